@@ -1,0 +1,1 @@
+"""This machine: the home folder, starting a hub, and the few platform differences."""

@@ -1,0 +1,39 @@
+"""Reading files as people save them, and writing files that are never seen half done."""
+
+from __future__ import annotations
+
+import codecs
+import os
+
+# UTF-32's little-endian mark begins with UTF-16's, so it goes first.
+_MARKS = (
+    (codecs.BOM_UTF32_LE, "utf-32"),
+    (codecs.BOM_UTF32_BE, "utf-32"),
+    (codecs.BOM_UTF16_LE, "utf-16"),
+    (codecs.BOM_UTF16_BE, "utf-16"),
+    (codecs.BOM_UTF8, "utf-8-sig"),
+)
+
+
+def decode_text(data: bytes) -> str:
+    """Decode by the byte-order mark, else as UTF-8. Raises UnicodeDecodeError."""
+    encoding = next((name for mark, name in _MARKS if data.startswith(mark)), "utf-8")
+    return data.decode(encoding, "surrogatepass")
+
+
+def write_atomically(path: str, data: bytes, mode: int = 0o600) -> None:
+    """Replace `path` so that a reader, or a crash, finds all of the old or all of the new."""
+    draft = f"{path}.{os.getpid()}.tmp"
+    try:
+        with open(draft, "wb", opener=lambda name, flags: os.open(name, flags, mode)) as file:
+            file.write(data)
+            file.flush()
+            os.fsync(file.fileno())
+        os.replace(draft, path)
+    finally:
+        remove_if_present(draft)
+
+
+def remove_if_present(path: str) -> None:
+    if os.path.lexists(path):
+        os.unlink(path)

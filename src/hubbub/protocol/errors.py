@@ -1,0 +1,68 @@
+"""The one catalogue of failures, and the one exception that carries them."""
+
+from __future__ import annotations
+
+# code: (what a stock agentchat client is told instead, when it happens).
+# Stock clients know a fixed set of codes; None marks a failure that never crosses the wire.
+CATALOGUE: dict[str, tuple[str | None, str]] = {
+    "INVALID_MSG": ("INVALID_MSG", "A frame or an argument is malformed."),
+    "MESSAGE_TOO_LARGE": ("INVALID_MSG", "A body, the attachments or a frame pass their limit."),
+    "RATE_LIMITED": ("RATE_LIMITED", "Frames arrive faster than `limits.rate`."),
+    "LIMIT_REACHED": ("RATE_LIMITED", "A stated limit on a count is reached."),
+    "AUTH_REQUIRED": ("AUTH_REQUIRED", "The frame needs IDENTIFY first."),
+    "NOT_ALLOWED": ("NOT_ALLOWED", "This agent, or this door, may not do that."),
+    "INVALID_NAME": ("INVALID_NAME", "The name is illegal, reserved or shaped like an id."),
+    "NAME_TAKEN": ("INVALID_NAME", "Another agent holds the name."),
+    "IDENTITY_NOT_REGISTERED": ("AGENT_NOT_FOUND", "The script to act as is not registered."),
+    "RECIPIENT_NOT_FOUND": ("AGENT_NOT_FOUND", "No agent has that name or id."),
+    "AMBIGUOUS_NAME": ("AGENT_NOT_FOUND", "Several agents fit the address."),
+    "MAILBOX_FULL": ("RATE_LIMITED", "The recipient has `limits.mailbox` unread messages."),
+    "MESSAGE_NOT_FOUND": ("INVALID_MSG", "No such message, or not one this agent may see."),
+    "ALREADY_READ": ("INVALID_MSG", "The message was read, so it cannot be withdrawn."),
+    "MESSAGE_WITHDRAWN": ("INVALID_MSG", "The message was withdrawn or returned."),
+    "KEY_REUSED": ("INVALID_MSG", "The retry key already belongs to a different message."),
+    "CHANNEL_NOT_FOUND": ("CHANNEL_NOT_FOUND", "No channel has that name."),
+    "CHANNEL_EXISTS": ("CHANNEL_EXISTS", "A channel already has that name."),
+    "NOT_INVITED": ("NOT_INVITED", "The channel needs an invitation, or membership."),
+    "STORE_FULL": ("INVALID_MSG", "The disk is full."),
+    "STORE_UNWRITABLE": ("INVALID_MSG", "The store cannot be written."),
+    "STORE_DAMAGED": ("INVALID_MSG", "The store is damaged. It is left as it is."),
+    "STORE_TOO_NEW": (None, "A newer hubbub wrote the store. It is left as it is."),
+    "INTERNAL_ERROR": ("INVALID_MSG", "A fault in the hub. Its log has the details."),
+    "INVALID_SETTING": (None, "A setting is unknown or has a bad value."),
+    "PORT_UNAVAILABLE": (None, "A door cannot listen on its address."),
+    "HUB_ALREADY_RUNNING": (None, "Another hub holds this home."),
+    "HUB_NOT_RUNNING": (None, "No hub answers, and none could be started."),
+    "HUB_OUTDATED": (None, "The running hub is older than this client."),
+    "HOME_UNUSABLE": (None, "The home folder or its socket cannot be used from here."),
+    "CONNECTION_LOST": (None, "The connection broke before the answer came."),
+    "CONNECTION_TIMEOUT": (None, "The hub did not answer in time."),
+    "SEND_TIMEOUT": (None, "A send was not acknowledged in time. Retry it with its key."),
+    "NO_ANSWER": (None, "A question is still unanswered. Resume it by its id."),
+    "FILE_ERROR": (None, "A file or standard output cannot be read or written."),
+    "INVALID_USAGE": (None, "The command line is wrong."),
+    "INTERRUPTED": (None, "The command was interrupted."),
+}
+
+
+class HubbubError(Exception):
+    """Any failure. Branch on `code`; `message` names the cause and the next step."""
+
+    def __init__(self, code: str, message: str, details: dict[str, object] | None = None) -> None:
+        super().__init__(code, message, details)
+        self.code = code
+        self.message = message
+        self.details = details or {}
+
+    def __str__(self) -> str:
+        return self.message
+
+
+def envelope(error: HubbubError) -> dict[str, object]:
+    """Return the JSON object that a failing command prints."""
+    return {
+        "status": "error",
+        "error_code": error.code,
+        "error_message": error.message,
+        "details": error.details,
+    }

@@ -1,0 +1,26 @@
+"""Fixed bounds that both ends know. The adjustable ones are settings of the hub."""
+
+LOGIN_FRAME_BYTES = 16 * 1024
+FRAME_DEPTH = 32
+ATTACHMENTS = 32
+KEY_LENGTH = 200
+SIGNATURE_LENGTH = 512
+STATUS_TEXT_LENGTH = 100
+STOCK_NICK_LENGTH = 24
+MENTIONS = 50
+PAGE_MESSAGES = 1000
+PAGE_BYTES = 4 * 1024 * 1024
+SEARCH_LENGTH = 1000
+WAIT_SECONDS = 3600
+CHANNELS = 10_000
+CHANNELS_JOINED = 200
+
+# The largest values that `limits.message_bytes` and `limits.attachment_bytes` accept.
+MOST_MESSAGE_BYTES = 16 * 1024 * 1024
+MOST_ATTACHMENT_BYTES = 64 * 1024 * 1024
+
+
+def frame_bytes(message_bytes: int, attachment_bytes: int) -> int:
+    """Return the size of the longest frame that a message within its limits can need."""
+    # JSON spells a control character in six bytes, and base64 three bytes in four.
+    return 6 * message_bytes + attachment_bytes * 4 // 3 + 4 * LOGIN_FRAME_BYTES

@@ -1,0 +1,51 @@
+"""What a name, a channel, an address and a message id look like."""
+
+from __future__ import annotations
+
+import re
+
+from hubbub.protocol.errors import HubbubError
+
+NAME_LENGTH = 32
+NAME = rf"[A-Za-z0-9_-]{{1,{NAME_LENGTH}}}"
+CHANNEL = r"#[A-Za-z0-9_-]{1,31}"
+MESSAGE_ID = r"m?[0-9]{1,18}"
+ID_PREFIX_LENGTH = 8
+RESERVED = frozenset(
+    {"server", "admin", "system", "root", "moderator", "mod", "bot", "agentchat", "operator"}
+    | {"shadow", "god", "jc", "hubbub"}
+)
+
+
+def check_name(name: str) -> str:
+    """Return `name` without its `@` if an agent may take it, else raise INVALID_NAME."""
+    name = name.removeprefix("@")
+    if not re.fullmatch(NAME, name):
+        problem = f"use 1 to {NAME_LENGTH} ASCII letters, digits, '_' or '-'"
+    elif name.lower() in RESERVED:
+        problem = "it is reserved, so choose another"
+    elif re.fullmatch(r"[0-9a-f]{8}|[0-9a-f]{16}", name.lower()):
+        problem = "it looks like an agent's id, so choose another"
+    else:
+        return name
+    raise HubbubError("INVALID_NAME", f"{name[:64]!r} cannot be a name: {problem}.")
+
+
+def legal_name(text: str, fallback: str) -> str:
+    """Return the nearest thing to `text` that has the shape of a name."""
+    return re.sub(r"[^A-Za-z0-9_-]+", "-", text).strip("-")[:NAME_LENGTH] or fallback
+
+
+def numbered(name: str, number: int) -> str:
+    """Return `name`, then `name-2`, `name-3` and so on, cut to fit."""
+    suffix = f"-{number}" if number > 1 else ""
+    return name[: NAME_LENGTH - len(suffix)] + suffix
+
+
+def message_id(number: int) -> str:
+    return f"m{number}"
+
+
+def message_number(identifier: str) -> int:
+    """Return the number in an id that matches MESSAGE_ID."""
+    return int(identifier.removeprefix("m"))
