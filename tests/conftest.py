@@ -1,0 +1,82 @@
+"""Fixtures for every suite. No test sees the real home, environment or working directory."""
+
+import os
+from unittest import mock
+
+import hypothesis
+import pytest
+
+from tests.support.cli import Cli
+from tests.support.environment import IN_CI, REPOSITORY, bare_environment
+from tests.support.hubs import Hub, end_hubs_under
+
+hypothesis.settings.register_profile(
+    "quick",
+    derandomize=True,
+    database=None,
+    max_examples=60,
+    deadline=None,
+    suppress_health_check=[hypothesis.HealthCheck.too_slow],
+)
+hypothesis.settings.load_profile("quick")
+
+
+@pytest.fixture(autouse=True)
+def scratch(tmp_path_factory, tmp_path):
+    """A folder that holds the test's HOME (`home`) and its working directory (`work`)."""
+    folder = tmp_path_factory.mktemp("s")
+    (folder / "home").mkdir()
+    (folder / "work").mkdir()
+    previous = os.getcwd()
+    with mock.patch.dict(os.environ, bare_environment(folder / "home"), clear=True):
+        os.chdir(folder / "work")
+        yield folder
+        os.chdir(previous)
+        end_hubs_under(folder, tmp_path)
+
+
+@pytest.fixture
+def home(scratch):
+    """The path of the default hubbub home, `~/.hubbub`. It does not exist yet."""
+    return scratch / "home" / ".hubbub"
+
+
+@pytest.fixture
+def hub(home):
+    """A running hub on `home`, with default settings."""
+    with Hub(home) as hub:
+        yield hub.start()
+
+
+@pytest.fixture
+def cli():
+    runner = Cli()
+    yield runner
+    runner.close()
+
+
+@pytest.fixture(scope="session")
+def shared():
+    """The folder beside the repository that holds agentchat's vectors and transcripts."""
+    folder = REPOSITORY.parent / "shared"
+    if not (folder / "vectors").is_dir():
+        pytest.skip(f"the agentchat vectors are not in {folder}")
+    return folder
+
+
+def _fail_if_skipped_in_ci(report):
+    # Changing the report itself works under xdist too, where an exit status would be lost.
+    if IN_CI and report.skipped and not hasattr(report, "wasxfail"):
+        report.outcome = "failed"
+        report.longrepr = f"CI must run every test. {report.longrepr[-1]}"
+    return report
+
+
+@pytest.hookimpl(wrapper=True, tryfirst=True)
+def pytest_runtest_makereport():
+    return _fail_if_skipped_in_ci((yield))
+
+
+@pytest.hookimpl(wrapper=True, tryfirst=True)
+def pytest_make_collect_report():
+    return _fail_if_skipped_in_ci((yield))

@@ -1,0 +1,37 @@
+"""The environment that tests run in. It is built from nothing, so no setting leaks in."""
+
+import os
+import shutil
+import sysconfig
+from pathlib import Path
+
+import pytest
+
+REPOSITORY = Path(__file__).resolve().parents[2]
+SCRIPTS = Path(sysconfig.get_path("scripts"))
+LOGIN = "alice"
+
+# Read at import, before any test replaces the environment or the working directory.
+IN_CI = bool(os.environ.get("CI"))
+_OUTER_PATH = os.environ.get("PATH", os.defpath)
+_COVERAGE = {
+    name: value if name == "COVERAGE_PROCESS_CONFIG" else os.path.abspath(value)
+    for name in ("COVERAGE_PROCESS_START", "COVERAGE_PROCESS_CONFIG", "COVERAGE_FILE")
+    if (value := os.environ.get(name))
+}
+
+
+def bare_environment(user_home):
+    return {
+        "PATH": os.pathsep.join([str(SCRIPTS), "/usr/local/bin", "/usr/bin", "/bin"]),
+        "HOME": str(user_home),
+        "LANG": "C.UTF-8",
+        "LOGNAME": LOGIN,
+        "USER": LOGIN,
+        **_COVERAGE,
+    }
+
+
+def require_program(name):
+    """Return the path of an outside program, or skip the test if it is not installed."""
+    return shutil.which(name, path=_OUTER_PATH) or pytest.skip(f"{name} is not installed")

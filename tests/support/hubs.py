@@ -1,0 +1,154 @@
+"""Real hub processes: starting one, talking to it, and ending those that a test leaves behind."""
+
+import contextlib
+import json
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import psutil
+
+from tests.support.links import LocalLink, WebSocketLink
+from tests.support.peers import NativePeer, StockPeer
+from tests.support.waiting import PATIENCE, eventually
+
+
+class Hub:
+    """A hub on `home`, which can be killed and started again. It closes the peers it hands out."""
+
+    def __init__(self, home, env=None):
+        self.home = Path(home)
+        self.env = env
+        self.process = None
+        self._peers = []
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *exception):
+        self.disconnect_peers()
+        if self.running:
+            self.process.terminate()
+            try:
+                self.process.wait(PATIENCE)
+            finally:
+                self.kill()
+
+    def launch(self):
+        """Start the process and return its first line: ready, or an error envelope."""
+        command = [sys.executable, "-m", "hubbub.hub", str(self.home)]
+        self.process = subprocess.Popen(
+            command, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, env=self.env
+        )
+        with self.process.stdout as output:
+            line = output.readline()
+        assert line, f"the hub printed nothing and ended with {self.process.wait(PATIENCE)}"
+        return json.loads(line)
+
+    def start(self):
+        report = self.launch()
+        assert report["status"] == "ready", report
+        return self
+
+    def kill(self):
+        self.process.kill()
+        self.process.wait(PATIENCE)
+
+    def stop(self, **fields):
+        """End the hub with HUB_STOP and return its exit status."""
+        self.manage("HUB_STOP", **fields)
+        return self.process.wait(PATIENCE)
+
+    @property
+    def pid(self):
+        return self.process.pid
+
+    @property
+    def running(self):
+        return self.process is not None and self.process.poll() is None
+
+    @property
+    def url(self):
+        """The address of the WebSocket door, which is opened on first use."""
+        return self.status()["url"] or self.manage("HUB_CONFIGURE", port=0)["url"]
+
+    @property
+    def settings(self):
+        return self.status()["settings"]
+
+    def configure(self, settings):
+        """Apply settings, such as {"limits.rate": "off"}."""
+        return self.manage("HUB_CONFIGURE", set={key: str(v) for key, v in settings.items()})
+
+    def status(self):
+        return self.manage("HUB_STATUS")
+
+    def manage(self, type, /, **fields):
+        with NativePeer(LocalLink(self.home)) as peer:
+            return peer.call(type, **fields)
+
+    def local(self, peer_class=NativePeer):
+        """Connect to the local socket, without logging in."""
+        return self._keep(peer_class(LocalLink(self.home)))
+
+    def websocket(self, peer_class=NativePeer, path="", origin=None):
+        """Connect to the WebSocket door, without logging in."""
+        return self._keep(peer_class(WebSocketLink(self.url + path, origin)))
+
+    def script(self, name, **fields):
+        """Log in as a script, registering it if it is new."""
+        fields = {"kind": "script", "register": True, "login": "alice", **fields}
+        return self.local().identify(name, **fields)
+
+    def person(self, name="alice", **fields):
+        return self.local().identify(name, kind="person", **fields)
+
+    def stock(self, nick):
+        return self.websocket(StockPeer).identify(nick)
+
+    def disconnect_peers(self):
+        while self._peers:
+            self._peers.pop().close()
+
+    def _keep(self, peer):
+        self._peers.append(peer)
+        return peer
+
+
+def hub_processes(home):
+    """Return the live processes that were started as the hub of this very home."""
+    return [
+        process
+        for process in psutil.process_iter(["cmdline"])
+        if (process.info["cmdline"] or [])[-2:] == ["hubbub.hub", str(home)]
+    ]
+
+
+def end_hubs_under(*folders):
+    """End the hub of every home in these scratch folders, whoever started it."""
+    for folder in folders:
+        for path, _, names in os.walk(folder):
+            if "hub.lock" in names or "hub.sock" in names:
+                end_hub(path)
+
+
+def end_hub(home):
+    try:
+        # Asking first lets the hub save its coverage.
+        pid = Hub(home).manage("HUB_STOP")["pid"]
+    except (OSError, AssertionError, KeyError, ValueError):
+        # Nobody is there, the hub is stuck, or the socket is a test's imitation of one.
+        for process in hub_processes(home):
+            with contextlib.suppress(psutil.NoSuchProcess):
+                process.kill()
+    else:
+        if pid != os.getpid():
+            eventually(lambda: has_ended(pid), f"hub {pid} to end")
+
+
+def has_ended(pid):
+    try:
+        return psutil.Process(pid).status() == psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return True

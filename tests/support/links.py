@@ -1,0 +1,111 @@
+"""One class for each door's framing. A link carries bytes and knows nothing of their meaning."""
+
+import collections
+import contextlib
+import os
+import socket
+
+from websockets.client import ClientProtocol
+from websockets.frames import Frame, Opcode
+from websockets.uri import parse_uri
+
+from tests.support.waiting import PATIENCE
+
+
+class Closed(ConnectionError):
+    """The hub ended the connection. `code` is the WebSocket close code, if it sent one."""
+
+    def __init__(self, code=None):
+        super().__init__(f"the hub closed the connection (code {code})")
+        self.code = code
+
+
+class LocalLink:
+    def __init__(self, home):
+        self.socket = socket.socket(socket.AF_UNIX)
+        self.socket.settimeout(PATIENCE)
+        previous = os.getcwd()
+        try:
+            # A socket's address is limited to about 100 bytes, and a home's path is not.
+            os.chdir(home)
+            self.socket.connect("hub.sock")
+        except OSError:
+            self.socket.close()
+            raise
+        finally:
+            os.chdir(previous)
+        self._lines = self.socket.makefile("rb")
+
+    def send(self, *payloads):
+        self.socket.sendall(b"".join(payload + b"\n" for payload in payloads))
+
+    def receive(self):
+        try:
+            line = self._lines.readline()
+        except ConnectionResetError:
+            raise Closed from None
+        if not line.endswith(b"\n"):
+            raise Closed
+        return line
+
+    def close(self):
+        self._lines.close()
+        self.socket.close()
+
+
+class WebSocketLink:
+    """Has no thread behind it, so it reads only when a test asks, as a slow reader must."""
+
+    def __init__(self, url, origin=None):
+        uri = parse_uri(url)
+        self.socket = socket.create_connection((uri.host, uri.port), PATIENCE)
+        self.socket.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, True)
+        self.protocol = ClientProtocol(uri, origin=origin, max_size=None)
+        self._received = collections.deque()
+        self.protocol.send_request(self.protocol.connect())
+        self.flush()
+        self.response = self.next_event()
+
+    def send(self, *payloads):
+        for payload in payloads:
+            self.protocol.send_text(payload)
+        self.flush()
+
+    def flush(self):
+        self.socket.sendall(b"".join(self.protocol.data_to_send()))
+
+    def receive(self):
+        parts = []
+        while True:
+            frame = self.next_event()
+            if frame.opcode is Opcode.CLOSE:
+                raise Closed(self.protocol.close_rcvd.code)
+            assert frame.opcode is not Opcode.BINARY, "the hub writes text frames only"
+            if frame.opcode in (Opcode.TEXT, Opcode.CONT):
+                parts.append(frame.data)
+                if frame.fin:
+                    return b"".join(parts)
+
+    def next_event(self):
+        """Return the handshake's response the first time, and after that one WebSocket frame."""
+        while not self._received:
+            try:
+                data = self.socket.recv(1 << 16)
+            except ConnectionResetError:
+                raise Closed from None
+            if data:
+                self.protocol.receive_data(data)
+            else:
+                self.protocol.receive_eof()
+            events = self.protocol.events_received()
+            if not data and not events:
+                raise Closed
+            self._received.extend(events)
+            if any(isinstance(event, Frame) and event.opcode is Opcode.PING for event in events):
+                # The hub may have hung up behind the frames that are still to be read.
+                with contextlib.suppress(ConnectionError):
+                    self.flush()
+        return self._received.popleft()
+
+    def close(self):
+        self.socket.close()
