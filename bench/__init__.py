@@ -1,0 +1,1 @@
+"""The benchmarks. `catalogue` lists them; `./dev bench` runs them."""

@@ -1,0 +1,64 @@
+"""Every benchmark and target. To add one, write a `measure` function and give it a row."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from bench import commands, load, resting
+from bench.figures import Figure, Reading, Target
+from bench.rig import Rig
+
+
+@dataclass(frozen=True)
+class Benchmark:
+    measure: Callable[[Rig], dict[str, Reading]]
+    baseline: str
+    figures: list[Figure]
+
+
+ORIGINAL, BARE_PYTHON = "agentchat", "python -c pass"
+SERVER_CPU = Figure("server_cpu_us_per_delivery", "server CPU a delivery, us")
+
+# They run in this order. `idle` leads because load leaves the original holding memory.
+BENCHMARKS = {
+    "idle": Benchmark(
+        load.measure_idle,
+        ORIGINAL,
+        [
+            Figure("server_rss_empty_mib", "memory when empty, MiB"),
+            Figure("rss_kib_per_connection", "memory a connection, KiB"),
+        ],
+    ),
+    "pairs": Benchmark(
+        load.measure_pairs,
+        ORIGINAL,
+        [Figure("deliveries_per_s", "deliveries a second", Target(">=", 1)), SERVER_CPU],
+    ),
+    "fanout": Benchmark(
+        load.measure_fanout,
+        ORIGINAL,
+        [Figure("deliveries_per_s", "deliveries a second", Target(">=", 3)), SERVER_CPU],
+    ),
+    "rtt": Benchmark(
+        load.measure_rtt,
+        ORIGINAL,
+        [Figure("rtt_p50_us", "median round trip, us"), Figure("rtt_p99_us", "p99 round trip, us")],
+    ),
+    "send": Benchmark(
+        commands.measure_send,
+        BARE_PYTHON,
+        [Figure("ms", "hubbub send, ms", Target("<=", 3.5))],
+    ),
+    "cold": Benchmark(
+        commands.measure_cold_start,
+        BARE_PYTHON,
+        [Figure("ms", "first command, no hub, ms", Target("<=", 25))],
+    ),
+    "resting": Benchmark(
+        resting.measure,
+        "",
+        [
+            Figure("mib", "idle hub's memory, MiB", Target("<", 45, of_ratio=False)),
+            Figure("wakes", f"wake-ups in {resting.WATCH_S} s", Target("<=", 0, of_ratio=False)),
+        ],
+    ),
+}

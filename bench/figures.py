@@ -1,0 +1,45 @@
+"""What a benchmark reports, and how a report is judged."""
+
+import operator
+from dataclasses import dataclass
+
+COMPARISONS = {">=": operator.ge, "<=": operator.le, "<": operator.lt}
+MISSED = "MISSED"
+
+
+@dataclass(frozen=True)
+class Reading:
+    ours: float
+    baseline: float | None = None
+
+    @property
+    def ratio(self) -> float | None:
+        return self.ours / self.baseline if self.baseline else None
+
+
+@dataclass(frozen=True)
+class Target:
+    comparison: str
+    bound: float
+    of_ratio: bool = True
+
+    def __str__(self) -> str:
+        return f"{self.comparison} {self.bound:g}{'x' if self.of_ratio else ''}"
+
+    def verdict(self, reading: Reading) -> str:
+        value = reading.ratio if self.of_ratio else reading.ours
+        if value is None:
+            return "no baseline"
+        return "met" if COMPARISONS[self.comparison](value, self.bound) else MISSED
+
+
+@dataclass(frozen=True)
+class Figure:
+    """One line of the table. `key` picks it from the readings that its benchmark returns."""
+
+    key: str
+    label: str
+    target: Target | None = None
+
+    def verdict(self, reading: Reading) -> str:
+        return self.target.verdict(reading) if self.target else ""

@@ -1,0 +1,72 @@
+"""What benchmarks run on: scratch homes, hubs in them, and the original server if there is one."""
+
+import json
+import os
+import subprocess
+import sysconfig
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+REPOSITORY = Path(__file__).resolve().parents[1]
+# Not the system's temporary folder, which is often in memory, where a sync costs nothing.
+HOMES = REPOSITORY / ".dev/homes"
+HUBBUB = str(Path(sysconfig.get_path("scripts"), "hubbub"))
+
+
+class BenchError(Exception):
+    """Something failed, so there is no figure to report."""
+
+
+@dataclass(frozen=True)
+class Server:
+    url: str
+    pid: int
+
+
+@dataclass(frozen=True)
+class Rig:
+    original: Server | None
+    seconds: float
+    rounds: int
+
+
+class User:
+    """Runs commands in a scratch home, with an environment built from nothing."""
+
+    def __init__(self, home: str) -> None:
+        self.environment = {"HOME": home, "PATH": os.defpath, "LANG": "C.UTF-8", "USER": "bench"}
+
+    def run(self, *command: str) -> str:
+        # In a repository, as agents are, so that working out the project is part of the cost.
+        done = subprocess.run(
+            command,
+            env=self.environment,
+            cwd=REPOSITORY,
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            text=True,
+            check=False,
+        )
+        if done.returncode:
+            raise BenchError(f"{' '.join(command)} failed:\n{done.stdout}{done.stderr}")
+        return done.stdout
+
+    def start_hub(self) -> Server:
+        options = ["--port", "0", "--set", "limits.rate=off", "--json"]
+        status = json.loads(self.run(HUBBUB, "hub", "start", *options))
+        return Server(status["url"], status["pid"])
+
+
+@contextmanager
+def new_user() -> Iterator[User]:
+    """Yield a user who has never run hubbub. Afterwards their hub and home are gone."""
+    HOMES.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(dir=HOMES) as home:
+        user = User(home)
+        try:
+            yield user
+        finally:
+            user.run(HUBBUB, "hub", "stop")

@@ -1,0 +1,34 @@
+"""constraints.txt pins everything that pyproject.toml asks for, and works with any index."""
+
+import pytest
+import tomli
+from packaging.requirements import Requirement
+from packaging.utils import canonicalize_name
+
+from tests.support.environment import REPOSITORY
+
+PROJECT = tomli.loads((REPOSITORY / "pyproject.toml").read_text())
+PINS = (REPOSITORY / "constraints.txt").read_text()
+
+
+def applicable(lines, python):
+    here = {"python_version": python, "python_full_version": f"{python}.0"}
+    return [r for r in map(Requirement, lines) if r.marker is None or r.marker.evaluate(here)]
+
+
+@pytest.mark.parametrize("python", ["3.10", "3.11", "3.12", "3.13"])
+def test_every_dependency_has_a_pin_that_satisfies_it(python):
+    pins = applicable([line for line in PINS.splitlines() if not line.startswith("#")], python)
+    versions = {pin.name: str(pin.specifier).removeprefix("==") for pin in pins}
+    declared = PROJECT["build-system"]["requires"] + PROJECT["project"]["dependencies"]
+    for group in PROJECT["dependency-groups"].values():
+        declared += [entry for entry in group if isinstance(entry, str)]
+
+    for requirement in applicable(declared, python):
+        version = versions.get(canonicalize_name(requirement.name))
+        assert version, f"{requirement} has no pin: run ./dev lock"
+        assert version in requirement.specifier, f"{requirement} is pinned at {version}"
+
+
+def test_the_pins_hold_no_download_address():
+    assert "://" not in PINS
