@@ -1,0 +1,121 @@
+"""Reaching the hub of a home, and starting it, once, however many clients race to."""
+
+from __future__ import annotations
+
+import json
+import os
+import sys
+import time
+
+from hubbub.local import platform
+from hubbub.protocol.errors import HubbubError
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    import socket
+
+    from hubbub.local.home import Home
+
+POLL_SECONDS = 0.01
+
+
+def connect_if_running(home: Home, timeout: float) -> socket.socket | None:
+    """Return a connection to the hub, or None if none listens. Starts and creates nothing."""
+    try:
+        return platform.connect_local(home, max(timeout, POLL_SECONDS))
+    except TimeoutError:
+        raise HubbubError(
+            "CONNECTION_TIMEOUT",
+            f"The hub of {home.path} accepts no connections. See {home.log}.",
+        ) from None
+    except OSError as error:
+        if platform.nobody_listens(error):
+            return None
+        raise home.unusable(error) from error
+
+
+def connect(home: Home, timeout: float, *, even_if_stopped: bool = True) -> socket.socket:
+    """Return a connection to the hub, starting one if need be.
+
+    Raises HUB_NOT_RUNNING, HOME_UNUSABLE, or whatever the new hub gives as its reason for not
+    starting. Without `even_if_stopped`, only a hub that crashed is replaced.
+    """
+    deadline = time.monotonic() + timeout
+    # Polled, so that a starter that is suspended while it holds the lock cannot hang the rest.
+    turn = platform.FileLock(home.start_lock)
+    try:
+        while (connection := connect_if_running(home, deadline - time.monotonic())) is None:
+            if time.monotonic() >= deadline:
+                raise _not_running(home, f"No hub began to listen within {timeout:.3g} s")
+            if not even_if_stopped:
+                _refuse_if_stopped(home)
+            home.create()
+            # Whoever holds hub.lock without listening is about to listen, or about to exit.
+            if turn.acquire() and not platform.is_locked(home.hub_lock):
+                if not even_if_stopped:
+                    # A hub may have been stopped since the first look.
+                    _refuse_if_stopped(home)
+                _start(home, deadline)
+            else:
+                turn.release()
+                time.sleep(POLL_SECONDS)
+    except OSError as error:
+        raise home.unusable(error) from error
+    finally:
+        turn.release()
+    return connection
+
+
+def _refuse_if_stopped(home: Home) -> None:
+    if os.path.exists(home.stopped):
+        raise HubbubError(
+            "HUB_NOT_RUNNING", "The hub was stopped on purpose. Run `hubbub hub start`."
+        )
+    if not os.path.isdir(home.path):
+        raise HubbubError(
+            "HUB_NOT_RUNNING", f"The hubbub home {home.path} is gone. Run `hubbub hub start`."
+        )
+
+
+def _start(home: Home, deadline: float) -> None:
+    """Spawn a hub, and return when it listens, when another has won, or at the deadline."""
+    line = _spawn_and_hear(home, deadline)
+    if line is None:
+        return
+    try:
+        report = json.loads(line)
+    except ValueError:
+        raise _not_running(home, "The hub ended while it was starting") from None
+    # A hub run by hand does not take turns, and may have got there first.
+    if report["status"] != "ready" and report["error_code"] != "HUB_ALREADY_RUNNING":
+        raise HubbubError(report["error_code"], report["error_message"], report["details"])
+
+
+def _spawn_and_hear(home: Home, deadline: float) -> bytes | None:
+    """Return the new hub's report: empty if it ended without one, None if it is late."""
+    import threading
+
+    process = platform.spawn_detached([sys.executable, "-m", "hubbub.hub", home.path], home.log)
+    report: list[bytes] = []
+    reported = threading.Event()
+
+    # A thread, because Windows has no time-out on pipes and a hub that ends must be reaped.
+    def attend() -> None:
+        assert process.stdout is not None
+        with process.stdout as pipe:
+            # Python's own start-up, through a .pth file or sitecustomize, may print first.
+            report.append(next((line for line in pipe if line.startswith(b'{"status"')), b""))
+        reported.set()
+        process.wait()
+
+    threading.Thread(target=attend, name="hubbub-hub-reaper", daemon=True).start()
+    patience = min(deadline - time.monotonic(), threading.TIMEOUT_MAX)
+    return report[0] if reported.wait(patience) else None
+
+
+def _not_running(home: Home, cause: str) -> HubbubError:
+    return HubbubError(
+        "HUB_NOT_RUNNING",
+        f"{cause}. See {home.log}, or run `hubbub hub run` to watch it start.",
+        {"home": home.path, "log": home.log},
+    )

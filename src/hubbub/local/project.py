@@ -1,0 +1,171 @@
+"""Which project a folder belongs to. It reads git's files: running git costs too much time."""
+
+from __future__ import annotations
+
+import os
+import re
+import sys
+
+from hubbub.local.files import decode_text
+from hubbub.protocol.errors import HubbubError
+
+PROJECT_FILES = (".hubbub.toml", ".biff")
+ID_LENGTH = 512
+NAME_LENGTH = 100
+
+
+class Project:
+    """`id` is compared, and `name` is shown."""
+
+    def __init__(self, id: str, name: str) -> None:
+        # A path need not be UTF-8, and the hub stores these as text.
+        id, name = (text.encode(errors="backslashreplace").decode() for text in (id, name))
+        if len(id) > ID_LENGTH:
+            import hashlib
+
+            digest = hashlib.sha256(id.encode()).hexdigest()
+            id = id[: ID_LENGTH - len(digest)] + digest
+        self.id = id
+        self.name = name[:NAME_LENGTH]
+
+    def __repr__(self) -> str:
+        return f"Project({self.id!r}, {self.name!r})"
+
+
+def current_project(cwd: str | os.PathLike[str]) -> Project:
+    """Identify by the team name, else the remote, else the repository, else the folder.
+
+    Raises INVALID_SETTING if a project file cannot be understood.
+    """
+    folders = [os.path.realpath(cwd)]
+    while (common := _common_git_folder(folders[-1])) is None:
+        parent = os.path.dirname(folders[-1])
+        if parent == folders[-1]:
+            return _team(folders) or _at_path(folders[0])
+        folders.append(parent)
+    main_tree = _without_git_folder(common)
+    # A project file that is not committed is in the main work tree alone.
+    if main_tree not in folders:
+        folders.append(main_tree)
+    return _team(folders) or _remote(common) or _at_path(common)
+
+
+def _team(folders: list[str]) -> Project | None:
+    for folder in folders:
+        for file_name in PROJECT_FILES:
+            path = os.path.join(folder, file_name)
+            # biff also keeps a folder called .biff, in the user's home.
+            if os.path.isfile(path) and (name := _team_name(path)):
+                return Project(f"team:{name}", name)
+    return None
+
+
+def _team_name(path: str) -> str:
+    if sys.version_info >= (3, 11):
+        import tomllib
+    else:  # pragma: no cover
+        import tomli as tomllib
+
+    try:
+        with open(path, "rb") as file:
+            text = decode_text(file.read())
+        team = tomllib.loads(text).get("team", {})
+    except OSError as error:
+        raise _invalid(path, f"it cannot be read ({error.strerror})") from error
+    except UnicodeDecodeError as error:
+        raise _invalid(path, "it is neither UTF-8 nor marked as UTF-16") from error
+    except tomllib.TOMLDecodeError as error:
+        last_line = f"line {len(text.splitlines())}"
+        raise _invalid(path, str(error).replace("end of document", last_line)) from error
+    name = team.get("name", "") if isinstance(team, dict) else None
+    if not isinstance(name, str):
+        raise _invalid(path, "`name` under [team] must be text in quotes")
+    return name.strip()
+
+
+def _invalid(path: str, problem: str) -> HubbubError:
+    return HubbubError(
+        "INVALID_SETTING", f"Fix the project file {path}: {problem}.", {"file": path}
+    )
+
+
+def _common_git_folder(folder: str) -> str | None:
+    """Return the git folder that all work trees share, if `folder` is the top of one."""
+    git = os.path.join(folder, ".git")
+    if not os.path.isdir(git):
+        pointer = _read_git_file(git)
+        if not pointer.startswith("gitdir:"):
+            return None
+        git = os.path.join(folder, pointer.removeprefix("gitdir:").strip())
+    return os.path.realpath(os.path.join(git, _read_git_file(os.path.join(git, "commondir"))))
+
+
+def _read_git_file(path: str) -> str:
+    try:
+        with open(path, encoding="utf-8-sig", errors="surrogateescape") as file:
+            return file.read().strip()
+    except OSError:
+        return ""
+
+
+def _remote(common: str) -> Project | None:
+    urls = _remote_urls(_read_git_file(os.path.join(common, "config")))
+    url = urls.get("origin") or next(iter(urls.values()), "")
+    if not url:
+        return None
+    host, path = _host_and_path(url)
+    if not host:
+        # A clone of a folder is the same project as that folder.
+        return _at_path(os.path.realpath(os.path.join(_without_git_folder(common), path)))
+    path = path.strip("/").removesuffix(".git")
+    # The large forges ignore case, so two clones of one repository can differ in it.
+    return Project(f"remote:{host}/{path}".lower(), path.rpartition("/")[2] or host)
+
+
+def _remote_urls(config: str) -> dict[str, str]:
+    """Return the first URL of each remote in the text of a git config file."""
+    urls: dict[str, str] = {}
+    remote = ""
+    for line in map(str.strip, config.splitlines()):
+        if line.startswith("["):
+            header, _, line = line[1:].partition("]")
+            section, _, subsection = header.partition(" ")
+            remote = subsection.strip(' "') if section.lower() == "remote" else ""
+        key, _, value = line.partition("=")
+        if remote and key.strip().lower() == "url":
+            urls.setdefault(remote, _config_value(value.strip()))
+    return urls
+
+
+def _config_value(text: str) -> str:
+    if text.startswith('"'):
+        text = text[1:].partition('"')[0]
+    else:
+        text = text.partition("#")[0].partition(";")[0].strip()
+    return text.replace("\\\\", "\\")
+
+
+def _host_and_path(url: str) -> tuple[str, str]:
+    """Split a remote's URL, dropping user, password, port and query. A folder has no host."""
+    scheme, has_scheme, rest = url.partition("://")
+    if scheme == "file":
+        return "", rest
+    if has_scheme:
+        # The last @, since a password that was not escaped can hold @ and / itself.
+        host, _, path = rest.rpartition("@")[2].partition("/")
+        name, _, port = host.rpartition(":")
+        return name if name and port.isdigit() else host, path.partition("?")[0]
+    # git's short form for ssh. One letter before the colon is a Windows drive.
+    if short := re.fullmatch(r"(?:[^/]*@)?([^/@:]{2,}):(.*)", url):
+        return short[1], short[2]
+    return "", url
+
+
+def _without_git_folder(path: str) -> str:
+    parent, name = os.path.split(path)
+    return parent if name == ".git" else path
+
+
+def _at_path(path: str) -> Project:
+    path = _without_git_folder(path)
+    return Project(f"path:{path}", os.path.basename(path).removesuffix(".git") or path)
