@@ -1,0 +1,64 @@
+"""Mail between coding agents and their people that is never lost.
+
+    import hubbub
+
+    hubbub.send("reviewer", "The tests pass.")
+
+    for message in hubbub.listen("reviewer"):
+        print(message.sender, message.body)
+
+The names in `__all__` are the API. Everything else is private.
+"""
+
+from __future__ import annotations
+
+# Not typing's, which costs every command 5 ms to import. Type checkers honour this one too.
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from hubbub.client.asynchronous import AsyncClient
+    from hubbub.client.blocking import Client
+    from hubbub.client.results import Agent, Attachment, Channel, Event, Inbox, Message, Sent
+    from hubbub.client.shortcuts import listen, send
+    from hubbub.protocol.errors import HubbubError
+
+__all__ = [
+    "Agent",
+    "AsyncClient",
+    "Attachment",
+    "Channel",
+    "Client",
+    "Event",
+    "HubbubError",
+    "Inbox",
+    "Message",
+    "Sent",
+    "listen",
+    "send",
+]
+
+_MODULES = {
+    "Agent": "hubbub.client.results",
+    "AsyncClient": "hubbub.client.asynchronous",
+    "Attachment": "hubbub.client.results",
+    "Channel": "hubbub.client.results",
+    "Client": "hubbub.client.blocking",
+    "Event": "hubbub.client.results",
+    "HubbubError": "hubbub.protocol.errors",
+    "Inbox": "hubbub.client.results",
+    "Message": "hubbub.client.results",
+    "Sent": "hubbub.client.results",
+    "listen": "hubbub.client.shortcuts",
+    "send": "hubbub.client.shortcuts",
+}
+
+# Hidden from type checkers, which would otherwise accept any misspelt name.
+if not TYPE_CHECKING:
+
+    def __getattr__(name: str) -> object:
+        if name not in _MODULES:
+            raise AttributeError(f"module 'hubbub' has no attribute {name!r}")
+        globals()[name] = getattr(__import__(_MODULES[name], fromlist=[name]), name)
+        return globals()[name]
+
+    def __dir__() -> list[str]:
+        return sorted({*globals(), *__all__} - {"TYPE_CHECKING", "annotations"})

@@ -1,0 +1,109 @@
+"""Whole frames over one connection, under asyncio. A link raises LinkBrokenError."""
+
+from __future__ import annotations
+
+import asyncio
+import functools
+import socket
+from typing import TYPE_CHECKING, Protocol
+
+from hubbub.client.request import LinkBrokenError
+from hubbub.client.session import Session
+from hubbub.local import launch
+from hubbub.protocol import limits
+
+if TYPE_CHECKING:
+    from websockets.asyncio.client import ClientConnection
+
+LONGEST_LINE = limits.frame_bytes(limits.MOST_MESSAGE_BYTES, limits.MOST_ATTACHMENT_BYTES)
+
+
+class AsyncLink(Protocol):
+    async def send(self, data: bytes) -> None: ...
+    async def receive(self) -> bytes: ...
+    async def close(self) -> None: ...
+
+
+async def open_link(session: Session, timeout: float) -> AsyncLink:
+    if session.url:
+        from websockets.asyncio.client import connect
+
+        from hubbub.client.websocket import options, reaching
+
+        with reaching(session.url):
+            try:
+                return AsyncWebSocketLink(
+                    await connect(session.url, **options(session.url, timeout))
+                )
+            except asyncio.TimeoutError:
+                # They are two classes in Python 3.10.
+                raise TimeoutError from None
+    connection = await _connect_locally(session, timeout)
+    return AsyncLocalLink(*await asyncio.open_connection(sock=connection, limit=LONGEST_LINE))
+
+
+async def _connect_locally(session: Session, timeout: float) -> socket.socket:
+    first = not session.reconnecting
+    connect = functools.partial(launch.connect, session.home, timeout, even_if_stopped=first)
+    attempt = asyncio.get_running_loop().run_in_executor(None, connect)
+    try:
+        return await asyncio.shield(attempt)
+    except asyncio.CancelledError:
+        # A thread cannot be cancelled, so the socket that it brings back is closed.
+        attempt.add_done_callback(_discard)
+        raise
+
+
+def _discard(attempt: asyncio.Future[socket.socket]) -> None:
+    if not attempt.cancelled() and attempt.exception() is None:
+        attempt.result().close()
+
+
+class AsyncLocalLink:
+    def __init__(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
+        self._reader = reader
+        self._writer = writer
+
+    async def send(self, data: bytes) -> None:
+        try:
+            self._writer.write(data + b"\n")
+            await self._writer.drain()
+        except OSError as error:
+            raise LinkBrokenError("the hub hung up") from error
+
+    async def receive(self) -> bytes:
+        try:
+            return await self._reader.readuntil(b"\n")
+        except (OSError, asyncio.IncompleteReadError, asyncio.LimitOverrunError) as error:
+            raise LinkBrokenError("the hub hung up") from error
+
+    async def close(self) -> None:
+        # Not close(), which waits for the hub to take what is still unwritten.
+        self._writer.transport.abort()
+        await asyncio.gather(self._writer.wait_closed(), return_exceptions=True)
+
+
+class AsyncWebSocketLink:
+    def __init__(self, websocket: ClientConnection) -> None:
+        from websockets.exceptions import ConnectionClosed
+
+        self._websocket = websocket
+        self._closed_error = ConnectionClosed
+
+    async def send(self, data: bytes) -> None:
+        try:
+            await self._websocket.send(data, text=True)
+        except self._closed_error as error:
+            raise LinkBrokenError(str(error)) from error
+
+    async def receive(self) -> bytes:
+        try:
+            return await self._websocket.recv(decode=False)
+        except self._closed_error as error:
+            raise LinkBrokenError(str(error)) from error
+
+    async def close(self) -> None:
+        # A polite close would queue behind whatever the hub has not taken.
+        if self._websocket.transport.get_write_buffer_size():
+            self._websocket.transport.abort()
+        await self._websocket.close()

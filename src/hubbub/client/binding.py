@@ -1,0 +1,45 @@
+"""Makes methods of operations, so that type checkers and help() see their real signatures."""
+
+from __future__ import annotations
+
+import functools
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable, Coroutine
+    from typing import Any, Concatenate, ParamSpec
+
+    from hubbub.client.asynchronous import AsyncClient
+    from hubbub.client.blocking import Client
+    from hubbub.client.request import Steps, T
+    from hubbub.client.session import Session
+
+    P = ParamSpec("P")
+
+
+def blocking(
+    operation: Callable[Concatenate[Session, P], Steps[T]],
+) -> Callable[Concatenate[Client, P], T]:
+    def method(self: Client, /, *args: P.args, **kwargs: P.kwargs) -> T:
+        return self._connection.run(operation(self._session, *args, **kwargs))
+
+    _describe(method, operation)
+    return method
+
+
+def awaitable(
+    operation: Callable[Concatenate[Session, P], Steps[T]],
+) -> Callable[Concatenate[AsyncClient, P], Coroutine[Any, Any, T]]:
+    async def method(self: AsyncClient, /, *args: P.args, **kwargs: P.kwargs) -> T:
+        return await self._connection.run(operation(self._session, *args, **kwargs))
+
+    _describe(method, operation)
+    return method
+
+
+def _describe(method: Callable[..., object], operation: Callable[..., object]) -> None:
+    # help() shows the operation's own annotations, in which sessions and steps would be noise.
+    annotations = operation.__annotations__
+    if annotations.pop("self", None):
+        annotations["return"] = annotations["return"].removeprefix("Steps[").removesuffix("]")
+    functools.update_wrapper(method, operation)

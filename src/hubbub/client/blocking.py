@@ -1,0 +1,110 @@
+"""The blocking client."""
+
+from __future__ import annotations
+
+from hubbub.client.binding import blocking
+from hubbub.client.connection import Connection
+from hubbub.client.operations import agents, channel, reading, sending, streams
+from hubbub.client.session import Session
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    import os
+    from collections.abc import Generator
+
+    from hubbub.client.results import Agent, Event, Message
+
+
+class Client:
+    """One agent's connection to a hub. It is not thread-safe: give each thread its own.
+
+    With no `name` it acts as $HUBBUB_AS, else as the person. A `name` is a script's, which
+    `register` creates if it is new, or with `guest` a nick. The hub is the one at `url`, else of
+    `home`, else at $HUBBUB_URL, else of $HUBBUB_HOME; a local one is started if need be.
+
+    It connects at the first call or on entering `with`, and again whenever the connection breaks.
+    Every call raises HubbubError on failure, and gives up after its `timeout` or the client's.
+    """
+
+    def __init__(
+        self,
+        name: str | None = None,
+        *,
+        register: bool = False,
+        guest: bool = False,
+        home: str | os.PathLike[str] | None = None,
+        url: str | None = None,
+        timeout: float = 10,
+    ) -> None:
+        self._session = Session(name, register, guest, home, url, timeout)
+        self._connection = Connection(self._session)
+
+    def __enter__(self) -> Client:
+        self.connect()
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        """Disconnect. A later call connects again."""
+        self._connection.close()
+
+    @property
+    def me(self) -> Agent:
+        """The `id`, `name` and `kind` of the agent. Connects if the client never has."""
+        return self._session.me or self.connect()
+
+    connect = blocking(agents.connect)
+    who = blocking(agents.who)
+    register = blocking(agents.register)
+    rename = blocking(agents.rename)
+    retire = blocking(agents.retire)
+    set_presence = blocking(agents.set_presence)
+
+    send = blocking(sending.send)
+    reply = blocking(sending.reply)
+    ask = blocking(sending.ask)
+    answer = blocking(sending.answer)
+    withdraw = blocking(sending.withdraw)
+    delete = blocking(sending.delete)
+
+    inbox = blocking(reading.inbox)
+    mark_read = blocking(reading.mark_read)
+    show = blocking(reading.show)
+    attachment = blocking(reading.attachment)
+    history = blocking(reading.history)
+    search = blocking(reading.search)
+
+    create_channel = blocking(channel.create_channel)
+    join = blocking(channel.join)
+    leave = blocking(channel.leave)
+    invite = blocking(channel.invite)
+    channels = blocking(channel.channels)
+    members = blocking(channel.members)
+    typing = blocking(channel.typing)
+
+    def listen(self, *, timeout: float | None = None) -> Generator[Message, None, None]:
+        """Yield unread mail, oldest first, then new mail as it comes, across restarts of the hub.
+
+        A message is marked read when you come back for the next, so one that you were still
+        handling at a crash or a `break` stays unread. It ends after `timeout` seconds without mail.
+        """
+        message = None
+        while message := self._connection.run(
+            streams.next_message(self._session, message, timeout)
+        ):
+            yield message
+
+    def events(self, *, timeout: float | None = None) -> Generator[Event, None, None]:
+        """Yield what happens from this call on: messages, receipts, joins, presence and typing.
+
+        Events mark nothing read, and a GAP event shows where some were missed; `listen` misses
+        nothing. It ends after `timeout` seconds without an event.
+        """
+        self._connection.run(streams.start_events(self._session))
+        return self._events(timeout)
+
+    def _events(self, timeout: float | None) -> Generator[Event, None, None]:
+        while event := self._connection.run(streams.next_event(self._session, timeout)):
+            yield event

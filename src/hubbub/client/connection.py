@@ -1,0 +1,121 @@
+"""Carries out operations one at a time, blocking, and reconnects when it has to."""
+
+from __future__ import annotations
+
+import time
+
+from hubbub.client.links import LocalLink
+from hubbub.client.request import LinkBrokenError, checked, seconds_until
+from hubbub.local import launch
+from hubbub.protocol.errors import HubbubError
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from hubbub.client.links import Link
+    from hubbub.client.request import Frame, Request, Steps, T
+    from hubbub.client.session import Session
+
+
+class Connection:
+    def __init__(self, session: Session) -> None:
+        self._session = session
+        self._link: Link | None = None
+        self._has_events = False
+
+    def run(self, steps: Steps[T]) -> T:
+        try:
+            request = next(steps)
+            while True:
+                try:
+                    reply = self._fulfil(request)
+                except HubbubError as error:
+                    request = steps.throw(error)
+                else:
+                    request = steps.send(reply)
+        except StopIteration as end:
+            result: T = end.value
+            return result
+
+    def close(self) -> None:
+        self._drop_link()
+        self._session.closed()
+
+    def _fulfil(self, request: Request) -> Frame:
+        session = self._session
+        while True:
+            try:
+                return self._exchange(self._logged_in(request.deadline), request)
+            except TimeoutError:
+                # The link stays. A reply that comes late is passed over by its id.
+                raise session.out_of_time() from None
+            except LinkBrokenError as cause:
+                self._drop_link()
+                if final := session.link_broke(cause):
+                    raise final from cause
+
+    def _exchange(self, link: Link, request: Request) -> Frame:
+        session = self._session
+        if request.frame is None:
+            while not request.until():
+                session.incoming(link.receive(request.deadline))
+            return {}
+        rid = session.next_rid()
+        self._write(link, session.outgoing(request, rid), request.deadline)
+        request.writes += 1
+        while (frame := session.incoming(link.receive(request.deadline))).get("rid") != rid:
+            if not seconds_until(request.deadline):
+                raise TimeoutError
+        return checked(frame)
+
+    def _write(self, link: Link, data: bytes, deadline: float) -> None:
+        try:
+            link.send(data, deadline)
+        except TimeoutError as error:
+            raise LinkBrokenError("the hub stopped reading") from error
+        except KeyboardInterrupt:
+            # Half a frame would spoil the next one.
+            self._drop_link()
+            raise
+
+    def _logged_in(self, deadline: float) -> Link:
+        session = self._session
+        while self._link is None or self._has_events != session.wants_events:
+            if pause := session.next_pause():
+                time.sleep(min(pause, seconds_until(deadline)))
+            if not seconds_until(deadline):
+                raise TimeoutError
+            try:
+                link = self._log_in(deadline)
+            except (HubbubError, LinkBrokenError, TimeoutError) as error:
+                session.connect_failed(error)
+            else:
+                # Only now, so that the agent does not go offline just to subscribe to events.
+                self._drop_link()
+                self._link, self._has_events = link, session.wants_events
+        return self._link
+
+    def _log_in(self, deadline: float) -> Link:
+        login = self._session.login_frame()
+        link = self._open(seconds_until(deadline))
+        try:
+            link.send(login, deadline)
+            for data in self._session.welcome(link.receive(deadline)):
+                link.send(data, deadline)
+        except BaseException:
+            link.close()
+            raise
+        return link
+
+    def _open(self, timeout: float) -> Link:
+        session = self._session
+        if session.url:
+            from hubbub.client.websocket import WebSocketLink
+
+            return WebSocketLink(session.url, timeout)
+        first = not session.reconnecting
+        return LocalLink(launch.connect(session.home, timeout, even_if_stopped=first))
+
+    def _drop_link(self) -> None:
+        link, self._link = self._link, None
+        if link:
+            link.close()

@@ -1,0 +1,113 @@
+"""Starting, stopping and inspecting the hub of a home. Private: it serves the command line.
+
+These need no login, so they also work on a hub that is too old for anything else.
+"""
+
+from __future__ import annotations
+
+import os
+import time
+
+from hubbub.client.links import LocalLink
+from hubbub.client.request import LinkBrokenError, checked, decode, encode, seconds_until
+from hubbub.local import launch
+from hubbub.local.files import remove_if_present, write_atomically
+from hubbub.local.platform import FileLock, is_locked
+from hubbub.protocol.errors import HubbubError
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    import socket
+
+    from hubbub.client.request import Frame
+    from hubbub.local.home import Home
+
+TIMEOUT_SECONDS = 20
+
+
+def status(home: Home, *, timeout: float = TIMEOUT_SECONDS) -> Frame | None:
+    """Return the HUB reply, or None if no hub is running. It never starts one."""
+    deadline = time.monotonic() + timeout
+    return _call(home, launch.connect_if_running(home, timeout), {"type": "HUB_STATUS"}, deadline)
+
+
+def start(
+    home: Home,
+    settings: dict[str, str] | None = None,
+    port: int | None = None,
+    bind: str | None = None,
+    *,
+    timeout: float = TIMEOUT_SECONDS,
+) -> Frame:
+    """Make sure that a hub runs, configure it, and return the HUB reply."""
+    deadline = time.monotonic() + timeout
+    frame = {"type": "HUB_CONFIGURE", "set": settings or None, "port": port, "bind": bind}
+    while not (
+        reply := _call(home, launch.connect(home, seconds_until(deadline)), frame, deadline)
+    ):
+        _pause(home, deadline, "keeps hanging up")
+    return reply
+
+
+def stop(home: Home, restart: bool = False, *, timeout: float = TIMEOUT_SECONDS) -> Frame | None:
+    """Stop the hub and wait until it is gone. Return its last HUB reply, or None if none ran.
+
+    With `restart` the next hub keeps this one's doors and settings. The caller starts it.
+    """
+    if not os.path.isdir(home.path):
+        return None
+    deadline = time.monotonic() + timeout
+    frame = {"type": "HUB_STOP", "restart": restart}
+    reply = None
+    # While we hold this, no client can put a new hub in the place of the one we wait for.
+    turn = FileLock(home.start_lock)
+    try:
+        while not turn.acquire():
+            _pause(home, deadline, "is still being started by another program")
+        while is_locked(home.hub_lock):
+            if reply is None:
+                connection = launch.connect_if_running(home, seconds_until(deadline))
+                reply = _call(home, connection, frame, deadline)
+            _pause(home, deadline, "has not ended")
+        if reply is None and not restart:
+            # A hub that crashed could not note this itself, and would come back with its doors.
+            remove_if_present(home.started)
+            write_atomically(home.stopped, b"")
+    except OSError as error:
+        raise home.unusable(error) from error
+    finally:
+        turn.release()
+    return reply
+
+
+def _call(
+    home: Home, connection: socket.socket | None, frame: Frame, deadline: float
+) -> Frame | None:
+    """Return the reply without its envelope, or None if the hub is gone before it answers."""
+    if connection is None:
+        return None
+    link = LocalLink(connection)
+    try:
+        link.send(encode({**frame, "rid": 1}), deadline)
+        reply = checked(decode(link.receive(deadline)))
+    except LinkBrokenError:
+        return None
+    except TimeoutError:
+        raise _late(home, "does not answer") from None
+    finally:
+        link.close()
+    return {name: value for name, value in reply.items() if name not in ("type", "rid", "ts")}
+
+
+def _pause(home: Home, deadline: float, problem: str) -> None:
+    if not seconds_until(deadline):
+        raise _late(home, problem)
+    time.sleep(launch.POLL_SECONDS)
+
+
+def _late(home: Home, problem: str) -> HubbubError:
+    return HubbubError(
+        "CONNECTION_TIMEOUT",
+        f"The hub of {home.path} {problem}. See {home.log}. Killing its process loses no mail.",
+        {"home": home.path, "log": home.log},
+    )

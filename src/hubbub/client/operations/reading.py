@@ -1,0 +1,202 @@
+"""Reading mail: the inbox, single messages, attachments, history and search."""
+
+from __future__ import annotations
+
+import binascii
+import time
+
+from hubbub.client.operations.common import RESULT_BYTES, id_of, waiting
+from hubbub.client.request import Request, seconds_until
+from hubbub.client.results import Inbox, Message
+from hubbub.protocol import limits
+from hubbub.protocol.errors import HubbubError
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from hubbub.client.request import Frame, Steps
+    from hubbub.client.session import Session
+
+IDS_A_FRAME = 1000
+DEFAULT_LIMIT = 100
+
+
+class _Gathered:
+    """The messages of several pages, each once, up to a count and about RESULT_BYTES."""
+
+    def __init__(self, limit: int | None) -> None:
+        if limit is not None and limit < 1:
+            raise HubbubError("INVALID_MSG", f"A limit of {limit} is too low. Use 1 or more.")
+        self._limit = limit
+        self._bytes = 0
+        self._by_id: dict[str, Message] = {}
+
+    def add(self, frames: list[Frame]) -> None:
+        for frame in frames:
+            if frame["msg_id"] not in self._by_id:
+                self._by_id[frame["msg_id"]] = Message(frame)
+                self._bytes += len(frame["content"])
+
+    @property
+    def room(self) -> int:
+        """How many messages to ask for next."""
+        if self._bytes >= RESULT_BYTES:
+            return 0
+        if self._limit is None:
+            return limits.PAGE_MESSAGES
+        return min(self._limit - len(self._by_id), limits.PAGE_MESSAGES)
+
+    @property
+    def messages(self) -> list[Message]:
+        return list(self._by_id.values())
+
+
+def inbox(
+    self: Session, *, wait: float = 0, limit: int | None = None, timeout: float | None = None
+) -> Steps[Inbox]:
+    """Return unread mail: urgent direct mail first, then the oldest first. It marks nothing read.
+
+    If there is none, wait up to `wait` seconds for some; `timeout` counts on top of that.
+    """
+    found = _Gathered(limit)
+    end = time.monotonic() + wait
+    first = {"type": "INBOX", "urgent_first": True, "limit": found.room}
+    page = yield waiting(self, first, end, timeout)
+    while not page["messages"] and time.monotonic() < end:
+        page = yield waiting(self, first, end, timeout)
+    found.add(page["messages"])
+
+    deadline = self.deadline(timeout)
+    after = page["messages"][-1]["msg_id"] if page["more"] else None
+    if page["more"] and found.room and _jumps_queue(page["messages"][-1]):
+        yield from _rest_of_urgent(found, after, deadline)
+        # Ordinary mail may be older than the urgent mail, so it is paged from the start.
+        after = None
+    while page["more"] and found.room:
+        page = yield Request({"type": "INBOX", "after": after, "limit": found.room}, deadline)
+        found.add(page["messages"])
+        after = page["messages"][-1]["msg_id"] if page["more"] else None
+    return Inbox(found.messages, page["unread"])
+
+
+def _rest_of_urgent(found: _Gathered, after: str | None, deadline: float) -> Steps[None]:
+    while found.room:
+        frame = {"type": "INBOX", "urgent_first": True, "after": after, "limit": found.room}
+        page = yield Request(frame, deadline)
+        urgent = list(filter(_jumps_queue, page["messages"]))
+        found.add(urgent)
+        if not page["more"] or len(urgent) < len(page["messages"]):
+            return
+        after = urgent[-1]["msg_id"]
+
+
+def _jumps_queue(frame: Frame) -> bool:
+    return bool(frame["urgent"]) and not frame["to"].startswith("#")
+
+
+def mark_read(self: Session, *messages: Message | str, timeout: float | None = None) -> Steps[int]:
+    """Take messages out of the inbox, once they are dealt with. Return how many are left.
+
+    Marking a channel message also marks all before it in that channel.
+    """
+    ids = [id_of(message) for message in messages]
+    deadline = self.deadline(timeout)
+    for start in range(0, len(ids) or 1, IDS_A_FRAME):
+        ack = yield Request({"type": "READ", "msg_ids": ids[start : start + IDS_A_FRAME]}, deadline)
+    return int(ack["unread"])
+
+
+def show(self: Session, message: Message | str, *, timeout: float | None = None) -> Steps[Message]:
+    """Return a message with its present `state` and `read_by`. It marks nothing read."""
+    shown = yield self.request(timeout, "SHOW", msg_id=id_of(message))
+    return Message({**shown["message"], "state": shown["state"], "read_by": shown["read_by"]})
+
+
+def attachment(
+    self: Session, message: Message | str, which: int | str = 0, *, timeout: float | None = None
+) -> Steps[bytes]:
+    """Return the bytes of an attachment, chosen by position or name, after checking its hash."""
+    import hashlib
+
+    deadline = self.deadline(timeout)
+    if not isinstance(message, Message):
+        message = yield from show(self, message, timeout=seconds_until(deadline))
+    index = _attachment_index(message, which)
+    expected = message.attachments[index]
+    data = bytearray()
+    while len(data) < expected.size:
+        span = {"index": index, "offset": len(data), "length": limits.PAGE_BYTES}
+        part = yield Request({"type": "ATTACHMENT", "msg_id": message.id, **span}, deadline)
+        if not part["data"]:
+            break
+        data += binascii.a2b_base64(part["data"])
+    if hashlib.sha256(data).hexdigest() != expected.sha256:
+        raise HubbubError(
+            "STORE_DAMAGED",
+            f"Attachment {expected.name!r} of {message.id} does not match its hash. "
+            "Ask its sender to send it again.",
+            {"id": message.id, "name": expected.name},
+        )
+    return bytes(data)
+
+
+def _attachment_index(message: Message, which: int | str) -> int:
+    names = [attachment.name for attachment in message.attachments]
+    if isinstance(which, str) and which in names:
+        return names.index(which)
+    if isinstance(which, int) and 0 <= which < len(names):
+        return which
+    raise HubbubError(
+        "MESSAGE_NOT_FOUND",
+        f"{message.id} has no attachment {which!r}. It has: {', '.join(names) or 'none'}.",
+        {"id": message.id, "attachments": names},
+    )
+
+
+def history(
+    self: Session,
+    peer: str | None = None,
+    *,
+    thread: Message | str | None = None,
+    before: Message | str | None = None,
+    limit: int | None = DEFAULT_LIMIT,
+    timeout: float | None = None,
+) -> Steps[list[Message]]:
+    """Return your latest messages, oldest first: all, or with one agent or channel, or a thread.
+
+    For earlier ones, pass the first as `before`. A `limit` of None lifts the limit on the count.
+    """
+    query = {"type": "HISTORY", "with": peer, "thread": None if thread is None else id_of(thread)}
+    newest_first = yield from _pages_back(self, query, before, limit, timeout)
+    return newest_first[::-1]
+
+
+def search(
+    self: Session,
+    words: str,
+    *,
+    before: Message | str | None = None,
+    limit: int | None = DEFAULT_LIMIT,
+    timeout: float | None = None,
+) -> Steps[list[Message]]:
+    """Return your messages that have all the words, newest first. `word*` matches a prefix."""
+    return _pages_back(self, {"type": "SEARCH", "query": words}, before, limit, timeout)
+
+
+def _pages_back(
+    session: Session,
+    query: Frame,
+    before: Message | str | None,
+    limit: int | None,
+    timeout: float | None,
+) -> Steps[list[Message]]:
+    found = _Gathered(limit)
+    deadline = session.deadline(timeout)
+    oldest = None if before is None else id_of(before)
+    while found.room:
+        page = yield Request({**query, "before": oldest, "limit": found.room}, deadline)
+        newest_first = page["messages"][::-1] if query["type"] == "HISTORY" else page["messages"]
+        found.add(newest_first)
+        if not page["more"]:
+            break
+        oldest = newest_first[-1]["msg_id"]
+    return found.messages

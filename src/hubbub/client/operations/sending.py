@@ -1,0 +1,197 @@
+"""Sending mail, asking questions and taking messages back."""
+
+from __future__ import annotations
+
+import time
+
+from hubbub.client import outgoing
+from hubbub.client.operations.common import id_of, once, waiting
+from hubbub.client.request import Request
+from hubbub.client.results import Message, Sent
+from hubbub.client.session import UNREACHABLE
+from hubbub.protocol.errors import HubbubError
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from hubbub.client.outgoing import Body, Files
+    from hubbub.client.request import Frame, Steps
+    from hubbub.client.session import Session
+
+ANSWER_SECONDS = 60
+
+
+def send(
+    self: Session,
+    to: str | None,
+    body: Body,
+    *,
+    type: str | None = None,
+    attach: Files = (),
+    reply_to: Message | str | None = None,
+    replaces: Message | str | None = None,
+    urgent: bool = False,
+    key: str | None = None,
+    timeout: float | None = None,
+) -> Steps[Sent]:
+    """Send to an agent or a `#channel`, and return once the message is on the hub's disk.
+
+    A str is sent as text, bytes as bytes, and a dict or list as JSON, unless `type` says
+    otherwise. `attach` takes paths and (name, bytes) pairs. `to` may be None in a reply.
+
+    It takes effect once, however often the connection breaks. After SEND_TIMEOUT the message may
+    or may not be stored: send it again with `key=error.details["key"]`.
+    """
+    fields = _heading(to, reply_to, replaces, urgent)
+    return _post(self, fields, body, type, attach, key, timeout)
+
+
+def reply(
+    self: Session,
+    message: Message | str,
+    body: Body,
+    *,
+    type: str | None = None,
+    attach: Files = (),
+    replaces: Message | str | None = None,
+    urgent: bool = False,
+    key: str | None = None,
+    timeout: float | None = None,
+) -> Steps[Sent]:
+    """Reply to a message's sender, whatever it is called by now, or in its channel. See `send`."""
+    fields = _heading(None, message, replaces, urgent)
+    return _post(self, fields, body, type, attach, key, timeout)
+
+
+def ask(
+    self: Session,
+    to: str | None,
+    body: Body,
+    *,
+    type: str | None = None,
+    attach: Files = (),
+    reply_to: Message | str | None = None,
+    urgent: bool = False,
+    key: str | None = None,
+    mark_read: bool = True,
+    timeout: float = ANSWER_SECONDS,
+) -> Steps[Message]:
+    """Send a question and return the first reply to it. See `send` and `answer`."""
+    end = time.monotonic() + timeout
+    fields = {**_heading(to, reply_to, None, urgent), "question": True}
+    sent = yield from _post(self, fields, body, type, attach, key, None)
+    return (yield from answer(self, sent.id, mark_read=mark_read, timeout=end - time.monotonic()))
+
+
+def answer(
+    self: Session,
+    question: Message | str,
+    *,
+    mark_read: bool = True,
+    timeout: float = ANSWER_SECONDS,
+) -> Steps[Message]:
+    """Wait for the first reply to a question that was already sent.
+
+    After `timeout` it raises NO_ANSWER; the question stands, and `error.details["id"]` resumes
+    it. It raises MESSAGE_WITHDRAWN if the question was withdrawn or returned. A direct answer is
+    marked read unless `mark_read` is false.
+    """
+    asked = id_of(question)
+    end = time.monotonic() + timeout
+    try:
+        message = yield from _first_reply(self, asked, end)
+        # In a channel, reading the answer would also pass over all that was said before it.
+        if mark_read and not message.to.startswith("#"):
+            yield self.request(None, "READ", msg_ids=[message.id])
+    except HubbubError as error:
+        if error.code in UNREACHABLE:
+            raise _no_answer(asked, f" {error.message}") from error
+        error.details.setdefault("id", asked)
+        raise
+    return message
+
+
+def withdraw(self: Session, message: Message | str, *, timeout: float | None = None) -> Steps[None]:
+    """Take back a message that you sent. Raises ALREADY_READ if it is too late."""
+    yield from once(self.request(timeout, "WITHDRAW", msg_id=id_of(message)), "MESSAGE_WITHDRAWN")
+
+
+def delete(self: Session, message: Message | str, *, timeout: float | None = None) -> Steps[None]:
+    """Remove a direct message from your side, or your own channel message for everyone."""
+    yield from once(self.request(timeout, "DELETE", msg_id=id_of(message)), "MESSAGE_NOT_FOUND")
+
+
+def _heading(
+    to: str | None, reply_to: Message | str | None, replaces: Message | str | None, urgent: bool
+) -> Frame:
+    return {
+        "to": to,
+        "in_reply_to": None if reply_to is None else id_of(reply_to),
+        "replaces": None if replaces is None else id_of(replaces),
+        "urgent": bool(urgent) or None,
+    }
+
+
+def _post(
+    session: Session,
+    fields: Frame,
+    body: Body,
+    type: str | None,
+    attach: Files,
+    given_key: str | None,
+    timeout: float | None,
+) -> Steps[Sent]:
+    content, type = outgoing.typed_content(body, type)
+    files = outgoing.listed_files(attach)
+    key = outgoing.new_key() if given_key is None else given_key
+
+    def frame() -> Frame:
+        return {
+            "type": "MSG",
+            **fields,
+            "content": outgoing.content_field(content, session.message_bytes),
+            "content_type": type,
+            "attachments": outgoing.attachments_field(files, session.attachment_bytes),
+            "key": key,
+        }
+
+    request = Request(frame, session.deadline(timeout))
+    try:
+        ack = yield request
+    except HubbubError as error:
+        if error.code == "CONNECTION_TIMEOUT" or (error.code in UNREACHABLE and request.writes):
+            raise HubbubError(
+                "SEND_TIMEOUT",
+                f"The message may or may not be stored. {error.message} "
+                f"To store it just once, send it with the key {key}.",
+                {"key": key},
+            ) from error
+        if request.writes and error.code in ("STORE_DAMAGED", "STORE_TOO_NEW", "HUB_OUTDATED"):
+            # These can come from the next hub, after the last one stored the message.
+            error.details["key"] = key
+        raise
+    # A retry that the caller knows nothing of is no duplicate to it.
+    return Sent(ack if given_key is not None else {**ack, "duplicate": False})
+
+
+def _first_reply(session: Session, asked: str, end: float) -> Steps[Message]:
+    while True:
+        found = yield waiting(session, {"type": "ANSWER", "msg_id": asked}, end)
+        if found["message"]:
+            return Message(found["message"])
+        if found["state"] == "withdrawn":
+            raise HubbubError(
+                "MESSAGE_WITHDRAWN",
+                f"Question {asked} was withdrawn, or returned because its recipient is gone. "
+                "Ask again, or ask someone else.",
+            )
+        if time.monotonic() >= end:
+            raise _no_answer(asked, f" It is {found['state']}.")
+
+
+def _no_answer(asked: str, remark: str) -> HubbubError:
+    return HubbubError(
+        "NO_ANSWER",
+        f"Question {asked} has no answer yet.{remark} To go on waiting, run "
+        f"`hubbub ask --resume {asked}` or call answer({asked!r}).",
+        {"id": asked},
+    )

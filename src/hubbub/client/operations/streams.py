@@ -1,0 +1,95 @@
+"""The steps behind `listen` and `events`, which outlast any absence of the hub."""
+
+from __future__ import annotations
+
+import time
+
+from hubbub.client.operations.common import waiting
+from hubbub.client.request import Request
+from hubbub.client.results import Event, Message
+from hubbub.client.session import UNREACHABLE
+from hubbub.protocol.errors import HubbubError
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from hubbub.client.request import Frame, Steps
+    from hubbub.client.session import Session
+
+RATE_PAUSE_SECONDS = 0.25
+
+
+def next_message(
+    session: Session, last: Message | None, timeout: float | None
+) -> Steps[Message | None]:
+    """Mark `last` read and return the message after it, or None after `timeout` without one."""
+    end = _end(timeout)
+    if last:
+        yield from _persist(session, {"type": "READ", "msg_ids": [last.id]}, end)
+    # One at a time: a message fetched ahead could be withdrawn, yet still be handed over.
+    poll = {"type": "INBOX", "after": last and last.id, "limit": 1}
+    while True:
+        page = yield from _persist(session, poll, end, held=True)
+        if page["messages"]:
+            return Message(page["messages"][0])
+        if time.monotonic() >= end:
+            return None
+
+
+def subscribe(session: Session) -> None:
+    """Keep events from here on. The connection logs in again if it did not ask for them."""
+    if session.events is None:
+        from hubbub.client.event_queue import EventQueue
+
+        session.events = EventQueue()
+
+
+def start_events(session: Session) -> Steps[None]:
+    """Subscribe, and return once the hub is sending events."""
+    if session.guest and session.events is None:
+        # A guest is always sent events. This passes over those that wait in its socket.
+        yield session.request(None, "PING")
+    subscribe(session)
+    yield Request(None, session.deadline(None))
+
+
+def next_event(session: Session, timeout: float | None) -> Steps[Event | None]:
+    """Return the next event, or None after `timeout` without one."""
+    queue = session.events
+    end = _end(timeout)
+    if queue is None:
+        return None
+    while not queue:
+        try:
+            yield Request(None, end, until=lambda: bool(queue))
+        except HubbubError as error:
+            if error.code != "CONNECTION_TIMEOUT":
+                raise
+            if not queue and time.monotonic() >= end:
+                return None
+    return Event(queue.take())
+
+
+def _end(timeout: float | None) -> float:
+    return float("inf") if timeout is None else time.monotonic() + timeout
+
+
+def _persist(session: Session, frame: Frame, end: float, *, held: bool = False) -> Steps[Frame]:
+    """Repeat a request until it is answered, or has failed after `end`."""
+    while True:
+        try:
+            return (yield waiting(session, frame, end if held else 0))
+        except HubbubError as error:
+            if error.code == "RATE_LIMITED":
+                yield from _pause(RATE_PAUSE_SECONDS)
+                continue
+            may_return = error.code in UNREACHABLE and session.reconnecting
+            if not may_return or time.monotonic() >= end:
+                raise
+
+
+def _pause(seconds: float) -> Steps[None]:
+    try:
+        yield Request(None, time.monotonic() + seconds, until=lambda: False)
+    except HubbubError as error:
+        if error.code not in UNREACHABLE:
+            raise

@@ -1,0 +1,83 @@
+"""What an operation asks of a connection, and how frames are spelt."""
+
+from __future__ import annotations
+
+import json
+import time
+
+from hubbub.protocol.errors import HubbubError
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable, Generator
+    from typing import Any, TypeAlias, TypeVar
+
+    T = TypeVar("T")
+    Frame: TypeAlias = dict[str, Any]
+    # An operation. It gets each request's reply, or its failure raised as a HubbubError.
+    Steps: TypeAlias = Generator["Request", Frame, T]
+
+# Sockets and timers overflow on an infinite time-out.
+LONGEST_SECONDS = 1_000_000.0
+
+
+class Request:
+    """One frame, to be answered by `deadline` however many connections that takes.
+
+    `frame` may be a function, which is called once, after login, when the limits are known.
+    Without a frame, the request is met as soon as the client is logged in and `until()` holds.
+    `wait_until` lets the hub hold its reply back until that time.
+    """
+
+    def __init__(
+        self,
+        frame: Frame | Callable[[], Frame] | None,
+        deadline: float,
+        *,
+        wait_until: float | None = None,
+        until: Callable[[], bool] = lambda: True,
+    ) -> None:
+        self.frame = frame
+        self.deadline = deadline
+        self.wait_until = wait_until
+        self.until = until
+        self.writes = 0
+
+    @property
+    def repeated(self) -> bool:
+        """Whether an earlier copy, whose reply was lost, may have taken effect."""
+        return self.writes > 1
+
+
+class LinkBrokenError(Exception):
+    """The connection ended. Callers of the client never see this."""
+
+
+def seconds_until(deadline: float) -> float:
+    return min(max(deadline - time.monotonic(), 0.0), LONGEST_SECONDS)
+
+
+def encode(frame: Frame) -> bytes:
+    """Spell a frame in ASCII, which carries lone surrogates too, without its unset fields."""
+    fields = {name: value for name, value in frame.items() if value is not None}
+    try:
+        return json.dumps(fields, separators=(",", ":"), allow_nan=False).encode()
+    except (TypeError, ValueError) as error:
+        raise HubbubError("INVALID_MSG", f"An argument has the wrong type: {error}.") from error
+
+
+def decode(data: bytes) -> Frame:
+    try:
+        frame = json.loads(data)
+    except (ValueError, RecursionError):
+        frame = None
+    if not isinstance(frame, dict) or "type" not in frame:
+        raise LinkBrokenError("what answered does not speak the hubbub protocol")
+    return frame
+
+
+def checked(reply: Frame) -> Frame:
+    """Return a reply, or raise it if it is a refusal."""
+    if reply["type"] == "ERROR":
+        raise HubbubError(reply["code"], reply["message"], reply.get("details"))
+    return reply

@@ -1,0 +1,272 @@
+"""What calls return. These are read-only, and later releases may add fields."""
+
+from __future__ import annotations
+
+import binascii
+import json
+import time
+
+from hubbub.protocol.errors import HubbubError
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from datetime import datetime
+    from typing import Any
+
+    from hubbub.client.request import Frame
+
+
+class _Result:
+    """Stands in for a frozen dataclass: importing dataclasses costs more than a whole send."""
+
+    def _fill(self, **fields: object) -> None:
+        vars(self).update(fields)
+
+    def _public(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if not name.startswith("_")}
+
+    def to_json(self) -> dict[str, Any]:
+        """Return the object that the command line prints with `--json`."""
+        return self._public()
+
+    def __setattr__(self, name: str, value: object) -> None:
+        raise AttributeError(f"{type(self).__name__} is read-only")
+
+    def __delattr__(self, name: str) -> None:
+        raise AttributeError(f"{type(self).__name__} is read-only")
+
+    def __eq__(self, other: object) -> bool:
+        return type(other) is type(self) and vars(other) == vars(self)
+
+    def __hash__(self) -> int:
+        return hash(tuple(value for value in vars(self).values() if isinstance(value, str)))
+
+    def __repr__(self) -> str:
+        fields = ", ".join(f"{name}={value!r:.200}" for name, value in self._public().items())
+        return f"{type(self).__name__}({fields})"
+
+
+class Attachment(_Result):
+    """Describes a file on a message. `Client.attachment` fetches its bytes."""
+
+    name: str
+    size: int
+    sha256: str
+
+    def __init__(self, frame: Frame) -> None:
+        self._fill(name=frame["name"], size=frame["size"], sha256=frame["sha256"])
+
+
+class Message(_Result):
+    """A stored message. The hub, never the sender, sets the three `sender` fields.
+
+    `body` is bytes if `type` is "bytes", and otherwise the exact text that was sent.
+    `read_by` is known only to `show`, and is None elsewhere.
+    """
+
+    id: str
+    sender: str
+    sender_id: str
+    sender_kind: str
+    to: str
+    body: str | bytes
+    type: str
+    reply_to: str | None
+    replaces: str | None
+    thread: str
+    urgent: bool
+    question: bool
+    mentions: tuple[str, ...]
+    attachments: tuple[Attachment, ...]
+    state: str
+    read_by: tuple[str, ...] | None
+    _milliseconds: int
+
+    def __init__(self, frame: Frame) -> None:
+        content, content_type = frame["content"], frame["content_type"]
+        self._fill(
+            id=frame["msg_id"],
+            sender=frame["from_name"],
+            sender_id=frame["from"],
+            sender_kind=frame["from_kind"],
+            to=frame["to_name"],
+            body=binascii.a2b_base64(content) if content_type == "bytes" else content,
+            type=content_type,
+            reply_to=frame["in_reply_to"],
+            replaces=frame["replaces"],
+            thread=frame["thread"],
+            urgent=frame["urgent"],
+            question=frame["question"],
+            mentions=tuple(frame["mentions"]),
+            attachments=tuple(map(Attachment, frame["attachments"])),
+            state=frame["state"],
+            read_by=tuple(frame["read_by"]) if "read_by" in frame else None,
+            _milliseconds=frame["ts"],
+        )
+
+    @property
+    def sent_at(self) -> datetime:
+        """When the hub stored it, in UTC."""
+        return _datetime(self._milliseconds)
+
+    def json(self) -> Any:
+        """Parse the body. Raises INVALID_MSG if it is not JSON."""
+        try:
+            return json.loads(self.body)
+        except (ValueError, RecursionError) as error:
+            raise HubbubError(
+                "INVALID_MSG",
+                f"The body of {self.id} cannot be read as JSON ({error}). Use its `body` instead.",
+            ) from error
+
+    def to_json(self) -> dict[str, Any]:
+        """Return the object that the command line prints with `--json`. Bytes become base64."""
+        fields = {
+            "id": self.id,
+            "from": self.sender,
+            "from_id": self.sender_id,
+            "from_kind": self.sender_kind,
+            "to": self.to,
+            "body": to_base64(self.body) if isinstance(self.body, bytes) else self.body,
+            "type": self.type,
+            "sent_at": iso_time(self._milliseconds),
+            "reply_to": self.reply_to,
+            "replaces": self.replaces,
+            "thread": self.thread,
+            "urgent": self.urgent,
+            "question": self.question,
+            "mentions": list(self.mentions),
+            "attachments": [attachment.to_json() for attachment in self.attachments],
+            "state": self.state,
+        }
+        return fields if self.read_by is None else {**fields, "read_by": list(self.read_by)}
+
+
+class Sent(_Result):
+    """The hub's word that a message is on disk.
+
+    `presence` is the recipient's, or None for a channel. `duplicate` says that the given key had
+    been used for this message before. `note` is anything else that the sender should know.
+    """
+
+    id: str
+    state: str
+    to: str
+    presence: str | None
+    duplicate: bool
+    note: str | None
+
+    def __init__(self, frame: Frame) -> None:
+        self._fill(
+            id=frame["msg_id"],
+            state=frame["state"],
+            to=frame["to"],
+            presence=frame["presence"],
+            duplicate=frame["duplicate"],
+            note=frame["note"],
+        )
+
+
+class Inbox(_Result):
+    """Unread mail. `unread` counts all of it, these `messages` included."""
+
+    messages: list[Message]
+    unread: int
+
+    def __init__(self, messages: list[Message], unread: int) -> None:
+        self._fill(messages=messages, unread=unread)
+
+    def to_json(self) -> dict[str, Any]:
+        """Return the object that the command line prints with `--json`."""
+        return {"messages": [message.to_json() for message in self.messages], "unread": self.unread}
+
+
+class Agent(_Result):
+    """A person, script or guest. Its `id` is an address that no rename changes."""
+
+    id: str
+    name: str
+    kind: str
+    owner: str | None
+    presence: str
+    status_text: str | None
+    plan: str | None
+    project: str | None
+    verified: bool
+
+    def __init__(self, frame: Frame) -> None:
+        self._fill(
+            id=frame["id"],
+            name=frame["name"],
+            kind=frame["kind"],
+            owner=frame.get("owner"),
+            presence=frame["presence"],
+            status_text=frame.get("status_text"),
+            plan=frame.get("plan"),
+            project=frame.get("project"),
+            verified=frame.get("verified", False),
+        )
+
+
+class Channel(_Result):
+    """A channel. `members` is a count; `joined` and `unread` are the caller's."""
+
+    name: str
+    members: int
+    invite_only: bool
+    joined: bool
+    unread: int
+
+    def __init__(self, frame: Frame) -> None:
+        self._fill(
+            name=frame["name"],
+            members=frame["agents"],
+            invite_only=frame["invite_only"],
+            joined=frame["joined"],
+            unread=frame["unread"],
+        )
+
+
+class Event(_Result):
+    """Something that just happened: a frame that the hub pushed, or GAP where some were missed.
+
+    `data` holds the frame's fields. `message` is set if `type` is "MSG".
+    """
+
+    type: str
+    data: dict[str, Any]
+    message: Message | None
+    _milliseconds: int
+
+    def __init__(self, frame: Frame) -> None:
+        self._fill(
+            type=frame["type"],
+            data={name: value for name, value in frame.items() if name not in ("type", "ts")},
+            message=Message(frame) if frame["type"] == "MSG" else None,
+            _milliseconds=frame["ts"],
+        )
+
+    @property
+    def at(self) -> datetime:
+        """When it happened, in UTC."""
+        return _datetime(self._milliseconds)
+
+    def to_json(self) -> dict[str, Any]:
+        """Return `type`, `at`, and either `message` or the fields in `data`."""
+        fields = {"message": self.message.to_json()} if self.message else self.data
+        return {"type": self.type, "at": iso_time(self._milliseconds), **fields}
+
+
+def to_base64(data: bytes) -> str:
+    return binascii.b2a_base64(data, newline=False).decode()
+
+
+def iso_time(milliseconds: int) -> str:
+    seconds, fraction = divmod(milliseconds, 1000)
+    return time.strftime("%Y-%m-%dT%H:%M:%S", time.gmtime(seconds)) + f".{fraction:03}Z"
+
+
+def _datetime(milliseconds: int) -> datetime:
+    from datetime import datetime, timezone
+
+    return datetime.fromtimestamp(milliseconds / 1000, timezone.utc)

@@ -1,0 +1,237 @@
+"""A client's state and the rules that both kinds of connection follow. It opens no socket."""
+
+from __future__ import annotations
+
+import os
+import time
+
+from hubbub.client.request import Request, checked, decode, encode, seconds_until
+from hubbub.client.results import Agent
+from hubbub.local.home import Home
+from hubbub.local.platform import login_name
+from hubbub.local.project import current_project
+from hubbub.protocol import limits
+from hubbub.protocol.errors import HubbubError
+from hubbub.protocol.names import check_name
+from hubbub.protocol.version import REVISION, VERSION
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from hubbub.client.event_queue import EventQueue
+    from hubbub.client.request import Frame
+
+FIRST_PAUSE_SECONDS = 0.02
+LONGEST_PAUSE_SECONDS = 1.0
+# The failures that say only that the hub cannot be reached just now.
+UNREACHABLE = ("HUB_NOT_RUNNING", "CONNECTION_TIMEOUT")
+
+
+class Session:
+    """Outlives any number of connections."""
+
+    def __init__(
+        self,
+        name: str | None,
+        register: bool,
+        guest: bool,
+        home: str | os.PathLike[str] | None,
+        url: str | None,
+        timeout: float,
+    ) -> None:
+        self.home = Home(home)
+        self.url = url or (None if home else os.environ.get("HUBBUB_URL")) or None
+        self.timeout = timeout
+        if name is None and not guest:
+            name = os.environ.get("HUBBUB_AS") or None
+        self.guest = guest or (name is None and self.url is not None)
+        self.me: Agent | None = None
+        self.message_bytes = 0
+        self.attachment_bytes = 0
+        self.presence: Frame | None = None
+        self.events: EventQueue | None = None
+        self.reconnecting = False
+        self._name = name
+        self._register = register
+        self._project: Frame | None = None
+        self._last_rid = 0
+        self._pause = 0.0
+        self._obstacle: HubbubError | None = None
+
+    def deadline(self, timeout: float | None) -> float:
+        return time.monotonic() + (self.timeout if timeout is None else timeout)
+
+    def request(self, timeout: float | None, frame_type: str, /, **fields: object) -> Request:
+        return Request({"type": frame_type, **fields}, self.deadline(timeout))
+
+    # Logging in
+
+    @property
+    def wants_events(self) -> bool:
+        # Events are asked for at login, and a guest cannot log in again as itself.
+        return self.guest or self.events is not None
+
+    def login_frame(self) -> bytes:
+        if self.url is None and self._project is None:
+            self._project = _project_here()
+        return encode(
+            {
+                "type": "IDENTIFY",
+                "rid": self.next_rid(),
+                "native": REVISION,
+                **self._identity(),
+                "project": self._project,
+                "events": self.wants_events,
+            }
+        )
+
+    def _identity(self) -> Frame:
+        if self.guest:
+            return {"kind": "guest", "name": self.me.name if self.me else self._name or _nick()}
+        if self._name is None:
+            return {"kind": "person", "name": login_name()}
+        if self.me:
+            # By id: since the last login it may have been renamed, and its old name taken.
+            return {"kind": "script", "name": self.me.id}
+        return {
+            "kind": "script",
+            "name": self._name,
+            "register": self._register,
+            "login": login_name(),
+        }
+
+    def welcome(self, data: bytes) -> list[bytes]:
+        """Accept the answer to the login. Return the frames that restore what a hub forgets."""
+        frame = checked(decode(data))
+        self._check_age(frame)
+        self.me = Agent({**frame, "id": frame["agent_id"], "presence": "online"})
+        self.message_bytes = frame["limits"]["message_bytes"]
+        self.attachment_bytes = frame["limits"]["attachment_bytes"]
+        self.reconnecting = True
+        self._obstacle = None
+        return [encode({**self.presence, "rid": self.next_rid()})] if self.presence else []
+
+    def _check_age(self, welcome: Frame) -> None:
+        version = welcome.get("version", "0")
+        if welcome.get("native", 0) >= REVISION and (
+            self.url or _release(version) >= _release(VERSION)
+        ):
+            return
+        advice = "Ask its operator to upgrade it" if self.url else "Run `hubbub hub restart`"
+        raise HubbubError(
+            "HUB_OUTDATED",
+            f"The running hub is older than this client, which is hubbub {VERSION}. {advice}.",
+            {"hub_version": welcome.get("version"), "client_version": VERSION},
+        )
+
+    # Frames
+
+    def next_rid(self) -> int:
+        self._last_rid += 1
+        return self._last_rid
+
+    def outgoing(self, request: Request, rid: int) -> bytes:
+        if callable(request.frame):
+            request.frame = request.frame()
+        assert request.frame is not None
+        wait = request.wait_until and round(seconds_until(request.wait_until), 3)
+        data = encode({**request.frame, "rid": rid, "wait": wait or None})
+        # The hub would answer a longer frame by hanging up, which looks like a reason to retry.
+        if len(data) > limits.frame_bytes(self.message_bytes, self.attachment_bytes):
+            raise HubbubError(
+                "MESSAGE_TOO_LARGE",
+                f"A request of {len(data):,} bytes is too large for the hub. Shorten its arguments.",
+            )
+        return data
+
+    def incoming(self, data: bytes) -> Frame:
+        """Decode a frame, and keep it if it is an event that the program asked for."""
+        frame = decode(data)
+        if frame.get("rid") is not None:
+            self._pause = 0.0
+        elif self.events is not None:
+            self.events.put(frame, len(data))
+        return frame
+
+    # Trouble
+
+    def link_broke(self, cause: Exception) -> HubbubError | None:
+        """Note the loss of a connection. Return the error to raise if nothing may be sent again."""
+        self._obstacle = HubbubError(
+            "CONNECTION_TIMEOUT", f"The connection to {self._hub} broke: {cause}. {self._advice}"
+        )
+        if self.events is not None:
+            self.events.put_gap()
+        if not self.guest:
+            return None
+        self.presence = None
+        return HubbubError(
+            "CONNECTION_LOST",
+            f"The connection to {self._hub} broke ({cause}), which ends a guest's identity, mail "
+            "and channels. The last request may have taken effect. The next call starts a new guest.",
+        )
+
+    def connect_failed(self, error: Exception) -> None:
+        """Raise `error` unless another try at connecting could succeed."""
+        if isinstance(error, TimeoutError):
+            return
+        if not isinstance(error, HubbubError):
+            # A hub that is just stopping accepts a connection and then drops it.
+            self._obstacle = HubbubError(
+                "HUB_NOT_RUNNING", f"Could not log in to {self._hub}: {error}. {self._advice}"
+            )
+        elif self.reconnecting and error.code in UNREACHABLE:
+            self._obstacle = error
+        else:
+            raise error
+
+    def next_pause(self) -> float:
+        """Return how long to wait before connecting: nothing at first, then longer, up to a cap."""
+        pause = self._pause
+        self._pause = min(pause * 2 or FIRST_PAUSE_SECONDS, LONGEST_PAUSE_SECONDS)
+        return pause
+
+    def out_of_time(self) -> HubbubError:
+        if obstacle := self._obstacle:
+            return HubbubError(obstacle.code, obstacle.message, dict(obstacle.details))
+        return HubbubError(
+            "CONNECTION_TIMEOUT", f"No answer came from {self._hub} in time. {self._advice}"
+        )
+
+    def closed(self) -> None:
+        """Make the next connection a first one, which starts even a stopped hub."""
+        self.reconnecting = False
+        self.presence = self.events = self._obstacle = None
+        self._pause = 0.0
+
+    @property
+    def _hub(self) -> str:
+        return f"the hub at {self.url}" if self.url else "the hub"
+
+    @property
+    def _advice(self) -> str:
+        if self.url:
+            return "Check the address and the network, then try again."
+        return f"Try again; if it keeps happening, see {self.home.log}."
+
+
+def _project_here() -> Frame | None:
+    try:
+        project = current_project(os.getcwd())
+    except FileNotFoundError:
+        # The working folder was deleted, as a finished work tree is.
+        return None
+    return {"id": project.id, "name": project.name}
+
+
+def _nick() -> str:
+    try:
+        return check_name(login_name())
+    except HubbubError:
+        # A login such as root is allowed for a person, but not as a nick.
+        return "guest"
+
+
+def _release(version: str) -> list[int]:
+    """Return the leading numbers of a version: [1, 2, 0] for 1.2.0rc1."""
+    numbers = version[: len(version) - len(version.lstrip("0123456789."))]
+    return [int(number) for number in numbers.split(".") if number]

@@ -1,0 +1,100 @@
+"""Reaching a hub by URL: what both clients share, and the blocking link."""
+
+from __future__ import annotations
+
+import contextlib
+import ipaddress
+import socket
+import threading
+from collections.abc import Iterator
+from typing import Any
+
+from websockets.exceptions import ConnectionClosed, InvalidURI, WebSocketException
+from websockets.sync.client import connect
+from websockets.uri import parse_uri
+
+from hubbub.client.request import LinkBrokenError, seconds_until
+from hubbub.protocol import limits
+from hubbub.protocol.errors import HubbubError
+
+LONGEST_FRAME = limits.frame_bytes(limits.MOST_MESSAGE_BYTES, limits.MOST_ATTACHMENT_BYTES)
+CLOSE_SECONDS = 1
+# Between calls nobody reads, and once this many frames wait the hub's pings go unanswered.
+WAITING_FRAMES = 10_000
+# A frame up to this size fits the socket's buffer, so writing it does not wait for the hub.
+SMALL_FRAME_BYTES = 16 * 1024
+
+
+def options(url: str, timeout: float) -> dict[str, Any]:
+    """Return the arguments for either of the library's `connect` functions."""
+    return {
+        "proxy": None if _is_loopback(parse_uri(url).host) else True,
+        "compression": None,
+        "max_size": LONGEST_FRAME,
+        "open_timeout": timeout,
+        "close_timeout": CLOSE_SECONDS,
+    }
+
+
+@contextlib.contextmanager
+def reaching(url: str) -> Iterator[None]:
+    """Turn the failures of opening a connection into ours."""
+    try:
+        yield
+    except TimeoutError:
+        raise
+    except (InvalidURI, ValueError) as error:
+        raise HubbubError(
+            "INVALID_SETTING",
+            f"{url!r} is not the address of a hub. Give `url` or HUBBUB_URL as ws://HOST:PORT.",
+        ) from error
+    except (OSError, EOFError, WebSocketException) as error:
+        raise HubbubError(
+            "HUB_NOT_RUNNING",
+            f"No hub answers at {url}: {error}. Check the address, and that the hub was started "
+            "with `hubbub hub start --port N`.",
+            {"url": url},
+        ) from error
+
+
+def _is_loopback(host: str) -> bool:
+    try:
+        return ipaddress.ip_address(host).is_loopback
+    except ValueError:
+        return host == "localhost" or host.endswith(".localhost")
+
+
+class WebSocketLink:
+    def __init__(self, url: str, timeout: float) -> None:
+        self._open = contextlib.ExitStack()
+        with reaching(url):
+            self._websocket = self._open.enter_context(
+                connect(url, max_queue=WAITING_FRAMES, **options(url, timeout))
+            )
+
+    def send(self, data: bytes, deadline: float) -> None:
+        # The library's send has no time-out, so a timer ends one that the hub does not take.
+        watchdog = None
+        if len(data) > SMALL_FRAME_BYTES:
+            watchdog = threading.Timer(seconds_until(deadline), self._cut)
+            watchdog.start()
+        try:
+            self._websocket.send(data, text=True)
+        except ConnectionClosed as error:
+            raise LinkBrokenError(str(error)) from error
+        finally:
+            if watchdog:
+                watchdog.cancel()
+
+    def receive(self, deadline: float) -> bytes:
+        try:
+            return self._websocket.recv(seconds_until(deadline), decode=False)
+        except ConnectionClosed as error:
+            raise LinkBrokenError(str(error)) from error
+
+    def close(self) -> None:
+        self._open.close()
+
+    def _cut(self) -> None:
+        with contextlib.suppress(OSError):
+            self._websocket.socket.shutdown(socket.SHUT_RDWR)
