@@ -34,7 +34,8 @@ def typed_content(body: Body, type: str | None) -> tuple[str | bytes, str]:
         raise _invalid(f"{type!r} is not a type of message. Use 'text', 'json' or 'bytes'.")
     try:
         if isinstance(body, (dict, list)):
-            body, type = json.dumps(body, ensure_ascii=False, allow_nan=False), type or "json"
+            text = json.dumps(body, ensure_ascii=False, allow_nan=False)
+            return typed_content(text, type or "json")
         if isinstance(body, str):
             return _utf8(body) if type == "bytes" else body, type or "text"
         if isinstance(body, (bytes, bytearray, memoryview)):

@@ -139,7 +139,7 @@ class Session:
         if len(data) > limits.frame_bytes(self.message_bytes, self.attachment_bytes):
             raise HubbubError(
                 "MESSAGE_TOO_LARGE",
-                f"A request of {len(data):,} bytes is too large for the hub. Shorten its arguments.",
+                f"A request of {len(data):,} bytes is too large. Shorten its arguments.",
             )
         return data
 
@@ -167,7 +167,7 @@ class Session:
         return HubbubError(
             "CONNECTION_LOST",
             f"The connection to {self._hub} broke ({cause}), which ends a guest's identity, mail "
-            "and channels. The last request may have taken effect. The next call starts a new guest.",
+            "and channels. The last request may have taken effect. Call again as a new guest.",
         )
 
     def connect_failed(self, error: Exception) -> None:

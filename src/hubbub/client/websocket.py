@@ -88,9 +88,10 @@ class WebSocketLink:
 
     def receive(self, deadline: float) -> bytes:
         try:
-            return self._websocket.recv(seconds_until(deadline), decode=False)
+            data: bytes = self._websocket.recv(seconds_until(deadline), decode=False)
         except ConnectionClosed as error:
             raise LinkBrokenError(str(error)) from error
+        return data
 
     def close(self) -> None:
         self._open.close()

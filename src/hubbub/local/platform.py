@@ -265,7 +265,7 @@ def login_name() -> str:
 def _account_name() -> str:
     if sys.platform == "win32":  # pragma: no cover
         return os.environ.get("USERNAME") or os.getlogin()
-    else:
+    else:  # noqa: RET505 (a type checker skips only what is inside the branch)
         import pwd
 
         try:

@@ -18,15 +18,13 @@ class Project:
     """`id` is compared, and `name` is shown."""
 
     def __init__(self, id: str, name: str) -> None:
-        # A path need not be UTF-8, and the hub stores these as text.
-        id, name = (text.encode(errors="backslashreplace").decode() for text in (id, name))
-        if len(id) > ID_LENGTH:
+        self.id = _storable(id)
+        self.name = _storable(name)[:NAME_LENGTH]
+        if len(self.id) > ID_LENGTH:
             import hashlib
 
-            digest = hashlib.sha256(id.encode()).hexdigest()
-            id = id[: ID_LENGTH - len(digest)] + digest
-        self.id = id
-        self.name = name[:NAME_LENGTH]
+            digest = hashlib.sha256(self.id.encode()).hexdigest()
+            self.id = self.id[: ID_LENGTH - len(digest)] + digest
 
     def __repr__(self) -> str:
         return f"Project({self.id!r}, {self.name!r})"
@@ -48,6 +46,11 @@ def current_project(cwd: str | os.PathLike[str]) -> Project:
     if main_tree not in folders:
         folders.append(main_tree)
     return _team(folders) or _remote(common) or _at_path(common)
+
+
+def _storable(text: str) -> str:
+    # A path need not be UTF-8, and the hub stores these as text.
+    return text.encode(errors="backslashreplace").decode()
 
 
 def _team(folders: list[str]) -> Project | None:
@@ -127,11 +130,12 @@ def _remote_urls(config: str) -> dict[str, str]:
     urls: dict[str, str] = {}
     remote = ""
     for line in map(str.strip, config.splitlines()):
+        setting = line
         if line.startswith("["):
-            header, _, line = line[1:].partition("]")
+            header, _, setting = line[1:].partition("]")
             section, _, subsection = header.partition(" ")
             remote = subsection.strip(' "') if section.lower() == "remote" else ""
-        key, _, value = line.partition("=")
+        key, _, value = setting.partition("=")
         if remote and key.strip().lower() == "url":
             urls.setdefault(remote, _config_value(value.strip()))
     return urls

@@ -140,7 +140,7 @@ def _post(
     given_key: str | None,
     timeout: float | None,
 ) -> Steps[Sent]:
-    content, type = outgoing.typed_content(body, type)
+    content, content_type = outgoing.typed_content(body, type)
     files = outgoing.listed_files(attach)
     key = outgoing.new_key() if given_key is None else given_key
 
@@ -149,7 +149,7 @@ def _post(
             "type": "MSG",
             **fields,
             "content": outgoing.content_field(content, session.message_bytes),
-            "content_type": type,
+            "content_type": content_type,
             "attachments": outgoing.attachments_field(files, session.attachment_bytes),
             "key": key,
         }
