@@ -2,16 +2,14 @@
 
 from __future__ import annotations
 
-from hubbub.client.operations.common import once
 from hubbub.client.request import Request
 from hubbub.client.results import Agent
+from hubbub.protocol.errors import HubbubError
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from hubbub.client.request import Steps
     from hubbub.client.session import Session
-
-NO_SUCH_AGENT = ("RECIPIENT_NOT_FOUND", "IDENTITY_NOT_REGISTERED")
 
 
 def connect(self: Session, *, timeout: float | None = None) -> Steps[Agent]:
@@ -53,8 +51,17 @@ def retire(self: Session, name: str, *, timeout: float | None = None) -> Steps[A
         if agent["kind"] != "guest" and address in (agent["name"].lower(), agent["id"][1:])
     ]
     request = Request({"type": "RETIRE", "name": name}, deadline)
-    retired = yield from once(request, *(NO_SUCH_AGENT if known else ()))
-    return Agent(retired["agent"] if retired else known[0])
+    try:
+        retired = yield request
+    except HubbubError as error:
+        if known and request.repeated and error.code == "RECIPIENT_NOT_FOUND":
+            return Agent(known[0])
+        # A script that has retired itself cannot even log in to repeat the request.
+        itself = known and self.me and known[0]["id"] == self.me.id
+        if itself and error.code == "IDENTITY_NOT_REGISTERED":
+            return Agent(known[0])
+        raise
+    return Agent(retired["agent"])
 
 
 def set_presence(

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from hubbub.client.operations.common import once
 from hubbub.client.request import seconds_until
 from hubbub.client.results import Agent, Channel, Message
 from hubbub.protocol.errors import HubbubError
@@ -40,7 +39,7 @@ def join(self: Session, name: str, *, timeout: float | None = None) -> Steps[lis
 
 def leave(self: Session, name: str, *, timeout: float | None = None) -> Steps[None]:
     """Leave a `#channel`."""
-    yield from once(self.request(timeout, "LEAVE", channel=name), "NOT_INVITED")
+    yield self.request(timeout, "LEAVE", channel=name)
 
 
 def invite(

@@ -1,4 +1,4 @@
-"""Steps that several subjects share."""
+"""What several subjects share."""
 
 from __future__ import annotations
 
@@ -7,11 +7,10 @@ import time
 from hubbub.client.request import Request
 from hubbub.client.results import Message
 from hubbub.protocol import limits
-from hubbub.protocol.errors import HubbubError
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from hubbub.client.request import Frame, Steps
+    from hubbub.client.request import Frame
     from hubbub.client.session import Session
 
 # One call gathers about this much; the rest is left for the next.
@@ -27,13 +26,3 @@ def waiting(session: Session, frame: Frame, end: float, timeout: float | None = 
     now = time.monotonic()
     held = min(max(end - now, 0), limits.WAIT_SECONDS)
     return Request(frame, session.deadline(timeout) + held, wait_until=now + held)
-
-
-def once(request: Request, *done_already: str) -> Steps[Frame | None]:
-    """Return the reply, or None if a repeat was refused only because its work is done."""
-    try:
-        return (yield request)
-    except HubbubError as error:
-        if request.repeated and error.code in done_already:
-            return None
-        raise

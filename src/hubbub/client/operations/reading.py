@@ -21,20 +21,18 @@ DEFAULT_LIMIT = 100
 
 
 class _Gathered:
-    """The messages of several pages, each once, up to a count and about RESULT_BYTES."""
+    """The messages of several pages, up to a count and about RESULT_BYTES."""
 
     def __init__(self, limit: int | None) -> None:
         if limit is not None and limit < 1:
             raise HubbubError("INVALID_MSG", f"A limit of {limit} is too low. Use 1 or more.")
         self._limit = limit
         self._bytes = 0
-        self._by_id: dict[str, Message] = {}
+        self.messages: list[Message] = []
 
     def add(self, frames: list[Frame]) -> None:
-        for frame in frames:
-            if frame["msg_id"] not in self._by_id:
-                self._by_id[frame["msg_id"]] = Message(frame)
-                self._bytes += len(frame["content"])
+        self.messages += map(Message, frames)
+        self._bytes += sum(len(frame["content"]) for frame in frames)
 
     @property
     def room(self) -> int:
@@ -43,11 +41,7 @@ class _Gathered:
             return 0
         if self._limit is None:
             return limits.PAGE_MESSAGES
-        return min(self._limit - len(self._by_id), limits.PAGE_MESSAGES)
-
-    @property
-    def messages(self) -> list[Message]:
-        return list(self._by_id.values())
+        return min(self._limit - len(self.messages), limits.PAGE_MESSAGES)
 
 
 def inbox(
@@ -66,31 +60,11 @@ def inbox(
     found.add(page["messages"])
 
     deadline = self.deadline(timeout)
-    after = page["messages"][-1]["msg_id"] if page["more"] else None
-    if page["more"] and found.room and _jumps_queue(page["messages"][-1]):
-        yield from _rest_of_urgent(found, after, deadline)
-        # Ordinary mail may be older than the urgent mail, so it is paged from the start.
-        after = None
     while page["more"] and found.room:
-        page = yield Request({"type": "INBOX", "after": after, "limit": found.room}, deadline)
+        after = page["messages"][-1]["msg_id"]
+        page = yield Request({**first, "after": after, "limit": found.room}, deadline)
         found.add(page["messages"])
-        after = page["messages"][-1]["msg_id"] if page["more"] else None
     return Inbox(found.messages, page["unread"])
-
-
-def _rest_of_urgent(found: _Gathered, after: str | None, deadline: float) -> Steps[None]:
-    while found.room:
-        frame = {"type": "INBOX", "urgent_first": True, "after": after, "limit": found.room}
-        page = yield Request(frame, deadline)
-        urgent = list(filter(_jumps_queue, page["messages"]))
-        found.add(urgent)
-        if not page["more"] or len(urgent) < len(page["messages"]):
-            return
-        after = urgent[-1]["msg_id"]
-
-
-def _jumps_queue(frame: Frame) -> bool:
-    return bool(frame["urgent"]) and not frame["to"].startswith("#")
 
 
 def mark_read(self: Session, *messages: Message | str, timeout: float | None = None) -> Steps[int]:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import time
 
 from hubbub.client import outgoing
-from hubbub.client.operations.common import id_of, once, waiting
+from hubbub.client.operations.common import id_of, waiting
 from hubbub.client.request import Request
 from hubbub.client.results import Message, Sent
 from hubbub.client.session import UNREACHABLE
@@ -112,12 +112,17 @@ def answer(
 
 def withdraw(self: Session, message: Message | str, *, timeout: float | None = None) -> Steps[None]:
     """Take back a message that you sent. Raises ALREADY_READ if it is too late."""
-    yield from once(self.request(timeout, "WITHDRAW", msg_id=id_of(message)), "MESSAGE_WITHDRAWN")
+    yield self.request(timeout, "WITHDRAW", msg_id=id_of(message))
 
 
 def delete(self: Session, message: Message | str, *, timeout: float | None = None) -> Steps[None]:
     """Remove a direct message from your side, or your own channel message for everyone."""
-    yield from once(self.request(timeout, "DELETE", msg_id=id_of(message)), "MESSAGE_NOT_FOUND")
+    request = self.request(timeout, "DELETE", msg_id=id_of(message))
+    try:
+        yield request
+    except HubbubError as error:
+        if not (request.repeated and error.code == "MESSAGE_NOT_FOUND"):
+            raise
 
 
 def _heading(

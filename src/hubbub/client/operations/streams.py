@@ -62,7 +62,7 @@ def next_event(session: Session, timeout: float | None) -> Steps[Event | None]:
         try:
             yield Request(None, end, until=lambda: bool(queue))
         except HubbubError as error:
-            if error.code != "CONNECTION_TIMEOUT":
+            if error.code not in UNREACHABLE or not session.reconnecting:
                 raise
             if not queue and time.monotonic() >= end:
                 return None
