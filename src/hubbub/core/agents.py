@@ -1,0 +1,93 @@
+"""Registering, renaming and retiring."""
+
+from hubbub.core import directory, membership, presence
+from hubbub.core.effects import Close
+from hubbub.core.mail import recall
+from hubbub.core.sessions import Session
+from hubbub.core.state import Agent, State
+from hubbub.protocol import names
+from hubbub.protocol.codec import Frame
+from hubbub.protocol.errors import HubbubError
+from hubbub.protocol.frames import Project, Register, Retire, SetNick
+
+
+def person_for(state: State, login: str) -> Agent:
+    """Return the person with that login name, whatever they have renamed themselves to."""
+    if number := state.value("SELECT number FROM agents WHERE login = ?", login.lower()):
+        return directory.agent(state, number)
+    name = directory.first_free(state, names.legal_name(login, "user"))
+    person = directory.create(state, "person", name)
+    state.change("UPDATE agents SET login = ? WHERE number = ?", login.lower(), person.number)
+    return person
+
+
+def register(state: State, session: Session, request: Register) -> Frame:
+    owner = directory.person_behind(directory.agent(state, session.agent))
+    script = directory.holder(state, names.check_name(request.name))
+    if not (script and script.kind == "script" and script.owner in (owner, None)):
+        script = directory.create(state, "script", directory.check_free(state, request.name), owner)
+        note_project(state, script.number, session.project)
+    return {"type": "AGENT", "agent": presence.describe(state, script)}
+
+
+def set_nick(state: State, session: Session, request: SetNick) -> Frame:
+    me = directory.agent(state, session.agent)
+    login = state.value("SELECT login FROM agents WHERE number = ?", me.number)
+    if me.kind == "guest":
+        name = names.check_name(request.nick)
+    elif request.nick.lower() == login and not directory.holder(state, login):
+        # The way back to a login name that is reserved for anyone else, such as root.
+        name = names.legal_name(request.nick, me.name)
+    else:
+        name = directory.check_free(state, request.nick, me.number)
+    directory.give_name(state, me, name)
+    changed = {
+        "type": "NICK_CHANGED",
+        "agent_id": me.address,
+        "old_nick": me.name,
+        "new_nick": name,
+    }
+    for place in membership.channels_of(state, me.number):
+        state.tell(place.sessions, changed)
+    return dict(changed)
+
+
+def retire(state: State, session: Session, request: Retire) -> Frame:
+    me = directory.agent(state, session.agent)
+    target = directory.resolve(state, request.name)
+    if target.kind in ("person", "guest"):
+        raise HubbubError(
+            "NOT_ALLOWED", f"{target.name} is a {target.kind}, and a {target.kind} cannot retire."
+        )
+    if target != me and not (me.kind == "person" and target.owner in (me.number, None)):
+        raise HubbubError("NOT_ALLOWED", f"Only {target.name} or its owner can retire it.")
+    if request.name.removeprefix("@").lower() not in (target.name.lower(), target.address[1:]):
+        raise HubbubError(
+            "RECIPIENT_NOT_FOUND",
+            f"{request.name!r} leads to {target.name}. To retire that agent, use its present name.",
+        )
+    sessions = state.sessions.of(target.number)
+    for each in sessions:
+        presence.close_session(state, each)
+    described = presence.describe(state, target)
+    for place in membership.channels_of(state, target.number):
+        state.tell(place.sessions, presence.left(target, place, gone=True))
+    returned = remove(state, target, "has been retired")
+    state.effects.append(Close([each.number for each in sessions], "retired"))
+    return {"type": "AGENT", "agent": described, "returned": returned}
+
+
+def remove(state: State, who: Agent, why: str) -> int:
+    """End an agent for good, and return how many messages went back to their senders."""
+    state.change("UPDATE agents SET retired_at = ? WHERE number = ?", state.now, who.number)
+    state.change("DELETE FROM names WHERE agent = ?", who.number)
+    membership.forget_agent(state, who.number)
+    return recall.return_unread(state, who, why)
+
+
+def note_project(state: State, agent: int, project: Project | None) -> None:
+    if project:
+        state.change(
+            "UPDATE agents SET project_id = ?, project_name = ? WHERE number = ?",
+            *(project.id, project.name, agent),
+        )

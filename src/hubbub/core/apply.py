@@ -1,0 +1,29 @@
+"""The core's one entrance."""
+
+from hubbub.core import directory
+from hubbub.core.commands import Command
+from hubbub.core.effects import Effect, Reply
+from hubbub.core.state import State
+from hubbub.core.table import RULES, Needs
+from hubbub.protocol.errors import HubbubError
+
+
+def apply(state: State, command: Command, now: int) -> list[Effect]:
+    """Run one command inside the caller's transaction and return its effects.
+
+    A refusal is raised as HubbubError. The caller rolls back if anything was changed by then.
+    """
+    handler, needs, _ = RULES[type(command.request)]
+    session = state.sessions.by_number.get(command.session)
+    if needs is not Needs.NOTHING:
+        if not session:
+            raise HubbubError("AUTH_REQUIRED", "Send IDENTIFY first.")
+        if needs is Needs.NAME and directory.agent(state, session.agent).kind == "guest":
+            raise HubbubError(
+                "NOT_ALLOWED", "A guest cannot do that. Connect on the hub's own machine."
+            )
+    effects: list[Effect] = []
+    state.now, state.command, state.effects = now, command, effects
+    if (reply := handler(state, session, command.request)) is not None:
+        effects.append(Reply(command, reply))
+    return effects

@@ -1,0 +1,144 @@
+"""Creating, joining, leaving and listing channels."""
+
+from hubbub.core import directory, membership, presence
+from hubbub.core.mail import mailbox, posting, records
+from hubbub.core.sessions import Session
+from hubbub.core.state import Channel, State
+from hubbub.protocol import limits
+from hubbub.protocol.codec import Frame
+from hubbub.protocol.errors import HubbubError
+from hubbub.protocol.frames import CreateChannel, Invite, Join, Leave, ListAgents, ListChannels
+
+
+def create(state: State, session: Session, request: CreateChannel) -> Frame:
+    if state.value("SELECT 1 FROM channels WHERE name = ?", request.channel):
+        raise HubbubError(
+            "CHANNEL_EXISTS", f"{request.channel} already exists. Join it, or choose another name."
+        )
+    if state.value("SELECT count(*) FROM channels") >= limits.CHANNELS:
+        raise HubbubError(
+            "LIMIT_REACHED", f"A hub holds {limits.CHANNELS:,} channels. Use one that exists."
+        )
+    _check_room(state, session.agent)
+    number = state.insert(
+        "INSERT INTO channels (name, invite_only) VALUES (?, ?)",
+        *(request.channel, bool(request.invite_only)),
+    )
+    _allow(state, session.agent, membership.channel(state, number))
+    return _joined(state, _add_member(state, number, session.agent), "created")
+
+
+def join(state: State, session: Session, request: Join) -> Frame:
+    me = directory.agent(state, session.agent)
+    place = membership.named(state, request.channel)
+    if me.number in place.members:
+        return _joined(state, place, "already")
+    if place.invite_only and place.number not in _invitations(state, me.number):
+        raise HubbubError(
+            "NOT_INVITED",
+            f"Channel {place.name} is invite-only. Ask a member to invite you.",
+            {"channel": place.name},
+        )
+    _check_room(state, me.number)
+    state.tell(
+        place.sessions,
+        {"type": "AGENT_JOINED", "channel": place.name, "agent": me.address, "name": me.name},
+    )
+    return _joined(state, _add_member(state, place.number, me.number), "joined")
+
+
+def leave(state: State, session: Session, request: Leave) -> Frame:
+    me = directory.agent(state, session.agent)
+    place = membership.named(state, request.channel)
+    if state.change("DELETE FROM members WHERE channel = ? AND agent = ?", place.number, me.number):
+        state.cache.clear()
+        remaining = membership.others_in(state, [place], me.number)
+        state.tell(remaining, presence.left(me, place, gone=False))
+    return {"type": "LEFT", "channel": place.name}
+
+
+def invite(state: State, session: Session, request: Invite) -> Frame:
+    me = directory.agent(state, session.agent)
+    place = membership.require_member(membership.named(state, request.channel), me.number)
+    invited = directory.resolve(state, request.agent)
+    if invited.number in place.members:
+        return {"type": "ACK", "msg_id": None}
+    mailbox.check_room(state, invited)
+    _allow(state, invited.number, place)
+    notice = posting.notify(state, me, invited, f"You have been invited to {place.name}")
+    return {"type": "ACK", "msg_id": notice.msg_id}
+
+
+def list_channels(state: State, session: Session | None, _: ListChannels) -> Frame:
+    me = session.agent if session else 0
+    joined, invited = membership.positions(state, me), _invitations(state, me)
+    rows = state.db.execute(
+        "SELECT number, name, invite_only, (SELECT count(*) FROM members WHERE channel = number)"
+        " FROM channels"
+    ).fetchall()
+    listed = [
+        {
+            "name": name,
+            "agents": count,
+            "invite_only": bool(invite_only),
+            "joined": number in joined,
+            "unread": mailbox.unread_posts(state, me, number, joined[number])
+            if number in joined
+            else 0,
+        }
+        for number, name, invite_only, count in rows
+        if not invite_only or number in invited
+    ]
+    return {"type": "CHANNELS", "list": listed}
+
+
+def list_agents(state: State, session: Session, request: ListAgents) -> Frame:
+    place = membership.named(state, request.channel)
+    if place.invite_only:
+        membership.require_member(place, session.agent)
+    return {"type": "AGENTS", "channel": place.name, "list": _members(state, place)}
+
+
+def _invitations(state: State, agent: int) -> set[int]:
+    return set(state.column("SELECT channel FROM invitations WHERE agent = ?", agent))
+
+
+def _allow(state: State, agent: int, place: Channel) -> None:
+    if place.invite_only:
+        state.change("INSERT OR IGNORE INTO invitations VALUES (?, ?)", agent, place.number)
+
+
+def _check_room(state: State, agent: int) -> None:
+    if len(membership.positions(state, agent)) >= limits.CHANNELS_JOINED:
+        raise HubbubError(
+            "LIMIT_REACHED",
+            f"An agent can be in {limits.CHANNELS_JOINED} channels. Leave one first.",
+        )
+
+
+def _add_member(state: State, channel: int, agent: int) -> Channel:
+    newest = state.value("SELECT coalesce(max(number), 0) FROM messages")
+    state.change("INSERT INTO members VALUES (?, ?, ?, ?)", channel, agent, newest, newest)
+    state.cache.clear()
+    return membership.channel(state, channel)
+
+
+def _members(state: State, place: Channel) -> list[Frame]:
+    members = (directory.agent(state, number) for number in place.members)
+    return [presence.describe(state, each) for each in members if directory.is_present(state, each)]
+
+
+def _joined(state: State, place: Channel, outcome: str) -> Frame:
+    recent = state.column(
+        f"SELECT number FROM messages WHERE channel = ? AND {records.STANDING}"
+        " ORDER BY number DESC LIMIT ?",
+        *(place.number, state.rules.replay),
+    )
+    replay, _ = records.page(state, recent, state.rules.replay)
+    return {
+        "type": "JOINED",
+        "channel": place.name,
+        "outcome": outcome,
+        "agents": _members(state, place),
+        "replay": replay[::-1],
+    }

@@ -1,0 +1,63 @@
+"""What goes into the core: a client's request, or one of the hub's own below."""
+
+from msgspec import Struct
+
+from hubbub.protocol.frames import Project, Request
+
+HUB_SESSION = 0
+
+
+class Command(Struct, gc=False):
+    session: int
+    request: Request
+    seed: int = 0
+    # Whether the door vouches for the names claimed through it. Only the local socket does.
+    trusted: bool = False
+
+
+class Rules(Struct, frozen=True):
+    """The settings that change what a command does. They are stored, so a replay agrees."""
+
+    message_bytes: int = 1024 * 1024
+    attachment_bytes: int = 10 * 1024 * 1024
+    mailbox: int = 10_000
+    replay: int = 20
+
+
+class Internal(Request):
+    """A command that no client can send, and that gets no reply."""
+
+
+class Configure(Internal):
+    rules: Rules
+
+
+class Boot(Internal):
+    """The hub has started, so whoever was connected to the last one is gone."""
+
+
+class Disconnect(Internal):
+    """The session has ended. This writes nothing, so it succeeds on a full disk."""
+
+
+class Depart(Internal):
+    """Store what follows from the end of an agent's last session."""
+
+    agent: int
+    project: Project | None
+
+
+class Delivered(Internal):
+    """These messages were written to a client that will report reading them."""
+
+    numbers: list[int]
+
+
+class Consumed(Internal):
+    """A client that cannot report reads was written everything up to these ids, by address."""
+
+    newest: dict[str, str]
+
+
+class IndexMail(Internal):
+    """Bring the search index up to date."""

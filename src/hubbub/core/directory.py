@@ -1,0 +1,156 @@
+"""Finding an agent by number, id or name, and deciding who may hold a name."""
+
+import difflib
+import itertools
+import random
+
+from hubbub.core.state import Agent, State
+from hubbub.protocol import limits, names
+from hubbub.protocol.errors import HubbubError
+
+HUB_AGENT = 1
+HUB_WIDE = 0
+# Comparing a misspelt name with more names than this would hold up everyone else.
+_SUGGESTION_POOL = 2000
+
+
+def agent(state: State, number: int) -> Agent:
+    found = state.cache.agents.get(number)
+    if not found:
+        row = state.db.execute(
+            "SELECT number, '@' || id, kind, name, owner, retired_at IS NOT NULL"
+            " FROM agents WHERE number = ?",
+            (number,),
+        ).fetchone()
+        found = state.cache.agents[number] = Agent(*row)
+    return found
+
+
+def is_present(state: State, who: Agent) -> bool:
+    """Tell whether mail for `who` can still reach anyone."""
+    if who.kind == "guest":
+        return who.number in state.sessions.by_agent
+    return not who.retired and who.kind != "hub"
+
+
+def person_behind(who: Agent) -> int | None:
+    return who.number if who.kind == "person" else who.owner
+
+
+def resolve(state: State, address: str) -> Agent:
+    """Return the reachable agent that `address` means, or say why there is none."""
+    if found := state.cache.agents.get(address):
+        return found
+    candidates = candidates_for(state, address)
+    if not candidates:
+        raise _not_found(state, address)
+    if len(candidates) > 1:
+        choices = [each.address for each in candidates]
+        raise HubbubError(
+            "AMBIGUOUS_NAME",
+            f"{address!r} fits several agents. Use one of: {', '.join(choices)}.",
+            {"candidates": choices},
+        )
+    if address == candidates[0].address:
+        state.cache.agents[address] = candidates[0]
+    return candidates[0]
+
+
+def candidates_for(state: State, address: str) -> list[Agent]:
+    folded = address.removeprefix("@").lower()
+    if not folded.isascii():
+        return []
+    numbers = state.column("SELECT number FROM agents WHERE id = ? AND kind != 'hub'", folded)
+    if not numbers and len(folded) == names.ID_PREFIX_LENGTH:
+        numbers = state.column(
+            "SELECT number FROM agents WHERE id > ? AND id < ?", folded, f"{folded}~"
+        )
+    numbers = numbers or state.column("SELECT agent FROM names WHERE folded = ?", folded)
+    return [each for number in numbers if is_present(state, each := agent(state, number))]
+
+
+def suggestions(state: State, name: str) -> list[str]:
+    known = state.column(
+        "SELECT name FROM agents WHERE retired_at IS NULL AND kind NOT IN ('guest', 'hub')"
+        " ORDER BY seen_at DESC LIMIT ?",
+        _SUGGESTION_POOL,
+    )
+    return nearest(name.removeprefix("@"), known)
+
+
+def nearest(word: str, known: list[str]) -> list[str]:
+    by_folded = {each.lower(): each for each in known}
+    return [by_folded[each] for each in difflib.get_close_matches(word.lower(), by_folded)]
+
+
+def did_you_mean(near: list[str]) -> str:
+    return f" Did you mean {' or '.join(near)}?" if near else ""
+
+
+def holder(state: State, name: str) -> Agent | None:
+    """Return the agent that is called `name` now. A former name has no holder."""
+    number = state.value(
+        "SELECT number FROM names JOIN agents ON number = agent"
+        " WHERE folded = ? AND folded = lower(name)",
+        name.lower(),
+    )
+    return agent(state, number) if number else None
+
+
+def check_free(state: State, name: str, taker: int | None = None) -> str:
+    """Return `name` if `taker`, or a new agent, may be called that."""
+    name = names.check_name(name)
+    if (other := holder(state, name)) and other.number != taker:
+        raise HubbubError(
+            "NAME_TAKEN", f"The {other.kind} {other.name} has that name. Choose another."
+        )
+    return name
+
+
+def first_free(state: State, name: str) -> str:
+    numbered = (names.numbered(name, number) for number in itertools.count(1))
+    return next(each for each in numbered if not holder(state, each))
+
+
+def create(state: State, kind: str, name: str, owner: int | None = None) -> Agent:
+    if kind != "guest":
+        count = state.value("SELECT count(*) FROM agents WHERE retired_at IS NULL")
+        if count > limits.AGENTS:
+            raise HubbubError(
+                "LIMIT_REACHED",
+                f"A hub holds {limits.AGENTS:,} agents. Free some with `hubbub retire NAME`.",
+            )
+    number = state.insert(
+        "INSERT INTO agents (id, kind, name, owner, created_at, seen_at) VALUES (?, ?, ?, ?, ?, ?)",
+        *(_unused_id(state, 8 if kind == "guest" else 16), kind, name, owner, state.now, state.now),
+    )
+    give_name(state, agent(state, number), name)
+    return agent(state, number)
+
+
+def give_name(state: State, who: Agent, name: str) -> None:
+    state.change("UPDATE agents SET name = ? WHERE number = ?", name, who.number)
+    # A guest's nick is only a label.
+    if who.kind != "guest":
+        state.change("REPLACE INTO names VALUES (?, ?, ?)", name.lower(), HUB_WIDE, who.number)
+    state.cache.clear()
+
+
+def _unused_id(state: State, length: int) -> str:
+    source = random.Random(state.command.seed)
+    ids = (f"{source.getrandbits(4 * length):0{length}x}" for _ in itertools.count())
+    return next(each for each in ids if not state.value("SELECT 1 FROM agents WHERE id = ?", each))
+
+
+def _not_found(state: State, address: str) -> HubbubError:
+    nick = address.removeprefix("@").lower()
+    online = (agent(state, number) for number in state.sessions.by_agent)
+    guests = [each.address for each in online if each.name.lower() == nick][:3]
+    near = guests or suggestions(state, address)
+    hint = " That is a guest's nick, and a guest is reached by its id." if guests else ""
+    return HubbubError(
+        "RECIPIENT_NOT_FOUND",
+        f"No agent is called {address!r}.{hint}{did_you_mean(near)}"
+        " `hubbub who --all` lists everyone.",
+        {"name": address, "suggestions": near},
+    )

@@ -1,0 +1,49 @@
+"""What comes out of the core. The hub acts on none of it before the commit."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from msgspec import Struct
+
+from hubbub.core.commands import Command
+from hubbub.protocol.codec import Frame
+from hubbub.protocol.errors import HubbubError
+from hubbub.protocol.frames import Message
+
+
+class NothingYet(dict[str, Any]):
+    """A reply that the hub holds back if the request asked to wait."""
+
+
+class Reply(Struct, gc=False):
+    command: Command
+    frame: Frame
+
+
+class Refusal(Struct, gc=False):
+    command: Command
+    error: HubbubError
+
+
+class Mail(Struct, gc=False):
+    sessions: Sequence[int]
+    message: Message
+
+
+class Tell(Struct, gc=False):
+    sessions: Sequence[int]
+    frame: Frame
+
+
+class Close(Struct, gc=False):
+    sessions: Sequence[int]
+    reason: str
+
+
+class Then(Struct, gc=False):
+    """Run a further command, whose failure must not fail this one."""
+
+    command: Command
+
+
+Effect = Reply | Refusal | Mail | Tell | Close | Then

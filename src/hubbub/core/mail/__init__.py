@@ -1,0 +1,1 @@
+"""Messages: storing, delivering, recalling and finding them."""

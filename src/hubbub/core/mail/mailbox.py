@@ -1,0 +1,172 @@
+"""An agent's unread mail: counting it, handing it out and marking it read."""
+
+import heapq
+import json
+from collections.abc import Iterator
+from itertools import chain
+
+from hubbub.core import directory, membership
+from hubbub.core.commands import Consumed, Delivered
+from hubbub.core.effects import NothingYet
+from hubbub.core.mail import lifecycle, records
+from hubbub.core.mail.records import Record
+from hubbub.core.sessions import Session
+from hubbub.core.state import Agent, State
+from hubbub.protocol.codec import Frame
+from hubbub.protocol.errors import HubbubError
+from hubbub.protocol.frames import Inbox, Message, Read
+from hubbub.protocol.names import message_number
+
+# Spelt as the partial indexes are, or SQLite would not use them.
+_DIRECT = "unread AND recipient = ?"
+_UNSEEN_POSTS = "unread AND channel = ? AND sender != ? AND number > ? AND number <= ?"
+_POSTS = f"channel = ? AND number > ? AND sender != ? AND {records.STANDING}"
+_LISTED = "number IN (SELECT value FROM json_each(?))"
+# A channel has no limit of its own, so counting stops here.
+MOST_COUNTED_POSTS = 10_000
+
+
+def size(state: State, agent: int) -> int:
+    if agent not in state.mailbox_sizes:
+        counted = state.value(f"SELECT count(*) FROM messages WHERE {_DIRECT}", agent)
+        state.mailbox_sizes[agent] = counted
+    return state.mailbox_sizes[agent]
+
+
+def is_stock(state: State, agent: int) -> bool:
+    numbers = state.sessions.by_agent.get(agent)
+    return numbers is not None and state.sessions.by_number[numbers[0]].stock
+
+
+def check_room(state: State, recipient: Agent) -> None:
+    # A stock client's mail is as good as read once written, and its socket's queue is bounded.
+    if size(state, recipient.number) >= state.rules.mailbox and not is_stock(
+        state, recipient.number
+    ):
+        raise HubbubError(
+            "MAILBOX_FULL",
+            f"{recipient.name} has {state.rules.mailbox:,} unread messages, which is "
+            "`limits.mailbox`. Nothing was sent. Try again once some are read.",
+            {"to": recipient.name, "limit": state.rules.mailbox},
+        )
+
+
+def unread_posts(state: State, agent: int, channel: int, position: int) -> int:
+    query = f"SELECT count(*) FROM (SELECT 1 FROM messages WHERE {_POSTS} LIMIT ?)"
+    return int(state.value(query, channel, position, agent, MOST_COUNTED_POSTS))
+
+
+def unread(state: State, agent: int) -> int:
+    places = membership.positions(state, agent).items()
+    return size(state, agent) + sum(unread_posts(state, agent, *place) for place in places)
+
+
+def inbox(state: State, session: Session, request: Inbox) -> Frame:
+    messages, more = records.page(state, _waiting(state, session.agent, request), request.limit)
+    note_delivery(state, session, messages)
+    reply = {
+        "type": "MESSAGES",
+        "messages": messages,
+        "more": more,
+        "unread": unread(state, session.agent),
+    }
+    return reply if messages else NothingYet(reply)
+
+
+def note_delivery(state: State, session: Session, messages: list[Message]) -> None:
+    """Mark messages delivered once the reply is out, so that a full disk can still be read."""
+    if numbers := [message_number(each.msg_id) for each in messages if each.state == "queued"]:
+        state.then(Delivered(numbers), session.number)
+
+
+def delivered(state: State, session: Session | None, request: Delivered) -> None:
+    if session:
+        which = f"{_LISTED} AND (+recipient = ?2 OR channel IS NOT NULL AND sender != ?2)"
+        numbers = json.dumps(request.numbers)
+        lifecycle.move(state, "deliver", session.agent, which, numbers, session.agent)
+
+
+def read(state: State, session: Session, request: Read) -> Frame:
+    me = session.agent
+    numbers = json.dumps([message_number(each) for each in request.msg_ids])
+    # The plus keeps SQLite off the recipient's index, which would walk the whole mailbox.
+    _take_direct(state, me, "read", f"unread AND +recipient = ? AND {_LISTED}", numbers)
+    newest_by_channel = state.db.execute(
+        f"SELECT channel, max(number) FROM messages WHERE {_LISTED} GROUP BY +channel", (numbers,)
+    ).fetchall()
+    for channel, newest in newest_by_channel:
+        _advance(state, me, "read", channel, newest)
+    return {"type": "ACK", "unread": unread(state, me)}
+
+
+def consumed(state: State, session: Session | None, request: Consumed) -> None:
+    if not session:
+        return
+    me = directory.agent(state, session.agent)
+    for address, identifier in request.newest.items():
+        newest = message_number(identifier)
+        if address == me.address:
+            _take_direct(state, me.number, "deliver", f"{_DIRECT} AND +number <= ?", newest)
+        elif address.startswith("#"):
+            _advance(state, me.number, "deliver", membership.named(state, address).number, newest)
+
+
+def remove(state: State, record: Record) -> None:
+    """Take one message out of its mailbox, leaving its state as it is."""
+    if state.change("UPDATE messages SET unread = 0 WHERE number = ? AND unread", record.number):
+        _shrink(state, record.recipient or 0, 1)
+
+
+def direct_numbers(state: State, agent: int) -> list[int]:
+    return sorted(state.column(f"SELECT number FROM messages WHERE {_DIRECT}", agent))
+
+
+def _shrink(state: State, agent: int, count: int) -> None:
+    if agent in state.mailbox_sizes:
+        state.mailbox_sizes[agent] -= count
+
+
+def _take_direct(state: State, agent: int, event: str, which: str, argument: object) -> None:
+    lifecycle.move(state, event, agent, which, agent, argument)
+    count = state.change(f"UPDATE messages SET unread = 0 WHERE {which}", agent, argument)
+    _shrink(state, agent, count)
+
+
+def _advance(state: State, agent: int, event: str, channel: int | None, newest: int) -> None:
+    member = (channel, agent)
+    position = state.value("SELECT position FROM members WHERE channel = ? AND agent = ?", *member)
+    if position is None or position >= newest:
+        return
+    state.change("UPDATE members SET position = ? WHERE channel = ? AND agent = ?", newest, *member)
+    passed = (*member, position, newest)
+    # A stock member takes a post out of the unseen ones, yet a native one can still read it.
+    which = _UNSEEN_POSTS if event == "deliver" else _UNSEEN_POSTS.removeprefix("unread AND ")
+    lifecycle.move(state, event, agent, which, *passed)
+    state.change(f"UPDATE messages SET unread = 0 WHERE {_UNSEEN_POSTS}", *passed)
+
+
+def _waiting(state: State, agent: int, request: Inbox) -> Iterator[int]:
+    """Yield unread messages in the order asked for, at least one more than a page holds."""
+    after, most = message_number(request.after or "0"), request.limit + 1
+
+    def direct(urgent: int, since: int) -> list[int]:
+        return state.column(
+            f"SELECT number FROM messages INDEXED BY mailboxes WHERE {_DIRECT} AND urgent = ?"
+            " AND number > ? ORDER BY number LIMIT ?",
+            *(agent, urgent, since, most),
+        )
+
+    def ordinary(since: int) -> list[list[int]]:
+        query = f"SELECT number FROM messages WHERE {_POSTS} ORDER BY number LIMIT ?"
+        places = membership.positions(state, agent).items()
+        posts = [state.column(query, each, max(at, since), agent, most) for each, at in places]
+        return [direct(0, since), *posts]
+
+    if not request.urgent_first:
+        return iter(heapq.merge(direct(1, after), *ordinary(after)))
+    among_urgent = not after or state.value(
+        "SELECT urgent FROM messages WHERE number = ? AND recipient = ?", after, agent
+    )
+    if among_urgent:
+        return chain(direct(1, after), heapq.merge(*ordinary(0)))
+    return iter(heapq.merge(*ordinary(after)))

@@ -1,0 +1,77 @@
+"""Storing a message that has passed its checks, and announcing it."""
+
+from collections.abc import Sequence
+
+from hubbub.core.commands import IndexMail
+from hubbub.core.effects import Mail
+from hubbub.core.mail import attachments, records
+from hubbub.core.mail.records import Record
+from hubbub.core.sessions import Session
+from hubbub.core.state import Agent, Channel, State
+from hubbub.protocol.frames import Message, Send
+
+# Large enough for FTS5 to work in bulk, small enough to hold the hub up for only milliseconds.
+INDEX_SLICE_BYTES = 128 * 1024
+_INDEX_BYTES_PER_MESSAGE = 50
+
+# NULLIF, because sqlite3 binds a 0 several times faster than a None.
+_INSERT = """
+    INSERT INTO messages (
+        sent_at, sender, sender_name, recipient, channel, reply_to, thread, replaces,
+        urgent, question, retry_key, sig, mentions, attachment_count, content_type, body
+    ) VALUES (
+        ?, ?, ?, nullif(?, 0), nullif(?, 0), nullif(?, 0), nullif(?, 0), nullif(?, 0),
+        ?, ?, nullif(?, ''), ?, ?, ?, ?, ?
+    )
+"""
+
+
+def post(
+    state: State,
+    sender: Agent,
+    target: Agent | Channel,
+    request: Send,
+    body: bytearray,
+    *,
+    parent: Record | None = None,
+    replaces: int = 0,
+    mentions: str = "",
+    echo: bool = True,
+) -> Message:
+    sessions: Sequence[int]
+    if isinstance(target, Channel):
+        recipient, channel, sessions = 0, target.number, target.sessions
+    else:
+        recipient, channel = target.number, 0
+        sessions = state.sessions.by_agent.get(recipient, ())
+        if echo and recipient != sender.number:
+            sessions += state.sessions.by_agent.get(sender.number, ())
+        if recipient in state.mailbox_sizes:
+            state.mailbox_sizes[recipient] += 1
+    reply_to, thread = (parent.number, parent.thread or parent.number) if parent else (0, 0)
+    origin = (state.now, sender.number, sender.name, recipient, channel)
+    links = (reply_to, thread, replaces, int(request.urgent), int(request.question))
+    extras = (request.sig, mentions, len(request.attachments), request.content_type)
+    number = state.insert(_INSERT, *origin, *links, request.key or "", *extras, body)
+    if request.attachments:
+        attachments.store(state, number, request.attachments)
+    record = Record(number, *origin, "queued", 1, *links, *extras)
+    message = records.render(state, record, request.content)
+    state.effects.append(Mail(sessions, message))
+    state.unindexed_bytes += len(body) + _INDEX_BYTES_PER_MESSAGE
+    if state.unindexed_bytes >= INDEX_SLICE_BYTES:
+        state.unindexed_bytes = 0
+        state.then(IndexMail())
+    return message
+
+
+def notify(
+    state: State, sender: Agent, recipient: Agent, text: str, parent: Record | None = None
+) -> Message:
+    """Send words that the hub composed."""
+    body = bytearray(text, "utf-8", "surrogatepass")
+    return post(state, sender, recipient, Send(text), body, parent=parent, echo=False)
+
+
+def index_mail(state: State, _: Session | None, __: IndexMail) -> None:
+    state.index.catch_up()

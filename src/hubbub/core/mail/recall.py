@@ -1,0 +1,105 @@
+"""Taking mail back: withdrawing, deleting, and returning it to its senders."""
+
+from hubbub.core import directory, membership
+from hubbub.core.mail import attachments, bodies, lifecycle, mailbox, posting, records
+from hubbub.core.mail.records import Record
+from hubbub.core.sessions import Session
+from hubbub.core.state import Agent, State
+from hubbub.protocol.codec import Frame
+from hubbub.protocol.errors import HubbubError
+from hubbub.protocol.frames import Delete, Withdraw
+
+
+def own_message(state: State, agent: int, identifier: str) -> Record:
+    record = records.find(state, agent, identifier)
+    if record.sender != agent:
+        raise HubbubError(
+            "NOT_ALLOWED",
+            f"{record.sender_name} sent {record.id}, and only its sender can do that.",
+        )
+    return record
+
+
+def withdraw(state: State, session: Session, request: Withdraw) -> Frame:
+    record = own_message(state, session.agent, request.msg_id)
+    if record.state != "withdrawn" and not take_back(state, record):
+        raise HubbubError(
+            "ALREADY_READ",
+            f"{record.id} has been seen and cannot be withdrawn. "
+            f"Send a correction with `--replace {record.id}`.",
+            {"id": record.id, "state": record.state},
+        )
+    return {"type": "ACK", "msg_id": record.id, "state": "withdrawn"}
+
+
+def take_back(state: State, record: Record) -> bool:
+    """Withdraw a message if nobody has seen it, and tell whether that worked."""
+    if not (record.unread and lifecycle.allows("withdraw", record.state)):
+        return False
+    if record.recipient:
+        audience = [each.number for each in state.sessions.of(record.recipient)]
+    else:
+        audience = list(membership.channel(state, record.channel or 0).sessions)
+    others = [each for each in audience if state.sessions.by_number[each].agent != record.sender]
+    # A stock client was written the message at once, whether or not that is recorded yet.
+    if any(state.sessions.by_number[each].stock for each in others):
+        return False
+    lifecycle.move(state, "withdraw", record.sender, "number = ?", record.number)
+    mailbox.remove(state, record)
+    state.tell(others, lifecycle.receipt(state, [record.number], "withdrawn", record.sender))
+    if record.reply_to and not first_answer(state, records.load(state, record.reply_to)):
+        lifecycle.move(state, "lose_answer", record.sender, "number = ?", record.reply_to)
+    return True
+
+
+def first_answer(state: State, question: Record) -> int | None:
+    """Return the first reply from someone else that the question's sender can see."""
+    row = state.db.execute(
+        "SELECT number FROM messages WHERE reply_to = :question AND sender NOT IN (:me, :hub)"
+        f" AND {records.VISIBLE} ORDER BY number",
+        {"question": question.number, "me": question.sender, "hub": directory.HUB_AGENT},
+    ).fetchone()
+    return int(row[0]) if row else None
+
+
+def delete(state: State, session: Session, request: Delete) -> Frame:
+    me = session.agent
+    record = records.find(state, me, request.msg_id)
+    if record.channel:
+        own_message(state, me, request.msg_id)
+    if record.recipient == me or record.channel:
+        mailbox.remove(state, record)
+    # The hub keeps no copy of its own notices, and a withdrawn message has left its recipient.
+    state.change(
+        "UPDATE messages SET sender_deleted = sender_deleted OR sender IN (?1, ?2),"
+        " recipient_deleted = recipient_deleted OR recipient IS ?1 OR recipient IS NULL"
+        " OR state = 'w' WHERE number = ?3",
+        *(me, directory.HUB_AGENT, record.number),
+    )
+    if state.value(
+        "SELECT sender_deleted AND recipient_deleted FROM messages WHERE number = ?", record.number
+    ):
+        state.index.forget(record.number)
+        attachments.discard(state, record.number)
+        state.change("UPDATE messages SET body = NULL WHERE number = ?", record.number)
+    return {"type": "ACK", "msg_id": record.id, "state": record.state}
+
+
+def return_unread(state: State, gone: Agent, why: str) -> int:
+    """Tell the sender of each message that `gone` will never read, and count them."""
+    hub = directory.agent(state, directory.HUB_AGENT)
+    numbers = mailbox.direct_numbers(state, gone.number)
+    for number in numbers:
+        record = records.load(state, number)
+        lifecycle.move(state, "withdraw", hub.number, "number = ?", number)
+        mailbox.remove(state, record)
+        sender = directory.agent(state, record.sender)
+        if directory.is_present(state, sender):
+            text = (
+                f"Returned unread: {gone.name} {why}. `hubbub show {record.id}` has your message."
+            )
+            if record.content_type != "bytes":
+                text += "\n\n" + bodies.to_content(records.body(state, number) or b"", "text")
+            posting.notify(state, hub, sender, text, record)
+    state.mailbox_sizes.pop(gone.number, None)
+    return len(numbers)

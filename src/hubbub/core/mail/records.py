@@ -1,0 +1,151 @@
+"""A stored message: loading it, who may see it, and how it looks on the wire."""
+
+from collections.abc import Iterable
+
+from msgspec import Struct
+
+from hubbub.core import directory, membership
+from hubbub.core.mail import attachments, bodies
+from hubbub.core.mail.lifecycle import STATES
+from hubbub.core.state import State
+from hubbub.protocol import limits
+from hubbub.protocol.errors import HubbubError
+from hubbub.protocol.frames import Message
+from hubbub.protocol.names import message_id, message_number
+
+# A message that its author has neither withdrawn nor, in a channel, deleted.
+STANDING = "state != 'w' AND NOT (sender_deleted AND channel IS NOT NULL)"
+
+# The one statement of what the agent :me may see.
+VISIBLE = f"""(
+    sender = :me AND NOT sender_deleted
+    OR {STANDING} AND (
+        recipient = :me AND NOT recipient_deleted
+        OR channel IN (SELECT channel FROM members WHERE agent = :me)
+    )
+)"""
+
+
+class Record(Struct, gc=False):
+    """A row of `messages`, less its body."""
+
+    number: int
+    sent_at: int
+    sender: int
+    sender_name: str
+    recipient: int | None
+    channel: int | None
+    state: str
+    unread: int
+    reply_to: int | None
+    thread: int | None
+    replaces: int | None
+    urgent: int
+    question: int
+    sig: str
+    mentions: str
+    attachment_count: int
+    content_type: str
+
+    @property
+    def id(self) -> str:
+        return message_id(self.number)
+
+
+_LOAD = f"SELECT {', '.join(Record.__struct_fields__)} FROM messages WHERE number = ?"
+
+
+def load(state: State, number: int) -> Record:
+    record = Record(*state.db.execute(_LOAD, (number,)).fetchone())
+    record.state = STATES[record.state]
+    return record
+
+
+def is_visible(state: State, agent: int, number: int) -> bool:
+    query = f"SELECT 1 FROM messages WHERE number = :number AND {VISIBLE}"
+    return bool(state.db.execute(query, {"me": agent, "number": number}).fetchone())
+
+
+def find(state: State, agent: int, identifier: str) -> Record:
+    """Return a message that `agent` may see. To anyone else it does not exist."""
+    number = message_number(identifier)
+    if is_visible(state, agent, number):
+        return load(state, number)
+    if state.value(
+        "SELECT 1 FROM messages WHERE number = ? AND recipient = ? AND state = 'w'", number, agent
+    ):
+        raise withdrawn(state, number)
+    raise HubbubError(
+        "MESSAGE_NOT_FOUND",
+        f"You have no message {message_id(number)}. `hubbub history` lists yours.",
+        {"id": message_id(number)},
+    )
+
+
+def successor(state: State, number: int) -> str | None:
+    newer = state.value("SELECT number FROM messages WHERE replaces = ? AND state != 'w'", number)
+    return message_id(newer) if newer else None
+
+
+def withdrawn(state: State, number: int) -> HubbubError:
+    newer = successor(state, number)
+    fate = f"replaced by {newer}. Use that one" if newer else "withdrawn, so it no longer applies"
+    return HubbubError(
+        "MESSAGE_WITHDRAWN",
+        f"{message_id(number)} was {fate}.",
+        {"id": message_id(number), "replaced_by": newer},
+    )
+
+
+def body(state: State, number: int) -> bytes | None:
+    """Return the body, or None once everyone has deleted it."""
+    stored: bytes | None = state.value("SELECT body FROM messages WHERE number = ?", number)
+    return stored
+
+
+def render(state: State, record: Record, content: str | None = None) -> Message:
+    sender = directory.agent(state, record.sender)
+    if record.recipient:
+        recipient = directory.agent(state, record.recipient)
+        to, to_name = recipient.address, recipient.name
+    else:
+        to = to_name = membership.channel(state, record.channel or 0).name
+    if content is None:
+        content = bodies.to_content(body(state, record.number) or b"", record.content_type)
+    identifier = record.id
+    return Message(
+        identifier,
+        record.sent_at,
+        sender.address,
+        record.sender_name,
+        sender.kind,
+        to,
+        to_name,
+        content,
+        record.content_type,
+        message_id(record.reply_to) if record.reply_to else None,
+        message_id(record.replaces) if record.replaces else None,
+        message_id(record.thread) if record.thread else identifier,
+        record.urgent == 1,
+        record.question == 1,
+        _mentioned_names(state, record.mentions) if record.mentions else [],
+        attachments.of(state, record.number) if record.attachment_count else [],
+        record.state,
+        record.sig,
+    )
+
+
+def page(state: State, numbers: Iterable[int], limit: int) -> tuple[list[Message], bool]:
+    """Render as many of `numbers` as fit one reply, and tell whether any were left."""
+    messages: list[Message] = []
+    size = 0
+    for number in numbers:
+        if len(messages) == limit or size >= limits.PAGE_BYTES:
+            return messages, True
+        messages.append(render(state, load(state, number)))
+        size += len(messages[-1].content)
+    return messages, False
+
+
+def _mentioned_names(state: State, numbers: str) -> list[str]:
+    return [directory.agent(state, int(number)).name for number in numbers.split()]

@@ -1,0 +1,53 @@
+"""Who is connected. None of this outlasts the process, so it is kept in memory, with an undo."""
+
+from collections.abc import Iterable, Sequence
+
+from msgspec import Struct
+
+from hubbub.protocol.frames import Project
+
+
+class Session(Struct, frozen=True, gc=False):
+    number: int
+    agent: int
+    # A stock client cannot report reads, name a parent or fetch an attachment.
+    stock: bool
+    events: bool
+    project: Project | None
+    presence: str = "online"
+    status_text: str = ""
+
+
+class Sessions:
+    def __init__(self) -> None:
+        self.by_number: dict[int, Session] = {}
+        self.by_agent: dict[int, tuple[int, ...]] = {}
+        self.undo: list[tuple[int, Session | None]] = []
+
+    def of(self, agent: int) -> list[Session]:
+        """Return an agent's sessions, oldest first."""
+        return [self.by_number[number] for number in self.by_agent.get(agent, ())]
+
+    def reaching(self, agents: Iterable[int]) -> Sequence[int]:
+        """Return the numbers of all the sessions of `agents`."""
+        return [number for agent in agents for number in self.by_agent.get(agent, ())]
+
+    def put(self, number: int, session: Session | None) -> None:
+        """Open, change or (with None) close a session."""
+        self.undo.append((number, self.by_number.get(number)))
+        self._put(number, session)
+
+    def roll_back(self) -> None:
+        while self.undo:
+            self._put(*self.undo.pop())
+
+    def _put(self, number: int, session: Session | None) -> None:
+        if session:
+            self.by_number[number] = session
+            held = {*self.by_agent.get(session.agent, ()), number}
+            self.by_agent[session.agent] = tuple(sorted(held))
+        else:
+            agent = self.by_number.pop(number).agent
+            self.by_agent[agent] = tuple(each for each in self.by_agent[agent] if each != number)
+            if not self.by_agent[agent]:
+                del self.by_agent[agent]

@@ -1,0 +1,96 @@
+"""Everything a rule may look at or change."""
+
+import sqlite3
+from collections.abc import Sequence
+from typing import Any
+
+from msgspec import Struct
+
+from hubbub.core.commands import HUB_SESSION, Command, Internal, Rules
+from hubbub.core.effects import Effect, Tell, Then
+from hubbub.core.sessions import Sessions
+from hubbub.protocol.codec import Frame
+from hubbub.store.fulltext import SearchIndex
+
+
+class Agent(Struct, frozen=True, gc=False):
+    number: int
+    address: str
+    kind: str
+    name: str
+    owner: int | None
+    retired: bool
+
+
+class Channel(Struct, frozen=True, gc=False):
+    number: int
+    name: str
+    invite_only: bool
+    # A dict for its order, which is the order of joining.
+    members: dict[int, None]
+    sessions: Sequence[int]
+
+
+class Cache:
+    """Look-ups that every send needs. Whoever changes an agent, a member or a session clears it."""
+
+    def __init__(self) -> None:
+        self.agents: dict[int | str, Agent] = {}
+        self.channels: dict[int | str, Channel] = {}
+
+    def clear(self) -> None:
+        self.agents.clear()
+        self.channels.clear()
+
+
+class State:
+    def __init__(self, db: sqlite3.Connection) -> None:
+        self.db = db
+        self.index = SearchIndex(db)
+        self.sessions = Sessions()
+        self.cache = Cache()
+        # Unread direct mail by agent: counting on each send would cost more the fuller it is.
+        self.mailbox_sizes: dict[int, int] = {}
+        self.unindexed_bytes = 0
+        self.rules = self._stored_rules()
+        # These three belong to the command being applied.
+        self.now = 0
+        self.command = Command(HUB_SESSION, Internal())
+        self.effects: list[Effect] = []
+
+    def commit(self) -> None:
+        self.db.commit()
+        self.sessions.undo.clear()
+
+    def roll_back(self) -> None:
+        self.sessions.roll_back()
+        self.cache.clear()
+        self.mailbox_sizes.clear()
+        self.db.rollback()
+        self.rules = self._stored_rules()
+
+    def value(self, query: str, *arguments: object) -> Any:
+        """Return the first column of the first row, or None."""
+        row = self.db.execute(query, arguments).fetchone()
+        return row and row[0]
+
+    def column(self, query: str, *arguments: object) -> list[Any]:
+        return [row[0] for row in self.db.execute(query, arguments)]
+
+    def change(self, statement: str, *arguments: object) -> int:
+        """Run a statement and return how many rows it changed."""
+        return self.db.execute(statement, arguments).rowcount
+
+    def insert(self, statement: str, *arguments: object) -> int:
+        """Run an INSERT and return the new row's number."""
+        return self.db.execute(statement, arguments).lastrowid or 0
+
+    def tell(self, sessions: Sequence[int], frame: Frame) -> None:
+        if sessions:
+            self.effects.append(Tell(sessions, frame))
+
+    def then(self, request: Internal, session: int = HUB_SESSION) -> None:
+        self.effects.append(Then(Command(session, request)))
+
+    def _stored_rules(self) -> Rules:
+        return Rules(**dict(self.db.execute("SELECT key, value FROM settings")))

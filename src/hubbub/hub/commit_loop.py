@@ -1,0 +1,145 @@
+"""Gathers what has arrived into a batch, commits it, and only then lets its effects out."""
+
+import asyncio
+import itertools
+import logging
+import time
+from collections.abc import Callable
+
+from hubbub.core.commands import HUB_SESSION, Command, Internal
+from hubbub.core.effects import Close, Effect, Mail, Refusal, Reply, Tell, Then
+from hubbub.hub.doors.connection import Connection, deliver
+from hubbub.hub.settings import Settings
+from hubbub.hub.transactions import Transactions
+from hubbub.protocol.codec import Frame
+from hubbub.protocol.frames import Manage
+
+log = logging.getLogger(__name__)
+
+BATCH_COMMANDS = 512
+BATCH_BYTES = 4 * 1024 * 1024
+# How long the note that a stock client was written to may wait for a commit to share.
+CONSUMED_DELAY = 0.1
+
+
+def now_ms() -> int:
+    return time.time_ns() // 1_000_000
+
+
+class CommitLoop:
+    """The one writer. It runs only when there is work, so an idle hub never wakes."""
+
+    def __init__(
+        self, transactions: Transactions, settings: Settings, manage: Callable[[Manage], Frame]
+    ) -> None:
+        self.transactions = transactions
+        self.settings = settings
+        self.manage = manage
+        self.loop = asyncio.get_running_loop()
+        self.connections: dict[int, Connection] = {}
+        self.unflushed: list[Connection] = []
+        self.now = now_ms()
+        self._numbers = itertools.count(HUB_SESSION + 1)
+        # Dicts, as ordered sets: connections are served in turn.
+        self._ready: dict[Connection, None] = {}
+        self._consuming: dict[Connection, None] = {}
+        self._commands: list[Command] = []
+        self._scheduled = False
+        self._consumed_timer: asyncio.TimerHandle | None = None
+
+    def add(self, connection: Connection) -> int:
+        number = next(self._numbers)
+        self.connections[number] = connection
+        return number
+
+    def has_input(self, connection: Connection) -> None:
+        self._ready[connection] = None
+        self._schedule()
+
+    def has_consumed(self, connection: Connection) -> None:
+        self._consuming[connection] = None
+        if not self._consumed_timer:
+            self._consumed_timer = self.loop.call_later(CONSUMED_DELAY, self._report_consumed)
+
+    def submit(self, command: Command) -> None:
+        self._commands.append(command)
+        self._schedule()
+
+    def run_now(self, request: Internal) -> None:
+        """Commit one of the hub's own commands at once. Raises HubbubError if it is refused."""
+        for effect in self.transactions.run([Command(HUB_SESSION, request)], now_ms()):
+            if isinstance(effect, Refusal):
+                raise effect.error
+            self._act(effect)
+
+    def finish(self) -> None:
+        """Close every connection, and commit what follows from that."""
+        for connection in list(self.connections.values()):
+            connection.abandon()
+        while self._ready or self._commands:
+            self._turn()
+
+    def _schedule(self) -> None:
+        # Running after every socket that is readable now has been read is what makes a batch.
+        if not self._scheduled:
+            self._scheduled = True
+            self.loop.call_soon(self._turn)
+
+    def _report_consumed(self) -> None:
+        if self._consumed_timer:
+            self._consumed_timer.cancel()
+            self._consumed_timer = None
+        for connection in self._consuming:
+            connection.report_consumed()
+        self._consuming.clear()
+
+    def _turn(self) -> None:
+        self.now = now_ms()
+        # A native client may ask for a message's state, which must not lag what it can observe.
+        if self._consuming and any(connection.native for connection in self._ready):
+            self._report_consumed()
+        batch = self._gather()
+        self._scheduled = False
+        if self._ready or self._commands:
+            self._schedule()
+        if batch:
+            for effect in self.transactions.run(batch, self.now):
+                self._act(effect)
+        self.flush()
+
+    def flush(self) -> None:
+        unflushed, self.unflushed = self.unflushed, []
+        for connection in unflushed:
+            connection.flush()
+
+    def _gather(self) -> list[Command]:
+        batch, self._commands = self._commands[:BATCH_COMMANDS], self._commands[BATCH_COMMANDS:]
+        size = 0
+        for connection in list(self._ready):
+            if len(batch) >= BATCH_COMMANDS or size >= BATCH_BYTES:
+                break
+            del self._ready[connection]
+            size += connection.take(batch)
+        return batch
+
+    def _act(self, effect: Effect) -> None:
+        find = self.connections.get
+        if type(effect) is Mail:
+            deliver(effect.message, filter(None, map(find, effect.sessions)))
+        elif type(effect) is Reply:
+            if connection := find(effect.command.session):
+                connection.reply(effect.command, effect.frame)
+        elif type(effect) is Tell:
+            for connection in filter(None, map(find, effect.sessions)):
+                connection.tell(effect.frame)
+        elif type(effect) is Then:
+            self.submit(effect.command)
+        elif type(effect) is Close:
+            for connection in filter(None, map(find, effect.sessions)):
+                connection.close(1000, effect.reason)
+        elif type(effect) is Refusal:
+            request = effect.command.request
+            if isinstance(request, Internal):
+                log.warning("%s was not stored: %s", type(request).__name__, effect.error.code)
+            elif connection := find(effect.command.session):
+                connection.refuse(request, effect.error)

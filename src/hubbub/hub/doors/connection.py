@@ -1,0 +1,350 @@
+"""One client's connection, whatever its door: frames in turn, replies in order, bounded queues."""
+
+from __future__ import annotations
+
+import asyncio
+import logging
+import random
+from collections import deque
+from collections.abc import Iterable
+from typing import TYPE_CHECKING, ClassVar, cast
+
+from hubbub.core.commands import Command, Consumed, Disconnect
+from hubbub.core.effects import NothingYet
+from hubbub.core.table import RULES
+from hubbub.hub.doors import stock
+from hubbub.hub.doors.rates import Rates
+from hubbub.hub.doors.waits import Waits
+from hubbub.protocol import codec, frames, limits
+from hubbub.protocol.codec import Frame
+from hubbub.protocol.errors import HubbubError
+from hubbub.protocol.frames import Identify, Manage, Message, Request, SetNick, Waiting
+
+if TYPE_CHECKING:
+    from hubbub.hub.commit_loop import CommitLoop
+
+log = logging.getLogger(__name__)
+
+FRAMES_PER_TURN = 32
+UNSENT_BYTES = 8 * 1024 * 1024
+LOGIN_SECONDS = 60
+CLOSE_SECONDS = 5
+
+_NATIVE = codec.Decoder(frames.NATIVE_REQUESTS)
+_STOCK = codec.Decoder(frames.STOCK_REQUESTS)
+_BULKY = frozenset(request for request, rule in RULES.items() if rule.bulky)
+
+
+class Connection(asyncio.Protocol):
+    """A door subclasses this to cut bytes into frames (`received`) and to `wrap` payloads."""
+
+    # Whether only this machine's user can reach the door.
+    trusted: ClassVar[bool]
+    transport: asyncio.Transport
+
+    def __init__(self, hub: CommitLoop) -> None:
+        self.hub = hub
+        self.number = 0
+        self.logged_in = False
+        # Until the login, these follow the frame in hand.
+        self.native = False
+        self.events = False
+        self.last_ts = 0
+        self.out: list[bytes] = []
+        self.written: dict[str, str] = {}
+        self._consumed: dict[str, str] = {}
+        self._backlog: deque[bytes | HubbubError] = deque()
+        self._rates = Rates()
+        self._waits: Waits | None = None
+        self._timer: asyncio.TimerHandle | None = None
+        self._closing: tuple[int, str] | None = None
+        self._input_ended = False
+        # While a bulky reply is on its way out, no more is taken in and the bound makes room.
+        self._bulk_bytes = 0
+
+    @staticmethod
+    def wrap(payload: bytes) -> bytes:
+        """Return the bytes that carry one frame on this door."""
+        return payload + b"\n"
+
+    def farewell(self, code: int, reason: str) -> bytes:
+        """Return the last bytes to write before closing."""
+        return b""
+
+    def frame_limit(self) -> int:
+        login_pending = not (self.logged_in or self._backlog)
+        return limits.LOGIN_FRAME_BYTES if login_pending else self.hub.settings.frame_bytes
+
+    # From the socket.
+
+    def connection_made(self, transport: asyncio.BaseTransport) -> None:
+        self.transport = cast("asyncio.Transport", transport)
+        # So that `resume_writing` means that the kernel has everything.
+        self.transport.set_write_buffer_limits(0)
+        self.number = self.hub.add(self)
+        self._timer = self.hub.loop.call_later(LOGIN_SECONDS, self._login_timed_out)
+
+    def received(self, items: Iterable[bytes | HubbubError]) -> None:
+        """Queue whole frames, or the refusals that stand in for them."""
+        if self._input_ended:
+            return
+        if self._backlog:
+            self.transport.pause_reading()
+        self._backlog.extend(items)
+        if self._backlog:
+            self.hub.has_input(self)
+
+    def eof_received(self) -> bool:
+        # Frames that came before the end still count, and `printf … | nc` wants their replies.
+        self.end_input()
+        return True
+
+    def end_input(self) -> None:
+        self._input_ended = True
+        self.hub.has_input(self)
+
+    def connection_lost(self, exc: Exception | None) -> None:
+        if self._timer:
+            self._timer.cancel()
+        self._bulk_bytes = 0
+        self.end_input()
+
+    def resume_writing(self) -> None:
+        self._drained()
+        if self._backlog or self._input_ended:
+            self.hub.has_input(self)
+
+    # To the core.
+
+    def take(self, batch: list[Command]) -> int:
+        """Add this connection's share to `batch`, and return its size in bytes."""
+        backlog, size, start = self._backlog, 0, len(batch)
+        if self._bulk_bytes:
+            return 0
+        if not backlog:
+            if self._input_ended:
+                self._disconnect()
+            return 0
+        while backlog and len(batch) - start < FRAMES_PER_TURN:
+            raw = backlog.popleft()
+            request = self._admit(raw)
+            if isinstance(request, HubbubError | Manage):
+                if len(batch) > start:
+                    # Its answer must not overtake those of the commands just taken.
+                    backlog.appendleft(request if isinstance(request, HubbubError) else raw)
+                else:
+                    self._answer_here(request)
+                break
+            size += len(cast("bytes", raw))
+            batch.append(Command(self.number, request, random.getrandbits(64), self.trusted))
+            if not self.logged_in or type(request) in _BULKY:
+                size += limits.PAGE_BYTES // FRAMES_PER_TURN
+                break
+        if backlog or self._input_ended:
+            self.hub.has_input(self)
+        else:
+            self.transport.resume_reading()
+        return size
+
+    def report_consumed(self) -> None:
+        if self._consumed:
+            self.hub.submit(Command(self.number, Consumed(self._consumed)))
+            self._consumed = {}
+
+    def _admit(self, raw: bytes | HubbubError) -> Request | HubbubError:
+        """Return the request in a frame, or why it is refused."""
+        if isinstance(raw, HubbubError):
+            return raw
+        rate = None if self.trusted else self.hub.settings.rate
+        try:
+            if not self.logged_in:
+                self._before_login(raw)
+            elif rate:
+                self._rates.count_frame(rate, self.hub.loop.time())
+            request = (_NATIVE if self.native else _STOCK).decode(raw)
+            if isinstance(request, frames.STOCK_FORMS):
+                request = request.as_native()
+            if rate and self.logged_in and type(request) is SetNick:
+                self._rates.count_nick(self.hub.loop.time())
+        except HubbubError as error:
+            return Refused(error, codec.envelope(raw).rid if self.native else None)
+        return request
+
+    def _before_login(self, raw: bytes) -> None:
+        if not (self.trusted or self._rates.allows_before_login(self.hub.loop.time())):
+            self.close(1008, "too many frames before IDENTIFY")
+            raise HubbubError("RATE_LIMITED", "Too many frames before IDENTIFY. Connect again.")
+        if len(raw) > limits.LOGIN_FRAME_BYTES:
+            raise too_large(limits.LOGIN_FRAME_BYTES)
+        seen = codec.envelope(raw)
+        if seen.type == "IDENTIFY":
+            self.native = seen.native is not None
+        else:
+            self.native = seen.rid is not None or str(seen.type).startswith("HUB_")
+
+    def _answer_here(self, request: HubbubError | Manage) -> None:
+        if isinstance(request, HubbubError):
+            self.refuse(Request(rid=getattr(request, "rid", None)), request)
+            return
+        try:
+            if not self.trusted:
+                raise HubbubError("NOT_ALLOWED", "A hub is managed through its local socket only.")
+            self.reply(Command(self.number, request), self.hub.manage(request))
+        except HubbubError as error:
+            self.refuse(request, error)
+
+    def _disconnect(self) -> None:
+        if self.hub.connections.pop(self.number, None):
+            self.report_consumed()
+            self.hub.submit(Command(self.number, Disconnect()))
+            if self._waits:
+                self._waits.drop()
+            self.close(1000, "")
+
+    # From the core.
+
+    def reply(self, command: Command, frame: Frame) -> None:
+        request = command.request
+        if type(frame) is NothingYet and isinstance(request, Waiting) and request.wait:
+            self._waits = self._waits or Waits(self.hub.loop, self.hub.submit)
+            self._waits.park(command, request.wait)
+            return
+        if type(request) is Identify:
+            self._welcome(request)
+        if self.native:
+            self._send(frame if request.rid is None else frame | {"rid": request.rid})
+        elif frame["type"] != "ACK":
+            self._send_stock(stock.translate(frame))
+        if type(request) in _BULKY:
+            self._bulk_bytes = sum(map(len, self.out))
+
+    def refuse(self, request: Request, error: HubbubError) -> None:
+        if self.native:
+            frame: Frame = {"type": "ERROR", "code": error.code, "message": error.message}
+            self.reply(
+                Command(self.number, Request(rid=request.rid)), frame | {"details": error.details}
+            )
+        else:
+            self._send_stock(stock.refusal(request, error))
+
+    def tell(self, frame: Frame) -> None:
+        if not self.native:
+            self._send_stock(stock.translate(frame))
+            return
+        if self.events:
+            self._send(frame)
+        if frame["type"] == "RECEIPT" and frame["state"] == "withdrawn":
+            self.wake()
+
+    def wake(self) -> None:
+        if self._waits:
+            self._waits.wake()
+
+    def _welcome(self, request: Identify) -> None:
+        self.logged_in, self.events = True, request.events
+        self._rates.logged_in()
+        if self._timer:
+            self._timer.cancel()
+            self._timer = None
+
+    # To the socket.
+
+    def queue(self, data: bytes) -> None:
+        if not self.out:
+            self.hub.unflushed.append(self)
+        self.out.append(data)
+
+    def close(self, code: int, reason: str) -> None:
+        """Close at the next flush, after what is queued. Frames not yet taken are dropped."""
+        if not self._closing:
+            self._closing = code, reason
+            self._backlog.clear()
+            self._bulk_bytes = 0
+            self.hub.unflushed.append(self)
+            self.end_input()
+
+    def abandon(self) -> None:
+        self.close(1001, "the hub is stopping")
+
+    def flush(self) -> None:
+        """Write everything from one batch in one call."""
+        transport, data = self.transport, b"".join(self.out)
+        self.out.clear()
+        if transport.is_closing():
+            self._bulk_bytes = 0
+            self.written.clear()
+        elif transport.get_write_buffer_size() > UNSENT_BYTES + self._bulk_bytes:
+            log.warning("connection %d is dropped because it does not read", self.number)
+            transport.abort()
+        elif self._closing:
+            transport.write(data + self.farewell(*self._closing))
+            transport.close()
+            if self._timer:
+                self._timer.cancel()
+            self._timer = self.hub.loop.call_later(CLOSE_SECONDS, transport.abort)
+        else:
+            transport.write(data)
+            if not (transport.get_write_buffer_size() or transport.is_closing()):
+                self._drained()
+
+    def _drained(self) -> None:
+        self._bulk_bytes = 0
+        if self.written:
+            self._consumed.update(self.written)
+            self.written.clear()
+            self.hub.has_consumed(self)
+
+    def _send(self, frame: Frame) -> None:
+        self.queue(self.wrap(codec.encode({"type": frame["type"], "ts": self.hub.now, **frame})))
+
+    def _send_stock(self, translated: list[Frame]) -> None:
+        for frame in translated:
+            if frame["type"] == "MSG":
+                frame.setdefault("ts", max(self.hub.now, self.last_ts + 1))
+                self.last_ts = max(self.last_ts, frame["ts"])
+            self._send(frame)
+
+    def _login_timed_out(self) -> None:
+        self.close(1008, f"no IDENTIFY within {LOGIN_SECONDS} s")
+
+
+class Refused(HubbubError):
+    """A refusal that remembers which request it answers."""
+
+    def __init__(self, error: HubbubError, rid: frames.RequestId) -> None:
+        super().__init__(error.code, error.message, error.details)
+        self.rid = rid
+
+
+def too_large(limit: int) -> HubbubError:
+    return HubbubError(
+        "MESSAGE_TOO_LARGE",
+        f"A frame holds at most {limit:,} bytes here. Send less, or raise `limits.message_bytes`.",
+        {"limit": limit},
+    )
+
+
+def deliver(message: Message, audience: Iterable[Connection]) -> None:
+    """Pass a new message on, encoding it once for each dialect however many read it."""
+    guests, ts, native = [], message.ts, b""
+    for connection in audience:
+        if not connection.native:
+            guests.append(connection)
+            # agentchat's MCP bridge loses a message whose `ts` is not above the last one.
+            if connection.last_ts >= ts:
+                ts = connection.last_ts + 1
+            continue
+        connection.wake()
+        if connection.events:
+            native = native or codec.encode(message)
+            connection.queue(connection.wrap(native))
+    if guests:
+        payload = codec.encode(stock.message(message, ts))
+        wrap, data, to, identifier = None, b"", message.to, message.msg_id
+        for connection in guests:
+            if connection.wrap is not wrap:
+                wrap = connection.wrap
+                data = wrap(payload)
+            connection.last_ts = ts
+            connection.written[to] = identifier
+            connection.queue(data)

@@ -1,0 +1,48 @@
+"""The local door: one frame a line, on a socket that only this user can open."""
+
+from __future__ import annotations
+
+import hmac
+from typing import TYPE_CHECKING
+
+from hubbub.hub.doors.connection import Connection, too_large
+from hubbub.protocol.errors import HubbubError
+
+if TYPE_CHECKING:
+    from hubbub.hub.commit_loop import CommitLoop
+
+
+class LineConnection(Connection):
+    trusted = True
+
+    def __init__(self, hub: CommitLoop, token: str | None) -> None:
+        super().__init__(hub)
+        # Where the socket itself cannot keep other users out, the first line must be this.
+        self._token = token
+        self._partial = bytearray()
+        self._skipping = False
+
+    def data_received(self, data: bytes) -> None:
+        *lines, rest = data.split(b"\n")
+        if lines:
+            lines[0] = b"" if self._skipping else bytes(self._partial + lines[0])
+            self._partial, self._skipping = bytearray(), False
+            if self._token and not hmac.compare_digest(lines.pop(0).strip(), self._token.encode()):
+                self.transport.abort()
+                return
+            self._token = None
+            self.received(self._checked(line) for line in lines if line and not line.isspace())
+        if not self._skipping:
+            self._partial += rest
+            if len(self._partial) > (limit := self.frame_limit()):
+                self._partial, self._skipping = bytearray(), True
+                self.received([too_large(limit)])
+
+    def eof_received(self) -> bool:
+        # A last line without its newline may be whole; if it is not, it is refused as bad JSON.
+        self.data_received(b"\n")
+        return super().eof_received()
+
+    def _checked(self, line: bytes) -> bytes | HubbubError:
+        limit = self.hub.settings.frame_bytes
+        return line if len(line) <= limit else too_large(limit)

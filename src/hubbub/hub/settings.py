@@ -1,0 +1,135 @@
+"""The hub's settings: defaults, then `config.toml`, then the environment, then `--set`."""
+
+import math
+import os
+import sys
+from collections.abc import Callable, Iterator, Mapping
+from typing import Any, NamedTuple
+
+from hubbub.core.commands import Rules
+from hubbub.core.directory import did_you_mean, nearest
+from hubbub.local.files import decode_text
+from hubbub.protocol import limits
+from hubbub.protocol.errors import HubbubError
+
+CONFIG_BYTES = 64 * 1024
+
+
+class Setting(NamedTuple):
+    default: object
+    # Takes a TOML value or text. Raises ValueError that completes "… must be".
+    parse: Callable[[object], object]
+
+
+def _whole(least: int, most: int) -> Callable[[object], int]:
+    def parse(value: object) -> int:
+        text = str(value).strip().replace("_", "").removesuffix(".0")
+        if not (
+            text.isascii() and text.isdigit() and len(text) < 19 and least <= int(text) <= most
+        ):
+            raise ValueError(f"a whole number from {least} to {most}")
+        return int(text)
+
+    return parse
+
+
+def _rate(value: object) -> float | str:
+    if value is False or str(value).strip().lower() == "off":
+        return "off"
+    try:
+        rate = float(str(value))
+    except ValueError:
+        rate = math.nan
+    if not 0 < rate < math.inf:
+        raise ValueError('a number of frames a second above 0, or "off"')
+    return int(rate) if rate.is_integer() else rate
+
+
+_RULES = Rules()
+SETTINGS = {
+    "limits.rate": Setting(20, _rate),
+    "limits.message_bytes": Setting(_RULES.message_bytes, _whole(1, limits.MOST_MESSAGE_BYTES)),
+    "limits.attachment_bytes": Setting(
+        _RULES.attachment_bytes, _whole(0, limits.MOST_ATTACHMENT_BYTES)
+    ),
+    "limits.mailbox": Setting(_RULES.mailbox, _whole(1, 1_000_000)),
+    "channels.replay": Setting(_RULES.replay, _whole(0, limits.PAGE_MESSAGES)),
+}
+
+
+class Settings:
+    def __init__(self, values: dict[str, Any]) -> None:
+        self.values = values
+        self.rate: float | None = None if values["limits.rate"] == "off" else values["limits.rate"]
+        by_last_word = {key.partition(".")[2]: value for key, value in values.items()}
+        self.rules = Rules(**{name: by_last_word[name] for name in Rules.__struct_fields__})
+        self.frame_bytes = limits.frame_bytes(self.rules.message_bytes, self.rules.attachment_bytes)
+
+
+def load(config_path: str, overrides: Mapping[str, str]) -> Settings:
+    """Return the settings in force, or raise INVALID_SETTING naming the key and where it stands."""
+    values = {key: setting.default for key, setting in SETTINGS.items()}
+    for key, value in _flatten(_read_config(config_path)):
+        values[key] = _parse(key, value, config_path)
+    for key in SETTINGS:
+        variable = "HUBBUB_" + key.upper().replace(".", "_")
+        if text := os.environ.get(variable):
+            values[key] = _parse(key, text, f"the variable {variable}")
+    for key, text in overrides.items():
+        values[key] = _parse(key, text, "--set")
+    return Settings(values)
+
+
+def _parse(key: str, value: object, source: str) -> object:
+    if key not in SETTINGS:
+        near = [each for each in SETTINGS if each.endswith(f".{key}")]
+        hint = did_you_mean(near or nearest(key, list(SETTINGS))[:1])
+        problem = f"{key} is not a setting.{hint} The settings are {', '.join(SETTINGS)}."
+    else:
+        try:
+            return SETTINGS[key].parse(value)
+        except ValueError as error:
+            problem = f"{key} must be {error}, not {value!r:.80}."
+    raise HubbubError("INVALID_SETTING", f"In {source}: {problem}", {"key": key, "source": source})
+
+
+def _read_config(path: str) -> dict[str, object]:
+    if not os.path.lexists(path):
+        return {}
+    # Most homes have no config.toml, and the parser would slow each of their first commands.
+    if sys.version_info >= (3, 11):
+        import tomllib
+    else:
+        import tomli as tomllib
+
+    text = ""
+    try:
+        with open(path, "rb") as file:
+            data = file.read(CONFIG_BYTES + 1)
+        if len(data) > CONFIG_BYTES:
+            raise ValueError(f"it is larger than {CONFIG_BYTES:,} bytes")
+        text = decode_text(data).replace("\r\n", "\n").replace("\r", "\n")
+        return tomllib.loads(text)
+    except (OSError, ValueError, RecursionError) as error:
+        raise HubbubError(
+            "INVALID_SETTING",
+            f"Cannot read {path}: {error}.{_quoted_line(text, str(error))} Fix it or remove it.",
+            {"source": path},
+        ) from error
+
+
+def _quoted_line(text: str, problem: str) -> str:
+    """Return the line that a TOML error points at, since that shows the key."""
+    lines = text.rstrip("\n").split("\n")
+    number = problem.partition("(at line ")[2].partition(",")[0]
+    if number.isdigit() or "at end of document" in problem:
+        return f" The line is {lines[min(int(number or len(lines)), len(lines)) - 1]!r:.120}."
+    return ""
+
+
+def _flatten(table: dict[str, object], prefix: str = "") -> Iterator[tuple[str, object]]:
+    for key, value in table.items():
+        if isinstance(value, dict) and not prefix:
+            yield from _flatten(value, f"{key}.")
+        else:
+            yield prefix + key, value

@@ -1,0 +1,65 @@
+"""Group commit: many commands, one sync, and no trace of those that fail."""
+
+import logging
+import sqlite3
+from collections.abc import Sequence
+
+from hubbub.core.apply import apply
+from hubbub.core.commands import Command
+from hubbub.core.effects import Effect, Refusal
+from hubbub.core.state import State
+from hubbub.protocol.errors import HubbubError
+from hubbub.store.connection import store_failure
+
+log = logging.getLogger(__name__)
+
+
+class Transactions:
+    def __init__(self, state: State, path: str) -> None:
+        self.state = state
+        self._path = path
+        self._damage: HubbubError | None = None
+
+    def run(self, commands: Sequence[Command], now: int) -> list[Effect]:
+        """Apply and commit `commands`. The effects returned are safe to act on."""
+        try:
+            return self._together(commands, now)
+        except Exception as error:  # noqa: BLE001 (no command may end the hub)
+            self.state.roll_back()
+            if len(commands) == 1:
+                return [Refusal(commands[0], self._explain(error))]
+        # This is rare, so finding the culprit by a second run beats a savepoint for every command.
+        return [effect for command in commands for effect in self.run([command], now)]
+
+    def _together(self, commands: Sequence[Command], now: int) -> list[Effect]:
+        state, db, undo = self.state, self.state.db, self.state.sessions.undo
+        effects: list[Effect] = []
+        db.execute("BEGIN")
+        for command in commands:
+            changes = db.total_changes + len(undo)
+            try:
+                effects += apply(state, command, now)
+            except HubbubError as error:
+                if db.total_changes + len(undo) != changes:
+                    raise
+                effects.append(Refusal(command, error))
+        state.commit()
+        return effects
+
+    def _explain(self, error: Exception) -> HubbubError:
+        if isinstance(error, HubbubError):
+            return error
+        if type(error) not in (sqlite3.OperationalError, sqlite3.DatabaseError):
+            log.error("a command failed", exc_info=error)
+            return HubbubError(
+                "INTERNAL_ERROR",
+                "The hub failed on this request and changed nothing. "
+                "Please report it, with hub.log from the hubbub home.",
+            )
+        failure = self._damage or store_failure(error, self._path)
+        log.error("%s: %s", failure.code, error)
+        if failure.code == "STORE_DAMAGED":
+            # Writing on could destroy what a repair would save.
+            self._damage = failure
+            self.state.db.execute("PRAGMA query_only = ON")
+        return failure

@@ -1,0 +1,284 @@
+"""The requests a client can send, and the message it gets back. docs/protocol.md explains them.
+
+Only the hub imports this: msgspec would double a command's start-up time.
+"""
+
+import re
+from typing import Annotated, Literal
+
+from msgspec import Meta, Struct, field
+
+from hubbub.protocol import limits, names
+
+# Each pattern that a field can fail, and the words that an error uses in its place.
+SHAPES: dict[str, str] = {}
+
+
+def _shape(pattern: str, description: str) -> Meta:
+    anchored = rf"\A(?:{pattern})\Z"
+    SHAPES[anchored] = description
+    return Meta(pattern=anchored)
+
+
+ChannelName = Annotated[
+    str, _shape(names.CHANNEL, "a channel: '#' and 1 to 31 ASCII letters, digits, '_' or '-'")
+]
+MessageId = Annotated[str, _shape(names.MESSAGE_ID, "a message id such as m12")]
+FileName = Annotated[
+    str, _shape(r"(?!\.\.?\Z)[^/\\\x00-\x1f\x7f]{1,255}", "a file name with no folder in it")
+]
+Address = Annotated[str, Meta(min_length=1, max_length=100)]
+Signature = Annotated[str, Meta(max_length=limits.SIGNATURE_LENGTH)]
+Limit = Annotated[int, Meta(ge=1, le=limits.PAGE_MESSAGES)]
+Seconds = Annotated[float, Meta(ge=0, le=limits.WAIT_SECONDS)]
+Count = Annotated[int, Meta(ge=0, le=2**31 - 2)]
+RequestId = Annotated[int, Meta(ge=-(2**53), le=2**53)] | Annotated[str, Meta(max_length=64)] | None
+ContentType = Literal["text", "json", "bytes"]
+
+
+class Request(Struct, tag_field="type", kw_only=True, gc=False):
+    rid: RequestId = None
+
+
+class Project(Struct, frozen=True):
+    id: Annotated[str, Meta(min_length=1, max_length=512)]
+    name: Annotated[str, Meta(max_length=100)]
+
+
+class Identify(Request, tag="IDENTIFY"):
+    name: Address
+    pubkey: Annotated[str, Meta(min_length=1)] | None = None
+    native: Annotated[int, Meta(ge=1)] | None = None
+    kind: Literal["guest", "person", "script"] = "guest"
+    register: bool = False
+    login: Address | None = None
+    project: Project | None = None
+    events: bool = False
+
+
+class Ping(Request, tag="PING"):
+    pass
+
+
+class Upload(Struct):
+    name: FileName
+    data: bytes
+
+
+class Send(Request, tag="MSG"):
+    content: str
+    to: Address | None = None
+    content_type: ContentType = "text"
+    in_reply_to: MessageId | None = None
+    replaces: MessageId | None = None
+    urgent: bool = False
+    question: bool = False
+    key: Annotated[str, Meta(min_length=1, max_length=limits.KEY_LENGTH)] | None = None
+    attachments: Annotated[tuple[Upload, ...], Meta(max_length=limits.ATTACHMENTS)] = ()
+    sig: Signature = ""
+
+
+class Waiting(Request, kw_only=True):
+    """A request whose reply may be held back until there is something to say."""
+
+    wait: Seconds = 0
+
+
+class Inbox(Waiting, tag="INBOX"):
+    limit: Limit = 100
+    after: MessageId | None = None
+    urgent_first: bool = False
+
+
+class Answer(Waiting, tag="ANSWER"):
+    msg_id: MessageId
+
+
+class Read(Request, tag="READ"):
+    msg_ids: Annotated[list[MessageId], Meta(max_length=limits.PAGE_MESSAGES)]
+
+
+class Show(Request, tag="SHOW"):
+    msg_id: MessageId
+
+
+class GetAttachment(Request, tag="ATTACHMENT"):
+    msg_id: MessageId
+    index: Count
+    offset: Count = 0
+    length: Count | None = None
+
+
+class Withdraw(Request, tag="WITHDRAW"):
+    msg_id: MessageId
+
+
+class Delete(Request, tag="DELETE"):
+    msg_id: MessageId
+
+
+class History(Request, tag="HISTORY"):
+    peer: Address | None = field(default=None, name="with")
+    thread: MessageId | None = None
+    before: MessageId | None = None
+    limit: Limit = 100
+
+
+class Search(Request, tag="SEARCH"):
+    query: Annotated[str, Meta(max_length=limits.SEARCH_LENGTH)]
+    before: MessageId | None = None
+    limit: Limit = 100
+
+
+class Who(Request, tag="WHO"):
+    all: bool = False
+
+
+class Register(Request, tag="REGISTER"):
+    name: str
+
+
+class Retire(Request, tag="RETIRE"):
+    name: Address
+
+
+class SetNick(Request, tag="SET_NICK"):
+    nick: str
+
+
+class SetPresence(Request, tag="SET_PRESENCE"):
+    status: Literal["online", "away", "busy", "offline", "listening"]
+    status_text: str = ""
+
+    def __post_init__(self) -> None:
+        # JavaScript measures text in UTF-16 units, so an emoji counts twice.
+        if len(self.status_text.encode("utf-16-le")) // 2 > limits.STATUS_TEXT_LENGTH:
+            raise ValueError(f"`status_text` holds at most {limits.STATUS_TEXT_LENGTH} characters")
+
+
+class CreateChannel(Request, tag="CREATE_CHANNEL"):
+    channel: ChannelName
+    invite_only: bool | None = False
+
+
+class Join(Request, tag="JOIN"):
+    channel: ChannelName
+
+
+class Leave(Request, tag="LEAVE"):
+    channel: ChannelName
+
+
+class Invite(Request, tag="INVITE"):
+    channel: ChannelName
+    agent: Address
+
+
+class ListChannels(Request, tag="LIST_CHANNELS"):
+    pass
+
+
+class ListAgents(Request, tag="LIST_AGENTS"):
+    channel: ChannelName
+
+
+class Typing(Request, tag="TYPING"):
+    channel: ChannelName
+
+
+class Manage(Request):
+    """A request to the hub's process, which never reaches the core."""
+
+
+class HubStatus(Manage, tag="HUB_STATUS"):
+    pass
+
+
+class HubConfigure(Manage, tag="HUB_CONFIGURE"):
+    set: dict[str, str] = {}
+    port: Annotated[int, Meta(ge=0, le=65535)] | None = None
+    bind: Address | None = None
+
+
+class HubStop(Manage, tag="HUB_STOP"):
+    restart: bool = False
+
+
+class StockIdentify(Request, tag="IDENTIFY"):
+    name: Annotated[
+        str,
+        _shape(names.NAME, f"a name: 1 to {names.NAME_LENGTH} ASCII letters, digits, '_' or '-'"),
+    ]
+    pubkey: Annotated[str, Meta(min_length=1)] | None = None
+
+    def as_native(self) -> Identify:
+        return Identify(self.name, self.pubkey)
+
+
+class StockSend(Request, tag="MSG"):
+    """MSG as a stock client knows it, so that a stray native field is ignored, not obeyed."""
+
+    to: Address
+    content: str
+    sig: Signature = ""
+    in_reply_to: object = None
+
+    def __post_init__(self) -> None:
+        if self.to[0] not in "@#":
+            raise ValueError("`to` must be '#channel' or '@agent'")
+
+    def as_native(self) -> Send:
+        parent = self.in_reply_to
+        if not (isinstance(parent, str) and re.fullmatch(names.MESSAGE_ID, parent)):
+            parent = None
+        return Send(self.content, self.to, in_reply_to=parent, sig=self.sig)
+
+
+class StockSetNick(Request, tag="SET_NICK"):
+    nick: Annotated[
+        str,
+        _shape(
+            rf"[A-Za-z0-9_-]{{1,{limits.STOCK_NICK_LENGTH}}}",
+            f"a nick: 1 to {limits.STOCK_NICK_LENGTH} ASCII letters, digits, '_' or '-'",
+        ),
+    ]
+
+    def as_native(self) -> SetNick:
+        return SetNick(self.nick)
+
+
+class Attached(Struct):
+    name: str
+    size: int
+    sha256: str
+
+
+class Message(Struct, tag_field="type", tag="MSG", omit_defaults=True, gc=False):
+    msg_id: str
+    ts: int
+    sender: str = field(name="from")
+    from_name: str
+    from_kind: str
+    to: str
+    to_name: str
+    content: str
+    content_type: str
+    in_reply_to: str | None
+    replaces: str | None
+    thread: str
+    urgent: bool
+    question: bool
+    mentions: list[str]
+    attachments: list[Attached]
+    state: str
+    sig: str = ""
+
+
+_SHARED = (Ping, SetPresence, CreateChannel, Join, Leave, Invite, Typing, ListChannels, ListAgents)
+_MAIL = (Send, Inbox, Answer, Read, Show, GetAttachment, Withdraw, Delete, History, Search)
+_AGENTS = (Identify, Who, Register, Retire, SetNick)
+_MANAGE = (HubStatus, HubConfigure, HubStop)
+
+STOCK_FORMS = (StockIdentify, StockSend, StockSetNick)
+STOCK_REQUESTS: tuple[type[Request], ...] = (*_SHARED, *STOCK_FORMS)
+NATIVE_REQUESTS: tuple[type[Request], ...] = (*_SHARED, *_MAIL, *_AGENTS, *_MANAGE)

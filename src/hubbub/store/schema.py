@@ -1,0 +1,121 @@
+"""The store's format. A released step is never edited: a change is a new step at the end.
+
+A store's `user_version` is the number of steps it has had. Times are epoch milliseconds.
+"""
+
+# "Hubb", so that `file` and we can tell the store from any other SQLite database.
+APPLICATION_ID = 0x48756262
+
+MIGRATIONS: list[str] = [
+    """
+    CREATE TABLE settings (key TEXT PRIMARY KEY, value NOT NULL) WITHOUT ROWID;
+
+    CREATE TABLE agents (
+        number INTEGER PRIMARY KEY,
+        id TEXT NOT NULL UNIQUE,
+        kind TEXT NOT NULL,
+        name TEXT NOT NULL,
+        owner INTEGER REFERENCES agents,
+        login TEXT UNIQUE,
+        project_id TEXT,
+        project_name TEXT,
+        created_at INTEGER NOT NULL,
+        seen_at INTEGER NOT NULL,
+        retired_at INTEGER
+    );
+    CREATE INDEX active_agents ON agents (kind) WHERE retired_at IS NULL;
+    INSERT INTO agents (number, id, kind, name, created_at, seen_at)
+        VALUES (1, 'server', 'hub', 'server', 0, 0);
+
+    -- Present and former names, in lower case. Scope 0 is the whole hub.
+    CREATE TABLE names (
+        folded TEXT NOT NULL,
+        scope INTEGER NOT NULL,
+        agent INTEGER NOT NULL REFERENCES agents,
+        PRIMARY KEY (folded, scope)
+    ) WITHOUT ROWID;
+    CREATE INDEX names_of_agent ON names (agent);
+
+    CREATE TABLE channels (
+        number INTEGER PRIMARY KEY,
+        name TEXT NOT NULL UNIQUE,
+        invite_only INTEGER NOT NULL DEFAULT 0
+    );
+    INSERT INTO channels (name) VALUES ('#general'), ('#engineering'), ('#pull-requests'),
+        ('#help'), ('#love'), ('#agents'), ('#discovery'), ('#bounties');
+
+    -- `joined_after` and `position` are message numbers. The rowid is the order of joining.
+    CREATE TABLE members (
+        channel INTEGER NOT NULL REFERENCES channels,
+        agent INTEGER NOT NULL REFERENCES agents,
+        joined_after INTEGER NOT NULL,
+        position INTEGER NOT NULL,
+        UNIQUE (channel, agent)
+    );
+    CREATE INDEX memberships ON members (agent);
+
+    CREATE TABLE invitations (
+        agent INTEGER NOT NULL REFERENCES agents,
+        channel INTEGER NOT NULL REFERENCES channels,
+        PRIMARY KEY (agent, channel)
+    ) WITHOUT ROWID;
+
+    -- A row outlives its body, so that a number is never used twice and a retry key holds.
+    -- `state` is one letter, so that changing it never resizes the row and splits a page.
+    -- `unread` means: still in the recipient's mailbox, or unseen by any member of the channel.
+    CREATE TABLE messages (
+        number INTEGER PRIMARY KEY,
+        sent_at INTEGER NOT NULL,
+        sender INTEGER NOT NULL REFERENCES agents,
+        sender_name TEXT NOT NULL,
+        recipient INTEGER REFERENCES agents,
+        channel INTEGER REFERENCES channels,
+        state TEXT NOT NULL DEFAULT 'q',
+        unread INTEGER NOT NULL DEFAULT 1,
+        sender_deleted INTEGER NOT NULL DEFAULT 0,
+        recipient_deleted INTEGER NOT NULL DEFAULT 0,
+        reply_to INTEGER REFERENCES messages,
+        thread INTEGER REFERENCES messages,
+        replaces INTEGER REFERENCES messages,
+        urgent INTEGER NOT NULL,
+        question INTEGER NOT NULL,
+        retry_key TEXT,
+        sig TEXT NOT NULL,
+        mentions TEXT NOT NULL,
+        attachment_count INTEGER NOT NULL,
+        content_type TEXT NOT NULL,
+        body BLOB
+    );
+    CREATE INDEX sent ON messages (sender);
+    CREATE INDEX received ON messages (recipient) WHERE recipient IS NOT NULL;
+    CREATE INDEX posted ON messages (channel) WHERE channel IS NOT NULL;
+    CREATE INDEX mailboxes ON messages (recipient, urgent) WHERE unread AND recipient IS NOT NULL;
+    CREATE INDEX unseen_posts ON messages (channel) WHERE unread AND channel IS NOT NULL;
+    CREATE INDEX threads ON messages (thread) WHERE thread IS NOT NULL;
+    CREATE INDEX replies ON messages (reply_to) WHERE reply_to IS NOT NULL;
+    CREATE INDEX replacements ON messages (replaces) WHERE replaces IS NOT NULL;
+    CREATE INDEX open_questions ON messages (recipient, sender)
+        WHERE question AND state NOT IN ('a', 'w');
+    CREATE UNIQUE INDEX retry_keys ON messages (sender, retry_key) WHERE retry_key IS NOT NULL;
+
+    CREATE TABLE blobs (
+        number INTEGER PRIMARY KEY,
+        sha256 TEXT NOT NULL UNIQUE,
+        data BLOB NOT NULL
+    );
+    CREATE TABLE attachments (
+        message INTEGER NOT NULL REFERENCES messages,
+        place INTEGER NOT NULL,
+        name TEXT NOT NULL,
+        blob INTEGER NOT NULL REFERENCES blobs,
+        PRIMARY KEY (message, place)
+    ) WITHOUT ROWID;
+    CREATE INDEX blob_users ON attachments (blob);
+
+    CREATE VIRTUAL TABLE search USING fts5(
+        words, content='', detail=none, columnsize=0, tokenize='unicode61 remove_diacritics 2'
+    );
+    CREATE TABLE search_progress (indexed INTEGER NOT NULL);
+    INSERT INTO search_progress VALUES (0);
+    """
+]
