@@ -35,9 +35,12 @@ class Hub:
             finally:
                 self.kill()
 
-    def launch(self):
-        """Start the process and return its first line: ready, or an error envelope."""
-        command = [sys.executable, "-m", "hubbub.hub", str(self.home)]
+    def launch(self, *wrapper):
+        """Start the process and return its first line: ready, or an error envelope.
+
+        `wrapper` is a command that prepares something and then becomes its last arguments.
+        """
+        command = [*wrapper, sys.executable, "-m", "hubbub.hub", str(self.home)]
         self.process = subprocess.Popen(
             command, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, env=self.env
         )
@@ -76,6 +79,9 @@ class Hub:
     @property
     def settings(self):
         return self.status()["settings"]
+
+    def store_bytes(self):
+        return sum(file.stat().st_size for file in self.home.glob("hub.db*"))
 
     def configure(self, settings):
         """Apply settings, such as {"limits.rate": "off"}."""

@@ -82,6 +82,15 @@ class Peer:
         assert type(frame.get("ts")) is int, f"a frame without ts: {frame}"
         return frame
 
+    def refusal(self):
+        """Return the code of the ERROR that must come next, or the close code."""
+        try:
+            frame = self.receive()
+        except Closed as closed:
+            return closed.code
+        assert frame["type"] == "ERROR", frame
+        return frame["code"]
+
     def until_closed(self):
         """Read to the end of the connection. Return the frames and the close code."""
         frames = []
