@@ -1,0 +1,25 @@
+"""How a list of agents looks without `--json`."""
+
+from __future__ import annotations
+
+from hubbub.apps import text
+from hubbub.apps.cli.layout import Line, table
+from hubbub.client.results import Agent
+
+HEADINGS = ["NAME", "KIND", "PRESENCE", "PROJECT", "STATUS"]
+STYLES = {"online": "green", "listening": "green", "busy": "yellow", "offline": "dim"}
+PROJECT_COLUMNS = 20
+
+
+def agent_table(agents: list[Agent]) -> list[Line]:
+    rows = [
+        [
+            text.speaker(agent.name, agent.kind, agent.id),
+            agent.kind,
+            agent.presence,
+            text.clipped(text.harmless(agent.project or ""), PROJECT_COLUMNS),
+            agent.status_text or "",
+        ]
+        for agent in agents
+    ]
+    return table(HEADINGS, rows, STYLES)

@@ -1,0 +1,1 @@
+"""One module for each row of `hubbub.apps.cli.table`, each with a `COMMAND`."""

@@ -1,0 +1,77 @@
+from __future__ import annotations
+
+from argparse import Namespace
+
+from hubbub.apps.cli import posting
+from hubbub.apps.cli.acting import client_for, next_command
+from hubbub.apps.cli.command import Argument, Command, UsageError
+from hubbub.apps.cli.interrupts import Interrupts
+from hubbub.apps.cli.message_view import message_lines
+from hubbub.apps.cli.output import Output
+from hubbub.apps.cli.parsing import message_option, seconds
+from hubbub.client.blocking import Client
+from hubbub.client.results import Message
+from hubbub.protocol.errors import HubbubError
+
+DEFAULT_SECONDS = 60
+
+
+def run(args: Namespace, output: Output) -> None:
+    if args.resume is None and args.to is None:
+        raise UsageError(f"Give TO and TEXT, or --resume ID. {posting.LOST_CHANNEL}")
+    if args.resume and any((args.to, args.file, args.attach, args.urgent, args.key)):
+        raise UsageError("--resume sends nothing, so it takes no TO, TEXT or message options.")
+    fields = {} if args.resume else posting.message_fields(args)
+    # Ctrl-C waits until the question has an id, or there would be nothing to resume by.
+    with client_for(args) as client, Interrupts() as interrupts:
+        try:
+            answer = (
+                client.answer(args.resume, mark_read=False, timeout=0)
+                if args.resume
+                else client.ask(args.to, mark_read=False, timeout=0, **fields)
+            )
+        except HubbubError as error:
+            if error.code != "NO_ANSWER":
+                raise
+            answer = _wait(client, str(error.details["id"]), args, output, interrupts)
+        interrupts.allow()
+        output.page(answer.to_json(), lambda: message_lines(answer, client.me.id, args))
+        # Never in a channel, where reading one message passes over all before it.
+        if not answer.to.startswith("#"):
+            client.mark_read(answer)
+
+
+def _wait(
+    client: Client, question: str, args: Namespace, output: Output, interrupts: Interrupts
+) -> Message:
+    resume = f"Go on waiting with {next_command(args, f'ask --resume {question}')}."
+    try:
+        interrupts.allow()
+        output.aside(f"Waiting up to {args.timeout:g} s for an answer to {question}.")
+        return client.answer(question, mark_read=False, timeout=args.timeout)
+    except KeyboardInterrupt:
+        code, cause = "INTERRUPTED", f"Interrupted, but question {question} stands."
+    except HubbubError as error:
+        if error.code != "NO_ANSWER":
+            raise
+        code, cause = error.code, f"Question {question} got no answer in {args.timeout:g} s."
+    raise HubbubError(code, f"{cause} {resume}", {"id": question})
+
+
+COMMAND = Command(
+    run,
+    Argument("to", posting.TO_HELP, nargs="?"),
+    posting.TEXT,
+    Argument(
+        "--timeout",
+        f"how long to wait (default: {DEFAULT_SECONDS})",
+        metavar="SECONDS",
+        type=seconds,
+        default=DEFAULT_SECONDS,
+    ),
+    message_option("--resume", "send nothing, and wait for the answer to this question"),
+    *posting.OPTIONS,
+    about="""Send a question, wait for the first reply to it and print that. If the time runs out or
+    you press Ctrl-C, the command fails but the question stands, and --resume waits again.""",
+    examples=['hubbub ask reviewer "Can I merge?" --timeout 300', "hubbub ask --resume m12"],
+)

@@ -1,0 +1,42 @@
+from __future__ import annotations
+
+from argparse import Namespace
+
+from hubbub.apps.cli.acting import client_for
+from hubbub.apps.cli.command import Argument, Command
+from hubbub.apps.cli.message_view import TO_SKIM, listing
+from hubbub.apps.cli.output import Output
+from hubbub.apps.cli.parsing import limit_option, message_option
+
+
+def run(args: Namespace, output: Output) -> None:
+    with client_for(args) as client:
+        # One more than is shown, to learn whether there are earlier ones.
+        found = client.history(
+            args.peer, thread=args.thread, before=args.before, limit=args.limit + 1
+        )
+    messages = found[-args.limit :]
+    if not messages:
+        footer = "No messages."
+    else:
+        footer = f"For earlier ones, add --before {messages[0].id}" if found != messages else ""
+    output.page(
+        {"messages": [message.to_json() for message in messages]},
+        lambda: listing(messages, client.me.id, args, TO_SKIM, footer),
+    )
+
+
+COMMAND = Command(
+    run,
+    Argument("peer", "only with this agent, or in this '#channel'", metavar="WITH", nargs="?"),
+    message_option("--thread", "only the thread that this message is in"),
+    message_option("--before", "only messages older than this one"),
+    limit_option(50),
+    about="""Print the latest of your direct messages, sent and received, and of your channels'
+    messages, oldest first. Nothing is marked read.""",
+    examples=[
+        "hubbub history reviewer",
+        "hubbub history '#release' --limit 10",
+        "hubbub history --thread m12",
+    ],
+)

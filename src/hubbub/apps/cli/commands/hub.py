@@ -1,0 +1,132 @@
+from __future__ import annotations
+
+from argparse import ArgumentTypeError, Namespace
+from typing import Any
+
+from hubbub.apps.cli.command import Argument, Command, Group
+from hubbub.apps.cli.output import Output
+from hubbub.apps.cli.parsing import whole_number
+from hubbub.client import control
+from hubbub.client.results import iso_time
+from hubbub.client.session import _release
+from hubbub.local.home import Home
+from hubbub.protocol.version import REVISION, VERSION
+
+NOT_RUNNING = {"running": False, "pid": None}
+
+
+def run(args: Namespace, output: Output) -> None:
+    from hubbub.hub.server import run as run_hub
+
+    def on_ready(hub: dict[str, object]) -> None:
+        _print_running(hub, output)
+        output.progress("Press Ctrl-C to stop it.")
+
+    run_hub(Home(), dict(args.set), args.port, args.bind, on_ready)
+
+
+def start(args: Namespace, output: Output) -> None:
+    _print_running(control.start(Home(), dict(args.set), args.port, args.bind), output)
+
+
+def stop(args: Namespace, output: Output) -> None:
+    hub = control.stop(Home())
+    output.result(NOT_RUNNING, f"Stopped the hub (pid {hub['pid']})." if hub else _none_running())
+
+
+def restart(args: Namespace, output: Output) -> None:
+    control.stop(Home(), restart=True)
+    start(args, output)
+
+
+def status(args: Namespace, output: Output) -> None:
+    if hub := control.status(Home()):
+        _print_running(hub, output)
+    else:
+        output.result(NOT_RUNNING, f"{_none_running()} Any command that needs one starts it.")
+
+
+def _none_running() -> str:
+    return f"No hub is running in {Home().path}."
+
+
+def _print_running(hub: dict[str, Any], output: Output) -> None:
+    started_at = iso_time(hub["started_at"])
+    outdated = hub["native"] < REVISION or _release(hub["version"]) < _release(VERSION)
+    lines = [
+        f"The hub is running (pid {hub['pid']}, hubbub {hub['version']}).",
+        f"  Home       {hub['home']}",
+        f"  Started    {started_at[:19].replace('T', ' ')} UTC",
+        f"  WebSocket  {hub['url'] or 'closed'}",
+    ]
+    if outdated:
+        lines.append(f"It is older than this client, hubbub {VERSION}. Run `hubbub hub restart`.")
+    output.result({"running": True, **hub, "started_at": started_at, "outdated": outdated}, *lines)
+
+
+def _setting(word: str) -> tuple[str, str]:
+    key, equals, value = word.partition("=")
+    if not (key.strip() and equals):
+        raise ArgumentTypeError(f"{word!r} is not KEY=VALUE, such as limits.rate=off")
+    return key.strip(), value.strip()
+
+
+OPTIONS = (
+    Argument(
+        "--port",
+        "open the WebSocket door on this port; 0 picks one",
+        metavar="N",
+        type=whole_number(0, 65535),
+    ),
+    Argument("--bind", "the address of that door (default: 127.0.0.1)", metavar="ADDR"),
+    Argument(
+        "--set",
+        "override a setting of config.toml; repeatable",
+        metavar="KEY=VALUE",
+        type=_setting,
+        action="append",
+        default=[],
+    ),
+)
+RUN = Command(
+    run,
+    *OPTIONS,
+    about="Run the hub in the foreground, until Ctrl-C, SIGTERM or `hubbub hub stop`.",
+    examples=["hubbub hub run", "hubbub hub run --port 6667 --set limits.rate=off"],
+)
+START = Command(
+    start,
+    *OPTIONS,
+    about="""Start the hub in the background, or apply config.toml and these options to the one that
+    is running. They outlast a crash, until `hubbub hub stop`.""",
+    examples=["hubbub hub start --port 6667", "hubbub hub start --set limits.mailbox=500"],
+)
+STOP = Command(
+    stop,
+    about="Stop the hub and forget the options of `hubbub hub start`. No mail is lost.",
+    examples=["hubbub hub stop"],
+)
+RESTART = Command(
+    restart,
+    *OPTIONS,
+    about="""Replace the hub with a new one that has the same door and settings. Do this after
+    upgrading hubbub.""",
+    examples=["hubbub hub restart"],
+)
+STATUS = Command(
+    status,
+    about="Say whether the hub is running. This never starts one, and succeeds either way.",
+    examples=["hubbub hub status", "hubbub hub status --json"],
+)
+COMMAND = Group(
+    {
+        "run": ("Run the hub in the foreground", RUN),
+        "start": ("Start the hub in the background, or configure it", START),
+        "stop": ("Stop the hub", STOP),
+        "restart": ("Replace the hub, keeping its door and settings", RESTART),
+        "status": ("Say whether the hub is running", STATUS),
+    },
+    about="""Manage the hub of HUBBUB_HOME (default ~/.hubbub). It starts by itself when a command
+    needs it, so these are for opening the WebSocket door, changing settings and upgrading.""",
+    examples=["hubbub hub status", "hubbub hub start --port 6667", "hubbub hub stop"],
+)

@@ -1,0 +1,63 @@
+from __future__ import annotations
+
+from argparse import Namespace
+
+from hubbub.apps.cli.acting import client_for
+from hubbub.apps.cli.command import Argument, Command
+from hubbub.apps.cli.layout import Line
+from hubbub.apps.cli.message_view import message_lines, remark
+from hubbub.apps.cli.output import Output
+from hubbub.apps.cli.parsing import message_id
+from hubbub.apps.cli.saving import save
+from hubbub.client.blocking import Client
+from hubbub.client.results import Message
+
+
+def run(args: Namespace, output: Output) -> None:
+    with client_for(args) as client:
+        message = client.show(args.id)
+        # Never in a channel, where reading one message passes over all before it.
+        is_unread_mail = message.state in ("queued", "delivered") and (
+            message.to == client.me.name and not message.to.startswith("#")
+        )
+        data = message.to_json()
+        paths = None
+        if args.save is not None:
+            data["saved"] = paths = _save_files(client, message, args.save)
+        output.page(data, lambda: _lines(message, client.me.id, args, paths, is_unread_mail))
+        if is_unread_mail:
+            client.mark_read(message)
+
+
+def _save_files(client: Client, message: Message, folder: str) -> list[str]:
+    paths = [
+        save(folder, file.name, client.attachment(message, index))
+        for index, file in enumerate(message.attachments)
+    ]
+    if isinstance(message.body, bytes):
+        paths.append(save(folder, f"{message.id}.bin", message.body))
+    return paths
+
+
+def _lines(
+    message: Message, me: str, args: Namespace, paths: list[str] | None, was_unread: bool
+) -> list[Line]:
+    remarks = [f"Saved {path}" for path in paths or ()]
+    if paths == []:
+        remarks.append("There is nothing to save: it has no attachments.")
+    state = "unread until now" if was_unread else message.state
+    readers = f" Read by {', '.join(message.read_by)}." if message.read_by else ""
+    remarks.append(f"State: {state}.{readers}")
+    return [*message_lines(message, me, args, saved=paths is not None), *map(remark, remarks)]
+
+
+COMMAND = Command(
+    run,
+    Argument("id", "a message that you sent or can read", type=message_id),
+    Argument("--save", "write its attachments, and a bytes body, to this folder", metavar="DIR"),
+    about="""Print one message in full, with its state: queued, delivered, read, answered or
+    withdrawn. A direct message to you is then marked read.
+
+    --save overwrites nothing. If a different file has the name, the new one gets a number.""",
+    examples=["hubbub show m12", "hubbub show m12 --save downloads"],
+)

@@ -1,0 +1,87 @@
+"""How messages look without `--json`.
+
+A header starts at the left edge, every line of a body starts with BODY_PREFIX, and hubbub's own
+remarks are indented without it, so a body can pass for neither.
+"""
+
+from __future__ import annotations
+
+from argparse import Namespace
+
+from hubbub.apps import text
+from hubbub.apps.cli.acting import next_command
+from hubbub.apps.cli.layout import Line, counted
+from hubbub.client.results import Message
+
+# The most (lines, characters) of a body that a list shows.
+TO_READ = (60, 6000)
+TO_SKIM = (6, 480)
+
+
+def listing(
+    messages: list[Message], me: str, args: Namespace, room: tuple[int, int], footer: str = ""
+) -> list[Line]:
+    """Return `messages` as the agent with the id `me` sees them, with a blank line between two."""
+    blocks = [message_lines(message, me, args, room) for message in messages]
+    if footer:
+        blocks.append([Line(footer)])
+    return [line for block in blocks for line in (Line(), *block)][1:]
+
+
+def message_lines(
+    message: Message,
+    me: str,
+    args: Namespace,
+    room: tuple[int, int] | None = None,
+    saved: bool = False,
+) -> list[Line]:
+    lines = [_header(message, me)]
+    if isinstance(message.body, bytes):
+        lines.append(remark(f"A body of {counted(len(message.body), 'byte')}, not text."))
+    elif message.body:
+        shown = text.preview(message.body, *room) if room else message.body
+        lines += [Line(line, margin=text.BODY_PREFIX) for line in text.harmless_lines(shown)]
+        if rest := len(message.body) - len(shown):
+            whole = next_command(args, f"show {message.id}")
+            lines.append(remark(f"... and {counted(rest, 'more character')}: {whole}"))
+    lines += [
+        remark(f"Attached ({counted(file.size, 'byte')}): {file.name}")
+        for file in message.attachments
+    ]
+    if not saved and (message.attachments or isinstance(message.body, bytes)):
+        lines.append(remark(f"Save with {next_command(args, f'show {message.id} --save DIR')}"))
+    awaits_answer = message.question and message.state not in ("answered", "withdrawn")
+    if awaits_answer and message.sender_id != me:
+        lines.append(remark(f"Answer with {next_command(args, f'reply {message.id} TEXT')}"))
+    return lines
+
+
+def remark(words: str) -> Line:
+    return Line((text.harmless(words), "dim"), margin="  ")
+
+
+def _header(message: Message, me: str) -> Line:
+    is_guest = message.sender_kind == "guest"
+    sender = text.speaker(message.sender, message.sender_kind, message.sender_id)
+    marks = [
+        (message.urgent, "urgent", "bold red"),
+        (message.question, "question", "yellow"),
+        (message.type == "json", "JSON", "dim"),
+        (message.reply_to, f"reply to {message.reply_to}", "dim"),
+        (message.replaces, f"replaces {message.replaces}", "dim"),
+        (message.sender_id == me or message.state == "withdrawn", message.state, "dim"),
+    ]
+    return Line(
+        (text.harmless(message.id), "bold"),
+        " from ",
+        (sender, "bold magenta" if is_guest else "bold cyan"),
+        "" if is_guest else text.harmless(f" ({message.sender_kind})"),
+        f" to {text.harmless(message.to)}",
+        (f", {message.sent_at.astimezone():%Y-%m-%d %H:%M}", "dim"),
+        *(
+            span
+            for applies, words, style in marks
+            if applies
+            for span in ((", ", "dim"), (text.harmless(words), style))
+        ),
+    )

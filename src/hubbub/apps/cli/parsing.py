@@ -1,0 +1,114 @@
+"""From words to arguments.
+
+argparse reads the options, and the operands are dealt out here: its own handling of `--`, and of
+options between operands, differs from one Python version to the next.
+"""
+
+from __future__ import annotations
+
+import argparse
+import re
+
+from hubbub.apps.cli.command import Argument, Command, UsageError, suggestion
+from hubbub.protocol import names
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
+    from typing import NoReturn
+
+WIDTH = 80
+MOST_MESSAGES = 1_000_000_000
+
+
+class Parser(argparse.ArgumentParser):
+    def __init__(self, prog: str, arguments: list[Argument]) -> None:
+        super().__init__(prog, add_help=False, allow_abbrev=False, formatter_class=_Formatter)
+        for argument in arguments:
+            self.add_argument(argument.name, help=argument.help, **argument.settings)
+
+    def error(self, message: str) -> NoReturn:
+        raise UsageError(f"{message.removeprefix('argument ')}.")
+
+
+class _Formatter(argparse.RawDescriptionHelpFormatter):
+    def __init__(self, prog: str) -> None:
+        # Without a width, argparse imports shutil to ask the terminal, on every run.
+        super().__init__(prog, width=WIDTH, max_help_position=26)
+
+
+def parse(command: Command, words: list[str]) -> argparse.Namespace:
+    dashes = words.index("--") if "--" in words else len(words)
+    args, operands = Parser("hubbub", command.options).parse_known_args(words[:dashes])
+    for word in operands:
+        if word.startswith("-") and re.fullmatch(r"--?[A-Za-z][\w-]*(=.*)?", word, re.DOTALL):
+            option = word.partition("=")[0]
+            near = suggestion(option, [known.name for known in command.options])
+            advice = near or " Put `--` before text that starts with a dash."
+            raise UsageError(f"There is no option {option}.{advice}")
+    _deal(command, operands + words[dashes + 1 :], args)
+    return args
+
+
+def _deal(command: Command, words: list[str], args: argparse.Namespace) -> None:
+    for operand in command.operands:
+        nargs = operand.settings.get("nargs")
+        if not words and nargs not in ("?", "*"):
+            raise UsageError(f"{operand.metavar} is missing. {command.missing_hint}".rstrip())
+        if nargs in ("*", "+"):
+            setattr(args, operand.name, [_convert(operand, word) for word in words])
+            words = []
+        else:
+            setattr(args, operand.name, _convert(operand, words.pop(0)) if words else None)
+    if words:
+        takes_text = any(operand.name == "text" for operand in command.operands)
+        advice = " Put quotes around a text of several words." if takes_text else ""
+        raise UsageError(f"{words[0][:40]!r} is one argument too many.{advice}")
+
+
+def _convert(operand: Argument, word: str) -> object:
+    if operand.choices and word not in operand.choices:
+        raise UsageError(f"{operand.metavar}: {word!r} is not one of {', '.join(operand.choices)}.")
+    try:
+        return operand.settings.get("type", str)(word)
+    except argparse.ArgumentTypeError as error:
+        raise UsageError(f"{operand.metavar}: {error}.") from error
+
+
+def message_id(word: str) -> str:
+    if not re.fullmatch(names.MESSAGE_ID, word.lower()):
+        raise argparse.ArgumentTypeError(f"{word[:40]!r} is not a message id, such as m12")
+    return names.message_id(names.message_number(word.lower()))
+
+
+def channel_name(word: str) -> str:
+    return word if word.startswith("#") else f"#{word}"
+
+
+def seconds(word: str) -> float:
+    if not re.fullmatch(r"[0-9]{1,9}(\.[0-9]*)?|\.[0-9]+", word):
+        raise argparse.ArgumentTypeError(f"{word!r} is not a number of seconds, such as 30 or 0.5")
+    return float(word)
+
+
+def whole_number(least: int, most: int) -> Callable[[str], int]:
+    def convert(word: str) -> int:
+        if not (re.fullmatch(r"[0-9]{1,18}", word) and least <= int(word) <= most):
+            raise argparse.ArgumentTypeError(f"{word!r} is not a number from {least} to {most}")
+        return int(word)
+
+    return convert
+
+
+def limit_option(default: int | None) -> Argument:
+    return Argument(
+        "--limit",
+        f"at most this many messages (default: {default or 'all'})",
+        metavar="N",
+        type=whole_number(1, MOST_MESSAGES),
+        default=default,
+    )
+
+
+def message_option(name: str, help: str) -> Argument:
+    return Argument(name, help, metavar="ID", type=message_id)

@@ -1,0 +1,44 @@
+"""Every command. A new one is a row here and a module of the same name in `commands/`."""
+
+from __future__ import annotations
+
+import sys
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from hubbub.apps.cli.command import Command, Group
+
+SECTIONS = {
+    "Mail": {
+        "send": "Send a message to an agent or a channel",
+        "inbox": "Print unread mail and mark it read",
+        "reply": "Reply to a message",
+        "ask": "Send a question and wait for its answer",
+        "show": "Print one message in full, with its state",
+        "withdraw": "Take back a message that nobody has read",
+        "delete": "Remove a message",
+        "history": "Print earlier messages, read or not",
+        "search": "Find messages by their words",
+    },
+    "Agents and channels": {
+        "who": "List agents",
+        "register": "Create a name that a script can act as",
+        "rename": "Change your name",
+        "retire": "Free a name and return its unread mail",
+        "channel": "Create, join, leave and list channels",
+    },
+    "The hub and this program": {
+        "hub": "Start, stop or inspect the hub",
+        "demo": "Watch hubbub at work, in a scratch home",
+        "completion": "Print a completion script for bash, zsh or fish",
+        "help": "Explain a command, with examples",
+    },
+}
+SUMMARIES = {name: summary for rows in SECTIONS.values() for name, summary in rows.items()}
+
+
+def load(name: str) -> Command | Group:
+    module = f"hubbub.apps.cli.commands.{name}"
+    __import__(module)  # importlib itself takes a millisecond to import.
+    command: Command | Group = sys.modules[module].COMMAND
+    return command

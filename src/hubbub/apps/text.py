@@ -1,0 +1,75 @@
+"""Showing what others wrote so that it stays text, on a terminal or in a model's context.
+
+Only what is shown changes: a stored body is never altered. The results are plain strings, so hand
+them to Rich as `Text`, never as markup.
+"""
+
+from __future__ import annotations
+
+import unicodedata
+
+BODY_PREFIX = "  | "
+
+# Controls, format characters (bidirectional and invisible ones), surrogates, U+2028 and U+2029.
+_ACTIVE_CATEGORIES = frozenset({"Cc", "Cf", "Cs", "Zl", "Zp"})
+# Emoji and several scripts are spelt with the two joiners, and neither can move or hide text.
+_JOINERS = "\u200c\u200d"
+
+
+def harmless(text: str) -> str:
+    """Return `text` as one line, with whatever a display would obey spelt out, as in `\\x1b`."""
+    if text.isprintable():
+        return text
+    active = {char for char in set(text) if unicodedata.category(char) in _ACTIVE_CATEGORIES}
+    return text.translate(
+        {ord(char): char.encode("unicode_escape").decode() for char in active - set(_JOINERS)}
+    )
+
+
+def harmless_lines(body: str) -> list[str]:
+    """Return the lines of `body`, which end at LF or CRLF only, made harmless but for tabs."""
+    lines = body.replace("\r\n", "\n").removesuffix("\n").split("\n")
+    return ["\t".join(map(harmless, line.split("\t"))) for line in lines]
+
+
+def quoted(body: str) -> str:
+    """Return `body` with every line prefixed, so that none can pass for a header."""
+    return "\n".join(BODY_PREFIX + line for line in harmless_lines(body))
+
+
+def preview(body: str, lines: int, characters: int) -> str:
+    """Return the start of `body`, or all of it if it is within both limits."""
+    start = "\n".join(body[:characters].split("\n")[:lines])
+    if body[len(start) :] in ("", "\n", "\r\n"):
+        return body
+    return start.removesuffix("\r")
+
+
+def speaker(name: str, kind: str, agent_id: str) -> str:
+    """Return how to name an agent. A guest picks any nick, so only its id says who it is."""
+    if kind == "guest":
+        nick = harmless(name).replace('"', "'")
+        return f'guest @{harmless(agent_id).removeprefix("@")} "{nick}"'
+    return harmless(name)
+
+
+def width(text: str) -> int:
+    """Return the number of terminal columns that harmless `text` fills."""
+    return len(text) if text.isascii() else sum(map(_columns, text))
+
+
+def clipped(text: str, columns: int) -> str:
+    """Return harmless `text`, cut with "..." if it is wider than `columns`."""
+    if width(text) <= columns:
+        return text
+    room = columns - len("...")
+    end = 0
+    while (room := room - _columns(text[end])) >= 0:
+        end += 1
+    return text[:end] + "..."
+
+
+def _columns(char: str) -> int:
+    if unicodedata.category(char) in ("Mn", "Me", "Cf"):
+        return 0
+    return 2 if unicodedata.east_asian_width(char) in "WF" else 1

@@ -1,0 +1,160 @@
+"""Parsing, help and failures, which are the same for every command."""
+
+import re
+import shlex
+import subprocess
+import sys
+
+import pytest
+
+from hubbub.apps.cli import table
+from hubbub.apps.cli.command import Command
+from hubbub.apps.cli.main import find
+from hubbub.apps.cli.parsing import parse
+from hubbub.apps.cli.shells import places
+from hubbub.protocol.version import VERSION
+from tests.support.environment import REPOSITORY
+from tests.support.peers import bodies
+
+PATHS = [place.path.split()[1:] for place in places()]
+
+
+def test_version(ok):
+    assert ok("--version").stdout == f"hubbub {VERSION}\n"
+    assert ok("--json", "--version").json == {"version": VERSION}
+    module = subprocess.check_output([sys.executable, "-m", "hubbub", "--version"], text=True)
+    assert module == f"hubbub {VERSION}\n"
+
+
+def test_the_bare_program_lists_every_command_and_starts_nothing(ok, home):
+    page = ok().stdout
+    assert all(f"\n  {name} " in page for name in table.SUMMARIES)
+    assert page == ok("help").stdout == ok("-h").stdout
+    assert not home.exists()
+
+
+@pytest.mark.parametrize("path", PATHS, ids=" ".join)
+def test_help_fits_80_columns_and_has_examples(ok, path):
+    page = ok(*path, "--help").stdout
+    assert page.startswith(" ".join(["Usage: hubbub", *path]))
+    assert "\nExamples:\n  " in page
+    assert max(map(len, page.splitlines())) <= 80
+
+
+def test_help_is_also_a_command_and_an_object(ok):
+    assert ok("help", "hub", "run", "--json").json["help"] + "\n" == ok("hub", "run", "-h").stdout
+
+
+@pytest.mark.parametrize("path", PATHS[1:], ids=" ".join)
+def test_every_example_parses(path):
+    for example in find(list(path), []).examples:
+        words = shlex.split(re.search(r"hubbub ([^)>]*)", example)[1])
+        command = find(words, [])
+        assert isinstance(command, Command)
+        assert parse(command, words).help is False
+
+
+def test_the_manual_names_every_command_and_option():
+    manual = (REPOSITORY / "docs" / "cli.md").read_text(encoding="utf-8")
+    for place in places():
+        assert f"`{place.path}" in manual
+        for option in place.options:
+            assert re.search(rf"[` ]{option.name}[` ]", manual), option.name
+
+
+@pytest.mark.parametrize(
+    ("words", "advice"),
+    [
+        ("sned bob hi", "Did you mean 'send'?"),
+        ("help hist", "Did you mean 'history'?"),
+        ("xyzzy", "'xyzzy' is not a command. See `hubbub help`."),
+        ("channel jion x", "Did you mean 'join'?"),
+        ("hub", "needs one of: run, start"),
+        ("--urgent send bob hi", "Name a command before"),
+        ("send", "quote a channel: '#general'"),
+        ("ask", "quote a channel"),
+        ("channel join", "leave the # out"),
+        ("send bob", "quote a text that starts with one"),
+        ("send bob hello world", "Put quotes around"),
+        ("send bob hi --urgnet", "Did you mean '--urgent'?"),
+        ("send bob -x", "Put `--` before"),
+        ("send bob hi --file notes", "not both"),
+        ("send bob hi --type xml", "--type: invalid choice"),
+        ("send bob hi --as", "--as: expected one argument"),
+        ("show twelve", "not a message id"),
+        ("inbox --wait nan", "not a number of seconds"),
+        ("inbox --wait -1", "not a number of seconds"),
+        ("inbox --limit 0", "not a number from 1"),
+        ("hub start --port 70000", "not a number from 0 to 65535"),
+        ("hub start --set limits.rate", "not KEY=VALUE"),
+        ("ask bob hi --resume m1", "--resume sends nothing"),
+        ("search", "WORDS is missing"),
+        ("completion tcsh", "not one of bash, zsh, fish"),
+    ],
+)
+def test_a_wrong_command_line_gets_advice_and_starts_no_hub(fails, home, words, advice):
+    assert advice in fails("INVALID_USAGE", *words.split())
+    assert not home.exists()
+
+
+def test_without_json_a_failure_is_one_harmless_line_on_standard_error(cli):
+    result = cli("send", "bob", "--file", "no\x1b[2J\nsuch")
+    assert (result.code, result.stdout) == (1, "")
+    assert re.fullmatch(
+        r"hubbub: Cannot read no\\x1b\[2J\\nsuch: .* \[FILE_ERROR\]\n", result.stderr
+    )
+
+
+def test_a_failure_that_cannot_be_printed_still_has_its_exit_code(cli):
+    with open("/dev/full", "wb") as full:
+        assert "[INVALID_USAGE]" in cli("sned", "--json", stdout=full).stderr
+        assert cli("sned", stderr=full).code == 2
+
+
+@pytest.mark.parametrize(
+    ("words", "env"),
+    [
+        ("--json --as carol send bob hi", {}),
+        ("--as=carol send --json bob --urgent hi", {}),
+        ("send bob --as carol hi --json", {"HUBBUB_AS": "bob"}),
+        ("send bob hi --json", {"HUBBUB_AS": "carol"}),
+    ],
+)
+def test_options_may_stand_anywhere(ok, hub, bob, words, env):
+    hub.script("carol")
+    sent = ok(*words.split(), env=env).json
+    assert [(m["msg_id"], m["from_name"], m["content"]) for m in bob.inbox()] == [
+        (sent["id"], "carol", "hi")
+    ]
+
+
+def test_a_script_may_be_named_like_a_command(ok, hub):
+    hub.script("send")
+    assert ok("--as", "send", "inbox").stdout == "No unread mail for send.\n"
+
+
+def test_text_may_start_with_a_dash(ok, bob):
+    for words in (["--", "--json"], ["--", "--"], ["--", "-h"], ["- item"], ["-1"], ["-h is it"]):
+        assert ok("send", "bob", *words).stdout.startswith("m")
+    assert bodies(bob.inbox()) == ["--json", "--", "-h", "- item", "-1", "-h is it"]
+
+
+def test_send_imports_nothing_slow(cli, bob):
+    def imported(report):
+        return {line.rpartition("|")[2].strip() for line in report.splitlines()}
+
+    # Without coverage, whose own imports would hide ours.
+    env = {
+        "PYTHONPROFILEIMPORTTIME": "1",
+        "COVERAGE_PROCESS_CONFIG": "",
+        "COVERAGE_PROCESS_START": "",
+    }
+    modules = imported(cli("send", "bob", "hi", env=env).stderr)
+    assert {name for name in modules if ".commands." in name} == {"hubbub.apps.cli.commands.send"}
+    slow = {"rich", "asyncio", "shutil", "typing", "dataclasses", "msgspec", "hubbub.hub"}
+    assert not modules & slow
+
+
+def test_a_command_can_do_without_argparse():
+    program = "import sys, hubbub.apps.cli.main; print('argparse' in sys.modules)"
+    assert subprocess.check_output([sys.executable, "-c", program], text=True) == "False\n"
