@@ -58,6 +58,8 @@ class Connection:
         if request.frame is None:
             while not request.until():
                 session.incoming(link.receive(request.deadline))
+                if not (request.until() or seconds_until(request.deadline)):
+                    raise TimeoutError
             return {}
         rid = session.next_rid()
         self._write(link, session.outgoing(request, rid), request.deadline)

@@ -55,6 +55,7 @@ class Session:
         self._project: Frame | None = None
         self._last_rid = 0
         self._pause = 0.0
+        self._missing_events = False
         self._obstacle: HubbubError | None = None
 
     def deadline(self, timeout: float | None) -> float:
@@ -108,6 +109,10 @@ class Session:
         self.attachment_bytes = frame["limits"]["attachment_bytes"]
         self.reconnecting = True
         self._obstacle = None
+        # Only now, so that whoever catches up on seeing the gap can miss nothing after it.
+        if self._missing_events and self.events is not None:
+            self.events.put_gap()
+        self._missing_events = False
         return [encode({**self.presence, "rid": self.next_rid()})] if self.presence else []
 
     def _check_age(self, welcome: Frame) -> None:
@@ -159,8 +164,7 @@ class Session:
         self._obstacle = HubbubError(
             "CONNECTION_TIMEOUT", f"The connection to {self._hub} broke: {cause}. {self._advice}"
         )
-        if self.events is not None:
-            self.events.put_gap()
+        self._missing_events = self.events is not None
         if not self.guest:
             return None
         self.presence = None

@@ -5,20 +5,23 @@ from __future__ import annotations
 import time
 
 from hubbub.client.request import Request
-from hubbub.client.results import Message
+from hubbub.client.results import Message, Sent
+from hubbub.client.session import UNREACHABLE
 from hubbub.protocol import limits
+from hubbub.protocol.errors import HubbubError
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from hubbub.client.request import Frame
+    from hubbub.client.request import Frame, Steps
     from hubbub.client.session import Session
 
 # One call gathers about this much; the rest is left for the next.
 RESULT_BYTES = 64 * 1024 * 1024
+PAUSE_SECONDS = 0.25
 
 
-def id_of(message: Message | str) -> str:
-    return message.id if isinstance(message, Message) else message
+def id_of(message: Message | Sent | str) -> str:
+    return message.id if isinstance(message, (Message, Sent)) else message
 
 
 def waiting(session: Session, frame: Frame, end: float, timeout: float | None = None) -> Request:
@@ -26,3 +29,16 @@ def waiting(session: Session, frame: Frame, end: float, timeout: float | None = 
     now = time.monotonic()
     held = min(max(end - now, 0), limits.WAIT_SECONDS)
     return Request(frame, session.deadline(timeout) + held, wait_until=now + held)
+
+
+def pause(end: float) -> Steps[None]:
+    """Let a moment pass before asking again, but not beyond `end`.
+
+    The hub holds only so many waits for a connection, and ends the oldest early to make room.
+    Without a pause, more callers than that would push each other out in a tight loop.
+    """
+    try:
+        yield Request(None, min(time.monotonic() + PAUSE_SECONDS, end), until=lambda: False)
+    except HubbubError as error:
+        if error.code not in UNREACHABLE:
+            raise

@@ -5,7 +5,7 @@ from __future__ import annotations
 import binascii
 import time
 
-from hubbub.client.operations.common import RESULT_BYTES, id_of, waiting
+from hubbub.client.operations.common import RESULT_BYTES, id_of, pause, waiting
 from hubbub.client.request import Request, seconds_until
 from hubbub.client.results import Inbox, Message
 from hubbub.protocol import limits
@@ -14,6 +14,7 @@ from hubbub.protocol.errors import HubbubError
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from hubbub.client.request import Frame, Steps
+    from hubbub.client.results import Sent
     from hubbub.client.session import Session
 
 IDS_A_FRAME = 1000
@@ -56,6 +57,7 @@ def inbox(
     first = {"type": "INBOX", "urgent_first": True, "limit": found.room}
     page = yield waiting(self, first, end, timeout)
     while not page["messages"] and time.monotonic() < end:
+        yield from pause(end)
         page = yield waiting(self, first, end, timeout)
     found.add(page["messages"])
 
@@ -67,7 +69,9 @@ def inbox(
     return Inbox(found.messages, page["unread"])
 
 
-def mark_read(self: Session, *messages: Message | str, timeout: float | None = None) -> Steps[int]:
+def mark_read(
+    self: Session, *messages: Message | Sent | str, timeout: float | None = None
+) -> Steps[int]:
     """Take messages out of the inbox, once they are dealt with. Return how many are left.
 
     Marking a channel message also marks all before it in that channel.
@@ -79,14 +83,20 @@ def mark_read(self: Session, *messages: Message | str, timeout: float | None = N
     return int(ack["unread"])
 
 
-def show(self: Session, message: Message | str, *, timeout: float | None = None) -> Steps[Message]:
+def show(
+    self: Session, message: Message | Sent | str, *, timeout: float | None = None
+) -> Steps[Message]:
     """Return a message with its present `state` and `read_by`. It marks nothing read."""
     shown = yield self.request(timeout, "SHOW", msg_id=id_of(message))
     return Message({**shown["message"], "state": shown["state"], "read_by": shown["read_by"]})
 
 
 def attachment(
-    self: Session, message: Message | str, which: int | str = 0, *, timeout: float | None = None
+    self: Session,
+    message: Message | Sent | str,
+    which: int | str = 0,
+    *,
+    timeout: float | None = None,
 ) -> Steps[bytes]:
     """Return the bytes of an attachment, chosen by position or name, after checking its hash."""
     import hashlib
@@ -130,8 +140,8 @@ def history(
     self: Session,
     peer: str | None = None,
     *,
-    thread: Message | str | None = None,
-    before: Message | str | None = None,
+    thread: Message | Sent | str | None = None,
+    before: Message | Sent | str | None = None,
     limit: int | None = DEFAULT_LIMIT,
     timeout: float | None = None,
 ) -> Steps[list[Message]]:
@@ -148,7 +158,7 @@ def search(
     self: Session,
     words: str,
     *,
-    before: Message | str | None = None,
+    before: Message | Sent | str | None = None,
     limit: int | None = DEFAULT_LIMIT,
     timeout: float | None = None,
 ) -> Steps[list[Message]]:
@@ -159,7 +169,7 @@ def search(
 def _pages_back(
     session: Session,
     query: Frame,
-    before: Message | str | None,
+    before: Message | Sent | str | None,
     limit: int | None,
     timeout: float | None,
 ) -> Steps[list[Message]]:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import time
 
 from hubbub.client import outgoing
-from hubbub.client.operations.common import id_of, waiting
+from hubbub.client.operations.common import id_of, pause, waiting
 from hubbub.client.request import Request
 from hubbub.client.results import Message, Sent
 from hubbub.client.session import UNREACHABLE
@@ -27,8 +27,8 @@ def send(
     *,
     type: str | None = None,
     attach: Files = (),
-    reply_to: Message | str | None = None,
-    replaces: Message | str | None = None,
+    reply_to: Message | Sent | str | None = None,
+    replaces: Message | Sent | str | None = None,
     urgent: bool = False,
     key: str | None = None,
     timeout: float | None = None,
@@ -47,12 +47,12 @@ def send(
 
 def reply(
     self: Session,
-    message: Message | str,
+    message: Message | Sent | str,
     body: Body,
     *,
     type: str | None = None,
     attach: Files = (),
-    replaces: Message | str | None = None,
+    replaces: Message | Sent | str | None = None,
     urgent: bool = False,
     key: str | None = None,
     timeout: float | None = None,
@@ -69,7 +69,7 @@ def ask(
     *,
     type: str | None = None,
     attach: Files = (),
-    reply_to: Message | str | None = None,
+    reply_to: Message | Sent | str | None = None,
     urgent: bool = False,
     key: str | None = None,
     mark_read: bool = True,
@@ -84,7 +84,7 @@ def ask(
 
 def answer(
     self: Session,
-    question: Message | str,
+    question: Message | Sent | str,
     *,
     mark_read: bool = True,
     timeout: float = ANSWER_SECONDS,
@@ -110,12 +110,16 @@ def answer(
     return message
 
 
-def withdraw(self: Session, message: Message | str, *, timeout: float | None = None) -> Steps[None]:
+def withdraw(
+    self: Session, message: Message | Sent | str, *, timeout: float | None = None
+) -> Steps[None]:
     """Take back a message that you sent. Raises ALREADY_READ if it is too late."""
     yield self.request(timeout, "WITHDRAW", msg_id=id_of(message))
 
 
-def delete(self: Session, message: Message | str, *, timeout: float | None = None) -> Steps[None]:
+def delete(
+    self: Session, message: Message | Sent | str, *, timeout: float | None = None
+) -> Steps[None]:
     """Remove a direct message from your side, or your own channel message for everyone."""
     request = self.request(timeout, "DELETE", msg_id=id_of(message))
     try:
@@ -126,7 +130,10 @@ def delete(self: Session, message: Message | str, *, timeout: float | None = Non
 
 
 def _heading(
-    to: str | None, reply_to: Message | str | None, replaces: Message | str | None, urgent: bool
+    to: str | None,
+    reply_to: Message | Sent | str | None,
+    replaces: Message | Sent | str | None,
+    urgent: bool,
 ) -> Frame:
     return {
         "to": to,
@@ -191,6 +198,7 @@ def _first_reply(session: Session, asked: str, end: float) -> Steps[Message]:
             )
         if time.monotonic() >= end:
             raise _no_answer(asked, f" It is {found['state']}.")
+        yield from pause(end)
 
 
 def _no_answer(asked: str, remark: str) -> HubbubError:

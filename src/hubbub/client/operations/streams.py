@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import time
 
-from hubbub.client.operations.common import waiting
+from hubbub.client.operations.common import pause, waiting
 from hubbub.client.request import Request
 from hubbub.client.results import Event, Message
 from hubbub.client.session import UNREACHABLE
@@ -14,8 +14,6 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from hubbub.client.request import Frame, Steps
     from hubbub.client.session import Session
-
-RATE_PAUSE_SECONDS = 0.25
 
 
 def next_message(
@@ -33,6 +31,7 @@ def next_message(
             return Message(page["messages"][0])
         if time.monotonic() >= end:
             return None
+        yield from pause(end)
 
 
 def subscribe(session: Session) -> None:
@@ -80,16 +79,8 @@ def _persist(session: Session, frame: Frame, end: float, *, held: bool = False) 
             return (yield waiting(session, frame, end if held else 0))
         except HubbubError as error:
             if error.code == "RATE_LIMITED":
-                yield from _pause(RATE_PAUSE_SECONDS)
+                yield from pause(float("inf"))
                 continue
             may_return = error.code in UNREACHABLE and session.reconnecting
             if not may_return or time.monotonic() >= end:
                 raise
-
-
-def _pause(seconds: float) -> Steps[None]:
-    try:
-        yield Request(None, time.monotonic() + seconds, until=lambda: False)
-    except HubbubError as error:
-        if error.code not in UNREACHABLE:
-            raise
