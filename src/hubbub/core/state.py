@@ -69,6 +69,10 @@ class State:
         self.db.rollback()
         self.rules = self._stored_rules()
 
+    def resize_mailbox(self, agent: int | None, change: int) -> None:
+        if agent in self.mailbox_sizes:
+            self.mailbox_sizes[agent] += change
+
     def value(self, query: str, *arguments: object) -> Any:
         """Return the first column of the first row, or None."""
         row = self.db.execute(query, arguments).fetchone()

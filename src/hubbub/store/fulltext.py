@@ -1,9 +1,11 @@
 """The search index. It trails the messages, because indexing inside their commit halves the rate.
 
 Beside its words each message is indexed under its sender and its recipient or channel. A search
-asks for those too, so it skips other people's mail instead of fetching and rejecting it.
+asks for those too, so it skips other people's mail instead of fetching and rejecting it. History
+uses them as well: an ordinary index would dirty a page for every agent in every commit.
 """
 
+import json
 import re
 import sqlite3
 from collections.abc import Iterable, Iterator
@@ -15,11 +17,17 @@ _UNSPACED = re.compile(
     "[\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af\U00020000-\U0003ffff]"
 )
 
+_JSON_ESCAPES = re.compile(r"(?:\\u....|\\.)+")
+
+# Taking a message out must give the words that put it in, so a change here needs a migration.
 _DOCUMENTS = f"""
     number,
-    '{_MARK}' || sender || ' {_MARK}' || coalesce(recipient, 'c' || channel) || ' ' ||
-    CASE WHEN length(CAST(body AS TEXT)) = length(body) THEN body ELSE spaced(body) END
-    FROM messages WHERE content_type != 'bytes' AND body IS NOT NULL
+    '{_MARK}' || sender || ' {_MARK}' || coalesce(recipient, 'c' || channel) || ' ' || CASE
+        WHEN content_type = 'bytes' THEN ''
+        WHEN content_type = 'text' AND length(CAST(body AS TEXT)) = length(body) THEN body
+        ELSE words_of(body, content_type)
+    END
+    FROM messages WHERE body IS NOT NULL
 """
 
 
@@ -27,10 +35,18 @@ def _spaced(text: str) -> str:
     return _UNSPACED.sub(r" \g<0> ", text.replace(_MARK, " ").replace("\0", " "))
 
 
+def _words_of(body: bytes, content_type: str) -> str:
+    text = body.decode(errors="replace")
+    if content_type == "json":
+        unescaped = _JSON_ESCAPES.sub(lambda escapes: json.loads(f'"{escapes[0]}"'), text)
+        text = unescaped.encode(errors="replace").decode()
+    return _spaced(text)
+
+
 class SearchIndex:
     def __init__(self, db: sqlite3.Connection) -> None:
         self._db = db
-        db.create_function("spaced", 1, lambda body: _spaced(body.decode(errors="replace")))
+        db.create_function("words_of", 2, _words_of)
         # A query is split by the index's own tokenizer, so that no input is FTS5 syntax.
         db.executescript("""
             CREATE VIRTUAL TABLE temp.query USING fts5(
@@ -71,8 +87,22 @@ class SearchIndex:
         """Yield, newest first, the messages of that agent and those channels with every term."""
         self.catch_up()
         parties = " OR ".join([f'"{_MARK}{agent}"', *(f'"{_MARK}c{each}"' for each in channels)])
+        return self._newest_first(f"{' AND '.join(terms)} AND ({parties})", before)
+
+    def between(self, one: int, other: int, before: int) -> Iterator[int]:
+        """Yield, newest first, what both agents are party to. This writes nothing."""
+        unindexed = self._db.execute(
+            "SELECT number FROM messages WHERE number > (SELECT indexed FROM search_progress)"
+            " AND number < ? AND ? IN (sender, recipient) AND ? IN (sender, recipient)"
+            " ORDER BY number DESC",
+            (before, one, other),
+        )
+        yield from (number for (number,) in unindexed)
+        yield from self._newest_first(f'"{_MARK}{one}" AND "{_MARK}{other}"', before)
+
+    def _newest_first(self, expression: str, before: int) -> Iterator[int]:
         rows = self._db.execute(
             "SELECT rowid FROM search WHERE search MATCH ? AND rowid < ? ORDER BY rowid DESC",
-            (f"{' AND '.join(terms)} AND ({parties})", before),
+            (expression, before),
         )
         return (number for (number,) in rows)

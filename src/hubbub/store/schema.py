@@ -86,8 +86,6 @@ MIGRATIONS: list[str] = [
         content_type TEXT NOT NULL,
         body BLOB
     );
-    CREATE INDEX sent ON messages (sender);
-    CREATE INDEX received ON messages (recipient) WHERE recipient IS NOT NULL;
     CREATE INDEX posted ON messages (channel) WHERE channel IS NOT NULL;
     CREATE INDEX mailboxes ON messages (recipient, urgent) WHERE unread AND recipient IS NOT NULL;
     CREATE INDEX unseen_posts ON messages (channel) WHERE unread AND channel IS NOT NULL;
@@ -112,6 +110,7 @@ MIGRATIONS: list[str] = [
     ) WITHOUT ROWID;
     CREATE INDEX blob_users ON attachments (blob);
 
+    -- Also the index by sender and recipient: see fulltext.py.
     CREATE VIRTUAL TABLE search USING fts5(
         words, content='', detail=none, columnsize=0, tokenize='unicode61 remove_diacritics 2'
     );

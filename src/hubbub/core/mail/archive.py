@@ -1,5 +1,9 @@
 """Looking mail up: one message, its answer, a conversation, or a search."""
 
+import heapq
+from collections.abc import Iterable
+from itertools import groupby
+
 from hubbub.core import directory, membership
 from hubbub.core.effects import NothingYet
 from hubbub.core.mail import attachments, mailbox, recall, records
@@ -8,7 +12,7 @@ from hubbub.core.sessions import Session
 from hubbub.core.state import State
 from hubbub.protocol.codec import Frame
 from hubbub.protocol.errors import HubbubError
-from hubbub.protocol.frames import Answer, GetAttachment, History, Search, Show
+from hubbub.protocol.frames import Answer, GetAttachment, History, Message, Search, Show
 from hubbub.protocol.names import message_number
 
 _END = 2**63 - 1
@@ -54,17 +58,9 @@ def attachment(state: State, session: Session, request: GetAttachment) -> Frame:
 
 
 def history(state: State, session: Session, request: History) -> Frame:
-    bounds = {"me": session.agent, "before": _before(request.before), "most": request.limit + 1}
-    numbers = {
-        number
-        for source in _sources(state, session.agent, request)
-        for (number,) in state.db.execute(
-            f"SELECT number FROM messages WHERE {source} AND number < :before AND {records.VISIBLE}"
-            " ORDER BY number DESC LIMIT :most",
-            bounds,
-        )
-    }
-    messages, more = records.page(state, sorted(numbers, reverse=True), request.limit)
+    newest_first = heapq.merge(*_sources(state, session.agent, request), reverse=True)
+    distinct = (number for number, _ in groupby(newest_first))
+    messages, more = _visible_page(state, session.agent, distinct, request.limit)
     return {"type": "MESSAGES", "messages": messages[::-1], "more": more}
 
 
@@ -74,29 +70,45 @@ def search(state: State, session: Session, request: Search) -> Frame:
     if not terms:
         raise HubbubError("INVALID_MSG", "Search for at least one word of letters or digits.")
     hits = state.index.matches(terms, me, membership.positions(state, me), _before(request.before))
-    visible = (number for number in hits if records.is_visible(state, me, number))
-    messages, more = records.page(state, visible, request.limit)
+    messages, more = _visible_page(state, me, hits, request.limit)
     return {"type": "MESSAGES", "messages": messages, "more": more}
+
+
+def _visible_page(
+    state: State, me: int, numbers: Iterable[int], limit: int
+) -> tuple[list[Message], bool]:
+    visible = (number for number in numbers if records.is_visible(state, me, number))
+    return records.page(state, visible, limit)
 
 
 def _before(identifier: str | None) -> int:
     return message_number(identifier) if identifier else _END
 
 
-def _sources(state: State, me: int, request: History) -> list[str]:
-    """Return conditions that each follow one index, so that only the newest rows are visited."""
+def _sources(state: State, me: int, request: History) -> list[Iterable[int]]:
+    """Return lazy runs of numbers, each newest first, so that only the newest rows are visited."""
+    before = _before(request.before)
+
+    def where(column: str, value: int) -> Iterable[int]:
+        rows = state.db.execute(
+            f"SELECT number FROM messages WHERE {column} = ? AND number < ? ORDER BY number DESC",
+            (value, before),
+        )
+        return (number for (number,) in rows)
+
     if request.thread:
         member = records.find(state, me, request.thread)
         root = member.thread or member.number
-        return [f"number = {root}", f"thread = {root}"]
+        return [where("number", root), where("thread", root)]
     if not request.peer:
-        places = [f"channel = {number}" for number in membership.positions(state, me)]
-        return ["sender = :me", "recipient = :me", *places]
+        places = [where("channel", number) for number in membership.positions(state, me)]
+        return [state.index.between(me, me, before), *places]
     if request.peer.startswith("#"):
         place = membership.require_member(membership.named(state, request.peer), me)
-        return [f"channel = {place.number}"]
+        return [where("channel", place.number)]
     peer = directory.resolve(state, request.peer).number
-    return [f"sender = :me AND recipient = {peer}", f"sender = {peer} AND recipient = :me"]
+    shared = (records.load(state, number) for number in state.index.between(me, peer, before))
+    return [(each.number for each in shared if {each.sender, each.recipient} == {me, peer})]
 
 
 def _readers(state: State, record: Record) -> list[int]:
@@ -107,5 +119,9 @@ def _readers(state: State, record: Record) -> list[int]:
         " AND joined_after < ?3 AND position >= ?3 ORDER BY rowid",
         *(record.channel, record.sender, record.number),
     )
-    seen = record.state != "withdrawn"
-    return [each for each in passed if seen and not mailbox.is_stock(state, each)]
+    answered = state.column(
+        "SELECT sender FROM messages WHERE reply_to = ? AND channel = ? AND sender != ?",
+        *(record.number, record.channel, record.sender),
+    )
+    readers = [each for each in passed if not mailbox.is_stock(state, each)]
+    return list(dict.fromkeys(readers + answered)) if record.state in ("read", "answered") else []

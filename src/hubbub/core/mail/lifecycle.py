@@ -8,6 +8,7 @@ The store keeps the first letter of each state.
 """
 
 from collections.abc import Iterable
+from typing import NamedTuple
 
 from hubbub.core import directory
 from hubbub.core.state import State
@@ -15,29 +16,48 @@ from hubbub.protocol.names import message_id
 
 STATES = {name[0]: name for name in ("queued", "delivered", "read", "answered", "withdrawn")}
 
-# event: (the states it applies to, the state it leads to)
-TRANSITIONS: dict[str, tuple[tuple[str, ...], str]] = {
-    "deliver": (("queued",), "delivered"),
-    "read": (("queued", "delivered"), "read"),
-    "answer": (("queued", "delivered", "read"), "answered"),
-    "lose_answer": (("answered",), "read"),
-    "withdraw": (("queued", "delivered"), "withdrawn"),
+
+class Transition(NamedTuple):
+    sources: tuple[str, ...]
+    target: str
+    leaves_mailbox: bool = True
+
+
+TRANSITIONS = {
+    "deliver": Transition(("queued",), "delivered", leaves_mailbox=False),
+    # For a client that cannot report reads, delivery is the end.
+    "consume": Transition(("queued", "delivered"), "delivered"),
+    "read": Transition(("queued", "delivered"), "read"),
+    "answer": Transition(("queued", "delivered", "read"), "answered"),
+    "lose_answer": Transition(("answered",), "read"),
+    "withdraw": Transition(("queued", "delivered"), "withdrawn"),
 }
 
 
 def allows(event: str, current: str) -> bool:
-    return current in TRANSITIONS[event][0]
+    return current in TRANSITIONS[event].sources
 
 
 def move(state: State, event: str, by: int, which: str, *arguments: object) -> None:
     """Apply `event` to those messages in the SQL condition `which` that it applies to."""
-    sources, target = TRANSITIONS[event]
+    sources, target, leaves_mailbox = TRANSITIONS[event]
     letters = ", ".join(f"'{name[0]}'" for name in sources)
     movable = f"{which} AND state IN ({letters})"
-    moved = state.db.execute(f"SELECT sender, number FROM messages WHERE {movable}", arguments)
-    if rows := moved.fetchall():
-        state.change(f"UPDATE messages SET state = '{target[0]}' WHERE {movable}", *arguments)
-        _send_receipts(state, rows, target, by)
+    # Grouped in SQLite, because a busy hub moves tens of thousands of messages a second.
+    groups = state.db.execute(
+        f"SELECT sender, recipient, sum(unread), group_concat(number) FILTER"
+        f" (WHERE state != '{target[0]}') FROM messages WHERE {movable} GROUP BY 1, 2",
+        arguments,
+    ).fetchall()
+    if groups:
+        changes = f"state = '{target[0]}'" + ", unread = 0" * leaves_mailbox
+        state.change(f"UPDATE messages SET {changes} WHERE {movable}", *arguments)
+    for sender, recipient, unread, moved in groups:
+        if leaves_mailbox:
+            state.resize_mailbox(recipient, -unread)
+        sessions = [each.number for each in state.sessions.of(sender) if not each.stock]
+        if sessions and moved:
+            state.tell(sessions, receipt(state, sorted(map(int, moved.split(","))), target, by))
 
 
 def receipt(state: State, numbers: Iterable[int], reached: str, by: int) -> dict[str, object]:
@@ -47,12 +67,3 @@ def receipt(state: State, numbers: Iterable[int], reached: str, by: int) -> dict
         "state": reached,
         "by": directory.agent(state, by).name,
     }
-
-
-def _send_receipts(state: State, rows: list[tuple[int, int]], reached: str, by: int) -> None:
-    by_sender: dict[int, list[int]] = {}
-    for sender, number in rows:
-        by_sender.setdefault(sender, []).append(number)
-    for sender, numbers in by_sender.items():
-        if sessions := [each.number for each in state.sessions.of(sender) if not each.stock]:
-            state.tell(sessions, receipt(state, sorted(numbers), reached, by))

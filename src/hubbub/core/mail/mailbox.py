@@ -19,7 +19,7 @@ from hubbub.protocol.names import message_number
 
 # Spelt as the partial indexes are, or SQLite would not use them.
 _DIRECT = "unread AND recipient = ?"
-_UNSEEN_POSTS = "unread AND channel = ? AND sender != ? AND number > ? AND number <= ?"
+_PASSED = "channel = ? AND sender != ? AND number > ? AND number <= ?"
 _POSTS = f"channel = ? AND number > ? AND sender != ? AND {records.STANDING}"
 _LISTED = "number IN (SELECT value FROM json_each(?))"
 # A channel has no limit of its own, so counting stops here.
@@ -90,7 +90,7 @@ def read(state: State, session: Session, request: Read) -> Frame:
     me = session.agent
     numbers = json.dumps([message_number(each) for each in request.msg_ids])
     # The plus keeps SQLite off the recipient's index, which would walk the whole mailbox.
-    _take_direct(state, me, "read", f"unread AND +recipient = ? AND {_LISTED}", numbers)
+    lifecycle.move(state, "read", me, f"unread AND +recipient = ? AND {_LISTED}", me, numbers)
     newest_by_channel = state.db.execute(
         f"SELECT channel, max(number) FROM messages WHERE {_LISTED} GROUP BY +channel", (numbers,)
     ).fetchall()
@@ -106,30 +106,32 @@ def consumed(state: State, session: Session | None, request: Consumed) -> None:
     for address, identifier in request.newest.items():
         newest = message_number(identifier)
         if address == me.address:
-            _take_direct(state, me.number, "deliver", f"{_DIRECT} AND +number <= ?", newest)
+            which = f"{_DIRECT} AND +number <= ?"
+            lifecycle.move(state, "consume", me.number, which, me.number, newest)
         elif address.startswith("#"):
-            _advance(state, me.number, "deliver", membership.named(state, address).number, newest)
+            _advance(state, me.number, "consume", membership.named(state, address).number, newest)
+
+
+def answered(state: State, agent: int, parent: Record) -> None:
+    lifecycle.move(state, "answer", agent, "number = ?", parent.number)
+    # The position cannot pass an earlier post that is still unread.
+    position = membership.positions(state, agent).get(parent.channel or 0)
+    query = f"SELECT number FROM messages WHERE {_POSTS} ORDER BY number"
+    if (
+        position is not None
+        and state.value(query, parent.channel, position, agent) == parent.number
+    ):
+        _advance(state, agent, "read", parent.channel, parent.number)
 
 
 def remove(state: State, record: Record) -> None:
     """Take one message out of its mailbox, leaving its state as it is."""
     if state.change("UPDATE messages SET unread = 0 WHERE number = ? AND unread", record.number):
-        _shrink(state, record.recipient or 0, 1)
+        state.resize_mailbox(record.recipient, -1)
 
 
 def direct_numbers(state: State, agent: int) -> list[int]:
     return sorted(state.column(f"SELECT number FROM messages WHERE {_DIRECT}", agent))
-
-
-def _shrink(state: State, agent: int, count: int) -> None:
-    if agent in state.mailbox_sizes:
-        state.mailbox_sizes[agent] -= count
-
-
-def _take_direct(state: State, agent: int, event: str, which: str, argument: object) -> None:
-    lifecycle.move(state, event, agent, which, agent, argument)
-    count = state.change(f"UPDATE messages SET unread = 0 WHERE {which}", agent, argument)
-    _shrink(state, agent, count)
 
 
 def _advance(state: State, agent: int, event: str, channel: int | None, newest: int) -> None:
@@ -138,11 +140,9 @@ def _advance(state: State, agent: int, event: str, channel: int | None, newest: 
     if position is None or position >= newest:
         return
     state.change("UPDATE members SET position = ? WHERE channel = ? AND agent = ?", newest, *member)
-    passed = (*member, position, newest)
-    # A stock member takes a post out of the unseen ones, yet a native one can still read it.
-    which = _UNSEEN_POSTS if event == "deliver" else _UNSEEN_POSTS.removeprefix("unread AND ")
-    lifecycle.move(state, event, agent, which, *passed)
-    state.change(f"UPDATE messages SET unread = 0 WHERE {_UNSEEN_POSTS}", *passed)
+    # Only a post's first consumer changes it, but it can still be read after that.
+    which = f"unread AND {_PASSED}" if event == "consume" else _PASSED
+    lifecycle.move(state, event, agent, which, *member, position, newest)
 
 
 def _waiting(state: State, agent: int, request: Inbox) -> Iterator[int]:

@@ -11,7 +11,7 @@ from hubbub.core.state import Agent, Channel, State
 from hubbub.protocol.frames import Message, Send
 
 # Large enough for FTS5 to work in bulk, small enough to hold the hub up for only milliseconds.
-INDEX_SLICE_BYTES = 128 * 1024
+INDEX_SLICE_BYTES = 256 * 1024
 _INDEX_BYTES_PER_MESSAGE = 50
 
 # NULLIF, because sqlite3 binds a 0 several times faster than a None.
@@ -46,8 +46,7 @@ def post(
         sessions = state.sessions.by_agent.get(recipient, ())
         if echo and recipient != sender.number:
             sessions += state.sessions.by_agent.get(sender.number, ())
-        if recipient in state.mailbox_sizes:
-            state.mailbox_sizes[recipient] += 1
+        state.resize_mailbox(recipient, 1)
     reply_to, thread = (parent.number, parent.thread or parent.number) if parent else (0, 0)
     origin = (state.now, sender.number, sender.name, recipient, channel)
     links = (reply_to, thread, replaces, int(request.urgent), int(request.question))

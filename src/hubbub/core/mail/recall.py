@@ -45,7 +45,6 @@ def take_back(state: State, record: Record) -> bool:
     if any(state.sessions.by_number[each].stock for each in others):
         return False
     lifecycle.move(state, "withdraw", record.sender, "number = ?", record.number)
-    mailbox.remove(state, record)
     state.tell(others, lifecycle.receipt(state, [record.number], "withdrawn", record.sender))
     if record.reply_to and not first_answer(state, records.load(state, record.reply_to)):
         lifecycle.move(state, "lose_answer", record.sender, "number = ?", record.reply_to)
@@ -92,7 +91,6 @@ def return_unread(state: State, gone: Agent, why: str) -> int:
     for number in numbers:
         record = records.load(state, number)
         lifecycle.move(state, "withdraw", hub.number, "number = ?", number)
-        mailbox.remove(state, record)
         sender = directory.agent(state, record.sender)
         if directory.is_present(state, sender):
             text = (

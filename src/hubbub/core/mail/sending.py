@@ -3,7 +3,7 @@
 import re
 
 from hubbub.core import directory, membership, presence
-from hubbub.core.mail import attachments, bodies, lifecycle, mailbox, posting, recall, records
+from hubbub.core.mail import attachments, bodies, mailbox, posting, recall, records
 from hubbub.core.mail.records import Record
 from hubbub.core.sessions import Session
 from hubbub.core.state import Agent, Channel, State
@@ -54,8 +54,7 @@ def send(state: State, session: Session, request: Send) -> Frame:
         mentions=mentions,
     )
     if parent and parent.sender != me.number and _reaches(target, parent.sender):
-        lifecycle.move(state, "answer", me.number, "number = ?", parent.number)
-        mailbox.remove(state, parent)
+        mailbox.answered(state, me.number, parent)
     return _ack(state, message.msg_id, "queued", target, note)
 
 

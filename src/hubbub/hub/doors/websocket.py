@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import asyncio
 import logging
+import socket
 from typing import TYPE_CHECKING
 
 from websockets.frames import Close, Frame, Opcode
@@ -56,6 +57,11 @@ class WebSocketConnection(Connection):
         if self._last_words or not self._upgraded:
             return self._last_words
         return Frame(Opcode.CLOSE, Close(code, reason).serialize()).serialize(mask=False)
+
+    def connection_made(self, transport: asyncio.BaseTransport) -> None:
+        # Each batch is one write already, and Nagle's algorithm would hold it for 40 ms.
+        transport.get_extra_info("socket").setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+        super().connection_made(transport)
 
     def data_received(self, data: bytes) -> None:
         if self._last_words:
