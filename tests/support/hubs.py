@@ -17,9 +17,10 @@ from tests.support.waiting import PATIENCE, eventually
 class Hub:
     """A hub on `home`, which can be killed and started again. It closes the peers it hands out."""
 
-    def __init__(self, home, env=None):
+    def __init__(self, home, env=None, stderr=None):
         self.home = Path(home)
         self.env = env
+        self.stderr = stderr
         self.process = None
         self._peers = []
 
@@ -42,7 +43,11 @@ class Hub:
         """
         command = [*wrapper, sys.executable, "-m", "hubbub.hub", str(self.home)]
         self.process = subprocess.Popen(
-            command, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, env=self.env
+            command,
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.PIPE,
+            stderr=self.stderr,
+            env=self.env,
         )
         with self.process.stdout as output:
             line = output.readline()

@@ -1,0 +1,87 @@
+"""Runs each test that uses `door` once for every door that can take it."""
+
+import contextlib
+
+import pytest
+
+from tests.conformance.doors import DOORS, Door
+from tests.support.environment import bare_environment
+from tests.support.hubs import Hub
+
+
+def pytest_configure(config):
+    config.addinivalue_line("markers", "needs(feature): only for the doors with this feature")
+    config.addinivalue_line("markers", "own_hub: changes or ends its hub, so cannot share one")
+
+
+def pytest_generate_tests(metafunc):
+    if "door_row" in metafunc.fixturenames:
+        needed = {name for mark in metafunc.definition.iter_markers("needs") for name in mark.args}
+        rows = [row for row in DOORS if needed <= row.features]
+        assert rows, f"no door has {needed}"
+        metafunc.parametrize("door_row", rows, ids=[row.name for row in rows])
+
+
+@contextlib.contextmanager
+def watched_hub(folder):
+    """Yield a hub with no rate limit, and a file from which to read what it logs."""
+    log = folder / "stderr"
+    with log.open("a") as writing, log.open(errors="replace") as reading:
+        with Hub(folder / "hub", bare_environment(folder), writing) as hub:
+            hub.start().configure({"limits.rate": "off"})
+            yield hub, reading
+        assert_no_fault(reading)
+
+
+def assert_no_fault(log):
+    # A fault outside a request, such as in a timer or a disconnection, reaches no peer.
+    text = log.read()
+    assert "Traceback" not in text, text
+
+
+@pytest.fixture(scope="module")
+def module_hub(tmp_path_factory):
+    with watched_hub(tmp_path_factory.mktemp("module")) as watched:
+        yield watched
+
+
+@pytest.fixture
+def open_hub(request, scratch):
+    """A hub with no rate limit: the module's, unless the test is marked `own_hub`."""
+    if request.node.get_closest_marker("own_hub"):
+        with watched_hub(scratch) as (hub, _):
+            yield hub
+    else:
+        hub, log = request.getfixturevalue("module_hub")
+        yield hub
+        hub.disconnect_peers()
+        if not hub.running:
+            hub.start().configure({"limits.rate": "off"})
+            pytest.fail(f"this test ended the hub\n{log.read()}")
+        assert_no_fault(log)
+
+
+@pytest.fixture
+def door(door_row, open_hub):
+    return Door(door_row, open_hub)
+
+
+@pytest.fixture
+def alpha(door):
+    return door.agent("alpha")
+
+
+@pytest.fixture
+def beta(door):
+    return door.agent("beta")
+
+
+@pytest.fixture
+def gamma(door):
+    return door.agent("gamma")
+
+
+@pytest.fixture
+def channel(door, alpha, beta):
+    """A new public channel whose members are alpha and beta."""
+    return door.channel(alpha, beta)

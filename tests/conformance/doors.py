@@ -1,0 +1,76 @@
+"""The table of doors. A new way into the hub is one more row, and the whole suite runs on it."""
+
+import dataclasses
+import itertools
+from collections.abc import Callable
+
+from tests.support.hubs import Hub
+
+
+@dataclasses.dataclass(frozen=True)
+class Row:
+    name: str
+    # Takes a hub and returns a native peer that has not logged in.
+    connect: Callable
+    # What IDENTIFY carries besides the name.
+    login: dict
+    # A test marked `needs(feature)` is generated only for the rows that have the feature:
+    #   names       its agents have a name that routes, and outlive their sessions
+    #   guests      its agents have neither
+    #   owners      people log in here, and own scripts
+    #   management  it takes the HUB frames
+    #   network     it does not take them, and holds no name without a key
+    #   lines       it skips an oversized frame and goes on
+    features: frozenset
+
+
+DOORS = [
+    Row(
+        "local",
+        Hub.local,
+        {"kind": "script", "register": True, "login": "alice"},
+        frozenset({"names", "owners", "management", "lines"}),
+    ),
+    Row("websocket", Hub.websocket, {"kind": "guest"}, frozenset({"guests", "network"})),
+]
+
+_numbers = itertools.count(1)
+
+
+def unique(stem):
+    """Return a name that no other test uses, so that tests can share a hub."""
+    return f"{stem}-{next(_numbers)}"
+
+
+class Door:
+    """One row of the table, on a running hub."""
+
+    def __init__(self, row, hub):
+        self.row = row
+        self.hub = hub
+        self.kind = row.login["kind"]
+
+    def connect(self):
+        return self.row.connect(self.hub)
+
+    def login(self, name, **fields):
+        return self.connect().identify(name, **{**self.row.login, "events": True, **fields})
+
+    def agent(self, stem="agent", **fields):
+        """Log in as a new agent."""
+        return self.login(unique(stem), **fields)
+
+    def person(self):
+        return self.login(unique("person"), kind="person")
+
+    def channel(self, creator, *members, **fields):
+        """Make a new channel with these members, and drop the events that this caused."""
+        channel = unique("#room")
+        creator.call("CREATE_CHANNEL", channel=channel, **fields)
+        for member in members:
+            if fields.get("invite_only"):
+                member.read(creator.call("INVITE", channel=channel, agent=member.id)["msg_id"])
+            member.call("JOIN", channel=channel)
+        for member in (creator, *members):
+            member.events()
+        return channel

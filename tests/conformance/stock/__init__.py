@@ -1,0 +1,1 @@
+"""What an unmodified agentchat client sees on the WebSocket door."""
