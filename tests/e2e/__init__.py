@@ -1,0 +1,1 @@
+"""The hub as a process: killed, starved of disk, handed a bad store, left idle."""
