@@ -17,7 +17,7 @@ ASCII_LOCALE = {"LC_ALL": "C", "PYTHONCOERCECLOCALE": "0", "PYTHONUTF8": "0"}
 def test_the_first_command_starts_the_hub_and_mail_waits(ok):
     ok("register", "reviewer")
     receipt = ok("send", "reviewer", "Look at this").stdout
-    assert receipt == "m1 to reviewer: queued. reviewer is offline, and it will wait.\n"
+    assert receipt == "m1 to reviewer: queued. reviewer is offline, so the message will wait.\n"
     assert ok("inbox", "--as", "reviewer", "--json").json["messages"][0]["body"] == "Look at this"
 
 

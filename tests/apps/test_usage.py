@@ -88,6 +88,8 @@ def test_the_manual_names_every_command_and_option():
         ("hub start --port 70000", "not a number from 0 to 65535"),
         ("hub start --set limits.rate", "not KEY=VALUE"),
         ("ask bob hi --resume m1", "--resume sends nothing"),
+        ("inbox --as=", "empty name"),
+        ("channel create a.b", "not 1 to 31 letters"),
         ("search", "WORDS is missing"),
         ("completion tcsh", "not one of bash, zsh, fish"),
     ],

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from hubbub.apps import text
-from hubbub.apps.cli.layout import Line, table
+from hubbub.apps.cli.layout import Line, as_written, table
 from hubbub.client.results import Agent
 
 HEADINGS = ["NAME", "KIND", "PRESENCE", "PROJECT", "STATUS"]
@@ -17,7 +17,7 @@ def agent_table(agents: list[Agent]) -> list[Line]:
             text.speaker(agent.name, agent.kind, agent.id),
             agent.kind,
             agent.presence,
-            text.clipped(text.harmless(agent.project or ""), PROJECT_COLUMNS),
+            text.clipped(as_written(text.harmless(agent.project or "")), PROJECT_COLUMNS),
             agent.status_text or "",
         ]
         for agent in agents

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import sys
+
 from hubbub.apps import text
 
 TABLE_WIDTH = 80
@@ -31,7 +33,7 @@ def table(headings: list[str], rows: list[list[str]], styles: dict[str, str]) ->
     if not rows:
         return [Line("There are none.")]
     kept = [index for index in range(len(headings)) if any(row[index] for row in rows)]
-    cells = [[text.harmless(row[index]) for index in kept] for row in [headings, *rows]]
+    cells = [[as_written(text.harmless(row[index])) for index in kept] for row in [headings, *rows]]
     widths = [max(map(text.width, column)) for column in zip(*cells, strict=True)]
     for index in reversed(range(len(widths))):
         excess = max(0, sum(widths) + len(GAP) * (len(widths) - 1) - TABLE_WIDTH)
@@ -52,6 +54,12 @@ def _row(cells: list[str], widths: list[int], styles: dict[str, str]) -> Line:
             padding = ""
         padding += " " * (columns - text.width(shown)) + GAP
     return Line(*spans)
+
+
+def as_written(words: str) -> str:
+    """Spell out what the locale cannot encode, as printing will, so that it can be measured."""
+    encoding = sys.stdout.encoding if sys.stdout else "ascii"
+    return words.encode(encoding, "backslashreplace").decode(encoding)
 
 
 def counted(count: int, noun: str) -> str:

@@ -46,6 +46,8 @@ def parse(command: Command, words: list[str]) -> argparse.Namespace:
             near = suggestion(option, [known.name for known in command.options])
             advice = near or " Put `--` before text that starts with a dash."
             raise UsageError(f"There is no option {option}.{advice}")
+    if args.actor == "":
+        raise UsageError("--as got an empty name. If it comes from a variable, set that first.")
     _deal(command, operands + words[dashes + 1 :], args)
     return args
 
@@ -82,7 +84,10 @@ def message_id(word: str) -> str:
 
 
 def channel_name(word: str) -> str:
-    return word if word.startswith("#") else f"#{word}"
+    channel = word if word.startswith("#") else f"#{word}"
+    if not re.fullmatch(names.CHANNEL, channel):
+        raise argparse.ArgumentTypeError(f"{word[:40]!r} is not 1 to 31 letters, digits, _ or -")
+    return channel
 
 
 def seconds(word: str) -> float:

@@ -51,7 +51,7 @@ def print_receipt(sent: Sent, output: Output) -> None:
     if sent.duplicate:
         sentences.append("It was sent before with this key, and is stored once.")
     elif sent.presence == "offline":
-        sentences.append(f"{sent.to} is offline, and it will wait.")
+        sentences.append(f"{sent.to} is offline, so the message will wait.")
     if sent.note:
         sentences.append(sent.note)
     try:

@@ -66,6 +66,8 @@ class Stage:
             printed, complaint = process.communicate(timeout=PATIENCE_SECONDS)
         except subprocess.TimeoutExpired:
             raise _failed("a command did not end") from None
+        # First, because Ctrl-C can reach a command in the moment before it has its own session.
+        self._interrupts.check()
         if process.returncode:
             raise _failed(f"a command said: {complaint.strip()}")
         if caption:

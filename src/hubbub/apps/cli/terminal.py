@@ -3,12 +3,11 @@
 from __future__ import annotations
 
 import os
-import sys
 
 from rich.console import Console
 from rich.text import Text
 
-from hubbub.apps.cli.layout import Line
+from hubbub.apps.cli.layout import Line, as_written
 
 
 def render(lines: list[Line]) -> str:
@@ -16,17 +15,12 @@ def render(lines: list[Line]) -> str:
     console = Console(color_system=None if os.environ.get("NO_COLOR") else "auto")
     rows = []
     for line in lines:
-        # Measured as it will be written, in a locale that may have to spell characters out.
-        content = Text.assemble(*((_encodable(words), style) for words, style in line.spans))
+        content = Text.assemble(*((as_written(words), style) for words, style in line.spans))
         room = max(console.width - len(line.margin), 2)
         for part in content.wrap(console, room, overflow="fold"):
             part.rstrip()
             rows.append(Text.assemble((line.margin, "dim"), part))
     return "".join(_with_escapes(row, console) + "\n" for row in rows)
-
-
-def _encodable(words: str) -> str:
-    return words.encode(sys.stdout.encoding, "backslashreplace").decode(sys.stdout.encoding)
 
 
 def _with_escapes(row: Text, console: Console) -> str:

@@ -7,7 +7,6 @@ from hubbub.apps.cli.command import Argument, Command, Group
 from hubbub.apps.cli.output import Output
 from hubbub.apps.cli.parsing import whole_number
 from hubbub.client import control
-from hubbub.client.results import iso_time
 from hubbub.client.session import _release
 from hubbub.local.home import Home
 from hubbub.protocol.version import REVISION, VERSION
@@ -51,17 +50,16 @@ def _none_running() -> str:
 
 
 def _print_running(hub: dict[str, Any], output: Output) -> None:
-    started_at = iso_time(hub["started_at"])
     outdated = hub["native"] < REVISION or _release(hub["version"]) < _release(VERSION)
     lines = [
         f"The hub is running (pid {hub['pid']}, hubbub {hub['version']}).",
         f"  Home       {hub['home']}",
-        f"  Started    {started_at[:19].replace('T', ' ')} UTC",
+        f"  Started    {hub['started_at'][:19].replace('T', ' ')} UTC",
         f"  WebSocket  {hub['url'] or 'closed'}",
     ]
     if outdated:
         lines.append(f"It is older than this client, hubbub {VERSION}. Run `hubbub hub restart`.")
-    output.result({"running": True, **hub, "started_at": started_at, "outdated": outdated}, *lines)
+    output.result({"running": True, **hub, "outdated": outdated}, *lines)
 
 
 def _setting(word: str) -> tuple[str, str]:
