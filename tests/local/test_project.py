@@ -111,7 +111,7 @@ def test_a_project_file_saved_on_windows_reads_clean(tmp_path, encoding):
         (b'[team]\n\nname = "open', "line 3"),
         (b"[team]\nname = 3\n", "`name`"),
         (b"team = 3\n", "`name`"),
-        (b"\xff\x00\xff", "UTF-8"),
+        (b"\xff\x00\xff", "line 1"),
     ],
 )
 def test_a_mistake_in_the_project_file_is_named(tmp_path, content, hint):

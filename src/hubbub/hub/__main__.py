@@ -23,7 +23,8 @@ def _report(outcome: dict[str, object]) -> None:
 
 if __name__ == "__main__":
     try:
-        server.run(Home(sys.argv[1]), {}, None, None, lambda _: _report({"status": "ready"}))
+        home = Home(sys.argv[1])
+        server.run(home, {}, None, None, lambda _: _report({"status": "ready"}), on_demand=True)
     except HubbubError as error:
         _report(envelope(error))
         sys.exit(1)

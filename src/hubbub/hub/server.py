@@ -41,6 +41,8 @@ def run(
     port: int | None,
     bind: str | None,
     on_ready: Callable[[dict[str, object]], None],
+    *,
+    on_demand: bool = False,
 ) -> None:
     """Serve until stopped. Raises HubbubError if the hub cannot start."""
     logging.basicConfig(level=logging.INFO, format="%(asctime)s %(levelname)s %(message)s")
@@ -50,8 +52,19 @@ def run(
         with ExitStack() as cleanup:
             cleanup.callback(_take_lock(home).release)
             asyncio.run(_serve(home, HubConfigure(settings, port, bind), on_ready))
+            # Whoever ran the hub by hand and ended it does not want a listener to replace it.
+            if not on_demand:
+                _mark_stopped(home)
     except OSError as error:
         raise home.unusable(error) from error
+
+
+def _mark_stopped(home: Home) -> None:
+    try:
+        with open(home.stopped, "wb"):
+            pass
+    except OSError as error:
+        log.error("a listener may start the hub again: %s", error)
 
 
 def _take_lock(home: Home) -> platform.FileLock:
@@ -133,7 +146,8 @@ class Hub:
         elif isinstance(request, HubStop):
             self.stopping.set()
             if not request.restart:
-                self._stay_stopped()
+                started.forget(self._home)
+                _mark_stopped(self._home)
         return {"type": "HUB", **self.status()}
 
     def status(self) -> Frame:
@@ -147,14 +161,6 @@ class Hub:
             "connections": len(self._commits.transactions.state.sessions.by_number),
             "settings": self._commits.settings.values,
         }
-
-    def _stay_stopped(self) -> None:
-        try:
-            remove_if_present(self._home.started)
-            with open(self._home.stopped, "wb"):
-                pass
-        except OSError as error:
-            log.error("the next client may start the hub again: %s", error)
 
     def _configure(self, request: HubConfigure) -> Started:
         asked = self._asked.updated(request.set, request.port, request.bind)

@@ -2,17 +2,13 @@
 
 import math
 import os
-import sys
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any, NamedTuple
 
 from hubbub.core.commands import Rules
 from hubbub.core.directory import did_you_mean, nearest
-from hubbub.local.files import decode_text
 from hubbub.protocol import limits
 from hubbub.protocol.errors import HubbubError
-
-CONFIG_BYTES = 64 * 1024
 
 
 class Setting(NamedTuple):
@@ -97,34 +93,9 @@ def _read_config(path: str) -> dict[str, object]:
     if not os.path.lexists(path):
         return {}
     # Most homes have no config.toml, and the parser would slow each of their first commands.
-    if sys.version_info >= (3, 11):
-        import tomllib
-    else:
-        import tomli as tomllib
+    from hubbub.local.toml_file import read_toml
 
-    text = ""
-    try:
-        with open(path, "rb") as file:
-            data = file.read(CONFIG_BYTES + 1)
-        if len(data) > CONFIG_BYTES:
-            raise ValueError(f"it is larger than {CONFIG_BYTES:,} bytes")
-        text = decode_text(data).replace("\r\n", "\n").replace("\r", "\n")
-        return tomllib.loads(text)
-    except (OSError, ValueError, RecursionError) as error:
-        raise HubbubError(
-            "INVALID_SETTING",
-            f"Cannot read {path}: {error}.{_quoted_line(text, str(error))} Fix it or remove it.",
-            {"source": path},
-        ) from error
-
-
-def _quoted_line(text: str, problem: str) -> str:
-    """Return the line that a TOML error points at, since that shows the key."""
-    lines = text.rstrip("\n").split("\n")
-    number = problem.partition("(at line ")[2].partition(",")[0]
-    if number.isdigit() or "at end of document" in problem:
-        return f" The line is {lines[min(int(number or len(lines)), len(lines)) - 1]!r:.120}."
-    return ""
+    return read_toml(path)
 
 
 def _flatten(table: dict[str, object], prefix: str = "") -> Iterator[tuple[str, object]]:

@@ -4,7 +4,7 @@ import logging
 
 import msgspec
 
-from hubbub.local.files import write_atomically
+from hubbub.local.files import remove_if_present, write_atomically
 from hubbub.local.home import Home
 
 log = logging.getLogger(__name__)
@@ -35,5 +35,12 @@ def load(home: Home) -> Started:
 def save(home: Home, started: Started) -> None:
     try:
         write_atomically(home.started, msgspec.json.encode(started))
+    except OSError as error:
+        raise home.unusable(error) from error
+
+
+def forget(home: Home) -> None:
+    try:
+        remove_if_present(home.started)
     except OSError as error:
         raise home.unusable(error) from error

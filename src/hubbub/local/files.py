@@ -21,6 +21,15 @@ def decode_text(data: bytes) -> str:
     return data.decode(encoding, "surrogatepass")
 
 
+def decode_settings(data: bytes) -> str:
+    """Decode a file of settings, in which neither line ends nor a comment's code page matter."""
+    try:
+        text = decode_text(data)
+    except UnicodeDecodeError:
+        text = data.decode("cp1252", "replace")
+    return text.replace("\r\n", "\n").replace("\r", "\n")
+
+
 def write_atomically(path: str, data: bytes, mode: int = 0o600) -> None:
     """Replace `path` so that a reader, or a crash, finds all of the old or all of the new."""
     draft = f"{path}.{os.getpid()}.tmp"

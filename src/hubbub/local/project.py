@@ -4,10 +4,6 @@ from __future__ import annotations
 
 import os
 import re
-import sys
-
-from hubbub.local.files import decode_text
-from hubbub.protocol.errors import HubbubError
 
 PROJECT_FILES = (".hubbub.toml", ".biff")
 ID_LENGTH = 512
@@ -64,32 +60,13 @@ def _team(folders: list[str]) -> Project | None:
 
 
 def _team_name(path: str) -> str:
-    if sys.version_info >= (3, 11):
-        import tomllib
-    else:  # pragma: no cover
-        import tomli as tomllib
+    from hubbub.local.toml_file import invalid, read_toml
 
-    try:
-        with open(path, "rb") as file:
-            text = decode_text(file.read())
-        team = tomllib.loads(text).get("team", {})
-    except OSError as error:
-        raise _invalid(path, f"it cannot be read ({error.strerror})") from error
-    except UnicodeDecodeError as error:
-        raise _invalid(path, "it is neither UTF-8 nor marked as UTF-16") from error
-    except tomllib.TOMLDecodeError as error:
-        last_line = f"line {len(text.splitlines())}"
-        raise _invalid(path, str(error).replace("end of document", last_line)) from error
+    team = read_toml(path).get("team", {})
     name = team.get("name", "") if isinstance(team, dict) else None
     if not isinstance(name, str):
-        raise _invalid(path, "`name` under [team] must be text in quotes")
+        raise invalid(path, "`name` under [team] must be text in quotes")
     return name.strip()
-
-
-def _invalid(path: str, problem: str) -> HubbubError:
-    return HubbubError(
-        "INVALID_SETTING", f"Fix the project file {path}: {problem}.", {"file": path}
-    )
 
 
 def _common_git_folder(folder: str) -> str | None:

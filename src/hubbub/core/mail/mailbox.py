@@ -92,7 +92,9 @@ def read(state: State, session: Session, request: Read) -> Frame:
     # The plus keeps SQLite off the recipient's index, which would walk the whole mailbox.
     lifecycle.move(state, "read", me, f"unread AND +recipient = ? AND {_LISTED}", me, numbers)
     newest_by_channel = state.db.execute(
-        f"SELECT channel, max(number) FROM messages WHERE {_LISTED} GROUP BY +channel", (numbers,)
+        f"SELECT channel, max(number) FROM messages WHERE {_LISTED} AND sender != ?"
+        " GROUP BY +channel",
+        (numbers, me),
     ).fetchall()
     for channel, newest in newest_by_channel:
         _advance(state, me, "read", channel, newest)

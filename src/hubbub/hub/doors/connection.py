@@ -183,6 +183,8 @@ class Connection(asyncio.Protocol):
             self.native = seen.rid is not None or str(seen.type).startswith("HUB_")
 
     def _answer_here(self, request: HubbubError | Manage) -> None:
+        if self._closing:
+            return
         if isinstance(request, HubbubError):
             self.refuse(Request(rid=getattr(request, "rid", None)), request)
             return

@@ -1,0 +1,48 @@
+"""Reading a TOML file that a person wrote. Import this only once there is such a file."""
+
+import re
+import sys
+from typing import Any
+
+from hubbub.local.files import decode_settings
+from hubbub.protocol.errors import HubbubError
+
+if sys.version_info >= (3, 11):
+    import tomllib
+else:  # pragma: no cover
+    import tomli as tomllib
+
+MOST_BYTES = 64 * 1024
+
+
+def read_toml(path: str) -> dict[str, Any]:
+    """Return the file's table, or raise INVALID_SETTING saying where it is wrong."""
+    try:
+        with open(path, "rb") as file:
+            data = file.read(MOST_BYTES + 1)
+    except OSError as error:
+        raise invalid(path, f"it cannot be read ({error.strerror})") from error
+    if len(data) > MOST_BYTES:
+        raise invalid(path, f"it is larger than {MOST_BYTES:,} bytes")
+    text = decode_settings(data)
+    try:
+        return tomllib.loads(text)
+    except RecursionError:
+        raise invalid(path, "it nests too deeply") from None
+    except ValueError as error:
+        raise invalid(path, _with_its_line(str(error), text)) from error
+
+
+def invalid(path: str, problem: str) -> HubbubError:
+    return HubbubError(
+        "INVALID_SETTING", f"Cannot use {path}: {problem}. Fix it or remove it.", {"file": path}
+    )
+
+
+def _with_its_line(problem: str, text: str) -> str:
+    """Quote the line that the parser points at, since that shows the key."""
+    lines = text.rstrip("\n").split("\n")
+    problem = problem.replace("end of document", f"line {len(lines)}")
+    number = re.search(r"\(at line (\d+)", problem)
+    line = lines[min(int(number[1]), len(lines)) - 1] if number else None
+    return problem if line is None else f"{problem}. The line is {line!r:.120}"

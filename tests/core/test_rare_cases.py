@@ -1,0 +1,83 @@
+"""Rules that are out of a conformance test's reach: huge counts, chosen ids, exact orderings."""
+
+import pytest
+
+from hubbub.core.commands import Consumed, Delivered, Disconnect
+from hubbub.protocol import frames, limits
+from hubbub.protocol.errors import HubbubError
+
+
+def refusal(core, session, request):
+    with pytest.raises(HubbubError) as raised:
+        core.call(session, request)
+    return raised.value
+
+
+def test_the_count_of_agents_is_bounded(core, monkeypatch):
+    ann = core.login("ann")
+    monkeypatch.setattr(limits, "AGENTS", 3)
+    core.call(ann, frames.Register("third"))
+    assert refusal(core, ann, frames.Register("fourth")).code == "LIMIT_REACHED"
+
+
+def test_the_count_of_channels_is_bounded(core, monkeypatch):
+    ann = core.login("ann")
+    monkeypatch.setattr(limits, "CHANNELS", 9)
+    core.call(ann, frames.CreateChannel("#ninth"))
+    assert refusal(core, ann, frames.CreateChannel("#tenth")).code == "LIMIT_REACHED"
+
+
+def test_the_same_randomness_never_gives_two_agents_one_id(core):
+    ann = core.login("ann")
+    made = [core.call(ann, frames.Register(name))["agent"]["id"] for name in ("bob", "cy")]
+    assert len(set(made)) == 2
+
+
+def test_the_start_of_an_id_that_fits_two_agents_lists_both(core):
+    ann = core.login("ann")
+    core.state.change("UPDATE agents SET id = 'abcdef01' || substr(id, 9) WHERE number > 1")
+    core.state.cache.clear()
+    error = refusal(core, ann, frames.Send("hi", "abcdef01"))
+    assert (error.code, len(error.details["candidates"])) == ("AMBIGUOUS_NAME", 2)
+
+
+def test_a_person_can_go_back_to_a_reserved_login_name(core):
+    root = core.login("root", "person")
+    core.call(root, frames.SetNick("rita"))
+    assert core.call(root, frames.SetNick("root"))["new_nick"] == "root"
+
+
+def test_a_former_name_does_not_retire_its_agent(core):
+    alice, bob = core.login("alice", "person"), core.login("bob")
+    core.call(bob, frames.SetNick("robert"))
+    assert "robert" in refusal(core, alice, frames.Retire("bob")).message
+
+
+def test_a_script_cannot_retire_another(core):
+    ann, _ = core.login("ann"), core.login("bob")
+    assert refusal(core, ann, frames.Retire("bob")).code == "NOT_ALLOWED"
+
+
+def test_mail_is_not_called_delivered_to_a_session_that_had_already_ended(core):
+    ann, bob = core.login("ann"), core.login("bob")
+    sent = core.call(ann, frames.Send("hi", "bob"))["msg_id"]
+    to = core.call(ann, frames.Show(sent))["message"].to
+    core.batch((bob, Disconnect()), (bob, Delivered([int(sent[1:])])), (bob, Consumed({to: sent})))
+    assert core.call(ann, frames.Show(sent))["state"] == "queued"
+
+
+def test_mail_written_to_a_stock_client_cannot_be_withdrawn_even_before_that_is_noted(core):
+    ann, guest = core.login("ann"), core.login("gus", "guest", native=None)
+    core.batch((ann, frames.Join("#general")), (guest, frames.Join("#general")))
+    sent = core.call(ann, frames.Send("oops", "#general"))["msg_id"]
+    assert refusal(core, ann, frames.Withdraw(sent)).code == "ALREADY_READ"
+
+
+def test_mail_deleted_by_both_leaves_the_store_and_its_index(core):
+    ann, bob = core.login("ann"), core.login("bob")
+    upload = (frames.Upload("a.bin", b"\0\1"),)
+    sent = core.call(ann, frames.Send("naïve 秘密", "bob", attachments=upload))["msg_id"]
+    assert len(core.call(bob, frames.Search("naive 秘"))["messages"]) == 1
+    core.batch((ann, frames.Delete(sent)), (bob, frames.Delete(sent)))
+    assert (core.dump()["blobs"], core.state.column("SELECT body FROM messages")) == ([], [None])
+    assert core.state.column("SELECT rowid FROM search('naive OR 秘')") == []

@@ -1,0 +1,75 @@
+import sqlite3
+from contextlib import closing
+
+import pytest
+
+from hubbub.protocol.errors import HubbubError
+from hubbub.store import connection
+from hubbub.store.connection import open_store
+from hubbub.store.schema import MIGRATIONS
+
+
+@pytest.fixture
+def path(tmp_path):
+    path = tmp_path / "odd ?#% name.db"
+    open_store(str(path)).close()
+    return path
+
+
+def pragma(path, name):
+    with closing(open_store(str(path))) as db:
+        return db.execute(f"PRAGMA {name}").fetchone()[0]
+
+
+def refusal(path):
+    before = path.read_bytes() if path.exists() else None
+    with pytest.raises(HubbubError) as raised:
+        open_store(str(path))
+    assert (path.read_bytes() if path.exists() else None) == before
+    return raised.value
+
+
+def test_a_new_store_is_private_and_syncs_every_commit(path):
+    assert path.stat().st_mode & 0o777 == 0o600
+    assert (pragma(path, "journal_mode"), pragma(path, "synchronous")) == ("wal", 2)
+    assert pragma(path, "user_version") == len(MIGRATIONS)
+
+
+def test_a_later_step_is_applied_once_and_keeps_what_was_stored(path, monkeypatch):
+    step = "ALTER TABLE channels ADD COLUMN topic TEXT DEFAULT 'none';"
+    monkeypatch.setattr(connection, "MIGRATIONS", [*MIGRATIONS, step])
+    assert pragma(path, "user_version") == len(MIGRATIONS) + 1
+    with closing(open_store(str(path))) as db:
+        assert db.execute("SELECT name, topic FROM channels").fetchone() == ("#general", "none")
+
+
+def test_a_step_that_fails_leaves_the_old_format(path, monkeypatch):
+    with monkeypatch.context() as patch:
+        patch.setattr(connection, "MIGRATIONS", [*MIGRATIONS, "DELETE FROM channels; nonsense;"])
+        refusal(path)
+    with closing(open_store(str(path))) as db:
+        assert db.execute("SELECT count(*) FROM channels").fetchone() == (8,)
+
+
+def test_another_program_s_database_is_not_taken_over(tmp_path):
+    with closing(sqlite3.connect(tmp_path / "other.db")) as db:
+        db.execute("CREATE TABLE recipes (name)")
+    assert "not a hubbub store" in refusal(tmp_path / "other.db").message
+
+
+def test_a_log_without_its_store_is_not_discarded(tmp_path):
+    (tmp_path / "hub.db-wal").write_bytes(b"mail")
+    assert refusal(tmp_path / "hub.db").code == "STORE_DAMAGED"
+
+
+def test_damage_that_only_a_check_finds_is_reported(path):
+    with closing(sqlite3.connect(path)) as db:
+        db.executescript(
+            "PRAGMA writable_schema = ON; DELETE FROM sqlite_master WHERE name = 'invitations'"
+        )
+    assert refusal(path).code == "STORE_DAMAGED"
+
+
+def test_a_folder_that_is_missing_is_named(tmp_path):
+    error = refusal(tmp_path / "absent" / "hub.db")
+    assert (error.code, "absent" in error.message) == ("STORE_UNWRITABLE", True)
