@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import sys
 
 TYPE_CHECKING = False
@@ -39,6 +40,12 @@ SUMMARIES = {name: summary for rows in SECTIONS.values() for name, summary in ro
 
 def load(name: str) -> Command | Group:
     module = f"hubbub.apps.cli.commands.{name}"
-    __import__(module)  # importlib itself takes a millisecond to import.
+    # Imports leave little garbage. Searching them for it, now and at exit, is a tenth of a send.
+    gc.disable()
+    try:
+        __import__(module)  # importlib itself takes a millisecond to import.
+    finally:
+        gc.freeze()
+        gc.enable()
     command: Command | Group = sys.modules[module].COMMAND
     return command
