@@ -46,7 +46,7 @@ def test_what_is_not_a_request_gets_a_code(raw):
 
 
 def test_a_bad_shape_is_explained_in_words():
-    with pytest.raises(HubbubError, match=r"Expected a message id such as m12 - at `\$.msg_id`"):
+    with pytest.raises(HubbubError, match=r"Expected a message id such as m12 in `msg_id`"):
         decode(b'{"type":"SHOW","msg_id":"twelve"}')
 
 

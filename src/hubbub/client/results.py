@@ -69,6 +69,7 @@ class Message(_Result):
     sender_id: str
     sender_kind: str
     to: str
+    to_id: str
     body: str | bytes
     type: str
     reply_to: str | None
@@ -90,6 +91,7 @@ class Message(_Result):
             sender_id=frame["from"],
             sender_kind=frame["from_kind"],
             to=frame["to_name"],
+            to_id=frame["to"],
             body=binascii.a2b_base64(content) if content_type == "bytes" else content,
             type=content_type,
             reply_to=frame["in_reply_to"],
@@ -127,6 +129,7 @@ class Message(_Result):
             "from_id": self.sender_id,
             "from_kind": self.sender_kind,
             "to": self.to,
+            "to_id": self.to_id,
             "body": to_base64(self.body) if isinstance(self.body, bytes) else self.body,
             "type": self.type,
             "sent_at": iso_time(self._milliseconds),

@@ -13,7 +13,7 @@ from hubbub.local.project import current_project
 from hubbub.protocol import limits
 from hubbub.protocol.errors import HubbubError
 from hubbub.protocol.names import check_name
-from hubbub.protocol.version import REVISION, VERSION
+from hubbub.protocol.version import REVISION, VERSION, is_older
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -116,10 +116,9 @@ class Session:
         return [encode({**self.presence, "rid": self.next_rid()})] if self.presence else []
 
     def _check_age(self, welcome: Frame) -> None:
-        version = welcome.get("version", "0")
-        if welcome.get("native", 0) >= REVISION and (
-            self.url or _release(version) >= _release(VERSION)
-        ):
+        # A remote hub is not ours to restart, and need only speak our revision.
+        version = VERSION if self.url else welcome.get("version", "0")
+        if not is_older(version, welcome.get("native", 0)):
             return
         advice = "Ask its operator to upgrade it" if self.url else "Run `hubbub hub restart`"
         raise HubbubError(
@@ -233,9 +232,3 @@ def _nick() -> str:
     except HubbubError:
         # A login such as root is allowed for a person, but not as a nick.
         return "guest"
-
-
-def _release(version: str) -> list[int]:
-    """Return the leading numbers of a version: [1, 2, 0] for 1.2.0rc1."""
-    numbers = version[: len(version) - len(version.lstrip("0123456789."))]
-    return [int(number) for number in numbers.split(".") if number]

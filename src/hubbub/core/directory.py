@@ -79,8 +79,9 @@ def suggestions(state: State, name: str) -> list[str]:
 
 
 def nearest(word: str, known: list[str]) -> list[str]:
-    by_folded = {each.lower(): each for each in known}
-    return [by_folded[each] for each in difflib.get_close_matches(word.lower(), by_folded)]
+    by_folded = {each.lower().lstrip("#"): each for each in known}
+    matches = difflib.get_close_matches(word.lower().lstrip("#"), by_folded)
+    return [by_folded[each] for each in matches]
 
 
 def did_you_mean(near: list[str]) -> str:
@@ -146,7 +147,10 @@ def _not_found(state: State, address: str) -> HubbubError:
     nick = address.removeprefix("@").lower()
     online = (agent(state, number) for number in state.sessions.by_agent)
     guests = [each.address for each in online if each.name.lower() == nick][:3]
-    near = guests or suggestions(state, address)
+    channel = state.column(
+        "SELECT name FROM channels WHERE name = ? AND NOT invite_only", f"#{nick}"
+    )
+    near = guests or channel + suggestions(state, address)
     hint = " That is a guest's nick, and a guest is reached by its id." if guests else ""
     return HubbubError(
         "RECIPIENT_NOT_FOUND",

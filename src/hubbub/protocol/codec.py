@@ -19,6 +19,12 @@ _SURROGATE_ESCAPE = re.compile(rb"\\u[dD][89a-fA-F]")
 _QUOTED = re.compile(rb'"[^"]*"')
 _AS_SQUARE = bytes.maketrans(b"{}", b"[]")
 _NOT_STRUCTURE = bytes(set(range(256)) - set(b'"[]{}'))
+_PLAIN_WORDS = {
+    "`str` of length >= 1": "text that is not empty",
+    "`str` of length <=": "text whose length is at most",
+    "`array` of length <=": "a list whose length is at most",
+    " - at `$.": " in `",
+}
 _encode = msgspec.json.Encoder().encode
 
 
@@ -104,11 +110,13 @@ def _refuse_constant(name: str) -> None:
 def _explain(problem: str) -> str:
     for pattern, description in SHAPES.items():
         problem = problem.replace(f"`str` matching regex {pattern!r}", description)
+    for jargon, plain in _PLAIN_WORDS.items():
+        problem = problem.replace(jargon, plain)
     # The problem may quote the frame, which can be megabytes long.
     problem = problem if len(problem) <= 200 else f"{problem[:100]}…{problem[-100:]}"
-    if problem.endswith("`$.status`"):
+    if problem.endswith("`status`"):
         return "Invalid presence status; use online, away, busy, offline or listening"
-    if problem.startswith("Invalid value") and problem.endswith("`$.type`"):
+    if problem.startswith("Invalid value") and problem.endswith("`type`"):
         return f"{problem}; the type is unknown, or needs IDENTIFY with `native` first"
     return problem
 

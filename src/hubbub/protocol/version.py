@@ -5,3 +5,14 @@ VERSION = "0.1.0"
 # Raised whenever a native frame or field is added. Unknown fields are ignored, so a client must
 # know that a hub is too old to honour one before it relies on it.
 REVISION = 1
+
+
+def is_older(version: str, revision: int) -> bool:
+    """Tell whether a hub that reports these is from an earlier release than this one."""
+    return revision < REVISION or _release(version) < _release(VERSION)
+
+
+def _release(version: str) -> list[int]:
+    """Return the leading numbers of a version: [1, 2, 0] for 1.2.0rc1."""
+    numbers = version[: len(version) - len(version.lstrip("0123456789."))]
+    return [int(number) for number in numbers.split(".") if number]

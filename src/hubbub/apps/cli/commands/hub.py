@@ -7,9 +7,8 @@ from hubbub.apps.cli.command import Argument, Command, Group
 from hubbub.apps.cli.output import Output
 from hubbub.apps.cli.parsing import whole_number
 from hubbub.client import control
-from hubbub.client.session import _release
 from hubbub.local.home import Home
-from hubbub.protocol.version import REVISION, VERSION
+from hubbub.protocol.version import VERSION, is_older
 
 NOT_RUNNING = {"running": False, "pid": None}
 
@@ -50,7 +49,7 @@ def _none_running() -> str:
 
 
 def _print_running(hub: dict[str, Any], output: Output) -> None:
-    outdated = hub["native"] < REVISION or _release(hub["version"]) < _release(VERSION)
+    outdated = is_older(hub["version"], hub["native"])
     lines = [
         f"The hub is running (pid {hub['pid']}, hubbub {hub['version']}).",
         f"  Home       {hub['home']}",
