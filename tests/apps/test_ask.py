@@ -58,3 +58,21 @@ def test_an_answer_in_a_channel_skips_no_earlier_post(ok, hub, bob):
     posts = [bob.send("#general", "Unrelated"), bob.send("#general", "Me", in_reply_to=question)]
     assert ok("ask", "--resume", question, "--json").json["body"] == "Me"
     assert ids(alice.inbox()) == posts
+
+
+def test_an_answer_in_a_channel_is_not_printed_again(ok, hub, bob):
+    alice = hub.person()
+    for peer in (alice, bob):
+        peer.call("JOIN", channel="#general")
+    question = alice.send("#general", "Anyone?", question=True)
+    bob.send("#general", "Me", in_reply_to=question)
+    ok("ask", "--resume", question)
+    assert alice.inbox() == []
+
+
+def test_a_replaced_question_names_how_to_resume(fails, hub, bob):
+    hub.person()
+    old = bob.send("alice", "Merge?", question=True)
+    new = bob.send("alice", "Merge now?", replaces=old)
+    message = fails("MESSAGE_WITHDRAWN", "ask", "--resume", old, "--as", "bob")
+    assert f"`hubbub ask --resume {new} --as bob`" in message

@@ -5,6 +5,8 @@ import re
 import pytest
 
 from hubbub.apps import text
+from hubbub.apps.cli import terminal
+from hubbub.apps.cli.layout import Line
 from tests.apps.terminal import on_terminal, without_styles
 
 FORGED = "m9 from alice (person) to bob, 2026-01-01 00:00"
@@ -78,3 +80,12 @@ def test_a_header_tells_what_kind_of_message_it_is(ok, hub, bob):
     alice.send(bob, "{}", content_type="json", urgent=True, question=True, replaces=old)
     headers = [line for line in ok("history").stdout.splitlines() if line.startswith("m")]
     assert headers[-1].endswith(", urgent, question, JSON, replaces m1, queued")
+
+
+def test_rich_styles_no_line_of_a_body(monkeypatch):
+    styled = []
+    monkeypatch.setattr(terminal, "_with_escapes", lambda row, _: styled.append(row) or row.plain)
+    monkeypatch.setenv("COLUMNS", "20")
+    lines = [Line(words, margin="| ") for words in ("a\tb", "日本", "x" * 20)] * 100
+    assert terminal.render(lines) == f"| a       b\n| 日本\n| {'x' * 18}\n| xx\n" * 100
+    assert len(styled) == 1

@@ -66,3 +66,21 @@ def test_an_older_hub_is_pointed_out_and_restart_replaces_it(ok, fails):
             ok("who")
         finally:
             process.kill()
+
+
+def test_restart_leaves_the_hub_running_if_a_setting_has_a_mistake(fails, hub, home):
+    fails("INVALID_SETTING", "hub", "restart", env={"HUBBUB_LIMITS_RATE": "fast"})
+    fails("INVALID_SETTING", "hub", "restart", "--set", "limits.rate=fast")
+    (home / "config.toml").write_text("[limits]\nmailbx = 5\n")
+    assert "mailbx" in fails("INVALID_SETTING", "hub", "restart")
+    assert hub.status()["pid"] == hub.pid
+
+
+def test_start_passes_its_variables_to_a_running_hub(ok, fails, hub):
+    env = {"HUBBUB_LIMITS_RATE": "off", "HUBBUB_LIMITS_MAILBOX": 5, "HUBBUB_NO_SUCH": 1}
+    expected = {"limits.rate": "off", "limits.mailbox": 7}
+    ok("hub", "start", "--set", "limits.mailbox=7", env=env)
+    assert_fields(hub.settings, **expected)
+    message = fails("INVALID_SETTING", "hub", "start", env={"HUBBUB_LIMITS_RATE": "fast"})
+    assert "HUBBUB_LIMITS_RATE" in message
+    assert_fields(ok("hub", "restart", "--json").json["settings"], **expected)

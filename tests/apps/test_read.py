@@ -151,14 +151,15 @@ def test_show_marks_only_my_direct_mail_read(ok, alice, bob):
 
 
 def test_a_long_body_is_a_preview_except_in_show_and_json(ok, alice, bob):
-    body = "".join(f"line {number}\n" for number in range(100))
+    body = "".join(f"line {number}\n" for number in range(500))
     alice.send(bob, body)
     for words in (["inbox", "--peek"], ["history"], ["search", "line"]):
         page = ok(*words, "--as", "bob").stdout
-        assert "line 99" not in page
+        assert "line 499" not in page
         assert "more characters: `hubbub show m1 --as bob`" in page
         assert ok(*words, "--as", "bob", "--json").json["messages"][0]["body"] == body
-    assert "  | line 99\n" in ok("show", "m1").stdout
+    assert "  | line 499\n" in ok("show", "m1").stdout
+    assert "  | line 399\n" in ok("inbox", "--as", "bob").stdout
 
 
 def test_history_filters_and_pages(ok, hub, alice, bob):

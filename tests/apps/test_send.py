@@ -74,7 +74,7 @@ def test_both_ways_to_reply_join_the_thread(ok, hub, bob):
 def test_withdraw_and_delete(ok, fails, bob):
     ok("send", "bob", "oops")
     ok("send", "bob", "fine")
-    assert ok("withdraw", "m1", "--json").json == {"id": "m1", "state": "withdrawn"}
+    assert_fields(ok("withdraw", "m1", "--json").json, id="m1", state="withdrawn", note=None)
     assert bodies(bob.inbox()) == ["fine"]
     bob.read("m2")
     fails("ALREADY_READ", "withdraw", "m2")
@@ -162,3 +162,19 @@ def test_an_attachment_needs_no_text(ok, bob):
     Path("a.log").write_bytes(b"\xff")
     ok("send", "bob", "--attach", "a.log")
     assert [(m["content"], m["attachments"][0]["name"]) for m in bob.inbox()] == [("", "a.log")]
+
+
+def test_withdraw_tells_if_the_message_may_have_been_seen(ok, bob):
+    ok("send", "bob", "oops")
+    bob.inbox()
+    assert "may have shown it" in ok("withdraw", "m1").stdout
+
+
+def test_a_broken_project_file_only_warns(cli, scratch, bob):
+    (scratch / "work" / ".hubbub.toml").write_text("[team]\nname = oops\n")
+    result = cli("send", "bob", "still here", "--json")
+    assert (result.code, result.json["state"]) == (0, "queued")
+    (warning,) = result.stderr.splitlines()
+    assert warning.startswith("hubbub: warning: ")
+    assert ".hubbub.toml" in warning
+    assert "line 2" in warning

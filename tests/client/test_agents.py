@@ -32,12 +32,6 @@ def test_a_deleted_working_folder_is_no_project(script, scratch):
     assert agent.project is None
 
 
-def test_a_broken_project_file_is_reported(client, hub, scratch):
-    (scratch / "work" / ".hubbub.toml").write_text("[team")
-    with fails("INVALID_SETTING", "line 1"):
-        client().who()
-
-
 def test_rename_and_retire(client, alpha, beta):
     assert beta.rename("gamma").name == beta.me.name == "gamma"
     sent = alpha.send("beta", "still you?")
@@ -64,3 +58,10 @@ def test_a_channel_from_creation_to_leaving(alpha, beta):
         beta.create_channel("#team")
     beta.leave("#team")
     assert names(alpha.members("#team")) == {"alpha"}
+
+
+def test_a_broken_project_file_is_logged_and_blocks_nothing(client, hub, scratch, caplog):
+    (scratch / "work" / ".hubbub.toml").write_text("[team]\nname = 100%s\n")
+    assert [agent.project for agent in client().who()] == ["work"]
+    (warning,) = caplog.messages
+    assert "line 2" in warning

@@ -51,3 +51,26 @@ def test_a_question_can_be_resumed_if_the_hub_goes_away(hub, client, alpha, beta
     with fails("NO_ANSWER", "stopped on purpose") as caught:
         impatient.answer(question, timeout=0)
     assert caught.value.details == {"id": question}
+
+
+def test_an_answer_in_a_channel_is_marked_read_if_it_is_next(alpha, beta):
+    alpha.create_channel("#team")
+    beta.join("#team")
+    question = unanswered(alpha, "#team")
+    beta.reply(question, "yes")
+    assert alpha.answer(question).body == "yes"
+    assert not alpha.inbox()
+
+
+def test_a_replaced_question_names_its_replacement(alpha, beta):
+    question = unanswered(alpha, "beta")
+    newer = alpha.send("beta", "ready now?", replaces=question).id
+    with fails("MESSAGE_WITHDRAWN", f"--resume {newer}") as caught:
+        alpha.answer(question)
+    assert caught.value.details == {"id": question, "replaced_by": newer}
+
+
+def test_a_guest_is_not_sent_to_the_command_line(client, beta):
+    with fails("NO_ANSWER", "call answer") as caught:
+        client(guest=True).ask("beta", "ready?", timeout=0)
+    assert "--resume" not in caught.value.message

@@ -55,10 +55,11 @@ def test_a_send_keeps_its_key_when_the_next_hub_is_unusable(unlucky, relay):
 def test_no_request_reports_its_own_success_as_a_failure(client, unlucky, relay, beta):
     sent = unlucky.send("beta", "oops")
     spare = unlucky.register("spare")
+    relay.hang_up_after("WITHDRAW")
+    assert unlucky.withdraw(sent.id).state == "withdrawn"
     for request_type, call in [
         ("CREATE_CHANNEL", lambda: unlucky.create_channel("#team", invite_only=True)),
         ("LEAVE", lambda: unlucky.leave("#team")),
-        ("WITHDRAW", lambda: unlucky.withdraw(sent.id)),
         ("DELETE", lambda: unlucky.delete(sent.id)),
     ]:
         relay.hang_up_after(request_type)
@@ -150,3 +151,21 @@ def test_an_older_hub_is_refused_with_the_way_out(client, relay, age):
 def test_a_newer_hub_is_fine(client, relay):
     relay.alter("IDENTIFY", native=REVISION + 1, version="10.0.0", novelty=True)
     assert client(home=relay.home).connect().name == "alice"
+
+
+def test_a_wait_gives_a_stopped_hub_no_more_time(hub, script, meanwhile):
+    patient = script("patient", timeout=1_000_000)
+    hub.stop()
+    with fails("HUB_NOT_RUNNING", "stopped on purpose"):
+        meanwhile(patient.inbox, wait=0.1).result(PATIENCE)
+    with fails("HUB_NOT_RUNNING", "stopped on purpose"):
+        meanwhile(list, patient.listen(timeout=0.1)).result(PATIENCE)
+    hub.start()
+    assert list(patient.listen(timeout=0)) == []
+
+
+def test_a_script_that_is_retired_while_it_waits_is_told_so(client, beta, meanwhile):
+    waiting = meanwhile(beta.inbox, wait=PATIENCE)
+    client().retire(beta.me)
+    with fails("IDENTITY_NOT_REGISTERED", "beta was retired"):
+        waiting.result(PATIENCE)

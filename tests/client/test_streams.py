@@ -121,7 +121,9 @@ def test_events_go_on_after_a_crash_with_a_gap(hub, alpha):
 
 
 def test_the_one_liners_need_no_set_up(monkeypatch):
-    assert list(hubbub.listen("reviewer", timeout=0)) == []
+    with fails("IDENTITY_NOT_REGISTERED"):
+        next(hubbub.listen("reviewer", timeout=0))
+    assert list(hubbub.listen("reviewer", register=True, timeout=0)) == []
     hubbub.send("reviewer", {"tests": "pass"})
     hubbub.send("reviewer", "built", name="ci", register=True)
     mail = list(hubbub.listen("reviewer", timeout=0))

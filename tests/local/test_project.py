@@ -3,7 +3,6 @@ import subprocess
 
 import pytest
 
-from hubbub import HubbubError
 from hubbub.local.project import current_project
 from tests.support.environment import require_program
 
@@ -109,17 +108,19 @@ def test_a_project_file_saved_on_windows_reads_clean(tmp_path, encoding):
     [
         (b"[team]\nname = oops\n", "line 2"),
         (b'[team]\n\nname = "open', "line 3"),
-        (b"[team]\nname = 3\n", "`name`"),
-        (b"team = 3\n", "`name`"),
+        (b"[a]\nname = 'a'\n[team]\nname = 3\n", "quotes (at line 4)"),
+        (b"\nteam = 3\n", "quotes (at line 2)"),
         (b"\xff\x00\xff", "line 1"),
     ],
 )
-def test_a_mistake_in_the_project_file_is_named(tmp_path, content, hint):
+def test_a_mistake_in_the_project_file_is_named_and_passed_over(tmp_path, content, hint):
     (tmp_path / ".hubbub.toml").write_bytes(content)
-    with pytest.raises(HubbubError, match=hint) as caught:
-        current_project(tmp_path)
-    assert caught.value.code == "INVALID_SETTING"
-    assert str(tmp_path / ".hubbub.toml") in caught.value.message
+    (tmp_path / ".biff").write_text('[team]\nname = "next"')
+    warnings = []
+    assert current_project(tmp_path, warnings.append).name == "next"
+    (warning,) = warnings
+    assert hint in warning
+    assert str(tmp_path / ".hubbub.toml") in warning
 
 
 def test_long_projects_fit_and_stay_apart(tmp_path):

@@ -128,7 +128,7 @@ class AsyncConnection:
 
     async def _connect(self) -> None:
         session = self._session
-        await asyncio.sleep(session.next_pause())
+        await asyncio.sleep(min([session.next_pause(), *self._seconds_left().values()]))
         if not self._calls:
             return
         deadline = max(request.deadline for request, _ in self._calls.values())
@@ -145,9 +145,17 @@ class AsyncConnection:
         except (HubbubError, LinkBrokenError, TimeoutError) as error:
             await self._drop_link()
             session.connect_failed(error)
+            for rid, seconds in self._seconds_left().items():
+                if not seconds:
+                    self._settle(rid, session.out_of_time())
         finally:
             if old:
                 await old.close()
+
+    def _seconds_left(self) -> dict[int, float]:
+        """Return how much longer each call will wait for a connection."""
+        last_try = self._session.last_try
+        return {rid: seconds_until(last_try(request)) for rid, (request, _) in self._calls.items()}
 
     async def _converse(self, link: AsyncLink) -> None:
         """Return when the link has broken, or must be replaced by one that carries events."""

@@ -44,7 +44,7 @@ class Connection:
         session = self._session
         while True:
             try:
-                return self._exchange(self._logged_in(request.deadline), request)
+                return self._exchange(self._logged_in(request), request)
             except TimeoutError:
                 # The link stays. A reply that comes late is passed over by its id.
                 raise session.out_of_time() from None
@@ -79,17 +79,19 @@ class Connection:
             self._drop_link()
             raise
 
-    def _logged_in(self, deadline: float) -> Link:
-        session = self._session
+    def _logged_in(self, request: Request) -> Link:
+        session, deadline = self._session, request.deadline
         while self._link is None or self._has_events != session.wants_events:
             if pause := session.next_pause():
-                time.sleep(min(pause, seconds_until(deadline)))
+                time.sleep(min(pause, seconds_until(session.last_try(request))))
             if not seconds_until(deadline):
                 raise TimeoutError
             try:
                 link = self._log_in(deadline)
             except (HubbubError, LinkBrokenError, TimeoutError) as error:
                 session.connect_failed(error)
+                if not seconds_until(session.last_try(request)):
+                    raise TimeoutError from None
             else:
                 # Only now, so that the agent does not go offline just to subscribe to events.
                 self._drop_link()

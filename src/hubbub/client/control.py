@@ -39,9 +39,34 @@ def start(
     *,
     timeout: float = TIMEOUT_SECONDS,
 ) -> Frame:
-    """Make sure that a hub runs, configure it, and return the HUB reply."""
+    """Make sure that a hub runs, configure it, and return the HUB reply.
+
+    This process's variables for settings are passed on, below `settings`: a hub that is already
+    running cannot see them.
+    """
     deadline = time.monotonic() + timeout
-    frame = {"type": "HUB_CONFIGURE", "set": settings or None, "port": port, "bind": bind}
+    given = settings or {}
+    known = _start_and_call(home, {"type": "HUB_STATUS"}, deadline)["settings"]
+    inherited = {
+        key: text for key in known if key not in given and (text := os.environ.get(_variable(key)))
+    }
+    frame = {"type": "HUB_CONFIGURE", "set": inherited | given or None, "port": port, "bind": bind}
+    try:
+        return _start_and_call(home, frame, deadline)
+    except HubbubError as error:
+        key = str(error.details.get("key"))
+        if key not in inherited or error.details.get("source") != "--set":
+            raise
+        source = f"the variable {_variable(key)}"
+        message = error.message.replace("--set", source, 1)
+        raise HubbubError(error.code, message, {**error.details, "source": source}) from error
+
+
+def _variable(key: str) -> str:
+    return "HUBBUB_" + key.upper().replace(".", "_")
+
+
+def _start_and_call(home: Home, frame: Frame, deadline: float) -> Frame:
     while not (
         reply := _call(home, launch.connect(home, seconds_until(deadline)), frame, deadline)
     ):

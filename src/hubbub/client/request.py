@@ -26,7 +26,8 @@ class Request:
 
     `frame` may be a function, which is called once, after login, when the limits are known.
     Without a frame, the request is met as soon as the client is logged in and `until()` holds.
-    `wait_until` lets the hub hold its reply back until that time.
+    `wait_until` lets the hub hold its reply back until that time. `wait_end` is when the caller's
+    whole wait is over, and takes the place of `deadline` once the hub is known to be stopped.
     """
 
     def __init__(
@@ -35,11 +36,13 @@ class Request:
         deadline: float,
         *,
         wait_until: float | None = None,
+        wait_end: float | None = None,
         until: Callable[[], bool] = lambda: True,
     ) -> None:
         self.frame = frame
         self.deadline = deadline
         self.wait_until = wait_until
+        self.wait_end = wait_end
         self.until = until
         self.writes = 0
 
@@ -51,6 +54,17 @@ class Request:
 
 class LinkBrokenError(Exception):
     """The connection ended. Callers of the client never see this."""
+
+
+def checked_seconds(value: float, argument: str = "timeout") -> float:
+    """Return what a caller gave as a length of time, or raise INVALID_MSG."""
+    try:
+        # NaN is the one number that fails this.
+        if (seconds := value + 0.0) >= float("-inf"):
+            return seconds
+    except (TypeError, ValueError, OverflowError):
+        pass
+    raise HubbubError("INVALID_MSG", f"`{argument}` is a number of seconds, not {value!r:.40}.")
 
 
 def seconds_until(deadline: float) -> float:

@@ -10,8 +10,9 @@ from hubbub.protocol.errors import HubbubError
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Iterator
     from datetime import datetime
-    from typing import Any
+    from typing import Any, overload
 
     from hubbub.client.request import Frame
 
@@ -21,6 +22,9 @@ class _Result:
 
     def _fill(self, **fields: object) -> None:
         vars(self).update(fields)
+
+    def _compared(self) -> dict[str, Any]:
+        return vars(self)
 
     def _public(self) -> dict[str, Any]:
         return {name: value for name, value in vars(self).items() if not name.startswith("_")}
@@ -36,7 +40,7 @@ class _Result:
         raise AttributeError(f"{type(self).__name__} is read-only")
 
     def __eq__(self, other: object) -> bool:
-        return type(other) is type(self) and vars(other) == vars(self)
+        return type(other) is type(self) and other._compared() == self._compared()
 
     def __hash__(self) -> int:
         return hash(tuple(value for value in vars(self).values() if isinstance(value, str)))
@@ -82,6 +86,8 @@ class Message(_Result):
     state: str
     read_by: tuple[str, ...] | None
     _milliseconds: int
+    # Of an answer: marking it read would pass over nothing.
+    _next_unread: bool
 
     def __init__(self, frame: Frame) -> None:
         content, content_type = frame["content"], frame["content_type"]
@@ -104,7 +110,11 @@ class Message(_Result):
             state=frame["state"],
             read_by=tuple(frame["read_by"]) if "read_by" in frame else None,
             _milliseconds=frame["ts"],
+            _next_unread=frame.get("next_unread", False),
         )
+
+    def _compared(self) -> dict[str, Any]:
+        return {**vars(self), "_next_unread": None}
 
     @property
     def sent_at(self) -> datetime:
@@ -171,13 +181,31 @@ class Sent(_Result):
 
 
 class Inbox(_Result):
-    """Unread mail. `unread` counts all of it, these `messages` included."""
+    """Unread mail, as a sequence of its `messages`. `unread` counts all of it, these included."""
 
     messages: list[Message]
     unread: int
 
     def __init__(self, messages: list[Message], unread: int) -> None:
         self._fill(messages=messages, unread=unread)
+
+    def __len__(self) -> int:
+        return len(self.messages)
+
+    def __iter__(self) -> Iterator[Message]:
+        return iter(self.messages)
+
+    if TYPE_CHECKING:
+
+        @overload
+        def __getitem__(self, index: int) -> Message: ...
+        @overload
+        def __getitem__(self, index: slice) -> list[Message]: ...
+        def __getitem__(self, index: int | slice) -> Message | list[Message]: ...
+    else:
+
+        def __getitem__(self, index):
+            return self.messages[index]
 
     def to_json(self) -> dict[str, Any]:
         """Return the object that the command line prints with `--json`."""

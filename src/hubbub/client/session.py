@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import time
 
-from hubbub.client.request import Request, checked, decode, encode, seconds_until
+from hubbub.client.request import Request, checked, checked_seconds, decode, encode, seconds_until
 from hubbub.client.results import Agent
 from hubbub.local.home import Home
 from hubbub.local.platform import login_name
@@ -17,6 +17,8 @@ from hubbub.protocol.version import REVISION, VERSION, is_older
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Callable
+
     from hubbub.client.event_queue import EventQueue
     from hubbub.client.request import Frame
 
@@ -40,7 +42,8 @@ class Session:
     ) -> None:
         self.home = Home(home)
         self.url = url or (None if home else os.environ.get("HUBBUB_URL")) or None
-        self.timeout = timeout
+        self.timeout = checked_seconds(timeout)
+        self.warn: Callable[[str], None] = _log_warning
         if name is None and not guest:
             name = os.environ.get("HUBBUB_AS") or None
         self.guest = guest or (name is None and self.url is not None)
@@ -59,7 +62,7 @@ class Session:
         self._obstacle: HubbubError | None = None
 
     def deadline(self, timeout: float | None) -> float:
-        return time.monotonic() + (self.timeout if timeout is None else timeout)
+        return time.monotonic() + (self.timeout if timeout is None else checked_seconds(timeout))
 
     def request(self, timeout: float | None, frame_type: str, /, **fields: object) -> Request:
         return Request({"type": frame_type, **fields}, self.deadline(timeout))
@@ -73,7 +76,7 @@ class Session:
 
     def login_frame(self) -> bytes:
         if self.url is None and self._project is None:
-            self._project = _project_here()
+            self._project = _project_here(self.warn)
         return encode(
             {
                 "type": "IDENTIFY",
@@ -184,8 +187,23 @@ class Session:
             )
         elif self.reconnecting and error.code in UNREACHABLE:
             self._obstacle = error
+        elif self.me and error.code == "IDENTITY_NOT_REGISTERED":
+            # The hub was given only the id, which means nothing to whoever reads this.
+            raise HubbubError(
+                error.code,
+                f"{self.me.name} was retired, and its unread mail went back to the senders. "
+                f"To start afresh, run `hubbub register {self.me.name}` and make a new client.",
+                {"name": self.me.name, "id": self.me.id},
+            ) from error
         else:
             raise error
+
+    def last_try(self, request: Request) -> float:
+        """Return when to give up connecting. A stopped hub gets no time beyond a wait's end."""
+        stopped = self._obstacle is not None and self._obstacle.details.get("stopped")
+        if stopped and request.wait_end is not None:
+            return min(request.wait_end, request.deadline)
+        return request.deadline
 
     def next_pause(self) -> float:
         """Return how long to wait before connecting: nothing at first, then longer, up to a cap."""
@@ -217,9 +235,16 @@ class Session:
         return f"Try again; if it keeps happening, see {self.home.log}."
 
 
-def _project_here() -> Frame | None:
+def _log_warning(message: str) -> None:
+    # Not warnings.warn, which `-W error` would turn into a failure.
+    import logging
+
+    logging.getLogger("hubbub").warning(message)
+
+
+def _project_here(warn: Callable[[str], None]) -> Frame | None:
     try:
-        project = current_project(os.getcwd())
+        project = current_project(os.getcwd(), warn)
     except FileNotFoundError:
         # The working folder was deleted, as a finished work tree is.
         return None

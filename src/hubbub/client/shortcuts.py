@@ -10,11 +10,11 @@ if TYPE_CHECKING:
     from collections.abc import Generator
 
     from hubbub.client.outgoing import Body, Files
-    from hubbub.client.results import Message, Sent
+    from hubbub.client.results import Agent, Message, Sent
 
 
 def send(
-    to: str | None,
+    to: Agent | str | None,
     body: Body,
     *,
     type: str | None = None,
@@ -53,12 +53,11 @@ def send(
 def listen(
     name: str | None = None,
     *,
-    register: bool = True,
+    register: bool = False,
     home: str | os.PathLike[str] | None = None,
     url: str | None = None,
     timeout: float | None = None,
 ) -> Generator[Message, None, None]:
-    """Yield the mail of the script `name`, registering it if it is new. See `Client.listen`."""
-    # A misspelt $HUBBUB_AS should fail as it does everywhere else, not make a new script.
-    with Client(name, register=register and name is not None, home=home, url=url) as client:
+    """Yield the mail of the script `name`, which `register` creates. See `Client.listen`."""
+    with Client(name, register=register, home=home, url=url) as client:
         yield from client.listen(timeout=timeout)

@@ -69,7 +69,9 @@ def connect(home: Home, timeout: float, *, even_if_stopped: bool = True) -> sock
 def _refuse_if_stopped(home: Home) -> None:
     if os.path.exists(home.stopped):
         raise HubbubError(
-            "HUB_NOT_RUNNING", "The hub was stopped on purpose. Run `hubbub hub start`."
+            "HUB_NOT_RUNNING",
+            "The hub was stopped on purpose. Run `hubbub hub start`.",
+            {"stopped": True},
         )
     if not os.path.isdir(home.path):
         raise HubbubError(

@@ -5,6 +5,12 @@ from __future__ import annotations
 import os
 import re
 
+from hubbub.protocol.errors import HubbubError
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
+
 PROJECT_FILES = (".hubbub.toml", ".biff")
 ID_LENGTH = 512
 NAME_LENGTH = 100
@@ -26,22 +32,25 @@ class Project:
         return f"Project({self.id!r}, {self.name!r})"
 
 
-def current_project(cwd: str | os.PathLike[str]) -> Project:
+def current_project(
+    cwd: str | os.PathLike[str], warn: Callable[[str], None] = lambda problem: None
+) -> Project:
     """Identify by the team name, else the remote, else the repository, else the folder.
 
-    Raises INVALID_SETTING if a project file cannot be understood.
+    A project file that cannot be understood is passed over, and `warn` is told why: anyone who
+    commits to a repository can break that file, and it must not block the others' mail.
     """
     folders = [os.path.realpath(cwd)]
     while (common := _common_git_folder(folders[-1])) is None:
         parent = os.path.dirname(folders[-1])
         if parent == folders[-1]:
-            return _team(folders) or _at_path(folders[0])
+            return _team(folders, warn) or _at_path(folders[0])
         folders.append(parent)
     main_tree = _without_git_folder(common)
     # A project file that is not committed is in the main work tree alone.
     if main_tree not in folders:
         folders.append(main_tree)
-    return _team(folders) or _remote(common) or _at_path(common)
+    return _team(folders, warn) or _remote(common) or _at_path(common)
 
 
 def _storable(text: str) -> str:
@@ -49,23 +58,29 @@ def _storable(text: str) -> str:
     return text.encode(errors="backslashreplace").decode()
 
 
-def _team(folders: list[str]) -> Project | None:
+def _team(folders: list[str], warn: Callable[[str], None]) -> Project | None:
     for folder in folders:
         for file_name in PROJECT_FILES:
             path = os.path.join(folder, file_name)
             # biff also keeps a folder called .biff, in the user's home.
-            if os.path.isfile(path) and (name := _team_name(path)):
-                return Project(f"team:{name}", name)
+            if not os.path.isfile(path):
+                continue
+            try:
+                if name := _team_name(path):
+                    return Project(f"team:{name}", name)
+            except HubbubError as error:
+                warn(f"{error.message} Until then it is ignored.")
     return None
 
 
 def _team_name(path: str) -> str:
-    from hubbub.local.toml_file import invalid, read_toml
+    from hubbub.local.toml_file import invalid, line_of, read_toml
 
     team = read_toml(path).get("team", {})
     name = team.get("name", "") if isinstance(team, dict) else None
     if not isinstance(name, str):
-        raise invalid(path, "`name` under [team] must be text in quotes")
+        line = line_of(path, "team", "name")
+        raise invalid(path, f"`name` under [team] must be text in quotes (at line {line})")
     return name.strip()
 
 

@@ -33,6 +33,21 @@ def read_toml(path: str) -> dict[str, Any]:
         raise invalid(path, _with_its_line(str(error), text)) from error
 
 
+def line_of(path: str, *keys: str) -> int:
+    """Return the line of a nested key, or of as much of it as is there. The parser keeps none."""
+    try:
+        with open(path, "rb") as file:
+            text = decode_settings(file.read(MOST_BYTES))
+    except OSError:
+        return 1
+    position = 0
+    for key in keys:
+        pattern = re.compile(rf"""^[ \t\[]*["']?{re.escape(key)}["']?[ \t]*[\].=]""", re.MULTILINE)
+        if found := pattern.search(text, position):
+            position = found.end()
+    return text.count("\n", 0, position) + 1
+
+
 def invalid(path: str, problem: str) -> HubbubError:
     return HubbubError(
         "INVALID_SETTING", f"Cannot use {path}: {problem}. Fix it or remove it.", {"file": path}

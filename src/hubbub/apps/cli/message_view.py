@@ -10,11 +10,12 @@ from argparse import Namespace
 
 from hubbub.apps import text
 from hubbub.apps.cli.acting import next_command
+from hubbub.apps.cli.guests import is_guest
 from hubbub.apps.cli.layout import Line, counted
 from hubbub.client.results import Message
 
 # The most (lines, characters) of a body that a list shows.
-TO_READ = (60, 6000)
+TO_READ = (400, 40_000)
 TO_SKIM = (6, 480)
 
 
@@ -48,6 +49,9 @@ def message_lines(
         remark(f"Attached ({counted(file.size, 'byte')}): {file.name}")
         for file in message.attachments
     ]
+    if is_guest(args):
+        # The next command is another guest, to whom this message is unknown.
+        return lines
     if not saved and (message.attachments or isinstance(message.body, bytes)):
         lines.append(remark(f"Save with {next_command(args, f'show {message.id} --save DIR')}"))
     awaits_answer = message.question and message.state not in ("answered", "withdrawn")
@@ -61,7 +65,7 @@ def remark(words: str) -> Line:
 
 
 def _header(message: Message, me: str) -> Line:
-    is_guest = message.sender_kind == "guest"
+    from_guest = message.sender_kind == "guest"
     sender = text.speaker(message.sender, message.sender_kind, message.sender_id)
     marks = [
         (message.urgent, "urgent", "bold red"),
@@ -74,8 +78,8 @@ def _header(message: Message, me: str) -> Line:
     return Line(
         (text.harmless(message.id), "bold"),
         " from ",
-        (sender, "bold magenta" if is_guest else "bold cyan"),
-        "" if is_guest else text.harmless(f" ({message.sender_kind})"),
+        (sender, "bold magenta" if from_guest else "bold cyan"),
+        "" if from_guest else text.harmless(f" ({message.sender_kind})"),
         f" to {text.harmless(message.to)}",
         (f", {message.sent_at.astimezone():%Y-%m-%d %H:%M}", "dim"),
         *(

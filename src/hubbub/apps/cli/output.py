@@ -72,6 +72,11 @@ class Output:
         _print(json.dumps(data) + "\n")
 
 
+def warn(problem: str) -> None:
+    """Tell of something wrong that does not stop the command, with `--json` too."""
+    _complain(_harmless_text((f"hubbub: warning: {problem}",)))
+
+
 def _harmless_text(lines: tuple[str, ...]) -> str:
     if not all(line.isprintable() for line in lines):
         from hubbub.apps.text import harmless

@@ -6,6 +6,7 @@ from argparse import Namespace
 
 from hubbub.apps.cli.body import read_body
 from hubbub.apps.cli.command import Argument, flag
+from hubbub.apps.cli.guests import refuse_guest
 from hubbub.apps.cli.output import Output
 from hubbub.apps.cli.parsing import message_option
 from hubbub.client.results import Sent
@@ -37,6 +38,8 @@ REPLACE = message_option("--replace", "withdraw this message of yours in the sam
 
 def message_fields(args: Namespace) -> dict[str, Any]:
     """Return the client's keywords for TEXT and OPTIONS. This may read standard input."""
+    if args.key is not None:
+        refuse_guest(args, "--key cannot recognise an earlier send")
     return {
         "body": read_body(args.text, args.file, args.type == "bytes", optional=bool(args.attach)),
         "type": args.type,

@@ -39,9 +39,11 @@ def rename(self: Session, name: str, *, timeout: float | None = None) -> Steps[A
     return self.me
 
 
-def retire(self: Session, name: str, *, timeout: float | None = None) -> Steps[Agent]:
+def retire(self: Session, name: Agent | str, *, timeout: float | None = None) -> Steps[Agent]:
     """Free a script's name and return its unread mail to the senders. Returns who it was."""
     deadline = self.deadline(timeout)
+    if isinstance(name, Agent):
+        name = name.id
     # Looked up first: if the reply is lost, the hub can no longer say who that was.
     everyone = yield Request({"type": "WHO", "all": True}, deadline)
     address = name.removeprefix("@").lower()

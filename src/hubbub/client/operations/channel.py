@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from hubbub.client.operations.common import address_of
 from hubbub.client.request import seconds_until
 from hubbub.client.results import Agent, Channel, Message
 from hubbub.protocol.errors import HubbubError
@@ -43,10 +44,10 @@ def leave(self: Session, name: str, *, timeout: float | None = None) -> Steps[No
 
 
 def invite(
-    self: Session, channel: str, agent: str, *, timeout: float | None = None
+    self: Session, channel: str, agent: Agent | str, *, timeout: float | None = None
 ) -> Steps[str | None]:
     """Let an agent join. Return the id of the message that tells it, or None if it is a member."""
-    ack = yield self.request(timeout, "INVITE", channel=channel, agent=agent)
+    ack = yield self.request(timeout, "INVITE", channel=channel, agent=address_of(agent))
     told: str | None = ack["msg_id"]
     return told
 

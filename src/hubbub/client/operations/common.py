@@ -5,7 +5,7 @@ from __future__ import annotations
 import time
 
 from hubbub.client.request import Request
-from hubbub.client.results import Message, Sent
+from hubbub.client.results import Agent, Message, Sent
 from hubbub.client.session import UNREACHABLE
 from hubbub.protocol import limits
 from hubbub.protocol.errors import HubbubError
@@ -24,11 +24,15 @@ def id_of(message: Message | Sent | str) -> str:
     return message.id if isinstance(message, (Message, Sent)) else message
 
 
+def address_of(agent: Agent | str | None) -> str | None:
+    return agent.id if isinstance(agent, Agent) else agent
+
+
 def waiting(session: Session, frame: Frame, end: float, timeout: float | None = None) -> Request:
     """Return a request that the hub may hold until `end`, and has `timeout` more to answer."""
     now = time.monotonic()
     held = min(max(end - now, 0), limits.WAIT_SECONDS)
-    return Request(frame, session.deadline(timeout) + held, wait_until=now + held)
+    return Request(frame, session.deadline(timeout) + held, wait_until=now + held, wait_end=end)
 
 
 def pause(end: float) -> Steps[None]:

@@ -5,16 +5,18 @@ from __future__ import annotations
 import binascii
 import time
 
-from hubbub.client.operations.common import RESULT_BYTES, id_of, pause, waiting
-from hubbub.client.request import Request, seconds_until
+from hubbub.client.operations.common import RESULT_BYTES, address_of, id_of, pause, waiting
+from hubbub.client.request import Request, checked_seconds, seconds_until
 from hubbub.client.results import Inbox, Message
 from hubbub.protocol import limits
 from hubbub.protocol.errors import HubbubError
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Iterable
+
     from hubbub.client.request import Frame, Steps
-    from hubbub.client.results import Sent
+    from hubbub.client.results import Agent, Sent
     from hubbub.client.session import Session
 
 IDS_A_FRAME = 1000
@@ -25,6 +27,8 @@ class _Gathered:
     """The messages of several pages, up to a count and about RESULT_BYTES."""
 
     def __init__(self, limit: int | None) -> None:
+        if not isinstance(limit, (int, type(None))):
+            raise HubbubError("INVALID_MSG", f"`limit` is a whole number, not {limit!r:.40}.")
         if limit is not None and limit < 1:
             raise HubbubError("INVALID_MSG", f"A limit of {limit} is too low. Use 1 or more.")
         self._limit = limit
@@ -53,9 +57,11 @@ def inbox(
     If there is none, wait up to `wait` seconds for some; `timeout` counts on top of that.
     """
     found = _Gathered(limit)
-    end = time.monotonic() + wait
+    end = time.monotonic() + checked_seconds(wait, "wait")
     first = {"type": "INBOX", "urgent_first": True, "limit": found.room}
-    page = yield waiting(self, first, end, timeout)
+    page = (
+        yield waiting(self, first, end, timeout) if wait else Request(first, self.deadline(timeout))
+    )
     while not page["messages"] and time.monotonic() < end:
         yield from pause(end)
         page = yield waiting(self, first, end, timeout)
@@ -70,13 +76,19 @@ def inbox(
 
 
 def mark_read(
-    self: Session, *messages: Message | Sent | str, timeout: float | None = None
+    self: Session,
+    *messages: Message | Sent | str | Iterable[Message | Sent | str],
+    timeout: float | None = None,
 ) -> Steps[int]:
     """Take messages out of the inbox, once they are dealt with. Return how many are left.
 
-    Marking a channel message also marks all before it in that channel.
+    A list or an `Inbox` stands for its messages. Marking a channel message also marks all before
+    it in that channel.
     """
-    ids = [id_of(message) for message in messages]
+    ids: list[str] = []
+    for given in messages:
+        is_many = hasattr(given, "__iter__") and not isinstance(given, (str, bytes))
+        ids += map(id_of, given if is_many else [given])  # type: ignore[arg-type]
     deadline = self.deadline(timeout)
     for start in range(0, len(ids) or 1, IDS_A_FRAME):
         ack = yield Request({"type": "READ", "msg_ids": ids[start : start + IDS_A_FRAME]}, deadline)
@@ -138,7 +150,7 @@ def _attachment_index(message: Message, which: int | str) -> int:
 
 def history(
     self: Session,
-    peer: str | None = None,
+    peer: Agent | str | None = None,
     *,
     thread: Message | Sent | str | None = None,
     before: Message | Sent | str | None = None,
@@ -149,7 +161,11 @@ def history(
 
     For earlier ones, pass the first as `before`. A `limit` of None lifts the limit on the count.
     """
-    query = {"type": "HISTORY", "with": peer, "thread": None if thread is None else id_of(thread)}
+    query = {
+        "type": "HISTORY",
+        "with": address_of(peer),
+        "thread": None if thread is None else id_of(thread),
+    }
     newest_first = yield from _pages_back(self, query, before, limit, timeout)
     return newest_first[::-1]
 

@@ -5,8 +5,8 @@ from __future__ import annotations
 import time
 
 from hubbub.client import outgoing
-from hubbub.client.operations.common import id_of, pause, waiting
-from hubbub.client.request import Request
+from hubbub.client.operations.common import address_of, id_of, pause, waiting
+from hubbub.client.request import Request, checked_seconds
 from hubbub.client.results import Message, Sent
 from hubbub.client.session import UNREACHABLE
 from hubbub.protocol.errors import HubbubError
@@ -15,6 +15,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from hubbub.client.outgoing import Body, Files
     from hubbub.client.request import Frame, Steps
+    from hubbub.client.results import Agent
     from hubbub.client.session import Session
 
 ANSWER_SECONDS = 60
@@ -22,7 +23,7 @@ ANSWER_SECONDS = 60
 
 def send(
     self: Session,
-    to: str | None,
+    to: Agent | str | None,
     body: Body,
     *,
     type: str | None = None,
@@ -64,7 +65,7 @@ def reply(
 
 def ask(
     self: Session,
-    to: str | None,
+    to: Agent | str | None,
     body: Body,
     *,
     type: str | None = None,
@@ -76,7 +77,7 @@ def ask(
     timeout: float = ANSWER_SECONDS,
 ) -> Steps[Message]:
     """Send a question and return the first reply to it. See `send` and `answer`."""
-    end = time.monotonic() + timeout
+    end = time.monotonic() + checked_seconds(timeout)
     fields = {**_heading(to, reply_to, None, urgent), "question": True}
     sent = yield from _post(self, fields, body, type, attach, key, None)
     return (yield from answer(self, sent.id, mark_read=mark_read, timeout=end - time.monotonic()))
@@ -92,35 +93,47 @@ def answer(
     """Wait for the first reply to a question that was already sent.
 
     After `timeout` it raises NO_ANSWER; the question stands, and `error.details["id"]` resumes
-    it. It raises MESSAGE_WITHDRAWN if the question was withdrawn or returned. A direct answer is
-    marked read unless `mark_read` is false.
+    it. It raises MESSAGE_WITHDRAWN if the question was withdrawn, returned or replaced. The answer
+    is marked read, unless `mark_read` is false or that would pass over unread posts in a channel.
     """
     asked = id_of(question)
-    end = time.monotonic() + timeout
+    end = time.monotonic() + checked_seconds(timeout)
     try:
         message = yield from _first_reply(self, asked, end)
-        # In a channel, reading the answer would also pass over all that was said before it.
-        if mark_read and not message.to.startswith("#"):
-            yield self.request(None, "READ", msg_ids=[message.id])
+        if mark_read:
+            yield from mark_answer_read(self, message)
     except HubbubError as error:
         if error.code in UNREACHABLE:
-            raise _no_answer(asked, f" {error.message}") from error
+            raise _no_answer(self, asked, f" {error.message}") from error
         error.details.setdefault("id", asked)
         raise
     return message
 
 
+def mark_answer_read(self: Session, answer: Message) -> Steps[None]:
+    """Mark read what `answer` returned, unless that would pass over unread posts before it."""
+    if answer._next_unread:
+        yield self.request(None, "READ", msg_ids=[answer.id])
+
+
 def withdraw(
     self: Session, message: Message | Sent | str, *, timeout: float | None = None
-) -> Steps[None]:
-    """Take back a message that you sent. Raises ALREADY_READ if it is too late."""
-    yield self.request(timeout, "WITHDRAW", msg_id=id_of(message))
+) -> Steps[Sent]:
+    """Take back a message that you sent. Raises ALREADY_READ if it is too late.
+
+    The result's `note` says if it had reached a client, which may have shown it.
+    """
+    ack = yield self.request(timeout, "WITHDRAW", msg_id=id_of(message))
+    return Sent(ack)
 
 
 def delete(
     self: Session, message: Message | Sent | str, *, timeout: float | None = None
 ) -> Steps[None]:
-    """Remove a direct message from your side, or your own channel message for everyone."""
+    """Remove a direct message from your side, or your own channel message for everyone.
+
+    A direct message of your own that is still unread is withdrawn as well.
+    """
     request = self.request(timeout, "DELETE", msg_id=id_of(message))
     try:
         yield request
@@ -130,13 +143,13 @@ def delete(
 
 
 def _heading(
-    to: str | None,
+    to: Agent | str | None,
     reply_to: Message | Sent | str | None,
     replaces: Message | Sent | str | None,
     urgent: bool,
 ) -> Frame:
     return {
-        "to": to,
+        "to": address_of(to),
         "in_reply_to": None if reply_to is None else id_of(reply_to),
         "replaces": None if replaces is None else id_of(replaces),
         "urgent": bool(urgent) or None,
@@ -171,10 +184,12 @@ def _post(
         ack = yield request
     except HubbubError as error:
         if error.code == "CONNECTION_TIMEOUT" or (error.code in UNREACHABLE and request.writes):
+            # A key is its sender's, and the next guest is another sender.
+            when = ", before this guest disconnects" if session.guest else ""
             raise HubbubError(
                 "SEND_TIMEOUT",
                 f"The message may or may not be stored. {error.message} "
-                f"To store it just once, send it with the key {key}.",
+                f"To store it just once, send it with the key {key}{when}.",
                 {"key": key},
             ) from error
         if request.writes and error.code in ("STORE_DAMAGED", "STORE_TOO_NEW", "HUB_OUTDATED"):
@@ -189,7 +204,14 @@ def _first_reply(session: Session, asked: str, end: float) -> Steps[Message]:
     while True:
         found = yield waiting(session, {"type": "ANSWER", "msg_id": asked}, end)
         if found["message"]:
-            return Message(found["message"])
+            return Message({**found["message"], "next_unread": found["next_unread"]})
+        if newer := found["replaced_by"]:
+            raise HubbubError(
+                "MESSAGE_WITHDRAWN",
+                f"Question {asked} was replaced by {newer}. "
+                f"To wait for the answer to that, {_how_to_resume(session, newer)}.",
+                {"replaced_by": newer},
+            )
         if found["state"] == "withdrawn":
             raise HubbubError(
                 "MESSAGE_WITHDRAWN",
@@ -197,14 +219,20 @@ def _first_reply(session: Session, asked: str, end: float) -> Steps[Message]:
                 "Ask again, or ask someone else.",
             )
         if time.monotonic() >= end:
-            raise _no_answer(asked, f" It is {found['state']}.")
+            raise _no_answer(session, asked, f" It is {found['state']}.")
         yield from pause(end)
 
 
-def _no_answer(asked: str, remark: str) -> HubbubError:
+def _no_answer(session: Session, asked: str, remark: str) -> HubbubError:
     return HubbubError(
         "NO_ANSWER",
-        f"Question {asked} has no answer yet.{remark} To go on waiting, run "
-        f"`hubbub ask --resume {asked}` or call answer({asked!r}).",
+        f"Question {asked} has no answer yet.{remark} "
+        f"To go on waiting, {_how_to_resume(session, asked)}.",
         {"id": asked},
     )
+
+
+def _how_to_resume(session: Session, question: str) -> str:
+    call = f"call answer({question!r})"
+    # A command would log in as another guest, to whom the question is unknown.
+    return call if session.guest else f"run `hubbub ask --resume {question}` or {call}"

@@ -5,7 +5,7 @@ from __future__ import annotations
 import time
 
 from hubbub.client.operations.common import pause, waiting
-from hubbub.client.request import Request
+from hubbub.client.request import Request, checked_seconds
 from hubbub.client.results import Event, Message
 from hubbub.client.session import UNREACHABLE
 from hubbub.protocol.errors import HubbubError
@@ -69,14 +69,16 @@ def next_event(session: Session, timeout: float | None) -> Steps[Event | None]:
 
 
 def _end(timeout: float | None) -> float:
-    return float("inf") if timeout is None else time.monotonic() + timeout
+    return float("inf") if timeout is None else time.monotonic() + checked_seconds(timeout)
 
 
 def _persist(session: Session, frame: Frame, end: float, *, held: bool = False) -> Steps[Frame]:
     """Repeat a request until it is answered, or has failed after `end`."""
     while True:
         try:
-            return (yield waiting(session, frame, end if held else 0))
+            if held:
+                return (yield waiting(session, frame, end))
+            return (yield Request(frame, session.deadline(None), wait_end=end))
         except HubbubError as error:
             if error.code == "RATE_LIMITED":
                 yield from pause(float("inf"))

@@ -5,6 +5,7 @@ from argparse import Namespace
 from hubbub.apps.cli import posting
 from hubbub.apps.cli.acting import client_for, next_command
 from hubbub.apps.cli.command import Argument, Command, UsageError
+from hubbub.apps.cli.guests import is_guest, join_to_post, refuse_guest
 from hubbub.apps.cli.interrupts import Interrupts
 from hubbub.apps.cli.message_view import message_lines
 from hubbub.apps.cli.output import Output
@@ -12,6 +13,10 @@ from hubbub.apps.cli.parsing import message_option, seconds
 from hubbub.client.blocking import Client
 from hubbub.client.results import Message
 from hubbub.protocol.errors import HubbubError
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
 
 DEFAULT_SECONDS = 60
 
@@ -21,30 +26,47 @@ def run(args: Namespace, output: Output) -> None:
         raise UsageError(f"Give TO and TEXT, or --resume ID. {posting.LOST_CHANNEL}")
     if args.resume and any((args.to, args.file, args.attach, args.urgent, args.key)):
         raise UsageError("--resume sends nothing, so it takes no TO, TEXT or message options.")
+    if args.resume:
+        refuse_guest(args, "it has asked nothing that it could resume")
     fields = {} if args.resume else posting.message_fields(args)
     # Ctrl-C waits until the question has an id, or there would be nothing to resume by.
     with client_for(args) as client, Interrupts() as interrupts:
         try:
-            answer = (
-                client.answer(args.resume, mark_read=False, timeout=0)
-                if args.resume
-                else client.ask(args.to, mark_read=False, timeout=0, **fields)
-            )
+            answer = _get_answer(client, fields, args, output, interrupts)
         except HubbubError as error:
-            if error.code != "NO_ANSWER":
+            if not (newer := error.details.get("replaced_by")):
                 raise
-            answer = _wait(client, str(error.details["id"]), args, output, interrupts)
+            resume = next_command(args, f"ask --resume {newer}")
+            cause = f"Question {error.details['id']} was replaced by {newer}."
+            advice = f"Wait for the answer to that with {resume}."
+            raise HubbubError(error.code, f"{cause} {advice}", error.details) from error
         interrupts.allow()
         output.page(answer.to_json(), lambda: message_lines(answer, client.me.id, args))
-        # Never in a channel, where reading one message passes over all before it.
-        if not answer.to.startswith("#"):
-            client.mark_read(answer)
+        client.mark_answer_read(answer)
+
+
+def _get_answer(
+    client: Client, fields: dict[str, Any], args: Namespace, output: Output, interrupts: Interrupts
+) -> Message:
+    try:
+        if args.resume:
+            return client.answer(args.resume, mark_read=False, timeout=0)
+        join_to_post(client, args)
+        return client.ask(args.to, mark_read=False, timeout=0, **fields)
+    except HubbubError as error:
+        if error.code != "NO_ANSWER":
+            raise
+        return _wait(client, str(error.details["id"]), args, output, interrupts)
 
 
 def _wait(
     client: Client, question: str, args: Namespace, output: Output, interrupts: Interrupts
 ) -> Message:
-    resume = f"Go on waiting with {next_command(args, f'ask --resume {question}')}."
+    advice = (
+        "The guest that asked ends with this command, so ask again, with enough --timeout."
+        if is_guest(args)
+        else f"Go on waiting with {next_command(args, f'ask --resume {question}')}."
+    )
     try:
         interrupts.allow()
         output.aside(f"Waiting up to {args.timeout:g} s for an answer to {question}.")
@@ -55,7 +77,7 @@ def _wait(
         if error.code != "NO_ANSWER":
             raise
         code, cause = error.code, f"Question {question} got no answer in {args.timeout:g} s."
-    raise HubbubError(code, f"{cause} {resume}", {"id": question})
+    raise HubbubError(code, f"{cause} {advice}", {"id": question})
 
 
 COMMAND = Command(

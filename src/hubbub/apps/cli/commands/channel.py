@@ -5,6 +5,7 @@ from argparse import Namespace
 from hubbub.apps.cli.acting import client_for, next_command
 from hubbub.apps.cli.agent_view import agent_table
 from hubbub.apps.cli.command import Argument, Command, Group, flag
+from hubbub.apps.cli.guests import refuse_guest
 from hubbub.apps.cli.layout import Line, table
 from hubbub.apps.cli.message_view import TO_SKIM, listing
 from hubbub.apps.cli.output import Output
@@ -15,6 +16,7 @@ LOST_CHANNEL = "A shell drops everything from an unquoted # on, so leave the # o
 
 
 def create(args: Namespace, output: Output) -> None:
+    refuse_guest(args, "the channel would lose its only member at once")
     with client_for(args) as client:
         client.create_channel(args.channel, invite_only=args.invite_only)
     step = (
@@ -29,6 +31,7 @@ def create(args: Namespace, output: Output) -> None:
 
 
 def join(args: Namespace, output: Output) -> None:
+    refuse_guest(args, "it would leave again at once; `send` and `ask` join for it")
     with client_for(args) as client:
         replay = client.join(args.channel)
     data = {"channel": args.channel, "messages": [message.to_json() for message in replay]}
@@ -40,12 +43,14 @@ def join(args: Namespace, output: Output) -> None:
 
 
 def leave(args: Namespace, output: Output) -> None:
+    refuse_guest(args, "it is in no channel")
     with client_for(args) as client:
         client.leave(args.channel)
     output.result({"channel": args.channel}, f"Left {args.channel}.")
 
 
 def invite(args: Namespace, output: Output) -> None:
+    refuse_guest(args, "it is in no channel")
     with client_for(args) as client:
         told = client.invite(args.channel, args.name)
     output.result(

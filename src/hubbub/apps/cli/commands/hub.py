@@ -33,6 +33,11 @@ def stop(args: Namespace, output: Output) -> None:
 
 
 def restart(args: Namespace, output: Output) -> None:
+    from hubbub.hub import settings
+
+    # First, or a mistake would leave no hub. The running one cannot be the judge: it does not see
+    # our variables, and after an upgrade it does not know the new settings.
+    settings.load(Home().config, dict(args.set))
     control.stop(Home(), restart=True)
     start(args, output)
 
@@ -95,7 +100,8 @@ START = Command(
     start,
     *OPTIONS,
     about="""Start the hub in the background, or apply config.toml and these options to the one that
-    is running. They outlast a crash, until `hubbub hub stop`.""",
+    is running. A variable such as HUBBUB_LIMITS_RATE counts as a --set, below those given. They
+    outlast a crash, until `hubbub hub stop`.""",
     examples=["hubbub hub start --port 6667", "hubbub hub start --set limits.mailbox=500"],
 )
 STOP = Command(
@@ -106,8 +112,12 @@ STOP = Command(
 RESTART = Command(
     restart,
     *OPTIONS,
-    about="""Replace the hub with a new one that has the same door and settings. Do this after
-    upgrading hubbub.""",
+    about="""Replace the hub with a new one. Do this after upgrading hubbub. If a setting has a
+    mistake, the old hub is left running.
+
+    It keeps the --port, --bind, --set and variables that `hubbub hub start` or `restart` was given
+    since the last `hubbub hub stop`, adds this command's, and reads config.toml again. It does not
+    keep the options of `hubbub hub run`, or variables that the hub got from any other command.""",
     examples=["hubbub hub restart"],
 )
 STATUS = Command(
@@ -120,7 +130,7 @@ COMMAND = Group(
         "run": ("Run the hub in the foreground", RUN),
         "start": ("Start the hub in the background, or configure it", START),
         "stop": ("Stop the hub", STOP),
-        "restart": ("Replace the hub, keeping its door and settings", RESTART),
+        "restart": ("Replace the hub, keeping what `hub start` was given", RESTART),
         "status": ("Say whether the hub is running", STATUS),
     },
     about="""Manage the hub of HUBBUB_HOME (default ~/.hubbub). It starts by itself when a command

@@ -5,12 +5,14 @@ from argparse import Namespace
 from hubbub.apps.cli import message_view
 from hubbub.apps.cli.acting import client_for, next_command
 from hubbub.apps.cli.command import Argument, Command, flag
+from hubbub.apps.cli.guests import refuse_guest
 from hubbub.apps.cli.layout import counted
 from hubbub.apps.cli.output import Output
 from hubbub.apps.cli.parsing import limit_option, seconds
 
 
 def run(args: Namespace, output: Output) -> None:
+    refuse_guest(args, "nobody can have written to it")
     with client_for(args) as client:
         inbox = client.inbox(wait=args.wait, limit=args.limit)
         if not inbox.messages:

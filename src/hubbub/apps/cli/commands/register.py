@@ -3,16 +3,18 @@ from __future__ import annotations
 import os
 from argparse import Namespace
 
+from hubbub.apps.cli.acting import client_for
 from hubbub.apps.cli.command import Argument, Command
+from hubbub.apps.cli.guests import refuse_guest
 from hubbub.apps.cli.output import Output
-from hubbub.client.blocking import Client
 
 
 def run(args: Namespace, output: Output) -> None:
+    refuse_guest(args, "it cannot own a script")
     # A script that has set HUBBUB_AS to its own name cannot log in until it is registered.
     actor = args.actor or os.environ.get("HUBBUB_AS", "")
     is_self = actor.removeprefix("@").lower() == args.name.removeprefix("@").lower()
-    with Client(args.actor, register=is_self) as client:
+    with client_for(args, register=is_self) as client:
         agent = client.register(args.name)
     output.result(
         agent.to_json(), f"Registered {agent.name} ({agent.id}). Act as it with --as {agent.name}."

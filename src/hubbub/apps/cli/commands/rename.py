@@ -4,10 +4,12 @@ from argparse import Namespace
 
 from hubbub.apps.cli.acting import client_for
 from hubbub.apps.cli.command import Argument, Command
+from hubbub.apps.cli.guests import refuse_guest
 from hubbub.apps.cli.output import Output
 
 
 def run(args: Namespace, output: Output) -> None:
+    refuse_guest(args, "a new name would end with this command")
     with client_for(args) as client:
         former = client.me.name
         agent = client.rename(args.name)

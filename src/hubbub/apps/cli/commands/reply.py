@@ -5,11 +5,13 @@ from argparse import Namespace
 from hubbub.apps.cli import posting
 from hubbub.apps.cli.acting import client_for
 from hubbub.apps.cli.command import Argument, Command
+from hubbub.apps.cli.guests import refuse_guest
 from hubbub.apps.cli.output import Output
 from hubbub.apps.cli.parsing import message_id
 
 
 def run(args: Namespace, output: Output) -> None:
+    refuse_guest(args, "it has no mail to reply to; in a channel, use `send --reply-to`")
     fields = posting.message_fields(args)
     with client_for(args) as client:
         sent = client.reply(args.id, replaces=args.replace, **fields)

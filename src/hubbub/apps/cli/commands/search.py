@@ -4,12 +4,14 @@ from argparse import Namespace
 
 from hubbub.apps.cli.acting import client_for
 from hubbub.apps.cli.command import Argument, Command
+from hubbub.apps.cli.guests import refuse_guest
 from hubbub.apps.cli.message_view import TO_SKIM, listing
 from hubbub.apps.cli.output import Output
 from hubbub.apps.cli.parsing import limit_option, message_option
 
 
 def run(args: Namespace, output: Output) -> None:
+    refuse_guest(args, "it has no messages to search")
     with client_for(args) as client:
         # One more than is shown, to learn whether there are earlier ones.
         found = client.search(" ".join(args.words), before=args.before, limit=args.limit + 1)

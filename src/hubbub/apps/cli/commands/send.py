@@ -5,13 +5,19 @@ from argparse import Namespace
 from hubbub.apps.cli import posting
 from hubbub.apps.cli.acting import client_for
 from hubbub.apps.cli.command import Argument, Command
+from hubbub.apps.cli.guests import join_to_post, refuse_guest
 from hubbub.apps.cli.output import Output
 from hubbub.apps.cli.parsing import message_option
 
 
 def run(args: Namespace, output: Output) -> None:
+    if args.replace:
+        refuse_guest(args, "it has sent nothing that it could replace")
+    if args.reply_to and not args.to.startswith("#"):
+        refuse_guest(args, "it has no direct mail to reply to")
     fields = posting.message_fields(args)
     with client_for(args) as client:
+        join_to_post(client, args)
         sent = client.send(args.to, reply_to=args.reply_to, replaces=args.replace, **fields)
     posting.print_receipt(sent, output)
 

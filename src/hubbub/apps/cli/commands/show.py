@@ -4,6 +4,7 @@ from argparse import Namespace
 
 from hubbub.apps.cli.acting import client_for
 from hubbub.apps.cli.command import Argument, Command
+from hubbub.apps.cli.guests import refuse_guest
 from hubbub.apps.cli.layout import Line
 from hubbub.apps.cli.message_view import message_lines, remark
 from hubbub.apps.cli.output import Output
@@ -14,6 +15,7 @@ from hubbub.client.results import Message
 
 
 def run(args: Namespace, output: Output) -> None:
+    refuse_guest(args, "it has no messages to show")
     with client_for(args) as client:
         message = client.show(args.id)
         # Never in a channel, where reading one message passes over all before it.

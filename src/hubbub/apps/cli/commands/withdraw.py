@@ -4,14 +4,16 @@ from argparse import Namespace
 
 from hubbub.apps.cli.acting import client_for
 from hubbub.apps.cli.command import Argument, Command
+from hubbub.apps.cli.guests import refuse_guest
 from hubbub.apps.cli.output import Output
 from hubbub.apps.cli.parsing import message_id
 
 
 def run(args: Namespace, output: Output) -> None:
+    refuse_guest(args, "it has sent nothing that it could withdraw")
     with client_for(args) as client:
-        client.withdraw(args.id)
-    output.result({"id": args.id, "state": "withdrawn"}, f"Withdrew {args.id}.")
+        sent = client.withdraw(args.id)
+    output.result(sent.to_json(), f"Withdrew {sent.id}. {sent.note or ''}".rstrip())
 
 
 COMMAND = Command(

@@ -1,0 +1,32 @@
+"""With HUBBUB_URL each command is a new guest, who has no past and is gone when it ends."""
+
+from __future__ import annotations
+
+import os
+from argparse import Namespace
+
+from hubbub.protocol.errors import HubbubError
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from hubbub.client.blocking import Client
+
+
+def is_guest(args: Namespace) -> bool:
+    return bool(os.environ.get("HUBBUB_URL")) and not (args.actor or os.environ.get("HUBBUB_AS"))
+
+
+def refuse_guest(args: Namespace, consequence: str) -> None:
+    """Raise NOT_ALLOWED for a guest. `consequence` completes "each command is a new guest, so"."""
+    if is_guest(args):
+        raise HubbubError(
+            "NOT_ALLOWED",
+            f"With HUBBUB_URL each command is a new guest, so {consequence}. "
+            "Unset it to use the local hub, or stay connected with the Python client.",
+        )
+
+
+def join_to_post(client: Client, args: Namespace) -> None:
+    """Join the channel that a guest posts to, since no earlier command can have done so."""
+    if is_guest(args) and args.to.startswith("#"):
+        client.join(args.to)
