@@ -79,8 +79,8 @@ def test_a_message_has_at_most_32_attachments(alpha, beta):
 
 def test_deleting_one_message_keeps_the_attachment_that_another_shares(alpha, beta):
     first, second = (alpha.send(beta, "", attachments=[attachment(n, b"same")]) for n in "ab")
-    alpha.call("DELETE", msg_id=first)
     beta.call("DELETE", msg_id=first)
+    alpha.call("DELETE", msg_id=first)
     assert_fields(beta.call("ATTACHMENT", msg_id=second, index=0), name="b", data=b64(b"same"))
 
 

@@ -32,7 +32,6 @@ def test_the_recipient_cannot_dig_up_withdrawn_mail(alpha, beta, to):
     for reply in (
         beta.request("SHOW", msg_id=msg_id),
         beta.request("ATTACHMENT", msg_id=msg_id, index=0),
-        beta.request("MSG", in_reply_to=msg_id, content="too late"),
     ):
         assert reply.get("code") in ("MESSAGE_WITHDRAWN", "MESSAGE_NOT_FOUND"), reply
 
@@ -85,21 +84,38 @@ def test_a_refused_replacement_withdraws_nothing(alpha, beta):
 @pytest.mark.parametrize("first", ["sender", "recipient"])
 def test_deleting_direct_mail_removes_it_for_the_caller_alone(alpha, beta, first):
     msg_id = alpha.send(beta, "keepsake")
+    beta.read(msg_id)
     deleter, keeper = (alpha, beta) if first == "sender" else (beta, alpha)
     assert deleter.call("DELETE", msg_id=msg_id)["msg_id"] == msg_id
     deleter.refused("MESSAGE_NOT_FOUND", "SHOW", msg_id=msg_id)
     assert deleter.history() == deleter.search("keepsake") == deleter.inbox() == []
     assert ids(keeper.history()) == ids(keeper.search("keepsake")) == [msg_id]
-    assert beta.call("INBOX")["unread"] == (keeper is beta)
     keeper.call("DELETE", msg_id=msg_id)
     keeper.refused("MESSAGE_NOT_FOUND", "SHOW", msg_id=msg_id)
+
+
+def test_deleting_unread_mail_leaves_it_in_a_final_state(alpha, beta):
+    seen = alpha.send(beta, "seen")
+    beta.inbox()
+    unseen, regretted = alpha.send(beta, "unseen"), alpha.send(beta, "regretted")
+    for deleter, msg_id in ((beta, seen), (beta, unseen), (alpha, regretted)):
+        deleter.call("DELETE", msg_id=msg_id)
+    assert [alpha.state(seen), alpha.state(unseen), beta.inbox()] == ["read", "withdrawn", []]
+
+
+def test_withdrawing_delivered_mail_warns_the_sender_and_a_reply_still_goes(alpha, beta):
+    msg_id = alpha.send(beta, "deploy")
+    beta.inbox()
+    assert "may have shown" in alpha.call("WITHDRAW", msg_id=msg_id)["note"]
+    assert "withdrawn" in beta.call("MSG", in_reply_to=msg_id, content="done")["note"]
+    assert (bodies(alpha.inbox()), alpha.state(msg_id)) == (["done"], "withdrawn")
 
 
 def test_the_id_of_a_deleted_message_is_never_used_again(alpha, beta):
     msg_id = alpha.send(beta, "vanishing")
     assert ids(beta.search("vanishing")) == [msg_id]
-    alpha.call("DELETE", msg_id=msg_id)
     beta.call("DELETE", msg_id=msg_id)
+    alpha.call("DELETE", msg_id=msg_id)
     assert int(alpha.send(beta, "next")[1:]) > int(msg_id[1:])
     assert beta.search("vanishing") == []
 

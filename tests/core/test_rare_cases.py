@@ -81,3 +81,13 @@ def test_mail_deleted_by_both_leaves_the_store_and_its_index(core):
     core.batch((ann, frames.Delete(sent)), (bob, frames.Delete(sent)))
     assert (core.dump()["blobs"], core.state.column("SELECT body FROM messages")) == ([], [None])
     assert core.state.column("SELECT rowid FROM search('naive OR 秘')") == []
+
+
+def test_mail_that_never_reached_a_stock_guest_goes_back_to_the_guest_who_sent_it(core):
+    gus, hal = (core.login(nick, "guest", native=None) for nick in ("gus", "hal"))
+    to = next(a["id"] for a in core.call(gus, frames.Who())["list"] if a["name"] == "hal")
+    taken, lost = (core.call(gus, frames.Send(text, to))["msg_id"] for text in ("taken", "lost"))
+    core.batch((hal, Consumed({to: taken})), (hal, Disconnect()))
+    states = [core.call(gus, frames.Show(each))["state"] for each in (taken, lost)]
+    assert states == ["delivered", "withdrawn"]
+    assert [each.in_reply_to for each in core.call(gus, frames.Inbox())["messages"]] == [lost]

@@ -4,7 +4,7 @@ from hubbub.core import directory
 from hubbub.core.commands import Command
 from hubbub.core.effects import Effect, Reply
 from hubbub.core.state import State
-from hubbub.core.table import RULES, Needs
+from hubbub.core.table import NAME, RULES
 from hubbub.protocol.errors import HubbubError
 
 
@@ -13,17 +13,17 @@ def apply(state: State, command: Command, now: int) -> list[Effect]:
 
     A refusal is raised as HubbubError. The caller rolls back if anything was changed by then.
     """
-    handler, needs, _ = RULES[type(command.request)]
+    rule = RULES[type(command.request)]
     session = state.sessions.by_number.get(command.session)
-    if needs is not Needs.NOTHING:
+    if rule.needs:
         if not session:
             raise HubbubError("AUTH_REQUIRED", "Send IDENTIFY first.")
-        if needs is Needs.NAME and directory.agent(state, session.agent).kind == "guest":
+        if rule.needs == NAME and directory.agent(state, session.agent).kind == "guest":
             raise HubbubError(
                 "NOT_ALLOWED", "A guest cannot do that. Connect on the hub's own machine."
             )
     effects: list[Effect] = []
     state.now, state.command, state.effects = now, command, effects
-    if (reply := handler(state, session, command.request)) is not None:
+    if (reply := rule.handler(state, session, command.request)) is not None:
         effects.append(Reply(command, reply))
     return effects

@@ -69,7 +69,7 @@ def _script(state: State, request: Identify) -> Agent:
     elif known[0].kind == "script":
         step = f" It is called {known[0].name} now."
     else:
-        step = f" That is a {known[0].kind}, and nobody can act as one of those."
+        step = f" That name is a {known[0].kind}'s, and only a script can be acted as."
     raise HubbubError(
         "IDENTITY_NOT_REGISTERED", f"No script is registered as {name!r}.{step}", {"name": name}
     )

@@ -2,7 +2,7 @@
 
 import sqlite3
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, final
 
 from msgspec import Struct
 
@@ -13,6 +13,7 @@ from hubbub.protocol.codec import Frame
 from hubbub.store.fulltext import SearchIndex
 
 
+@final
 class Agent(Struct, frozen=True, gc=False):
     number: int
     address: str
@@ -22,6 +23,7 @@ class Agent(Struct, frozen=True, gc=False):
     retired: bool
 
 
+@final
 class Channel(Struct, frozen=True, gc=False):
     number: int
     name: str
@@ -46,6 +48,8 @@ class Cache:
 class State:
     def __init__(self, db: sqlite3.Connection) -> None:
         self.db = db
+        # For statements that return no rows: making a cursor costs as much as a look-up.
+        self._writer = db.cursor()
         self.index = SearchIndex(db)
         self.sessions = Sessions()
         self.cache = Cache()
@@ -83,11 +87,11 @@ class State:
 
     def change(self, statement: str, *arguments: object) -> int:
         """Run a statement and return how many rows it changed."""
-        return self.db.execute(statement, arguments).rowcount
+        return self._writer.execute(statement, arguments).rowcount
 
     def insert(self, statement: str, *arguments: object) -> int:
         """Run an INSERT and return the new row's number."""
-        return self.db.execute(statement, arguments).lastrowid or 0
+        return self._writer.execute(statement, arguments).lastrowid or 0
 
     def tell(self, sessions: Sequence[int], frame: Frame) -> None:
         if sessions:

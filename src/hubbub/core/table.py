@@ -1,7 +1,6 @@
 """Every command, its rule, and what it requires. A new subject is a module and rows here."""
 
 from collections.abc import Callable
-from enum import Enum, auto
 from typing import Any, NamedTuple
 
 from msgspec.structs import asdict
@@ -13,18 +12,15 @@ from hubbub.core.state import State
 from hubbub.protocol import frames
 from hubbub.protocol.codec import Frame
 
-
-class Needs(Enum):
-    NOTHING = auto()
-    LOGIN = auto()
-    NAME = auto()
+# What a command needs of its sender, in rising order.
+NOTHING, LOGIN, NAME = range(3)
 
 
 class Rule(NamedTuple):
     """A handler checks first and writes second, then returns its reply or raises HubbubError."""
 
     handler: Callable[[State, Any, Any], Frame | None]
-    needs: Needs = Needs.LOGIN
+    needs: int = LOGIN
     # Its reply can be large, so a connection gets one of these at a time.
     bulky: bool = False
 
@@ -36,13 +32,13 @@ def _configure(state: State, _: Session | None, request: commands.Configure) -> 
 
 
 RULES: dict[type[frames.Request], Rule] = {
-    frames.Identify: Rule(login.identify, Needs.NOTHING),
-    frames.Ping: Rule(presence.ping, Needs.NOTHING),
+    frames.Identify: Rule(login.identify, NOTHING),
+    frames.Ping: Rule(presence.ping, NOTHING),
     frames.Who: Rule(presence.who, bulky=True),
     frames.SetPresence: Rule(presence.set_presence),
     frames.Typing: Rule(presence.typing),
-    frames.Register: Rule(agents.register, Needs.NAME),
-    frames.Retire: Rule(agents.retire, Needs.NAME),
+    frames.Register: Rule(agents.register, NAME),
+    frames.Retire: Rule(agents.retire, NAME),
     frames.SetNick: Rule(agents.set_nick),
     frames.Send: Rule(sending.send),
     frames.Inbox: Rule(mailbox.inbox, bulky=True),
@@ -58,13 +54,13 @@ RULES: dict[type[frames.Request], Rule] = {
     frames.Join: Rule(channels.join, bulky=True),
     frames.Leave: Rule(channels.leave),
     frames.Invite: Rule(channels.invite),
-    frames.ListChannels: Rule(channels.list_channels, Needs.NOTHING, bulky=True),
+    frames.ListChannels: Rule(channels.list_channels, NOTHING, bulky=True),
     frames.ListAgents: Rule(channels.list_agents, bulky=True),
-    commands.Configure: Rule(_configure, Needs.NOTHING),
-    commands.Boot: Rule(login.boot, Needs.NOTHING),
-    commands.Disconnect: Rule(login.disconnect, Needs.NOTHING),
-    commands.Depart: Rule(login.depart, Needs.NOTHING),
-    commands.Delivered: Rule(mailbox.delivered, Needs.NOTHING),
-    commands.Consumed: Rule(mailbox.consumed, Needs.NOTHING),
-    commands.IndexMail: Rule(posting.index_mail, Needs.NOTHING),
+    commands.Configure: Rule(_configure, NOTHING),
+    commands.Boot: Rule(login.boot, NOTHING),
+    commands.Disconnect: Rule(login.disconnect, NOTHING),
+    commands.Depart: Rule(login.depart, NOTHING),
+    commands.Delivered: Rule(mailbox.delivered, NOTHING),
+    commands.Consumed: Rule(mailbox.consumed, NOTHING),
+    commands.IndexMail: Rule(posting.index_mail, NOTHING),
 }

@@ -125,7 +125,7 @@ class CommitLoop:
     def _act(self, effect: Effect) -> None:
         find = self.connections.get
         if type(effect) is Mail:
-            deliver(effect.message, filter(None, map(find, effect.sessions)))
+            deliver(effect.message, effect.sessions, self.connections)
         elif type(effect) is Reply:
             if connection := find(effect.command.session):
                 connection.reply(effect.command, effect.frame)

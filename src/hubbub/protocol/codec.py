@@ -54,7 +54,7 @@ class Decoder:
                 if not _SURROGATE_ESCAPE.search(raw):
                     raise
                 request = self._decode_with_surrogates(raw)
-            if deeper_than(raw, limits.FRAME_DEPTH):
+            if (b"[" in raw or raw.rfind(b"{") > 0) and deeper_than(raw, limits.FRAME_DEPTH):
                 raise RecursionError
         except RecursionError:
             raise _invalid(f"it nests deeper than {limits.FRAME_DEPTH} levels") from None

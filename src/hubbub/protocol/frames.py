@@ -9,6 +9,7 @@ from typing import Annotated, Literal
 from msgspec import Meta, Struct, field
 
 from hubbub.protocol import limits, names
+from hubbub.protocol.errors import HubbubError
 
 # Each pattern that a field can fail, and the words that an error uses in its place.
 SHAPES: dict[str, str] = {}
@@ -38,6 +39,10 @@ ContentType = Literal["text", "json", "bytes"]
 
 class Request(Struct, tag_field="type", kw_only=True, gc=False):
     rid: RequestId = None
+
+    def as_native(self) -> "Request":
+        """Return the request that a stock client means by this one."""
+        return self
 
 
 class Project(Struct, frozen=True):
@@ -223,15 +228,14 @@ class StockSend(Request, tag="MSG"):
     sig: Signature = ""
     in_reply_to: object = None
 
-    def __post_init__(self) -> None:
-        if self.to[0] not in "@#":
-            raise ValueError("`to` must be '#channel' or '@agent'")
-
     def as_native(self) -> Send:
-        parent = self.in_reply_to
-        if not (isinstance(parent, str) and re.fullmatch(names.MESSAGE_ID, parent)):
-            parent = None
-        return Send(self.content, self.to, in_reply_to=parent, sig=self.sig)
+        if self.to[0] not in "@#":
+            raise HubbubError("INVALID_MSG", "`to` must be '#channel' or '@agent'.")
+        request = Send(self.content, self.to)
+        request.sig = self.sig
+        if type(self.in_reply_to) is str and re.fullmatch(names.MESSAGE_ID, self.in_reply_to):
+            request.in_reply_to = self.in_reply_to
+        return request
 
 
 class StockSetNick(Request, tag="SET_NICK"):
@@ -279,6 +283,5 @@ _MAIL = (Send, Inbox, Answer, Read, Show, GetAttachment, Withdraw, Delete, Histo
 _AGENTS = (Identify, Who, Register, Retire, SetNick)
 _MANAGE = (HubStatus, HubConfigure, HubStop)
 
-STOCK_FORMS = (StockIdentify, StockSend, StockSetNick)
-STOCK_REQUESTS: tuple[type[Request], ...] = (*_SHARED, *STOCK_FORMS)
+STOCK_REQUESTS: tuple[type[Request], ...] = (*_SHARED, StockIdentify, StockSend, StockSetNick)
 NATIVE_REQUESTS: tuple[type[Request], ...] = (*_SHARED, *_MAIL, *_AGENTS, *_MANAGE)

@@ -21,7 +21,9 @@ MIGRATIONS: list[str] = [
         project_name TEXT,
         created_at INTEGER NOT NULL,
         seen_at INTEGER NOT NULL,
-        retired_at INTEGER
+        retired_at INTEGER,
+        -- For a stock guest: the last direct message that its socket took.
+        written INTEGER NOT NULL DEFAULT 0
     );
     CREATE INDEX active_agents ON agents (kind) WHERE retired_at IS NULL;
     INSERT INTO agents (number, id, kind, name, created_at, seen_at)
@@ -114,6 +116,8 @@ MIGRATIONS: list[str] = [
     CREATE VIRTUAL TABLE search USING fts5(
         words, content='', detail=none, columnsize=0, tokenize='unicode61 remove_diacritics 2'
     );
+    INSERT INTO search (search, rank) VALUES ('automerge', 16), ('crisismerge', 32),
+        ('hashsize', 4194304);
     CREATE TABLE search_progress (indexed INTEGER NOT NULL);
     INSERT INTO search_progress VALUES (0);
     """

@@ -128,7 +128,11 @@ def test_other_paths_are_not_found(open_hub, path):
 
 @pytest.mark.parametrize(
     "request_bytes",
-    [b"not http\r\n\r\n", b"POST /health HTTP/1.1\r\nContent-Length: 2\r\n\r\n{}", b"\xff" * 9000],
+    [
+        b"not http\r\n\r\n",
+        b"POST /health HTTP/1.1\r\nContent-Length: 2\r\n\r\n{}",
+        b"\xff" * 20_000,
+    ],
     ids=["prose", "post", "endless-line"],
 )
 def test_what_is_not_a_handshake_is_turned_away(open_hub, ann, request_bytes):

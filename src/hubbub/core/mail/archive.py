@@ -15,8 +15,6 @@ from hubbub.protocol.errors import HubbubError
 from hubbub.protocol.frames import Answer, GetAttachment, History, Message, Search, Show
 from hubbub.protocol.names import message_number
 
-_END = 2**63 - 1
-
 
 def show(state: State, session: Session, request: Show) -> Frame:
     record = records.find(state, session.agent, request.msg_id)
@@ -30,9 +28,17 @@ def show(state: State, session: Session, request: Show) -> Frame:
 
 def answer(state: State, session: Session, request: Answer) -> Frame:
     question = recall.own_message(state, session.agent, request.msg_id)
-    reply: Frame = {"type": "MESSAGE", "message": None, "state": question.state}
+    reply: Frame = {
+        "type": "MESSAGE",
+        "message": None,
+        "state": question.state,
+        "replaced_by": records.successor(state, question.number),
+        "next_unread": False,
+    }
     if number := recall.first_answer(state, question):
-        reply["message"] = records.render(state, records.load(state, number))
+        found = records.load(state, number)
+        reply["message"] = records.render(state, found)
+        reply["next_unread"] = mailbox.skips_nothing(state, session.agent, found)
         mailbox.note_delivery(state, session, [reply["message"]])
     elif question.state != "withdrawn":
         return NothingYet(reply)
@@ -82,7 +88,7 @@ def _visible_page(
 
 
 def _before(identifier: str | None) -> int:
-    return message_number(identifier) if identifier else _END
+    return message_number(identifier) if identifier else records.END
 
 
 def _sources(state: State, me: int, request: History) -> list[Iterable[int]]:
@@ -115,9 +121,9 @@ def _readers(state: State, record: Record) -> list[int]:
     if record.recipient:
         return [record.recipient] if record.state in ("read", "answered") else []
     passed = state.column(
-        "SELECT agent FROM members WHERE channel = ?1 AND agent != ?2"
-        " AND joined_after < ?3 AND position >= ?3 ORDER BY rowid",
-        *(record.channel, record.sender, record.number),
+        "SELECT agent FROM members WHERE channel = ? AND agent != ?"
+        " AND joined_after < ? AND position >= ? ORDER BY rowid",
+        *(record.channel, record.sender, record.number, record.number),
     )
     answered = state.column(
         "SELECT sender FROM messages WHERE reply_to = ? AND channel = ? AND sender != ?",

@@ -51,7 +51,8 @@ def move(state: State, event: str, by: int, which: str, *arguments: object) -> N
     ).fetchall()
     if groups:
         changes = f"state = '{target[0]}'" + ", unread = 0" * leaves_mailbox
-        state.change(f"UPDATE messages SET {changes} WHERE {movable}", *arguments)
+        # OR FAIL spares a statement journal: a failure rolls everything back anyway.
+        state.change(f"UPDATE OR FAIL messages SET {changes} WHERE {movable}", *arguments)
     for sender, recipient, unread, moved in groups:
         if leaves_mailbox:
             state.resize_mailbox(recipient, -unread)

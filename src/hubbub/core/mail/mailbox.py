@@ -3,7 +3,7 @@
 import heapq
 import json
 from collections.abc import Iterator
-from itertools import chain
+from itertools import chain, takewhile
 
 from hubbub.core import directory, membership
 from hubbub.core.commands import Consumed, Delivered
@@ -39,14 +39,11 @@ def is_stock(state: State, agent: int) -> bool:
 
 
 def check_room(state: State, recipient: Agent) -> None:
-    # A stock client's mail is as good as read once written, and its socket's queue is bounded.
-    if size(state, recipient.number) >= state.rules.mailbox and not is_stock(
-        state, recipient.number
-    ):
+    if size(state, recipient.number) >= state.rules.mailbox:
         raise HubbubError(
             "MAILBOX_FULL",
-            f"{recipient.name} has {state.rules.mailbox:,} unread messages, which is "
-            "`limits.mailbox`. Nothing was sent. Try again once some are read.",
+            f"{recipient.name} has a full mailbox (`limits.mailbox` is {state.rules.mailbox:,}). "
+            "Nothing was sent. Try again once some of it is read.",
             {"to": recipient.name, "limit": state.rules.mailbox},
         )
 
@@ -81,9 +78,11 @@ def note_delivery(state: State, session: Session, messages: list[Message]) -> No
 
 def delivered(state: State, session: Session | None, request: Delivered) -> None:
     if session:
-        which = f"{_LISTED} AND (+recipient = ?2 OR channel IS NOT NULL AND sender != ?2)"
+        which = f"{_LISTED} AND (+recipient = ? OR channel IS NOT NULL AND sender != ?)"
         numbers = json.dumps(request.numbers)
-        lifecycle.move(state, "deliver", session.agent, which, numbers, session.agent)
+        lifecycle.move(
+            state, "deliver", session.agent, which, numbers, session.agent, session.agent
+        )
 
 
 def read(state: State, session: Session, request: Read) -> Frame:
@@ -108,6 +107,7 @@ def consumed(state: State, session: Session | None, request: Consumed) -> None:
     for address, identifier in request.newest.items():
         newest = message_number(identifier)
         if address == me.address:
+            state.change("UPDATE agents SET written = ? WHERE number = ?", newest, me.number)
             which = f"{_DIRECT} AND +number <= ?"
             lifecycle.move(state, "consume", me.number, which, me.number, newest)
         elif address.startswith("#"):
@@ -116,20 +116,31 @@ def consumed(state: State, session: Session | None, request: Consumed) -> None:
 
 def answered(state: State, agent: int, parent: Record) -> None:
     lifecycle.move(state, "answer", agent, "number = ?", parent.number)
-    # The position cannot pass an earlier post that is still unread.
-    position = membership.positions(state, agent).get(parent.channel or 0)
-    query = f"SELECT number FROM messages WHERE {_POSTS} ORDER BY number"
-    if (
-        position is not None
-        and state.value(query, parent.channel, position, agent) == parent.number
-    ):
+    if parent.channel and skips_nothing(state, agent, parent):
         _advance(state, agent, "read", parent.channel, parent.number)
 
 
-def remove(state: State, record: Record) -> None:
-    """Take one message out of its mailbox, leaving its state as it is."""
-    if state.change("UPDATE messages SET unread = 0 WHERE number = ? AND unread", record.number):
-        state.resize_mailbox(record.recipient, -1)
+def skips_nothing(state: State, agent: int, record: Record) -> bool:
+    """Tell whether `agent` can mark this read without passing an earlier, unread post."""
+    if not record.channel:
+        return True
+    position = membership.positions(state, agent).get(record.channel, 0)
+    query = f"SELECT number FROM messages WHERE {_POSTS} ORDER BY number"
+    return (state.value(query, record.channel, position, agent) or record.number) >= record.number
+
+
+def unwritten(state: State, who: Agent) -> list[int]:
+    """Return the mail from stock guests that never reached the socket of `who`.
+
+    Neither end of such mail can ask about it, so one position stands in for its mailbox entries.
+    """
+    if who.kind != "guest":
+        return []
+    written = state.value("SELECT written FROM agents WHERE number = ?", who.number)
+    latest = takewhile(written.__lt__, state.index.between(who.number, who.number, records.END))
+    found = (records.load(state, number) for number in latest)
+    lost = (who.number, "queued", 0)
+    return [each.number for each in found if (each.recipient, each.state, each.unread) == lost]
 
 
 def direct_numbers(state: State, agent: int) -> list[int]:

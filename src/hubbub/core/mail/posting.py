@@ -2,26 +2,28 @@
 
 from collections.abc import Sequence
 
+from hubbub.core import presence
 from hubbub.core.commands import IndexMail
 from hubbub.core.effects import Mail
 from hubbub.core.mail import attachments, records
 from hubbub.core.mail.records import Record
 from hubbub.core.sessions import Session
 from hubbub.core.state import Agent, Channel, State
+from hubbub.protocol.codec import Frame
 from hubbub.protocol.frames import Message, Send
 
-# Large enough for FTS5 to work in bulk, small enough to hold the hub up for only milliseconds.
-INDEX_SLICE_BYTES = 256 * 1024
+# Large enough for FTS5 to work in bulk, small enough to hold the hub up for only about 20 ms.
+INDEX_SLICE_BYTES = 1024 * 1024
 _INDEX_BYTES_PER_MESSAGE = 50
 
 # NULLIF, because sqlite3 binds a 0 several times faster than a None.
 _INSERT = """
     INSERT INTO messages (
-        sent_at, sender, sender_name, recipient, channel, reply_to, thread, replaces,
-        urgent, question, retry_key, sig, mentions, attachment_count, content_type, body
+        sent_at, sender, sender_name, recipient, channel, unread, reply_to, thread, replaces,
+        urgent, question, sig, mentions, attachment_count, content_type, retry_key, body
     ) VALUES (
-        ?, ?, ?, nullif(?, 0), nullif(?, 0), nullif(?, 0), nullif(?, 0), nullif(?, 0),
-        ?, ?, nullif(?, ''), ?, ?, ?, ?, ?
+        ?, ?, ?, nullif(?, 0), nullif(?, 0), ?, nullif(?, 0), nullif(?, 0), nullif(?, 0),
+        ?, ?, ?, ?, ?, ?, nullif(?, ''), ?
     )
 """
 
@@ -37,24 +39,38 @@ def post(
     replaces: int = 0,
     mentions: str = "",
     echo: bool = True,
+    in_mailbox: bool = True,
 ) -> Message:
     sessions: Sequence[int]
-    if isinstance(target, Channel):
+    if type(target) is Channel:
         recipient, channel, sessions = 0, target.number, target.sessions
     else:
         recipient, channel = target.number, 0
         sessions = state.sessions.by_agent.get(recipient, ())
         if echo and recipient != sender.number:
             sessions += state.sessions.by_agent.get(sender.number, ())
-        state.resize_mailbox(recipient, 1)
-    reply_to, thread = (parent.number, parent.thread or parent.number) if parent else (0, 0)
-    origin = (state.now, sender.number, sender.name, recipient, channel)
-    links = (reply_to, thread, replaces, int(request.urgent), int(request.question))
-    extras = (request.sig, mentions, len(request.attachments), request.content_type)
-    number = state.insert(_INSERT, *origin, *links, request.key or "", *extras, body)
+        if in_mailbox:
+            state.resize_mailbox(recipient, 1)
+    row = (
+        state.now,
+        sender.number,
+        sender.name,
+        recipient,
+        channel,
+        1 if in_mailbox else 0,
+        parent.number if parent else 0,
+        (parent.thread or parent.number) if parent else 0,
+        replaces,
+        1 if request.urgent else 0,
+        1 if request.question else 0,
+        request.sig,
+        mentions,
+        len(request.attachments),
+        request.content_type,
+    )
+    record = Record(*row, "queued", state.insert(_INSERT, *row, request.key or "", body))
     if request.attachments:
-        attachments.store(state, number, request.attachments)
-    record = Record(number, *origin, "queued", 1, *links, *extras)
+        attachments.store(state, record.number, request.attachments)
     message = records.render(state, record, request.content)
     state.effects.append(Mail(sessions, message))
     state.unindexed_bytes += len(body) + _INDEX_BYTES_PER_MESSAGE
@@ -62,6 +78,20 @@ def post(
         state.unindexed_bytes = 0
         state.then(IndexMail())
     return message
+
+
+def ack(
+    state: State, identifier: str, now: str, target: Agent | Channel, note: str | None
+) -> Frame:
+    return {
+        "type": "ACK",
+        "msg_id": identifier,
+        "state": now,
+        "to": target.name,
+        "presence": presence.of(state, target.number) if type(target) is Agent else None,
+        "duplicate": False,
+        "note": note,
+    }
 
 
 def notify(

@@ -29,7 +29,14 @@ def withdraw(state: State, session: Session, request: Withdraw) -> Frame:
             f"Send a correction with `--replace {record.id}`.",
             {"id": record.id, "state": record.state},
         )
-    return {"type": "ACK", "msg_id": record.id, "state": "withdrawn"}
+    target = records.addressee(state, record)
+    return posting.ack(state, record.id, "withdrawn", target, caution(record))
+
+
+def caution(taken_back: Record) -> str | None:
+    if taken_back.state != "delivered":
+        return None
+    return f"{taken_back.id} had reached a recipient's client, which may have shown it."
 
 
 def take_back(state: State, record: Record) -> bool:
@@ -66,14 +73,18 @@ def delete(state: State, session: Session, request: Delete) -> Frame:
     record = records.find(state, me, request.msg_id)
     if record.channel:
         own_message(state, me, request.msg_id)
-    if record.recipient == me or record.channel:
-        mailbox.remove(state, record)
+    # Unread mail must end in a state that is true for whoever keeps a copy.
+    if record.sender == me:
+        take_back(state, record)
+    elif record.unread:
+        event = "read" if record.state == "delivered" else "withdraw"
+        lifecycle.move(state, event, me, "number = ?", record.number)
     # The hub keeps no copy of its own notices, and a withdrawn message has left its recipient.
     state.change(
-        "UPDATE messages SET sender_deleted = sender_deleted OR sender IN (?1, ?2),"
-        " recipient_deleted = recipient_deleted OR recipient IS ?1 OR recipient IS NULL"
-        " OR state = 'w' WHERE number = ?3",
-        *(me, directory.HUB_AGENT, record.number),
+        "UPDATE messages SET sender_deleted = sender_deleted OR sender IN (?, ?),"
+        " recipient_deleted = recipient_deleted OR recipient IS ? OR recipient IS NULL"
+        " OR state = 'w' WHERE number = ?",
+        *(me, directory.HUB_AGENT, me, record.number),
     )
     if state.value(
         "SELECT sender_deleted AND recipient_deleted FROM messages WHERE number = ?", record.number
@@ -81,13 +92,13 @@ def delete(state: State, session: Session, request: Delete) -> Frame:
         state.index.forget(record.number)
         attachments.discard(state, record.number)
         state.change("UPDATE messages SET body = NULL WHERE number = ?", record.number)
-    return {"type": "ACK", "msg_id": record.id, "state": record.state}
+    return {"type": "ACK", "msg_id": record.id, "state": records.load(state, record.number).state}
 
 
 def return_unread(state: State, gone: Agent, why: str) -> int:
     """Tell the sender of each message that `gone` will never read, and count them."""
     hub = directory.agent(state, directory.HUB_AGENT)
-    numbers = mailbox.direct_numbers(state, gone.number)
+    numbers = sorted(mailbox.direct_numbers(state, gone.number) + mailbox.unwritten(state, gone))
     for number in numbers:
         record = records.load(state, number)
         lifecycle.move(state, "withdraw", hub.number, "number = ?", number)

@@ -7,11 +7,13 @@ from msgspec import Struct
 from hubbub.core import directory, membership
 from hubbub.core.mail import attachments, bodies
 from hubbub.core.mail.lifecycle import STATES
-from hubbub.core.state import State
+from hubbub.core.state import Agent, Channel, State
 from hubbub.protocol import limits
 from hubbub.protocol.errors import HubbubError
 from hubbub.protocol.frames import Message
 from hubbub.protocol.names import message_id, message_number
+
+END = 2**63 - 1
 
 # A message that its author has neither withdrawn nor, in a channel, deleted.
 STANDING = "state != 'w' AND NOT (sender_deleted AND channel IS NOT NULL)"
@@ -29,13 +31,11 @@ VISIBLE = f"""(
 class Record(Struct, gc=False):
     """A row of `messages`, less its body."""
 
-    number: int
     sent_at: int
     sender: int
     sender_name: str
     recipient: int | None
     channel: int | None
-    state: str
     unread: int
     reply_to: int | None
     thread: int | None
@@ -46,6 +46,8 @@ class Record(Struct, gc=False):
     mentions: str
     attachment_count: int
     content_type: str
+    state: str = "queued"
+    number: int = 0
 
     @property
     def id(self) -> str:
@@ -58,6 +60,10 @@ _LOAD = f"SELECT {', '.join(Record.__struct_fields__)} FROM messages WHERE numbe
 def load(state: State, number: int) -> Record:
     record = Record(*state.db.execute(_LOAD, (number,)).fetchone())
     record.state = STATES[record.state]
+    # Mail between stock guests has no mailbox entry, and is delivered by a position instead.
+    if record.state == "queued" and not record.unread:
+        written = state.value("SELECT written FROM agents WHERE number = ?", record.recipient)
+        record.state = "delivered" if written and number <= written else "queued"
     return record
 
 
@@ -66,20 +72,31 @@ def is_visible(state: State, agent: int, number: int) -> bool:
     return bool(state.db.execute(query, {"me": agent, "number": number}).fetchone())
 
 
-def find(state: State, agent: int, identifier: str) -> Record:
+def find(state: State, agent: int, identifier: str, *, even_withdrawn: bool = False) -> Record:
     """Return a message that `agent` may see. To anyone else it does not exist."""
     number = message_number(identifier)
     if is_visible(state, agent, number):
         return load(state, number)
     if state.value(
-        "SELECT 1 FROM messages WHERE number = ? AND recipient = ? AND state = 'w'", number, agent
+        "SELECT 1 FROM messages WHERE number = ? AND recipient = ? AND state = 'w'"
+        " AND NOT recipient_deleted",
+        number,
+        agent,
     ):
+        if even_withdrawn:
+            return load(state, number)
         raise withdrawn(state, number)
     raise HubbubError(
         "MESSAGE_NOT_FOUND",
         f"You have no message {message_id(number)}. `hubbub history` lists yours.",
         {"id": message_id(number)},
     )
+
+
+def addressee(state: State, record: Record) -> Agent | Channel:
+    if record.channel:
+        return membership.channel(state, record.channel)
+    return directory.agent(state, record.recipient or 0)
 
 
 def successor(state: State, number: int) -> str | None:

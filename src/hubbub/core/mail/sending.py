@@ -2,7 +2,7 @@
 
 import re
 
-from hubbub.core import directory, membership, presence
+from hubbub.core import directory, membership
 from hubbub.core.mail import attachments, bodies, mailbox, posting, recall, records
 from hubbub.core.mail.records import Record
 from hubbub.core.sessions import Session
@@ -30,19 +30,27 @@ def send(state: State, session: Session, request: Send) -> Frame:
         _check_same_target(old, target)
         parent = parent or (records.load(state, old.reply_to) if old.reply_to else None)
 
-    mentions, note = "", None
-    if isinstance(target, Channel):
+    mentions, note, to_stock = "", None, False
+    if type(target) is Channel:
         membership.require_member(target, me.number)
         if request.content_type == "text" and "@" in request.content:
             mentions, note = _mentions(state, target, request.content)
+        note = note or _unreached(state, target, request)
     else:
-        if not (old and old.unread):
+        to_stock = mailbox.is_stock(state, target.number)
+        # A stock client's mail is as good as read once written, and its socket's queue is bounded.
+        if not (to_stock or (old and old.unread)):
             mailbox.check_room(state, target)
-        if session.stock and not parent:
+        # Only a native client can ask, and a stock one cannot say what it is answering.
+        if session.stock and not parent and not to_stock:
             parent = _open_question(state, me, target)
 
-    if old and not recall.take_back(state, old) and old.state != "withdrawn":
-        note = f"{old.id} had already been read, so this arrives as a correction."
+    if old and old.state != "withdrawn":
+        taken = recall.take_back(state, old)
+        read = f"{old.id} had already been read, so this arrives as a correction."
+        note = (recall.caution(old) if taken else read) or note
+    elif parent and parent.state == "withdrawn":
+        note = f"{parent.id} was withdrawn, so this answers nothing."
     message = posting.post(
         state,
         me,
@@ -52,24 +60,11 @@ def send(state: State, session: Session, request: Send) -> Frame:
         parent=parent,
         replaces=old.number if old else 0,
         mentions=mentions,
+        in_mailbox=not (to_stock and session.stock),
     )
     if parent and parent.sender != me.number and _reaches(target, parent.sender):
         mailbox.answered(state, me.number, parent)
-    return _ack(state, message.msg_id, "queued", target, note)
-
-
-def _ack(
-    state: State, identifier: str, now: str, target: Agent | Channel, note: str | None
-) -> Frame:
-    return {
-        "type": "ACK",
-        "msg_id": identifier,
-        "state": now,
-        "to": target.name,
-        "presence": presence.of(state, target.number) if isinstance(target, Agent) else None,
-        "duplicate": False,
-        "note": note,
-    }
+    return posting.ack(state, message.msg_id, "queued", target, note)
 
 
 def _repeat(state: State, me: Agent, request: Send, body: bytearray) -> Frame | None:
@@ -80,7 +75,7 @@ def _repeat(state: State, me: Agent, request: Send, body: bytearray) -> Frame | 
     if not number:
         return None
     first = records.load(state, number)
-    target = _addressee(state, first)
+    target = records.addressee(state, first)
     stored = records.body(state, number)
     same_content = stored is None or (
         (stored, first.content_type) == (bytes(body), request.content_type)
@@ -93,23 +88,17 @@ def _repeat(state: State, me: Agent, request: Send, body: bytearray) -> Frame | 
             "Give each message its own key.",
             {"id": first.id},
         )
-    return _ack(state, first.id, first.state, target, None) | {"duplicate": True}
+    return posting.ack(state, first.id, first.state, target, None) | {"duplicate": True}
 
 
 def _leads_elsewhere(state: State, to: str, first: Record) -> bool:
-    target = _addressee(state, first)
-    if isinstance(target, Channel) or to.startswith("#"):
+    target = records.addressee(state, first)
+    if type(target) is Channel or to.startswith("#"):
         return to != target.name
     if to.removeprefix("@").lower() == target.name.lower():
         return False
     candidates = directory.candidates_for(state, to)
     return bool(candidates) and target not in candidates
-
-
-def _addressee(state: State, record: Record) -> Agent | Channel:
-    if record.channel:
-        return membership.channel(state, record.channel)
-    return directory.agent(state, record.recipient or 0)
 
 
 def _parent(state: State, session: Session, identifier: str) -> Record | None:
@@ -118,7 +107,8 @@ def _parent(state: State, session: Session, identifier: str) -> Record | None:
         state, session.agent, names.message_number(identifier)
     ):
         return None
-    return records.find(state, session.agent, identifier)
+    # It may have been withdrawn while its reader worked on it, and that work is worth keeping.
+    return records.find(state, session.agent, identifier, even_withdrawn=True)
 
 
 def _replaceable(state: State, me: Agent, identifier: str) -> Record:
@@ -132,7 +122,7 @@ def _target(state: State, me: Agent, to: str | None, related: Record | None) -> 
     if related:
         # A reply follows ids: the name on the parent may have passed to someone else since.
         if related.sender == me.number or (related.channel and not to):
-            other = _addressee(state, related)
+            other = records.addressee(state, related)
             label = other.name
         else:
             other, label = directory.agent(state, related.sender), related.sender_name
@@ -149,7 +139,8 @@ def _still_there(state: State, who: Agent) -> Agent:
     if not directory.is_present(state, who):
         raise HubbubError(
             "RECIPIENT_NOT_FOUND",
-            f"{who.name} ({who.address}) takes no more mail. `hubbub who --all` lists who does.",
+            f"The {who.kind} {who.name} ({who.address}) takes no more mail. "
+            "`hubbub who --all` lists who does.",
             {"name": who.name, "suggestions": []},
         )
     return who
@@ -157,7 +148,7 @@ def _still_there(state: State, who: Agent) -> Agent:
 
 def _check_attachments(state: State, target: Agent | Channel, request: Send) -> None:
     attachments.check_size(state, request.attachments)
-    if isinstance(target, Agent) and mailbox.is_stock(state, target.number):
+    if type(target) is Agent and mailbox.is_stock(state, target.number):
         raise HubbubError(
             "NOT_ALLOWED",
             f"{target.name} is a stock agentchat client, which cannot receive attachments. "
@@ -166,7 +157,7 @@ def _check_attachments(state: State, target: Agent | Channel, request: Send) -> 
 
 
 def _check_same_target(old: Record, target: Agent | Channel) -> None:
-    if target.number != (old.channel if isinstance(target, Channel) else old.recipient):
+    if target.number != (old.channel if type(target) is Channel else old.recipient):
         raise HubbubError(
             "INVALID_MSG",
             f"{old.id} did not go to {target.name}, and a replacement goes to the same place. "
@@ -175,18 +166,24 @@ def _check_same_target(old: Record, target: Agent | Channel) -> None:
 
 
 def _reaches(target: Agent | Channel, agent: int) -> bool:
-    return agent in target.members if isinstance(target, Channel) else agent == target.number
+    return agent in target.members if type(target) is Channel else agent == target.number
 
 
 def _open_question(state: State, me: Agent, asker: Agent) -> Record | None:
-    if mailbox.is_stock(state, asker.number):
-        return None
     number = state.value(
         "SELECT number FROM messages INDEXED BY open_questions WHERE recipient = ? AND sender = ?"
         " AND question AND state NOT IN ('a', 'w') ORDER BY number DESC",
         *(me.number, asker.number),
     )
     return records.load(state, number) if number else None
+
+
+def _unreached(state: State, place: Channel, request: Send) -> str | None:
+    if len(place.members) == 1:
+        return f"Nobody else is in {place.name}; those who join will see its latest messages."
+    if request.attachments and any(mailbox.is_stock(state, each) for each in place.members):
+        return "Members who use a stock agentchat client get the text without the attachments."
+    return None
 
 
 def _mentions(state: State, place: Channel, text: str) -> tuple[str, str | None]:

@@ -7,7 +7,7 @@ import logging
 import random
 from collections import deque
 from collections.abc import Iterable
-from typing import TYPE_CHECKING, ClassVar, cast
+from typing import TYPE_CHECKING, Any, ClassVar, cast
 
 from hubbub.core.commands import Command, Consumed, Disconnect
 from hubbub.core.effects import NothingYet
@@ -30,13 +30,15 @@ UNSENT_BYTES = 8 * 1024 * 1024
 LOGIN_SECONDS = 60
 CLOSE_SECONDS = 5
 
+# Shared by all: asyncio would allocate this much for every read.
+_READ_BUFFER = memoryview(bytearray(128 * 1024))
 _NATIVE = codec.Decoder(frames.NATIVE_REQUESTS)
 _STOCK = codec.Decoder(frames.STOCK_REQUESTS)
 _BULKY = frozenset(request for request, rule in RULES.items() if rule.bulky)
 
 
-class Connection(asyncio.Protocol):
-    """A door subclasses this to cut bytes into frames (`received`) and to `wrap` payloads."""
+class Connection(asyncio.BufferedProtocol):
+    """A door subclasses this to cut bytes into frames (`data_received`) and to `wrap` payloads."""
 
     # Whether only this machine's user can reach the door.
     trusted: ClassVar[bool]
@@ -53,7 +55,8 @@ class Connection(asyncio.Protocol):
         self.out: list[bytes] = []
         self.written: dict[str, str] = {}
         self._consumed: dict[str, str] = {}
-        self._backlog: deque[bytes | HubbubError] = deque()
+        # Frames as bytes, and refusals that wait their turn.
+        self._backlog: deque[Any] = deque()
         self._rates = Rates()
         self._waits: Waits | None = None
         self._timer: asyncio.TimerHandle | None = None
@@ -83,6 +86,16 @@ class Connection(asyncio.Protocol):
         self.transport.set_write_buffer_limits(0)
         self.number = self.hub.add(self)
         self._timer = self.hub.loop.call_later(LOGIN_SECONDS, self._login_timed_out)
+
+    def get_buffer(self, sizehint: int) -> memoryview:
+        return _READ_BUFFER
+
+    def buffer_updated(self, nbytes: int) -> None:
+        self.data_received(bytes(_READ_BUFFER[:nbytes]))
+
+    def data_received(self, data: bytes) -> None:
+        """Pass the frames that `data` completes to `received`."""
+        self.received([data])
 
     def received(self, items: Iterable[bytes | HubbubError]) -> None:
         """Queue whole frames, or the refusals that stand in for them."""
@@ -118,25 +131,29 @@ class Connection(asyncio.Protocol):
 
     def take(self, batch: list[Command]) -> int:
         """Add this connection's share to `batch`, and return its size in bytes."""
-        backlog, size, start = self._backlog, 0, len(batch)
+        backlog, size = self._backlog, 0
         if self._bulk_bytes:
             return 0
         if not backlog:
             if self._input_ended:
                 self._disconnect()
             return 0
-        while backlog and len(batch) - start < FRAMES_PER_TURN:
+        seed = random.getrandbits(64)
+        for _ in range(min(len(backlog), FRAMES_PER_TURN)):
             raw = backlog.popleft()
-            request = self._admit(raw)
-            if isinstance(request, HubbubError | Manage):
-                if len(batch) > start:
+            try:
+                request = self._admit(raw) if type(raw) is bytes else raw
+            except HubbubError as error:
+                raw = request = Refused(error, codec.envelope(raw).rid if self.native else None)
+            if type(request) not in RULES:
+                if size:
                     # Its answer must not overtake those of the commands just taken.
-                    backlog.appendleft(request if isinstance(request, HubbubError) else raw)
+                    backlog.appendleft(raw)
                 else:
                     self._answer_here(request)
                 break
-            size += len(cast("bytes", raw))
-            batch.append(Command(self.number, request, random.getrandbits(64), self.trusted))
+            size += len(raw)
+            batch.append(Command(self.number, request, seed, self.trusted))
             if not self.logged_in or type(request) in _BULKY:
                 size += limits.PAGE_BYTES // FRAMES_PER_TURN
                 break
@@ -151,23 +168,16 @@ class Connection(asyncio.Protocol):
             self.hub.submit(Command(self.number, Consumed(self._consumed)))
             self._consumed = {}
 
-    def _admit(self, raw: bytes | HubbubError) -> Request | HubbubError:
-        """Return the request in a frame, or why it is refused."""
-        if isinstance(raw, HubbubError):
-            return raw
+    def _admit(self, raw: bytes) -> Any:
+        """Return the request in a frame, or raise its refusal."""
         rate = None if self.trusted else self.hub.settings.rate
-        try:
-            if not self.logged_in:
-                self._before_login(raw)
-            elif rate:
-                self._rates.count_frame(rate, self.hub.loop.time())
-            request = (_NATIVE if self.native else _STOCK).decode(raw)
-            if isinstance(request, frames.STOCK_FORMS):
-                request = request.as_native()
-            if rate and self.logged_in and type(request) is SetNick:
-                self._rates.count_nick(self.hub.loop.time())
-        except HubbubError as error:
-            return Refused(error, codec.envelope(raw).rid if self.native else None)
+        if not self.logged_in:
+            self._before_login(raw)
+        elif rate:
+            self._rates.count_frame(rate, self.hub.loop.time())
+        request = _NATIVE.decode(raw) if self.native else _STOCK.decode(raw).as_native()
+        if rate and self.logged_in and type(request) is SetNick:
+            self._rates.count_nick(self.hub.loop.time())
         return request
 
     def _before_login(self, raw: bytes) -> None:
@@ -206,6 +216,8 @@ class Connection(asyncio.Protocol):
     # From the core.
 
     def reply(self, command: Command, frame: Frame) -> None:
+        if not self.native and frame["type"] == "ACK":
+            return
         request = command.request
         if type(frame) is NothingYet and isinstance(request, Waiting) and request.wait:
             self._waits = self._waits or Waits(self.hub.loop, self.hub.submit)
@@ -215,7 +227,7 @@ class Connection(asyncio.Protocol):
             self._welcome(request)
         if self.native:
             self._send(frame if request.rid is None else frame | {"rid": request.rid})
-        elif frame["type"] != "ACK":
+        else:
             self._send_stock(stock.translate(frame))
         if type(request) in _BULKY:
             self._bulk_bytes = sum(map(len, self.out))
@@ -326,10 +338,13 @@ def too_large(limit: int) -> HubbubError:
     )
 
 
-def deliver(message: Message, audience: Iterable[Connection]) -> None:
+def deliver(message: Message, sessions: Iterable[int], connections: dict[int, Connection]) -> None:
     """Pass a new message on, encoding it once for each dialect however many read it."""
     guests, ts, native = [], message.ts, b""
-    for connection in audience:
+    for number in sessions:
+        connection = connections.get(number)
+        if connection is None:
+            continue
         if not connection.native:
             guests.append(connection)
             # agentchat's MCP bridge loses a message whose `ts` is not above the last one.
@@ -342,11 +357,10 @@ def deliver(message: Message, audience: Iterable[Connection]) -> None:
             connection.queue(connection.wrap(native))
     if guests:
         payload = codec.encode(stock.message(message, ts))
-        wrap, data, to, identifier = None, b"", message.to, message.msg_id
+        door = None
         for connection in guests:
-            if connection.wrap is not wrap:
-                wrap = connection.wrap
-                data = wrap(payload)
+            if type(connection) is not door:
+                door, data = type(connection), connection.wrap(payload)
             connection.last_ts = ts
-            connection.written[to] = identifier
+            connection.written[message.to] = message.msg_id
             connection.queue(data)

@@ -1,4 +1,8 @@
-"""The WebSocket door, on the sans-I/O layer of websockets: that allows one write for a batch."""
+"""The WebSocket door, on the sans-I/O layer of websockets: that allows one write for a batch.
+
+The library does the handshake, control frames, fragments and every refusal. A whole data frame
+needs nothing but unmasking, which is done here: through the library it costs a seventh of a send.
+"""
 
 from __future__ import annotations
 
@@ -7,21 +11,21 @@ import logging
 import socket
 from typing import TYPE_CHECKING
 
-from websockets.frames import Close, Frame, Opcode
+from websockets.frames import Close, Frame, Opcode, apply_mask  # type: ignore[attr-defined]
 from websockets.http11 import Request
 from websockets.protocol import State
 from websockets.server import ServerProtocol
 
 from hubbub.hub.doors import http
 from hubbub.hub.doors.connection import Connection
-from hubbub.protocol import limits
 
 if TYPE_CHECKING:
     from hubbub.hub.commit_loop import CommitLoop
 
 PING_SECONDS = 30
-# The longest header that a client puts before a payload.
-_HEADER_BYTES = 14
+REQUEST_BYTES = 16 * 1024
+# The first byte of a final text or binary frame with no extension, and the mask bit of the second.
+_WHOLE_DATA, _MASKED = (0x81, 0x82), 0x80
 _DATA = (Opcode.TEXT, Opcode.BINARY, Opcode.CONT)
 _PING = Frame(Opcode.PING, b"").serialize(mask=False)
 
@@ -35,9 +39,9 @@ class WebSocketConnection(Connection):
     def __init__(self, hub: CommitLoop, pages: http.Pages) -> None:
         super().__init__(hub)
         self._pages = pages
-        self._protocol = ServerProtocol(max_size=hub.settings.frame_bytes, logger=_library_log)
-        self._fragments = bytearray()
-        self._unframed_bytes = 0
+        self._protocol = ServerProtocol(max_size=None, logger=_library_log)
+        self._unread = bytearray()
+        self._fragments: bytearray | None = None
         self._upgraded = False
         self._heard = True
         self._last_words = b""
@@ -67,26 +71,12 @@ class WebSocketConnection(Connection):
         if self._last_words:
             return
         self._heard = True
-        self._unframed_bytes += len(data)
-        protocol, messages = self._protocol, []
-        protocol.receive_data(data)
-        for event in protocol.events_received():
-            self._unframed_bytes = 0
-            if isinstance(event, Request):
-                self._handshake(event)
-            elif isinstance(event, Frame) and event.opcode in _DATA:
-                if event.fin and not self._fragments:
-                    messages.append(bytes(event.data))
-                    continue
-                self._fragments += event.data
-                if event.fin:
-                    messages.append(bytes(self._fragments))
-                    self._fragments = bytearray()
+        self._unread += data
+        if not self._upgraded:
+            self._read_request()
         if self._upgraded:
-            self.received(messages)
-        if not self.logged_in:
-            self._check_login_size(messages)
-        if protocol.writes:
+            self.received(self._read_messages())
+        if self._protocol.writes:
             self._write_for_library()
 
     def connection_lost(self, exc: Exception | None) -> None:
@@ -94,18 +84,56 @@ class WebSocketConnection(Connection):
             self._pinger.cancel()
         super().connection_lost(exc)
 
-    def _handshake(self, request: Request) -> None:
-        response = http.respond(self._protocol, request, self._pages)
-        self._protocol.send_response(response)
-        if self._protocol.state is State.OPEN:
-            self._upgraded = True
-            self._pinger = self.hub.loop.call_later(PING_SECONDS, self._ping)
+    def _read_request(self) -> None:
+        head, blank_line, rest = self._unread.partition(b"\r\n\r\n")
+        if len(head) > REQUEST_BYTES:
+            self.transport.abort()
+        elif blank_line:
+            self._unread = rest
+            self._protocol.receive_data(bytes(head + blank_line))
+            for request in self._protocol.events_received():
+                assert isinstance(request, Request)
+                self._protocol.send_response(http.respond(self._protocol, request, self._pages))
+            self._upgraded = self._protocol.state is State.OPEN
+            if self._upgraded:
+                self._pinger = self.hub.loop.call_later(PING_SECONDS, self._ping)
 
-    def _check_login_size(self, messages: list[bytes]) -> None:
-        pending = self._unframed_bytes + len(self._fragments) - _HEADER_BYTES
-        first = len(messages[0]) if messages else 0
-        if pending > self.frame_limit() or first > limits.LOGIN_FRAME_BYTES:
-            self.close(1009, "too much before IDENTIFY")
+    def _read_messages(self) -> list[bytes]:
+        data, start, limit = self._unread, 0, self.frame_limit()
+        messages: list[bytes] = []
+        while start + 1 < len(data) and not self._protocol.eof_sent:
+            body, size = start + 6, data[start + 1] - _MASKED
+            if size > 125:
+                body += 2 if size == 126 else 8
+                size = int.from_bytes(data[start + 2 : body - 4], "big")
+            end = body + size
+            if size + len(self._fragments or b"") > limit and body <= len(data):
+                self._protocol.fail(1009, f"a frame holds at most {limit} bytes here")
+            elif size < 0:
+                self._protocol.fail(1002, "a client must mask its frames")
+            elif end > len(data):
+                break
+            elif data[start] in _WHOLE_DATA and self._fragments is None:
+                messages.append(apply_mask(data[body:end], data[body - 4 : body]))
+                # What follows the first message may be meant for after the login.
+                start, limit = end, self.hub.settings.frame_bytes
+            else:
+                messages += self._through_library(bytes(data[start:end]))
+                start = end
+        del data[:start]
+        return messages
+
+    def _through_library(self, frame: bytes) -> list[bytes]:
+        """Return the message that `frame` completes, if any."""
+        self._protocol.receive_data(frame)
+        for event in self._protocol.events_received():
+            if isinstance(event, Frame) and event.opcode in _DATA:
+                self._fragments = self._fragments or bytearray()
+                self._fragments += event.data
+                if event.fin:
+                    whole, self._fragments = self._fragments, None
+                    return [bytes(whole)]
+        return []
 
     def _write_for_library(self) -> None:
         """Send its pongs and its handshake now, and its closing words after our last replies."""
