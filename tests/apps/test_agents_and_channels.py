@@ -25,7 +25,7 @@ def test_a_bad_name_is_refused(fails, hub):
 
 def test_a_channel_from_creation_to_leaving(ok, bob):
     assert "`hubbub send '#dev' TEXT`" in ok("channel", "create", "dev").stdout
-    assert ok("send", "#dev", "Before you came").stdout == "m1 to #dev: queued.\n"
+    assert "queued. Nobody else is in #dev" in ok("send", "#dev", "Before you came").stdout
     assert "  | Before you came" in ok("channel", "join", "#dev", "--as", "bob").stdout
     ok("send", "#dev", "Welcome")
     assert bodies(bob.inbox()) == ["Welcome"]

@@ -59,6 +59,7 @@ def test_results_give_the_command_lines_json(alpha, beta):
         "from_id": alpha.me.id,
         "from_kind": "script",
         "to": "beta",
+        "to_id": beta.me.id,
         "body": "/w==",
         "type": "bytes",
         "reply_to": None,

@@ -91,3 +91,31 @@ def test_mail_that_never_reached_a_stock_guest_goes_back_to_the_guest_who_sent_i
     states = [core.call(gus, frames.Show(each))["state"] for each in (taken, lost)]
     assert states == ["delivered", "withdrawn"]
     assert [each.in_reply_to for each in core.call(gus, frames.Inbox())["messages"]] == [lost]
+
+
+@pytest.mark.parametrize(("name", "hint"), [("bob", "called robert now"), ("alice", "a person's")])
+def test_logging_in_as_what_is_no_script_s_name_says_why(core, name, hint):
+    core.call(core.login("bob"), frames.SetNick("robert"))
+    with pytest.raises(HubbubError, match=hint):
+        core.login(name, register=False)
+
+
+def test_a_stock_client_may_quote_a_parent_that_does_not_exist(core):
+    ann, guest = core.login("ann"), core.login("gus", "guest", native=None)
+    core.call(guest, frames.Send("hi", "@ann", in_reply_to="m99"))
+    assert core.call(ann, frames.Inbox())["messages"][0].in_reply_to is None
+
+
+def test_a_reply_to_a_retired_agent_does_not_reach_the_next_holder_of_its_name(core):
+    ann, bob = core.login("ann"), core.login("bob")
+    sent = core.call(bob, frames.Send("hi", "ann"))["msg_id"]
+    core.call(bob, frames.Retire("bob"))
+    core.login("bob")
+    error = refusal(core, ann, frames.Send("hello", "bob", in_reply_to=sent))
+    assert error.code == "RECIPIENT_NOT_FOUND"
+
+
+def test_a_replacement_goes_where_the_original_went(core):
+    ann, _ = core.login("ann"), core.login("bob")
+    sent = core.call(ann, frames.Send("hi", "bob"))["msg_id"]
+    assert refusal(core, ann, frames.Send("hi", "ann", replaces=sent)).code == "INVALID_MSG"

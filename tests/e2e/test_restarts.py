@@ -1,5 +1,7 @@
 """What outlives the hub's process."""
 
+import socket
+
 import pytest
 
 from tests.support.hubs import Hub
@@ -87,3 +89,21 @@ def test_a_second_hub_on_the_same_home_gives_way(hub):
         assert_fields(second.launch(), status="error", error_code="HUB_ALREADY_RUNNING")
         assert second.process.wait() != 0
     assert hub.status()["pid"] == hub.pid
+
+
+def test_a_port_taken_while_the_hub_was_down_does_not_keep_local_mail_from_working(hub):
+    port = int(hub.url.rpartition(":")[2])
+    hub.kill()
+    with socket.create_server(("127.0.0.1", port)):
+        assert hub.start().status()["url"] is None
+
+
+def test_a_record_of_the_last_start_that_cannot_be_read_is_passed_over(hub):
+    hub.kill()
+    (hub.home / "started.json").write_text("{")
+    assert hub.start().settings["limits.rate"] == 20
+
+
+def test_the_websocket_door_binds_to_loopback_only(hub):
+    error = hub.local().refused("INVALID_SETTING", "HUB_CONFIGURE", port=0, bind="not-an-address")
+    assert ("loopback" in error["message"], hub.status()["url"]) == (True, None)

@@ -32,13 +32,10 @@ def read_body(text: str | None, path: str | None, as_bytes: bool, optional: bool
         source, data = STDIN, _read_stdin()
     elif text is not None:
         return os.fsencode(text) if as_bytes else _typed_text(text)
-    elif optional:
-        # An agent's shell often inherits a pipe that nobody will ever close.
-        return b"" if as_bytes else ""
     else:
         is_piped = sys.stdin is not None and not sys.stdin.isatty()
         source, data = STDIN, _read_stdin() if is_piped else b""
-        if not data:
+        if not data and not optional:
             raise UsageError(NO_BODY)
     try:
         return data if as_bytes else decode_text(data)
