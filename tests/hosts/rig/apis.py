@@ -1,0 +1,109 @@
+"""The three model APIs, as far as the hosts need them: reading a request and streaming a step."""
+
+import json
+
+from tests.hosts.rig.steps import Call, Delegate, Say, Shell
+
+
+def named_events(*events):
+    return "".join(f"event: {event['type']}\ndata: {json.dumps(event)}\n\n" for event in events)
+
+
+class Anthropic:
+    path = "/v1/messages"
+
+    def entries(self, body):
+        return body["messages"]
+
+    def is_from_model(self, entry):
+        return entry["role"] == "assistant"
+
+    def stream(self, step, serial):
+        if isinstance(step, Say):
+            block, reason = {"type": "text", "text": ""}, "end_turn"
+            delta = {"type": "text_delta", "text": step.text}
+        else:
+            name, arguments = self._tool(step)
+            block = {"type": "tool_use", "id": f"toolu_{serial}", "name": name, "input": {}}
+            delta = {"type": "input_json_delta", "partial_json": json.dumps(arguments)}
+            reason = "tool_use"
+        usage = {"input_tokens": 1, "output_tokens": 1}
+        message = {"id": f"msg_{serial}", "type": "message", "role": "assistant", "content": []}
+        return named_events(
+            {"type": "message_start", "message": message | {"model": "scripted", "usage": usage}},
+            {"type": "content_block_start", "index": 0, "content_block": block},
+            {"type": "content_block_delta", "index": 0, "delta": delta},
+            {"type": "content_block_stop", "index": 0},
+            {"type": "message_delta", "delta": {"stop_reason": reason}, "usage": usage},
+            {"type": "message_stop"},
+        )
+
+    def _tool(self, step):
+        match step:
+            case Call():
+                return f"mcp__{step.server}__{step.tool}", step.arguments
+            case Shell(command):
+                return "Bash", {"command": command}
+            case Delegate(prompt):
+                task = {"description": "A side task", "subagent_type": "general-purpose"}
+                return "Agent", task | {"prompt": prompt, "run_in_background": False}
+        raise TypeError(f"Claude Code cannot take the step {step}")
+
+
+class OpenAI:
+    path = "/v1/responses"
+
+    def entries(self, body):
+        return body["input"]
+
+    def is_from_model(self, entry):
+        return entry.get("role") == "assistant" or entry.get("type") == "function_call"
+
+    def stream(self, step, serial):
+        response = {"id": f"resp_{serial}"}
+        usage = {"input_tokens": 1, "output_tokens": 1, "total_tokens": 2}
+        return named_events(
+            {"type": "response.created", "response": response},
+            {"type": "response.output_item.done", "item": self._item(step, serial)},
+            {"type": "response.completed", "response": response | {"usage": usage}},
+        )
+
+    def _item(self, step, serial):
+        call = {"type": "function_call", "call_id": f"call_{serial}"}
+        match step:
+            case Say(text):
+                message = {"type": "message", "role": "assistant", "id": f"msg_{serial}"}
+                return message | {"content": [{"type": "output_text", "text": text}]}
+            case Call():
+                tool = {"namespace": f"mcp__{step.server}", "name": step.tool}
+                return call | tool | {"arguments": json.dumps(step.arguments)}
+            case Shell(command):
+                arguments = {"cmd": command, "login": False, "yield_time_ms": 30_000}
+                return call | {"name": "exec_command", "arguments": json.dumps(arguments)}
+        raise TypeError(f"Codex cannot take the step {step}")
+
+
+class Google:
+    path = ":streamGenerateContent"
+
+    def entries(self, body):
+        return body["contents"]
+
+    def is_from_model(self, entry):
+        return entry["role"] == "model"
+
+    def stream(self, step, serial):
+        content = {"role": "model", "parts": [self._part(step)]}
+        chunk = {"candidates": [{"content": content, "finishReason": "STOP"}]}
+        return f"data: {json.dumps(chunk)}\n\n"
+
+    def _part(self, step):
+        match step:
+            case Say(text):
+                return {"text": text}
+            case Call():
+                name = f"mcp_{step.server}_{step.tool}"
+                return {"functionCall": {"name": name, "args": step.arguments}}
+            case Shell(command):
+                return {"functionCall": {"name": "run_shell_command", "args": {"command": command}}}
+        raise TypeError(f"Gemini CLI cannot take the step {step}")

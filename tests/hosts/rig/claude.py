@@ -1,0 +1,36 @@
+"""Driving Claude Code."""
+
+from tests.hosts.rig.apis import Anthropic
+from tests.hosts.rig.host import API_KEY, Host, write_json
+
+SWITCHES = [
+    "DISABLE_TELEMETRY",
+    "DISABLE_AUTOUPDATER",
+    "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC",
+    "CLAUDE_CODE_DISABLE_OFFICIAL_MARKETPLACE_AUTOINSTALL",
+]
+
+
+class Claude(Host):
+    program, api, ready = "claude", Anthropic(), "manual mode"
+
+    @staticmethod
+    def configure(home, folders):
+        (home / ".claude").mkdir()
+        state = {
+            "hasCompletedOnboarding": True,
+            "customApiKeyResponses": {"approved": [API_KEY[-20:]]},
+            "projects": {str(folder): {"hasTrustDialogAccepted": True} for folder in folders},
+        }
+        write_json(home / ".claude.json", state)
+
+    def variables(self):
+        model = {"ANTHROPIC_BASE_URL": self.model.url, "ANTHROPIC_API_KEY": API_KEY}
+        return model | dict.fromkeys(SWITCHES, "1")
+
+    def options(self):
+        # Only the shell is allowed here: allowing hubbub's tools is the job of `hubbub setup`.
+        return ["--permission-mode", "manual", "--allowedTools=Bash"]
+
+    def headless(self, prompt, resume):
+        return [*self.options(), *(["--continue"] if resume else []), "-p", prompt]

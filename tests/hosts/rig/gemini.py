@@ -1,0 +1,30 @@
+"""Driving Gemini CLI."""
+
+from tests.hosts.rig.apis import Google
+from tests.hosts.rig.host import API_KEY, Host, write_json
+
+
+class Gemini(Host):
+    program, api, ready = "gemini", Google(), "Type your message"
+
+    @staticmethod
+    def configure(home, folders):
+        settings = {
+            "security": {"auth": {"selectedType": "gemini-api-key"}},
+            "model": {"name": "gemini-2.5-pro"},
+            "privacy": {"usageStatisticsEnabled": False},
+            "general": {"enableAutoUpdate": False, "enableAutoUpdateNotification": False},
+            "tools": {"allowed": ["run_shell_command"]},
+        }
+        write_json(home / ".gemini/settings.json", settings)
+        trusted = dict.fromkeys(map(str, folders), "TRUST_FOLDER")
+        write_json(home / ".gemini/trustedFolders.json", trusted)
+
+    def variables(self):
+        return {"GOOGLE_GEMINI_BASE_URL": self.model.url, "GEMINI_API_KEY": API_KEY}
+
+    def options(self):
+        return []
+
+    def headless(self, prompt, resume):
+        return [*(["--resume", "latest"] if resume else []), "-p", prompt]

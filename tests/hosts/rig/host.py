@@ -1,0 +1,85 @@
+"""What the drivers of all hosts share."""
+
+import json
+import subprocess
+import uuid
+
+from tests.hosts.rig.model import ScriptedModel
+from tests.hosts.rig.steps import HOST_PATIENCE
+from tests.hosts.rig.terminal import Terminal
+from tests.support.waiting import eventually
+
+API_KEY = "not-a-key-the-model-is-scripted"
+
+
+def write(path, text):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_text(text)
+
+
+def write_json(path, value):
+    write(path, json.dumps(value, indent=2))
+
+
+class Host:
+    """One coding agent in one folder, with a model of its own.
+
+    A subclass has `program`, `api`, `ready` (text that its terminal shows once it takes input),
+    `configure`, `variables`, `options` and `headless`.
+    """
+
+    def __init__(self, machine, folder):
+        self.machine, self.folder = machine, folder
+        self.model = ScriptedModel(self.api, machine.network.listen())
+        self.terminal = None
+
+    def start(self, prompt, *steps, resume=False):
+        """Begin a headless run and return its Popen. `resume` continues the last conversation."""
+        self.model.script(*steps)
+        return subprocess.Popen(
+            self._command(*self.headless(prompt, resume)),
+            cwd=self.folder,
+            env=self.environment,
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            text=True,
+        )
+
+    def finish(self, process):
+        output, _ = process.communicate(timeout=HOST_PATIENCE)
+        print(f"{self.program} printed:\n{output}")
+        assert process.returncode == 0, output
+        return output
+
+    def run(self, prompt, *steps, resume=False):
+        """Run headless to the end, and return the requests that the model got meanwhile."""
+        first = len(self.model.requests)
+        self.finish(self.start(prompt, *steps, resume=resume))
+        return self.model.requests[first:]
+
+    def open(self, *arguments):
+        """Start the interactive program and wait until it takes input."""
+        socket = self.machine.temporary / f"tmux-{uuid.uuid4().hex[:6]}"
+        command = self._command(*self.options(), *arguments)
+        self.terminal = Terminal(socket, command, self.folder, self.environment)
+        self.terminal.wait_for(self.ready)
+        return self
+
+    def prompt(self, text, *steps):
+        """Type a prompt, and return the first request that it causes."""
+        index = len(self.model.requests)
+        self.model.script(*steps)
+        self.terminal.enter(text)
+        return self.model.request(index)
+
+    def quit(self):
+        self.terminal.enter("/quit")
+        eventually(lambda: self.terminal.has_ended, f"{self.program} to exit", HOST_PATIENCE)
+
+    @property
+    def environment(self):
+        return self.machine.environment | self.variables()
+
+    def _command(self, *arguments):
+        return [*self.machine.network.prefix, self.machine.program(self.program), *arguments]

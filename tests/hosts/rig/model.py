@@ -1,0 +1,94 @@
+"""A model on loopback that follows a script and records what it is asked."""
+
+import collections
+import contextlib
+import http.server
+import itertools
+import json
+import threading
+import uuid
+
+from tests.hosts.rig.steps import HOST_PATIENCE, Held, Say
+from tests.support.waiting import eventually
+
+
+def strings_in(value):
+    if isinstance(value, str):
+        yield value
+    elif isinstance(value, dict | list):
+        for part in value.values() if isinstance(value, dict) else value:
+            yield from strings_in(part)
+
+
+class Request:
+    """`text` is all that the model was shown; `news` is the part since it last spoke."""
+
+    def __init__(self, api, body):
+        self.body = body
+        self.text = "\n".join(strings_in(body))
+        backwards = reversed(api.entries(body))
+        latest = itertools.takewhile(lambda entry: not api.is_from_model(entry), backwards)
+        self.news = "\n".join(strings_in([*latest][::-1]))
+
+    def __repr__(self):
+        return f"<request ending {self.news[-600:]!r}>"
+
+
+class ScriptedModel:
+    """Answers each request with the next step, and with "Done." when there is none."""
+
+    def __init__(self, api, listener):
+        self.api = api
+        self.requests = []
+        self.url = f"http://127.0.0.1:{listener.getsockname()[1]}"
+        self._steps = collections.deque()
+        self._held = []
+        self._server = http.server.ThreadingHTTPServer(None, Handler, bind_and_activate=False)
+        self._server.socket.close()
+        self._server.socket, self._server.model = listener, self
+        threading.Thread(target=self._server.serve_forever, args=[0.05], daemon=True).start()
+
+    def script(self, *steps):
+        self._held += [step for step in steps if isinstance(step, Held)]
+        self._steps.extend(steps)
+
+    def request(self, index):
+        """Wait for a request, counting from 0, and return it."""
+        eventually(lambda: len(self.requests) > index, f"model request {index}", HOST_PATIENCE)
+        return self.requests[index]
+
+    def answer(self, body):
+        step = Say("A title")
+        # Hosts also ask for titles and the like, and offer no tools when they do.
+        if body.get("tools"):
+            request = Request(self.api, body)
+            step = self._steps.popleft() if self._steps else Say("Done.")
+            self.requests.append(request)
+            while callable(step):
+                step = step(request)
+        return self.api.stream(step, uuid.uuid4().hex)
+
+    def close(self):
+        for step in self._held:
+            step.release()
+        self._server.shutdown()
+        self._server.server_close()
+
+
+class Handler(http.server.BaseHTTPRequestHandler):
+    def do_POST(self):
+        model = self.server.model
+        body = self.rfile.read(int(self.headers["Content-Length"]))
+        if not self.path.partition("?")[0].endswith(model.api.path):
+            self.send_error(404)
+            return
+        events = model.answer(json.loads(body)).encode()
+        with contextlib.suppress(ConnectionError):  # The host ended while a step was held.
+            self.send_response(200)
+            self.send_header("Content-Type", "text/event-stream")
+            self.send_header("Content-Length", str(len(events)))
+            self.end_headers()
+            self.wfile.write(events)
+
+    def log_message(self, *arguments):
+        pass

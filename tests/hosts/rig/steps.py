@@ -1,0 +1,53 @@
+"""What a test can have the model do. A step may also be a function from a request to a step."""
+
+import dataclasses
+import threading
+
+from tests.support.waiting import eventually
+
+# A host takes seconds to start on a quiet machine, and several start at once.
+HOST_PATIENCE = 90
+
+
+@dataclasses.dataclass
+class Say:
+    text: str
+
+
+class Call:
+    """Call a tool of an MCP server."""
+
+    def __init__(self, tool, /, server="hubbub", **arguments):
+        self.server, self.tool, self.arguments = server, tool, arguments
+
+
+@dataclasses.dataclass
+class Shell:
+    command: str
+
+
+@dataclasses.dataclass
+class Delegate:
+    """Start a Claude Code subagent and wait for it. It takes the next steps, up to a Say."""
+
+    prompt: str
+
+
+class Held:
+    """Keep the host waiting for `step`, so that the test can act at a known point of a turn."""
+
+    def __init__(self, step):
+        self.step = step
+        self._request = None
+        self._released = threading.Event()
+
+    def __call__(self, request):
+        self._request = request
+        self._released.wait()
+        return self.step
+
+    def reached(self):
+        return eventually(lambda: self._request, "the host to reach a held step", HOST_PATIENCE)
+
+    def release(self):
+        self._released.set()

@@ -1,0 +1,49 @@
+"""An interactive program in a tmux server of its own."""
+
+import subprocess
+import time
+
+from tests.hosts.rig.steps import HOST_PATIENCE
+from tests.support.environment import require_program
+from tests.support.waiting import eventually
+
+
+class Terminal:
+    def __init__(self, socket, command, folder, environment):
+        self._tmux = [require_program("tmux"), "-u", "-f", "/dev/null", "-S", str(socket)]
+        self._environment = environment
+        # The pane outlives the program, so that a failure can show its last words.
+        keep = ["set-option", "-g", "remain-on-exit", "on", ";"]
+        self._run(*keep, "new-session", "-d", "-x", "160", "-y", "50", "-c", folder, *command)
+
+    @property
+    def screen(self):
+        time.sleep(0.05)  # Each look starts a process, and a tight loop would starve the host.
+        return self._run("capture-pane", "-p", "-J").rstrip()
+
+    @property
+    def has_ended(self):
+        return self._run("display-message", "-p", "#{pane_dead}").strip() == "1"
+
+    def wait_for(self, *texts):
+        """Return the first of these texts to be on the screen."""
+
+        def shown():
+            screen = self.screen
+            return next((text for text in texts if text in screen), None)
+
+        return eventually(shown, f"{texts} on the screen", HOST_PATIENCE)
+
+    def press(self, *keys):
+        self._run("send-keys", *keys)
+
+    def enter(self, line):
+        # As a paste, because hosts take an Enter that closely follows typing for a line break.
+        before = self.screen.count(line)
+        self._run("set-buffer", line, ";", "paste-buffer", "-p")
+        eventually(lambda: self.screen.count(line) > before, f"{line!r} to be typed")
+        self.press("Enter")
+
+    def _run(self, *arguments):
+        command = [*self._tmux, *map(str, arguments)]
+        return subprocess.check_output(command, env=self._environment, text=True)
