@@ -9,7 +9,7 @@ REQUESTS = {
     "send": lambda newest: frames.Send("hi", "bob", key=newest, in_reply_to=newest),
     "inbox": lambda newest: frames.Inbox(limit=5, urgent_first=True),
     "read": lambda newest: frames.Read([newest]),
-    "delivered": lambda newest: Delivered([int(newest[1:])]),
+    "delivered": lambda newest: Delivered(3, [int(newest[1:])]),
     "consumed": lambda newest: Consumed({"#general": newest}),
     "show": frames.Show,
     "delete": frames.Delete,

@@ -62,7 +62,9 @@ def test_mail_is_not_called_delivered_to_a_session_that_had_already_ended(core):
     ann, bob = core.login("ann"), core.login("bob")
     sent = core.call(ann, frames.Send("hi", "bob"))["msg_id"]
     to = core.call(ann, frames.Show(sent))["message"].to
-    core.batch((bob, Disconnect()), (bob, Delivered([int(sent[1:])])), (bob, Consumed({to: sent})))
+    core.batch(
+        (bob, Disconnect()), (bob, Delivered(4, [int(sent[1:])])), (bob, Consumed({to: sent}))
+    )
     assert core.call(ann, frames.Show(sent))["state"] == "queued"
 
 

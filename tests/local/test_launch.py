@@ -61,7 +61,7 @@ def test_racing_programs_start_one_hub_and_return(home, tmp_path):
 def test_a_crashed_hubs_socket_does_not_block_the_next(hub, place):
     hub.kill()
     assert os.path.exists(place.socket)
-    assert reach(place, even_if_stopped=False) != hub.pid
+    assert reach(place, start="crashed") != hub.pid
 
 
 def test_a_long_home_works(home):
@@ -75,7 +75,7 @@ def test_modules_in_the_working_folder_do_not_reach_the_hub(place, scratch):
 
 def test_a_stopped_hub_starts_only_for_a_newcomer(hub, place):
     hub.stop()
-    assert "stopped on purpose" in failure(place, even_if_stopped=False).message
+    assert "stopped on purpose" in failure(place, start="crashed").message
     assert control.status(place) is None
     assert reach(place)
     assert not os.path.exists(place.stopped)
@@ -84,7 +84,7 @@ def test_a_stopped_hub_starts_only_for_a_newcomer(hub, place):
 def test_reconnecting_does_not_bring_back_a_deleted_home(hub, home, place):
     hub.kill()
     shutil.rmtree(home)
-    assert failure(place, even_if_stopped=False).code == "HUB_NOT_RUNNING"
+    assert failure(place, start="crashed").code == "HUB_NOT_RUNNING"
     assert not home.exists()
 
 

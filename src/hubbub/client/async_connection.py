@@ -31,7 +31,7 @@ class AsyncConnection:
         # The calls that have no frame, and wait for a condition instead.
         self._watching: set[int] = set()
         self._link: AsyncLink | None = None
-        self._has_events = False
+        self._terms = session.terms
         self._task: asyncio.Task[None] | None = None
         self._work = asyncio.Event()
         self._unreported: HubbubError | None = None
@@ -133,7 +133,7 @@ class AsyncConnection:
             return
         deadline = max(request.deadline for request, _ in self._calls.values())
         timeout = min(seconds_until(deadline), ATTEMPT_SECONDS)
-        has_events, login = session.wants_events, session.login_frame()
+        terms, login = session.terms, session.login_frame()
         # Kept until the new one is in, so the agent does not go offline to subscribe to events.
         old, self._link = self._link, None
         try:
@@ -141,7 +141,7 @@ class AsyncConnection:
             await link.send(login)
             for data in session.welcome(await _receive_within(link, timeout)):
                 await link.send(data)
-            self._has_events = has_events
+            self._terms = terms
         except (HubbubError, LinkBrokenError, TimeoutError) as error:
             await self._drop_link()
             session.connect_failed(error)
@@ -158,7 +158,7 @@ class AsyncConnection:
         return {rid: seconds_until(last_try(request)) for rid, (request, _) in self._calls.items()}
 
     async def _converse(self, link: AsyncLink) -> None:
-        """Return when the link has broken, or must be replaced by one that carries events."""
+        """Return when the link has broken, or must be replaced by one on new terms."""
         self._unwritten = deque(self._calls)
         self._watching.clear()
         halves = [asyncio.create_task(self._read(link)), asyncio.create_task(self._write(link))]
@@ -186,7 +186,7 @@ class AsyncConnection:
                 self._wake_watchers()
 
     async def _write(self, link: AsyncLink) -> None:
-        while self._has_events == self._session.wants_events:
+        while self._terms == self._session.terms:
             if self._unwritten:
                 await self._write_one(link, self._unwritten.popleft())
             else:

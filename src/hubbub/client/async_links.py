@@ -43,8 +43,7 @@ async def open_link(session: Session, timeout: float) -> AsyncLink:
 
 
 async def _connect_locally(session: Session, timeout: float) -> socket.socket:
-    first = not session.reconnecting
-    connect = functools.partial(launch.connect, session.home, timeout, even_if_stopped=first)
+    connect = functools.partial(launch.connect, session.home, timeout, start=session.may_start)
     attempt = asyncio.get_running_loop().run_in_executor(None, connect)
     try:
         return await asyncio.shield(attempt)

@@ -20,7 +20,7 @@ class Connection:
     def __init__(self, session: Session) -> None:
         self._session = session
         self._link: Link | None = None
-        self._has_events = False
+        self._terms = session.terms
 
     def run(self, steps: Steps[T]) -> T:
         try:
@@ -81,7 +81,7 @@ class Connection:
 
     def _logged_in(self, request: Request) -> Link:
         session, deadline = self._session, request.deadline
-        while self._link is None or self._has_events != session.wants_events:
+        while self._link is None or self._terms != session.terms:
             if pause := session.next_pause():
                 time.sleep(min(pause, seconds_until(session.last_try(request))))
             if not seconds_until(deadline):
@@ -95,7 +95,7 @@ class Connection:
             else:
                 # Only now, so that the agent does not go offline just to subscribe to events.
                 self._drop_link()
-                self._link, self._has_events = link, session.wants_events
+                self._link, self._terms = link, session.terms
         return self._link
 
     def _log_in(self, deadline: float) -> Link:
@@ -116,8 +116,7 @@ class Connection:
             from hubbub.client.websocket import WebSocketLink
 
             return WebSocketLink(session.url, timeout)
-        first = not session.reconnecting
-        return LocalLink(launch.connect(session.home, timeout, even_if_stopped=first))
+        return LocalLink(launch.connect(session.home, timeout, start=session.may_start))
 
     def _drop_link(self) -> None:
         link, self._link = self._link, None

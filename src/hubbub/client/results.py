@@ -185,9 +185,10 @@ class Inbox(_Result):
 
     messages: list[Message]
     unread: int
+    owner_unread: int
 
-    def __init__(self, messages: list[Message], unread: int) -> None:
-        self._fill(messages=messages, unread=unread)
+    def __init__(self, messages: list[Message], unread: int, owner_unread: int = 0) -> None:
+        self._fill(messages=messages, unread=unread, owner_unread=owner_unread)
 
     def __len__(self) -> int:
         return len(self.messages)
@@ -213,7 +214,10 @@ class Inbox(_Result):
 
 
 class Agent(_Result):
-    """A person, script or guest. Its `id` is an address that no rename changes."""
+    """A person, coding agent, script or guest. Its `id` is an address that no rename changes.
+
+    `host` and `unread` are known only to `who`.
+    """
 
     id: str
     name: str
@@ -224,6 +228,8 @@ class Agent(_Result):
     plan: str | None
     project: str | None
     verified: bool
+    host: str | None
+    unread: int | None
 
     def __init__(self, frame: Frame) -> None:
         self._fill(
@@ -236,7 +242,23 @@ class Agent(_Result):
             plan=frame.get("plan"),
             project=frame.get("project"),
             verified=frame.get("verified", False),
+            host=frame.get("host"),
+            unread=frame.get("unread"),
         )
+
+
+class Notice(_Result):
+    """What there is to tell an agent in a host, and whether now is the time."""
+
+    announce: bool
+    unread: int
+    senders: list[str]
+    urgent: bool
+    owner_unread: int
+    owner_announce: bool
+
+    def __init__(self, frame: Frame) -> None:
+        self._fill(**{name: frame[name] for name in Notice.__annotations__})
 
 
 class Channel(_Result):

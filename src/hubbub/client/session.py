@@ -10,6 +10,7 @@ from hubbub.client.results import Agent
 from hubbub.local.home import Home
 from hubbub.local.platform import login_name
 from hubbub.local.project import current_project
+from hubbub.local.seat import Seat, ambient_seat
 from hubbub.protocol import limits
 from hubbub.protocol.errors import HubbubError
 from hubbub.protocol.names import check_name
@@ -53,6 +54,11 @@ class Session:
         self.presence: Frame | None = None
         self.events: EventQueue | None = None
         self.reconnecting = False
+        self.in_host = False
+        self._resident = False
+        self._seat: Seat | None = None
+        self._moves = 0
+        self._seat_is_news = True
         self._name = name
         self._register = register
         self._project: Frame | None = None
@@ -69,6 +75,20 @@ class Session:
 
     # Logging in
 
+    def serve_host(self, seat: Seat | None, resident: bool) -> None:
+        """Act for a hook or the MCP server: on the local hub, and never as the person."""
+        self.in_host, self._resident, self._seat = True, resident, seat
+        self.url, self.guest = None, False
+
+    def sit(self, seat: Seat) -> None:
+        self._seat, self._seat_is_news, self._project = seat, True, None
+        self._moves += 1
+
+    @property
+    def terms(self) -> tuple[bool, int]:
+        """What a login was made on. A connection whose terms are out of date logs in again."""
+        return self.wants_events, self._moves
+
     @property
     def wants_events(self) -> bool:
         # Events are asked for at login, and a guest cannot log in again as itself.
@@ -76,7 +96,9 @@ class Session:
 
     def login_frame(self) -> bytes:
         if self.url is None and self._project is None:
-            self._project = _project_here(self.warn)
+            if self._name is None and not (self.guest or self.in_host or self.me):
+                self._seat = ambient_seat()
+            self._project = _project_at(self._seat.cwd if self._seat else None, self.warn)
         return encode(
             {
                 "type": "IDENTIFY",
@@ -85,12 +107,21 @@ class Session:
                 **self._identity(),
                 "project": self._project,
                 "events": self.wants_events,
+                "resident": self._resident or None,
             }
         )
 
     def _identity(self) -> Frame:
         if self.guest:
             return {"kind": "guest", "name": self.me.name if self.me else self._name or _nick()}
+        if self._name is None and self._seat:
+            seat = self._seat.frame()
+            # The host may since have moved on to another conversation, which its process follows.
+            if seat.get("process") and not self._seat_is_news:
+                seat = {**seat, "session": None}
+            return {"kind": "model", "name": login_name(), "seat": seat}
+        if self._name is None and self.in_host:
+            raise HubbubError("IDENTITY_NOT_REGISTERED", "The host has not named its session yet.")
         if self._name is None:
             return {"kind": "person", "name": login_name()}
         if self.me:
@@ -110,7 +141,7 @@ class Session:
         self.me = Agent({**frame, "id": frame["agent_id"], "presence": "online"})
         self.message_bytes = frame["limits"]["message_bytes"]
         self.attachment_bytes = frame["limits"]["attachment_bytes"]
-        self.reconnecting = True
+        self.reconnecting, self._seat_is_news = True, False
         self._obstacle = None
         # Only now, so that whoever catches up on seeing the gap can miss nothing after it.
         if self._missing_events and self.events is not None:
@@ -187,7 +218,7 @@ class Session:
             )
         elif self.reconnecting and error.code in UNREACHABLE:
             self._obstacle = error
-        elif self.me and error.code == "IDENTITY_NOT_REGISTERED":
+        elif self.me and self.me.kind == "script" and error.code == "IDENTITY_NOT_REGISTERED":
             # The hub was given only the id, which means nothing to whoever reads this.
             raise HubbubError(
                 error.code,
@@ -218,6 +249,11 @@ class Session:
             "CONNECTION_TIMEOUT", f"No answer came from {self._hub} in time. {self._advice}"
         )
 
+    @property
+    def may_start(self) -> str:
+        """Which hubs a connection may start: see `launch.connect`."""
+        return "crashed" if self.reconnecting else "unstopped" if self.in_host else "any"
+
     def closed(self) -> None:
         """Make the next connection a first one, which starts even a stopped hub."""
         self.reconnecting = False
@@ -242,9 +278,9 @@ def _log_warning(message: str) -> None:
     logging.getLogger("hubbub").warning(message)
 
 
-def _project_here(warn: Callable[[str], None]) -> Frame | None:
+def _project_at(folder: str | None, warn: Callable[[str], None]) -> Frame | None:
     try:
-        project = current_project(os.getcwd(), warn)
+        project = current_project(folder or os.getcwd(), warn)
     except FileNotFoundError:
         # The working folder was deleted, as a finished work tree is.
         return None

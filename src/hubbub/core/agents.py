@@ -2,6 +2,7 @@
 
 from hubbub.core import directory, membership, presence
 from hubbub.core.effects import Close
+from hubbub.core.hosts import hosted
 from hubbub.core.mail import recall
 from hubbub.core.sessions import Session
 from hubbub.core.state import Agent, State
@@ -25,7 +26,9 @@ def register(state: State, session: Session, request: Register) -> Frame:
     owner = directory.person_behind(directory.agent(state, session.agent))
     script = directory.holder(state, names.check_name(request.name))
     if not (script and script.kind == "script" and script.owner in (owner, None)):
-        script = directory.create(state, "script", directory.check_free(state, request.name), owner)
+        script = directory.create(
+            state, "script", directory.check_free(state, request.name, owner), owner
+        )
         note_project(state, script.number, session.project)
     return {"type": "AGENT", "agent": presence.describe(state, script)}
 
@@ -39,7 +42,7 @@ def set_nick(state: State, session: Session, request: SetNick) -> Frame:
         # The way back to a login name that is reserved for anyone else, such as root.
         name = names.legal_name(request.nick, me.name)
     else:
-        name = directory.check_free(state, request.nick, me.number)
+        name = directory.check_free(state, request.nick, directory.person_behind(me), me.number)
     directory.give_name(state, me, name)
     changed = {
         "type": "NICK_CHANGED",
@@ -54,14 +57,17 @@ def set_nick(state: State, session: Session, request: SetNick) -> Frame:
 
 def retire(state: State, session: Session, request: Retire) -> Frame:
     me = directory.agent(state, session.agent)
-    target = directory.resolve(state, request.name)
+    target = directory.resolve(state, request.name, me)
     if target.kind in ("person", "guest"):
         raise HubbubError(
             "NOT_ALLOWED", f"{target.name} is a {target.kind}, and a {target.kind} cannot retire."
         )
     if target != me and not (me.kind == "person" and target.owner in (me.number, None)):
         raise HubbubError("NOT_ALLOWED", f"Only {target.name} or its owner can retire it.")
-    if request.name.removeprefix("@").lower() not in (target.name.lower(), target.address[1:]):
+    if request.name.removeprefix("@").rpartition("/")[2].lower() not in (
+        target.name.lower(),
+        target.address[1:],
+    ):
         raise HubbubError(
             "RECIPIENT_NOT_FOUND",
             f"{request.name!r} leads to {target.name}. To retire that agent, use its present name.",
@@ -82,6 +88,8 @@ def remove(state: State, who: Agent, why: str) -> int:
     state.change("UPDATE agents SET retired_at = ? WHERE number = ?", state.now, who.number)
     state.change("DELETE FROM names WHERE agent = ?", who.number)
     membership.forget_agent(state, who.number)
+    if who.kind != "guest":
+        hosted.forget(state, who.number)
     return recall.return_unread(state, who, why)
 
 

@@ -60,7 +60,7 @@ def leave(state: State, session: Session, request: Leave) -> Frame:
 def invite(state: State, session: Session, request: Invite) -> Frame:
     me = directory.agent(state, session.agent)
     place = membership.require_member(membership.named(state, request.channel), me.number)
-    invited = directory.resolve(state, request.agent)
+    invited = directory.resolve(state, request.agent, me)
     if invited.number in place.members:
         return {"type": "ACK", "msg_id": None}
     mailbox.check_room(state, invited)

@@ -22,6 +22,11 @@ class Rules(Struct, frozen=True):
     attachment_bytes: int = 10 * 1024 * 1024
     mailbox: int = 10_000
     replay: int = 20
+    wake: bool = True
+    wakes: int = 60
+    continuations: int = 3
+    exchange: int = 30
+    exchange_seconds: int = 300
 
 
 class Internal(Request):
@@ -41,15 +46,17 @@ class Disconnect(Internal):
 
 
 class Depart(Internal):
-    """Store what follows from the end of an agent's last session."""
+    """Store what follows from the end of an agent's resident, or of its last session."""
 
     agent: int
     project: Project | None
+    resident: bool = False
 
 
 class Delivered(Internal):
     """These messages were written to a client that will report reading them."""
 
+    agent: int
     numbers: list[int]
 
 

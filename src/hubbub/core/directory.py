@@ -37,15 +37,15 @@ def person_behind(who: Agent) -> int | None:
     return who.number if who.kind == "person" else who.owner
 
 
-def resolve(state: State, address: str) -> Agent:
-    """Return the reachable agent that `address` means, or say why there is none."""
+def resolve(state: State, address: str, asker: Agent) -> Agent:
+    """Return the reachable agent that `asker` means by `address`, or say why there is none."""
     if found := state.cache.agents.get(address):
         return found
-    candidates = candidates_for(state, address)
+    candidates = candidates_for(state, address, asker)
     if not candidates:
         raise _not_found(state, address)
     if len(candidates) > 1:
-        choices = [each.address for each in candidates]
+        choices = [full_address(state, each) for each in candidates]
         raise HubbubError(
             "AMBIGUOUS_NAME",
             f"{address!r} fits several agents. Use one of: {', '.join(choices)}.",
@@ -56,7 +56,13 @@ def resolve(state: State, address: str) -> Agent:
     return candidates[0]
 
 
-def candidates_for(state: State, address: str) -> list[Agent]:
+def full_address(state: State, who: Agent) -> str:
+    if who.kind == "model" and who.owner:
+        return f"{agent(state, who.owner).name}/{who.name}"
+    return who.address
+
+
+def candidates_for(state: State, address: str, asker: Agent | None = None) -> list[Agent]:
     folded = address.removeprefix("@").lower()
     if not folded.isascii():
         return []
@@ -65,8 +71,22 @@ def candidates_for(state: State, address: str) -> list[Agent]:
         numbers = state.column(
             "SELECT number FROM agents WHERE id > ? AND id < ?", folded, f"{folded}~"
         )
-    numbers = numbers or state.column("SELECT agent FROM names WHERE folded = ?", folded)
-    return [each for number in numbers if is_present(state, each := agent(state, number))]
+    found = [agent(state, number) for number in numbers] or _by_name(state, folded, asker)
+    return [each for each in found if is_present(state, each)]
+
+
+def _by_name(state: State, folded: str, asker: Agent | None) -> list[Agent]:
+    """Prefer a present name to a former one, and then the agents of the asker's own person."""
+    owner, slash, name = folded.rpartition("/")
+    found = [
+        agent(state, n) for n in state.column("SELECT agent FROM names WHERE folded = ?", name)
+    ]
+    if slash:
+        owners = state.column("SELECT agent FROM names WHERE folded = ?", owner)
+        found = [each for each in found if each.owner in owners]
+    found = [each for each in found if each.name.lower() == name] or found
+    mine = person_behind(asker) if asker else None
+    return [each for each in found if mine and person_behind(each) == mine] or found
 
 
 def suggestions(state: State, name: str) -> list[str]:
@@ -88,29 +108,29 @@ def did_you_mean(near: list[str]) -> str:
     return f" Did you mean {' or '.join(near)}?" if near else ""
 
 
-def holder(state: State, name: str) -> Agent | None:
-    """Return the agent that is called `name` now. A former name has no holder."""
+def holder(state: State, name: str, person: int | None = None) -> Agent | None:
+    """Return who is called `name` now, hub-wide or among the agents of `person`."""
     number = state.value(
         "SELECT number FROM names JOIN agents ON number = agent"
-        " WHERE folded = ? AND folded = lower(name)",
-        name.lower(),
+        " WHERE folded = ? AND scope IN (?, ?) AND folded = lower(name)",
+        *(name.lower(), HUB_WIDE, person),
     )
     return agent(state, number) if number else None
 
 
-def check_free(state: State, name: str, taker: int | None = None) -> str:
-    """Return `name` if `taker`, or a new agent, may be called that."""
+def check_free(state: State, name: str, person: int | None, taker: int | None = None) -> str:
+    """Return `name` if `taker`, or a new agent of `person`, may be called that."""
     name = names.check_name(name)
-    if (other := holder(state, name)) and other.number != taker:
+    if (other := holder(state, name, person)) and other.number != taker:
         raise HubbubError(
             "NAME_TAKEN", f"The {other.kind} {other.name} has that name. Choose another."
         )
     return name
 
 
-def first_free(state: State, name: str) -> str:
+def first_free(state: State, name: str, person: int | None = None) -> str:
     numbered = (names.numbered(name, number) for number in itertools.count(1))
-    return next(each for each in numbered if not holder(state, each))
+    return next(each for each in numbered if not holder(state, each, person))
 
 
 def create(state: State, kind: str, name: str, owner: int | None = None) -> Agent:
@@ -133,7 +153,8 @@ def give_name(state: State, who: Agent, name: str) -> None:
     state.change("UPDATE agents SET name = ? WHERE number = ?", name, who.number)
     # A guest's nick is only a label.
     if who.kind != "guest":
-        state.change("REPLACE INTO names VALUES (?, ?, ?)", name.lower(), HUB_WIDE, who.number)
+        scope = who.owner if who.kind == "model" else HUB_WIDE
+        state.change("REPLACE INTO names VALUES (?, ?, ?)", name.lower(), scope, who.number)
     state.cache.clear()
 
 

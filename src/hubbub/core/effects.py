@@ -12,7 +12,7 @@ from hubbub.protocol.frames import Message
 
 
 class NothingYet(dict[str, Any]):
-    """A reply that the hub holds back if the request asked to wait."""
+    """A reply that the hub holds back if the request asked to wait, up to any `retry_after`."""
 
 
 class Reply(Struct, gc=False):
@@ -40,10 +40,16 @@ class Close(Struct, gc=False):
     reason: str
 
 
+class Stir(Struct, gc=False):
+    """Have the requests that these sessions are waiting on asked again."""
+
+    sessions: Sequence[int]
+
+
 class Then(Struct, gc=False):
     """Run a further command, whose failure must not fail this one."""
 
     command: Command
 
 
-Effect = Reply | Refusal | Mail | Tell | Close | Then
+Effect = Reply | Refusal | Mail | Tell | Close | Stir | Then

@@ -2,6 +2,7 @@
 
 from hubbub.core import agents, directory, membership, presence
 from hubbub.core.commands import Boot, Depart, Disconnect, IndexMail
+from hubbub.core.hosts import hosted, seating
 from hubbub.core.sessions import Session
 from hubbub.core.state import Agent, State
 from hubbub.protocol import names
@@ -27,8 +28,13 @@ def identify(state: State, session: Session | None, request: Identify) -> Frame:
         )
     me = _ADMIT[request.kind](state, request)
     stock = request.native is None
-    opened = Session(state.command.session, me.number, stock, request.events, request.project)
+    resident = request.resident and me.kind in ("model", "script")
+    opened = Session(
+        state.command.session, me.number, stock, request.events, request.project, resident
+    )
     presence.open_session(state, opened)
+    if resident or (me.kind == "model" and request.seat and request.seat.take):
+        seating.hold(state, opened)
     return {
         "type": "WELCOME",
         "agent_id": me.address,
@@ -62,7 +68,7 @@ def _script(state: State, request: Identify) -> Agent:
     if request.register:
         names.check_name(name)
         owner = agents.person_for(state, request.login).number if request.login else None
-        return directory.create(state, "script", directory.check_free(state, name), owner)
+        return directory.create(state, "script", directory.check_free(state, name, owner), owner)
     if not known:
         near = directory.did_you_mean(directory.suggestions(state, name))
         step = f"{near} To make it, run `hubbub register NAME`."
@@ -75,7 +81,13 @@ def _script(state: State, request: Identify) -> Agent:
     )
 
 
-_ADMIT = {"guest": _guest, "person": _person, "script": _script}
+def _model(state: State, request: Identify) -> Agent:
+    if not request.seat:
+        raise HubbubError("INVALID_MSG", "A coding agent logs in with a `seat`.")
+    return seating.agent_for(state, agents.person_for(state, request.name), request.seat)
+
+
+_ADMIT = {"model": _model, "guest": _guest, "person": _person, "script": _script}
 
 
 def disconnect(state: State, session: Session | None, _: Disconnect) -> None:
@@ -86,13 +98,15 @@ def disconnect(state: State, session: Session | None, _: Disconnect) -> None:
     if me.kind == "guest":
         for place in membership.channels_of(state, me.number):
             state.tell(place.sessions, presence.left(me, place, gone=True))
-    if me.number not in state.sessions.by_agent:
-        state.then(Depart(me.number, session.project))
+    if session.resident or me.number not in state.sessions.by_agent:
+        state.then(Depart(me.number, session.project, session.resident))
 
 
 def depart(state: State, _: Session | None, request: Depart) -> None:
     state.change("UPDATE agents SET seen_at = ? WHERE number = ?", state.now, request.agent)
     agents.note_project(state, request.agent, request.project)
+    if request.resident:
+        hosted.release(state, request.agent)
     if (who := directory.agent(state, request.agent)).kind == "guest":
         agents.remove(state, who, "was a guest and has left")
 
@@ -102,4 +116,5 @@ def boot(state: State, _: Session | None, __: Boot) -> None:
         "SELECT number FROM agents WHERE retired_at IS NULL AND kind = 'guest'"
     ):
         agents.remove(state, directory.agent(state, guest), "was a guest and has left")
+    hosted.await_residents(state)
     state.then(IndexMail())

@@ -3,13 +3,17 @@
 from msgspec.structs import replace
 
 from hubbub.core import directory, membership
+from hubbub.core.hosts import hosted
 from hubbub.core.sessions import Session
 from hubbub.core.state import Agent, Channel, State
 from hubbub.protocol.codec import Frame
-from hubbub.protocol.frames import Ping, SetPresence, Typing, Who
+from hubbub.protocol.frames import Ping, SetPresence, Typing
 
 
 def of(state: State, agent: int) -> str:
+    host = hosted.find(state, agent)
+    if host and hosted.is_held(state, host):
+        return host.activity
     numbers = state.sessions.by_agent.get(agent)
     return state.sessions.by_number[numbers[0]].presence if numbers else "offline"
 
@@ -49,35 +53,24 @@ def open_session(state: State, session: Session) -> None:
     state.cache.clear()
     # Only a session that stays to watch is news; one-shot commands come and go all day.
     if session.events and not any(each.events for each in earlier):
-        _announce(state, session.agent)
+        announce(state, session.agent)
 
 
 def close_session(state: State, session: Session) -> None:
     state.sessions.put(session.number, None)
     state.cache.clear()
     me = directory.agent(state, session.agent)
-    was_announced = session.events or session.presence != "online"
+    was_announced = session.events or session.resident or session.presence != "online"
     if was_announced and me.kind != "guest" and not state.sessions.of(me.number):
-        _announce(state, me.number)
+        announce(state, me.number)
 
 
 def set_presence(state: State, session: Session, request: SetPresence) -> Frame:
     for each in state.sessions.of(session.agent):
         changed = replace(each, presence=request.status, status_text=request.status_text)
         state.sessions.put(each.number, changed)
-    _announce(state, session.agent)
+    announce(state, session.agent)
     return {"type": "ACK"}
-
-
-def who(state: State, session: Session, request: Who) -> Frame:
-    if request.all:
-        numbers = state.column("SELECT number FROM agents WHERE retired_at IS NULL")
-    else:
-        numbers = [each.agent for each in state.sessions.by_number.values() if _near(session, each)]
-    everyone = (directory.agent(state, number) for number in set(numbers))
-    present = [each for each in everyone if directory.is_present(state, each)]
-    present.sort(key=lambda each: (each.name.lower(), each.number))
-    return {"type": "AGENTS", "list": [describe(state, each) for each in present]}
 
 
 def typing(state: State, session: Session, request: Typing) -> Frame:
@@ -94,11 +87,7 @@ def ping(_: State, __: Session | None, ___: Ping) -> Frame:
     return {"type": "PONG"}
 
 
-def _near(one: Session, other: Session) -> bool:
-    return not other.project or (one.project is not None and one.project.id == other.project.id)
-
-
-def _announce(state: State, agent: int) -> None:
+def announce(state: State, agent: int) -> None:
     me = describe(state, directory.agent(state, agent))
     state.tell(
         membership.others_in(state, membership.channels_of(state, agent), agent),

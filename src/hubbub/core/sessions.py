@@ -14,6 +14,9 @@ class Session(Struct, frozen=True, gc=False):
     stock: bool
     events: bool
     project: Project | None
+    # It lasts as long as the agent's host, and whether it has offered to wake the agent.
+    resident: bool = False
+    wakes: bool = False
     presence: str = "online"
     status_text: str = ""
 

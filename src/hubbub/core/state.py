@@ -33,14 +33,44 @@ class Channel(Struct, frozen=True, gc=False):
     sessions: Sequence[int]
 
 
+class Hosted(Struct, frozen=True, gc=False):
+    """An agent in a host. Times are milliseconds, and 0 is never."""
+
+    agent: int
+    host: str = ""
+    # Its owner, machine, host and worktree; then the conversation and the process that have it.
+    place: str = ""
+    session: str = ""
+    process: str = ""
+    held_until: int = 0
+    # "online" until a hook says more.
+    activity: str = "online"
+    active_at: int = 0
+    # The newest message when the agent, and its owner, were last told of mail.
+    announced: int = 0
+    owner_announced: int = 0
+    # Prompts since that notice, and stops that mail has met since the last prompt.
+    prompts: int = 0
+    continuations: int = 0
+    # The newest message rung for; when, unless the agent has since shown life; and a count.
+    rung: int = 0
+    rung_at: int = 0
+    rings: int = 0
+    # The rings of the last hour, and when its owner was last told that they were too many.
+    wake_times: str = ""
+    told_at: int = 0
+
+
 class Cache:
     """Look-ups that every send needs. Whoever changes an agent, a member or a session clears it."""
 
     def __init__(self) -> None:
         self.agents: dict[int | str, Agent] = {}
         self.channels: dict[int | str, Channel] = {}
+        self.hosted: dict[int, Hosted | None] = {}
 
     def clear(self) -> None:
+        self.hosted.clear()
         self.agents.clear()
         self.channels.clear()
 

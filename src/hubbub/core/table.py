@@ -5,7 +5,8 @@ from typing import Any, NamedTuple
 
 from msgspec.structs import asdict
 
-from hubbub.core import agents, channels, commands, login, presence
+from hubbub.core import agents, channels, commands, login, presence, roster
+from hubbub.core.hosts import brakes, notices, waking
 from hubbub.core.mail import archive, mailbox, posting, recall, sending
 from hubbub.core.sessions import Session
 from hubbub.core.state import State
@@ -34,7 +35,7 @@ def _configure(state: State, _: Session | None, request: commands.Configure) -> 
 RULES: dict[type[frames.Request], Rule] = {
     frames.Identify: Rule(login.identify, NOTHING),
     frames.Ping: Rule(presence.ping, NOTHING),
-    frames.Who: Rule(presence.who, bulky=True),
+    frames.Who: Rule(roster.who, bulky=True),
     frames.SetPresence: Rule(presence.set_presence),
     frames.Typing: Rule(presence.typing),
     frames.Register: Rule(agents.register, NAME),
@@ -50,6 +51,9 @@ RULES: dict[type[frames.Request], Rule] = {
     frames.GetAttachment: Rule(archive.attachment, bulky=True),
     frames.History: Rule(archive.history, bulky=True),
     frames.Search: Rule(archive.search, bulky=True),
+    frames.Turn: Rule(notices.turn, NAME),
+    frames.Wake: Rule(waking.wake, NAME),
+    frames.Unpause: Rule(brakes.unpause, NAME),
     frames.CreateChannel: Rule(channels.create),
     frames.Join: Rule(channels.join, bulky=True),
     frames.Leave: Rule(channels.leave),

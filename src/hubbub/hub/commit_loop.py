@@ -7,7 +7,7 @@ import time
 from collections.abc import Callable
 
 from hubbub.core.commands import HUB_SESSION, Command, Internal
-from hubbub.core.effects import Close, Effect, Mail, Refusal, Reply, Tell, Then
+from hubbub.core.effects import Close, Effect, Mail, Refusal, Reply, Stir, Tell, Then
 from hubbub.hub.doors.connection import Connection, deliver
 from hubbub.hub.settings import Settings
 from hubbub.hub.transactions import Transactions
@@ -132,6 +132,9 @@ class CommitLoop:
         elif type(effect) is Tell:
             for connection in filter(None, map(find, effect.sessions)):
                 connection.tell(effect.frame)
+        elif type(effect) is Stir:
+            for connection in filter(None, map(find, effect.sessions)):
+                connection.wake()
         elif type(effect) is Then:
             self.submit(effect.command)
         elif type(effect) is Close:

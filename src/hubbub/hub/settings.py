@@ -41,6 +41,13 @@ def _rate(value: object) -> float | str:
     return int(rate) if rate.is_integer() else rate
 
 
+def _switch(value: object) -> bool:
+    word = str(value).strip().lower()
+    if word not in ("true", "on", "yes", "1", "false", "off", "no", "0"):
+        raise ValueError("true or false")
+    return word in ("true", "on", "yes", "1")
+
+
 _RULES = Rules()
 SETTINGS = {
     "limits.rate": Setting(20, _rate),
@@ -50,6 +57,11 @@ SETTINGS = {
     ),
     "limits.mailbox": Setting(_RULES.mailbox, _whole(1, 1_000_000)),
     "channels.replay": Setting(_RULES.replay, _whole(0, limits.PAGE_MESSAGES)),
+    "wake.enabled": Setting(_RULES.wake, _switch),
+    "brakes.wakes": Setting(_RULES.wakes, _whole(1, 10_000)),
+    "brakes.continuations": Setting(_RULES.continuations, _whole(0, 10_000)),
+    "brakes.exchange": Setting(_RULES.exchange, _whole(2, 10_000)),
+    "brakes.exchange_seconds": Setting(_RULES.exchange_seconds, _whole(1, 86_400)),
 }
 
 
@@ -57,7 +69,10 @@ class Settings:
     def __init__(self, values: dict[str, Any]) -> None:
         self.values = values
         self.rate: float | None = None if values["limits.rate"] == "off" else values["limits.rate"]
-        by_last_word = {key.partition(".")[2]: value for key, value in values.items()}
+        # A rule is named by the last word of its key, or a switch by its section.
+        by_last_word = {
+            key.removesuffix(".enabled").rpartition(".")[2]: value for key, value in values.items()
+        }
         self.rules = Rules(**{name: by_last_word[name] for name in Rules.__struct_fields__})
         self.frame_bytes = limits.frame_bytes(self.rules.message_bytes, self.rules.attachment_bytes)
 

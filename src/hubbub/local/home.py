@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import errno
 import os
 
 from hubbub.protocol.errors import HubbubError
@@ -37,9 +38,14 @@ class Home:
             raise self.unusable(error) from error
 
     def unusable(self, error: OSError) -> HubbubError:
+        step = "Fix that folder, or point HUBBUB_HOME at one you can write."
+        if error.errno in (errno.EPERM, errno.EACCES, errno.EROFS, errno.EAFNOSUPPORT):
+            step += (
+                " In a sandbox such as Codex's, use the hubbub MCP tools instead (send_message, "
+                "check_messages), which run outside it; `hubbub setup` adds them."
+            )
         return HubbubError(
             "HOME_UNUSABLE",
-            f"Cannot use the hubbub home {self.path}: {error.strerror or error}. "
-            "Fix that folder, or point HUBBUB_HOME at one you can write.",
+            f"Cannot use the hubbub home {self.path}: {error.strerror or error}. {step}",
             {"home": self.path},
         )

@@ -34,11 +34,12 @@ def connect_if_running(home: Home, timeout: float) -> socket.socket | None:
         raise home.unusable(error) from error
 
 
-def connect(home: Home, timeout: float, *, even_if_stopped: bool = True) -> socket.socket:
+def connect(home: Home, timeout: float, *, start: str = "any") -> socket.socket:
     """Return a connection to the hub, starting one if need be.
 
     Raises HUB_NOT_RUNNING, HOME_UNUSABLE, or whatever the new hub gives as its reason for not
-    starting. Without `even_if_stopped`, only a hub that crashed is replaced.
+    starting. `start` may rule out a hub that was stopped on purpose ("unstopped"), or that and
+    one whose home is gone ("crashed").
     """
     deadline = time.monotonic() + timeout
     # Polled, so that a starter that is suspended while it holds the lock cannot hang the rest.
@@ -47,14 +48,12 @@ def connect(home: Home, timeout: float, *, even_if_stopped: bool = True) -> sock
         while (connection := connect_if_running(home, deadline - time.monotonic())) is None:
             if time.monotonic() >= deadline:
                 raise _not_running(home, f"No hub began to listen within {timeout:.3g} s")
-            if not even_if_stopped:
-                _refuse_if_stopped(home)
+            _check_may_start(home, start)
             home.create()
             # Whoever holds hub.lock without listening is about to listen, or about to exit.
             if turn.acquire() and not platform.is_locked(home.hub_lock):
-                if not even_if_stopped:
-                    # A hub may have been stopped since the first look.
-                    _refuse_if_stopped(home)
+                # A hub may have been stopped since the first look.
+                _check_may_start(home, start)
                 _start(home, deadline)
             else:
                 turn.release()
@@ -66,14 +65,14 @@ def connect(home: Home, timeout: float, *, even_if_stopped: bool = True) -> sock
     return connection
 
 
-def _refuse_if_stopped(home: Home) -> None:
-    if os.path.exists(home.stopped):
+def _check_may_start(home: Home, start: str) -> None:
+    if start != "any" and os.path.exists(home.stopped):
         raise HubbubError(
             "HUB_NOT_RUNNING",
             "The hub was stopped on purpose. Run `hubbub hub start`.",
             {"stopped": True},
         )
-    if not os.path.isdir(home.path):
+    if start == "crashed" and not os.path.isdir(home.path):
         raise HubbubError(
             "HUB_NOT_RUNNING", f"The hubbub home {home.path} is gone. Run `hubbub hub start`."
         )

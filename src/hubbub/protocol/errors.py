@@ -21,7 +21,10 @@ CATALOGUE: dict[str, tuple[str | None, str]] = {
     "ALREADY_READ": ("INVALID_MSG", "The message was read, so it cannot be withdrawn."),
     "MESSAGE_WITHDRAWN": ("INVALID_MSG", "The message was withdrawn or returned."),
     "KEY_REUSED": ("INVALID_MSG", "The retry key already belongs to a different message."),
-    "EXCHANGE_PAUSED": ("RATE_LIMITED", "A brake has paused two coding agents until a person acts."),
+    "EXCHANGE_PAUSED": (
+        "RATE_LIMITED",
+        "A brake has paused two coding agents until a person acts.",
+    ),
     "CHANNEL_NOT_FOUND": ("CHANNEL_NOT_FOUND", "No channel has that name."),
     "CHANNEL_EXISTS": ("CHANNEL_EXISTS", "A channel already has that name."),
     "NOT_INVITED": ("NOT_INVITED", "The channel needs an invitation, or membership."),

@@ -50,15 +50,27 @@ class Project(Struct, frozen=True):
     name: Annotated[str, Meta(max_length=100)]
 
 
+class Seat(Struct, frozen=True):
+    host: Annotated[str, Meta(min_length=1, max_length=64)]
+    machine: Annotated[str, Meta(max_length=255)]
+    worktree: Annotated[str, Meta(min_length=1, max_length=4096)]
+    label: Address
+    session: Annotated[str, Meta(max_length=512)] | None = None
+    process: Annotated[str, Meta(max_length=512)] | None = None
+    take: bool = True
+
+
 class Identify(Request, tag="IDENTIFY"):
     name: Address
     pubkey: Annotated[str, Meta(min_length=1)] | None = None
     native: Annotated[int, Meta(ge=1)] | None = None
-    kind: Literal["guest", "person", "script"] = "guest"
+    kind: Literal["guest", "person", "script", "model"] = "guest"
     register: bool = False
     login: Address | None = None
     project: Project | None = None
     events: bool = False
+    seat: Seat | None = None
+    resident: bool = False
 
 
 class Ping(Request, tag="PING"):
@@ -93,6 +105,7 @@ class Inbox(Waiting, tag="INBOX"):
     limit: Limit = 100
     after: MessageId | None = None
     urgent_first: bool = False
+    as_owner: bool = False
 
 
 class Answer(Waiting, tag="ANSWER"):
@@ -101,10 +114,12 @@ class Answer(Waiting, tag="ANSWER"):
 
 class Read(Request, tag="READ"):
     msg_ids: Annotated[list[MessageId], Meta(max_length=limits.PAGE_MESSAGES)]
+    as_owner: bool = False
 
 
 class Show(Request, tag="SHOW"):
     msg_id: MessageId
+    as_owner: bool = False
 
 
 class GetAttachment(Request, tag="ATTACHMENT"):
@@ -112,6 +127,7 @@ class GetAttachment(Request, tag="ATTACHMENT"):
     index: Count
     offset: Count = 0
     length: Count | None = None
+    as_owner: bool = False
 
 
 class Withdraw(Request, tag="WITHDRAW"):
@@ -189,6 +205,18 @@ class ListAgents(Request, tag="LIST_AGENTS"):
 
 class Typing(Request, tag="TYPING"):
     channel: ChannelName
+
+
+class Turn(Request, tag="TURN"):
+    event: Literal["prompt", "tool", "stop", "idle", "end", "look"]
+
+
+class Wake(Waiting, tag="WAKE"):
+    failed: bool = False
+
+
+class Unpause(Request, tag="UNPAUSE"):
+    name: Address | None = None
 
 
 class Manage(Request):
@@ -280,7 +308,7 @@ class Message(Struct, tag_field="type", tag="MSG", omit_defaults=True, gc=False)
 
 _SHARED = (Ping, SetPresence, CreateChannel, Join, Leave, Invite, Typing, ListChannels, ListAgents)
 _MAIL = (Send, Inbox, Answer, Read, Show, GetAttachment, Withdraw, Delete, History, Search)
-_AGENTS = (Identify, Who, Register, Retire, SetNick)
+_AGENTS = (Identify, Who, Register, Retire, SetNick, Turn, Wake, Unpause)
 _MANAGE = (HubStatus, HubConfigure, HubStop)
 
 STOCK_REQUESTS: tuple[type[Request], ...] = (*_SHARED, StockIdentify, StockSend, StockSetNick)

@@ -29,7 +29,7 @@ MIGRATIONS: list[str] = [
     INSERT INTO agents (number, id, kind, name, created_at, seen_at)
         VALUES (1, 'server', 'hub', 'server', 0, 0);
 
-    -- Present and former names, in lower case. Scope 0 is the whole hub.
+    -- Present and former names, in lower case. The scope is a coding agent's owner, else 0.
     CREATE TABLE names (
         folded TEXT NOT NULL,
         scope INTEGER NOT NULL,
@@ -111,6 +111,49 @@ MIGRATIONS: list[str] = [
         PRIMARY KEY (message, place)
     ) WITHOUT ROWID;
     CREATE INDEX blob_users ON attachments (blob);
+
+    CREATE TABLE mentions (
+        agent INTEGER NOT NULL REFERENCES agents,
+        message INTEGER NOT NULL REFERENCES messages,
+        PRIMARY KEY (agent, message)
+    ) WITHOUT ROWID;
+
+    -- The columns are explained at `Hosted`, in core/state.py.
+    CREATE TABLE hosted (
+        agent INTEGER PRIMARY KEY REFERENCES agents,
+        host TEXT NOT NULL,
+        place TEXT NOT NULL,
+        session TEXT NOT NULL,
+        process TEXT NOT NULL,
+        held_until INTEGER NOT NULL,
+        activity TEXT NOT NULL,
+        active_at INTEGER NOT NULL,
+        announced INTEGER NOT NULL,
+        owner_announced INTEGER NOT NULL,
+        prompts INTEGER NOT NULL,
+        continuations INTEGER NOT NULL,
+        rung INTEGER NOT NULL,
+        rung_at INTEGER NOT NULL,
+        rings INTEGER NOT NULL,
+        wake_times TEXT NOT NULL,
+        told_at INTEGER NOT NULL
+    );
+    CREATE INDEX places ON hosted (place);
+    CREATE INDEX processes ON hosted (process);
+    CREATE TABLE host_sessions (
+        key TEXT PRIMARY KEY,
+        agent INTEGER NOT NULL REFERENCES agents
+    ) WITHOUT ROWID;
+
+    -- Two coding agents taking turns: who wrote last, and when each recent turn began.
+    CREATE TABLE exchanges (
+        one INTEGER NOT NULL REFERENCES agents,
+        other INTEGER NOT NULL REFERENCES agents,
+        last INTEGER NOT NULL,
+        times TEXT NOT NULL,
+        paused INTEGER NOT NULL,
+        PRIMARY KEY (one, other)
+    ) WITHOUT ROWID;
 
     -- Also the index by sender and recipient: see fulltext.py.
     CREATE VIRTUAL TABLE search USING fts5(

@@ -7,7 +7,7 @@ from argparse import Namespace
 from hubbub.apps.cli.output import warn
 from hubbub.client.binding import blocking
 from hubbub.client.blocking import Client
-from hubbub.client.operations import sending
+from hubbub.client.operations import hosts, sending
 
 
 class CommandClient(Client):
@@ -22,6 +22,7 @@ class CommandClient(Client):
         return self
 
     mark_answer_read = blocking(sending.mark_answer_read)
+    unpause = blocking(hosts.unpause)
 
 
 def client_for(args: Namespace, register: bool = False) -> CommandClient:

@@ -28,6 +28,14 @@ SECTIONS = {
         "retire": "Free a name and return its unread mail",
         "channel": "Create, join, leave and list channels",
     },
+    "Coding agents": {
+        "setup": "Add hubbub to Claude Code, Codex and Gemini CLI",
+        "doctor": "Check that mail reaches each of them",
+        "unpause": "Lift the brakes on your agents",
+        "statusline": "Print unread counts for a status line",
+        "mcp": "Serve hubbub's tools to a host, on standard input",
+        "hook": "Answer a host's hook with a notice of mail",
+    },
     "The hub and this program": {
         "hub": "Start, stop or inspect the hub",
         "demo": "Watch hubbub at work, in a scratch home",

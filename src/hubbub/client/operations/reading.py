@@ -72,7 +72,7 @@ def inbox(
         after = page["messages"][-1]["msg_id"]
         page = yield Request({**first, "after": after, "limit": found.room}, deadline)
         found.add(page["messages"])
-    return Inbox(found.messages, page["unread"])
+    return Inbox(found.messages, page["unread"], page["owner_unread"])
 
 
 def mark_read(

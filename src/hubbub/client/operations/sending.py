@@ -42,8 +42,8 @@ def send(
     It takes effect once, however often the connection breaks. After SEND_TIMEOUT the message may
     or may not be stored: send it again with `key=error.details["key"]`.
     """
-    fields = _heading(to, reply_to, replaces, urgent)
-    return _post(self, fields, body, type, attach, key, timeout)
+    fields = heading(to, reply_to, replaces, urgent)
+    return post(self, fields, body, type, attach, key, timeout)
 
 
 def reply(
@@ -59,8 +59,8 @@ def reply(
     timeout: float | None = None,
 ) -> Steps[Sent]:
     """Reply to a message's sender, whatever it is called by now, or in its channel. See `send`."""
-    fields = _heading(None, message, replaces, urgent)
-    return _post(self, fields, body, type, attach, key, timeout)
+    fields = heading(None, message, replaces, urgent)
+    return post(self, fields, body, type, attach, key, timeout)
 
 
 def ask(
@@ -78,8 +78,8 @@ def ask(
 ) -> Steps[Message]:
     """Send a question and return the first reply to it. See `send` and `answer`."""
     end = time.monotonic() + checked_seconds(timeout)
-    fields = {**_heading(to, reply_to, None, urgent), "question": True}
-    sent = yield from _post(self, fields, body, type, attach, key, None)
+    fields = {**heading(to, reply_to, None, urgent), "question": True}
+    sent = yield from post(self, fields, body, type, attach, key, None)
     return (yield from answer(self, sent.id, mark_read=mark_read, timeout=end - time.monotonic()))
 
 
@@ -142,7 +142,7 @@ def delete(
             raise
 
 
-def _heading(
+def heading(
     to: Agent | str | None,
     reply_to: Message | Sent | str | None,
     replaces: Message | Sent | str | None,
@@ -156,7 +156,7 @@ def _heading(
     }
 
 
-def _post(
+def post(
     session: Session,
     fields: Frame,
     body: Body,

@@ -22,11 +22,11 @@ def next_message(
     """Mark `last` read and return the message after it, or None after `timeout` without one."""
     end = _end(timeout)
     if last:
-        yield from _persist(session, {"type": "READ", "msg_ids": [last.id]}, end)
+        yield from persist(session, {"type": "READ", "msg_ids": [last.id]}, end)
     # One at a time: a message fetched ahead could be withdrawn, yet still be handed over.
     poll = {"type": "INBOX", "after": last and last.id, "limit": 1}
     while True:
-        page = yield from _persist(session, poll, end, held=True)
+        page = yield from persist(session, poll, end, held=True)
         if page["messages"]:
             return Message(page["messages"][0])
         if time.monotonic() >= end:
@@ -72,7 +72,7 @@ def _end(timeout: float | None) -> float:
     return float("inf") if timeout is None else time.monotonic() + checked_seconds(timeout)
 
 
-def _persist(session: Session, frame: Frame, end: float, *, held: bool = False) -> Steps[Frame]:
+def persist(session: Session, frame: Frame, end: float, *, held: bool = False) -> Steps[Frame]:
     """Repeat a request until it is answered, or has failed after `end`."""
     while True:
         try:

@@ -17,7 +17,7 @@ from hubbub.protocol.names import message_number
 
 
 def show(state: State, session: Session, request: Show) -> Frame:
-    record = records.find(state, session.agent, request.msg_id)
+    record = records.find(state, mailbox.reader(state, session, request.as_owner), request.msg_id)
     return {
         "type": "MESSAGE",
         "message": records.render(state, record),
@@ -39,14 +39,14 @@ def answer(state: State, session: Session, request: Answer) -> Frame:
         found = records.load(state, number)
         reply["message"] = records.render(state, found)
         reply["next_unread"] = mailbox.skips_nothing(state, session.agent, found)
-        mailbox.note_delivery(state, session, [reply["message"]])
+        mailbox.note_delivery(state, session, session.agent, [reply["message"]])
     elif question.state != "withdrawn":
         return NothingYet(reply)
     return reply
 
 
 def attachment(state: State, session: Session, request: GetAttachment) -> Frame:
-    record = records.find(state, session.agent, request.msg_id)
+    record = records.find(state, mailbox.reader(state, session, request.as_owner), request.msg_id)
     attached = attachments.of(state, record.number)
     if request.index >= len(attached):
         raise HubbubError(
@@ -112,7 +112,7 @@ def _sources(state: State, me: int, request: History) -> list[Iterable[int]]:
     if request.peer.startswith("#"):
         place = membership.require_member(membership.named(state, request.peer), me)
         return [where("channel", place.number)]
-    peer = directory.resolve(state, request.peer).number
+    peer = directory.resolve(state, request.peer, directory.agent(state, me)).number
     shared = (records.load(state, number) for number in state.index.between(me, peer, before))
     return [(each.number for each in shared if {each.sender, each.recipient} == {me, peer})]
 

@@ -19,6 +19,7 @@ from hubbub.protocol.names import message_number
 
 # Spelt as the partial indexes are, or SQLite would not use them.
 _DIRECT = "unread AND recipient = ?"
+_DIRECT_SINCE = f"{_DIRECT} AND urgent IN (0, 1) AND number > ?"
 _PASSED = "channel = ? AND sender != ? AND number > ? AND number <= ?"
 _POSTS = f"channel = ? AND number > ? AND sender != ? AND {records.STANDING}"
 _LISTED = "number IN (SELECT value FROM json_each(?))"
@@ -58,35 +59,50 @@ def unread(state: State, agent: int) -> int:
     return size(state, agent) + sum(unread_posts(state, agent, *place) for place in places)
 
 
+def reader(state: State, session: Session, as_owner: bool) -> int:
+    """Return whose mail a request is about: the agent's, or that of the person who owns it."""
+    if not as_owner:
+        return session.agent
+    if owner := directory.agent(state, session.agent).owner:
+        return owner
+    raise HubbubError("NOT_ALLOWED", "This agent has no owner whose mail it could read.")
+
+
 def inbox(state: State, session: Session, request: Inbox) -> Frame:
-    messages, more = records.page(state, _waiting(state, session.agent, request), request.limit)
-    note_delivery(state, session, messages)
+    me, owner = (
+        reader(state, session, request.as_owner),
+        directory.agent(state, session.agent).owner,
+    )
+    after = message_number(request.after or "0")
+    numbers = waiting(state, me, request.limit + 1, after, urgent_first=request.urgent_first)
+    messages, more = records.page(state, numbers, request.limit)
+    note_delivery(state, session, me, messages)
     reply = {
         "type": "MESSAGES",
         "messages": messages,
         "more": more,
-        "unread": unread(state, session.agent),
+        "unread": unread(state, me),
+        "owner_unread": unread(state, owner) if owner else 0,
     }
-    return reply if messages else NothingYet(reply)
+    # New mail stirs only its recipient's own sessions, so a wait for the owner's would hang.
+    return reply if messages or request.as_owner else NothingYet(reply)
 
 
-def note_delivery(state: State, session: Session, messages: list[Message]) -> None:
+def note_delivery(state: State, session: Session, agent: int, messages: list[Message]) -> None:
     """Mark messages delivered once the reply is out, so that a full disk can still be read."""
     if numbers := [message_number(each.msg_id) for each in messages if each.state == "queued"]:
-        state.then(Delivered(numbers), session.number)
+        state.then(Delivered(agent, numbers), session.number)
 
 
 def delivered(state: State, session: Session | None, request: Delivered) -> None:
     if session:
         which = f"{_LISTED} AND (+recipient = ? OR channel IS NOT NULL AND sender != ?)"
-        numbers = json.dumps(request.numbers)
-        lifecycle.move(
-            state, "deliver", session.agent, which, numbers, session.agent, session.agent
-        )
+        me = request.agent
+        lifecycle.move(state, "deliver", me, which, json.dumps(request.numbers), me, me)
 
 
 def read(state: State, session: Session, request: Read) -> Frame:
-    me = session.agent
+    me = reader(state, session, request.as_owner)
     numbers = json.dumps([message_number(each) for each in request.msg_ids])
     # The plus keeps SQLite off the recipient's index, which would walk the whole mailbox.
     lifecycle.move(state, "read", me, f"unread AND +recipient = ? AND {_LISTED}", me, numbers)
@@ -143,8 +159,21 @@ def unwritten(state: State, who: Agent) -> list[int]:
     return [each.number for each in found if (each.recipient, each.state, each.unread) == lost]
 
 
-def direct_numbers(state: State, agent: int) -> list[int]:
-    return sorted(state.column(f"SELECT number FROM messages WHERE {_DIRECT}", agent))
+def direct_numbers(state: State, agent: int, since: int = 0) -> list[int]:
+    return sorted(state.column(f"SELECT number FROM messages WHERE {_DIRECT_SINCE}", agent, since))
+
+
+def newest_summons(state: State, agent: int, since: int, until: int = records.END) -> int:
+    """Return the newest unread mail that is worth a turn: direct or a mention, and no guest's."""
+    named = "number <= ? AND (SELECT kind FROM agents WHERE number = sender) != 'guest'"
+    direct = f"SELECT max(number) FROM messages WHERE {_DIRECT_SINCE} AND {named}"
+    mention = (
+        "SELECT number FROM mentions CROSS JOIN messages ON number = message"
+        " CROSS JOIN members USING (channel, agent) WHERE agent = ? AND message > ?"
+        f" AND number > position AND sender != agent AND {records.STANDING} AND {named}"
+        " ORDER BY message DESC"
+    )
+    return max(state.value(query, agent, since, until) or 0 for query in (direct, mention))
 
 
 def _advance(state: State, agent: int, event: str, channel: int | None, newest: int) -> None:
@@ -158,9 +187,10 @@ def _advance(state: State, agent: int, event: str, channel: int | None, newest: 
     lifecycle.move(state, event, agent, which, *member, position, newest)
 
 
-def _waiting(state: State, agent: int, request: Inbox) -> Iterator[int]:
-    """Yield unread messages in the order asked for, at least one more than a page holds."""
-    after, most = message_number(request.after or "0"), request.limit + 1
+def waiting(
+    state: State, agent: int, most: int, after: int = 0, *, urgent_first: bool = False
+) -> Iterator[int]:
+    """Yield the unread messages that follow `after`: at least `most` of them, if there are."""
 
     def direct(urgent: int, since: int) -> list[int]:
         return state.column(
@@ -175,7 +205,7 @@ def _waiting(state: State, agent: int, request: Inbox) -> Iterator[int]:
         posts = [state.column(query, each, max(at, since), agent, most) for each, at in places]
         return [direct(0, since), *posts]
 
-    if not request.urgent_first:
+    if not urgent_first:
         return iter(heapq.merge(direct(1, after), *ordinary(after)))
     among_urgent = not after or state.value(
         "SELECT urgent FROM messages WHERE number = ? AND recipient = ?", after, agent

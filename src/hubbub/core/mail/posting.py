@@ -71,6 +71,9 @@ def post(
     record = Record(*row, "queued", state.insert(_INSERT, *row, request.key or "", body))
     if request.attachments:
         attachments.store(state, record.number, request.attachments)
+    if mentions:
+        for agent in mentions.split():
+            state.change("INSERT INTO mentions VALUES (?, ?)", int(agent), record.number)
     message = records.render(state, record, request.content)
     state.effects.append(Mail(sessions, message))
     state.unindexed_bytes += len(body) + _INDEX_BYTES_PER_MESSAGE

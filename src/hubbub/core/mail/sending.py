@@ -3,6 +3,7 @@
 import re
 
 from hubbub.core import directory, membership
+from hubbub.core.hosts import brakes, waking
 from hubbub.core.mail import attachments, bodies, mailbox, posting, recall, records
 from hubbub.core.mail.records import Record
 from hubbub.core.sessions import Session
@@ -34,7 +35,7 @@ def send(state: State, session: Session, request: Send) -> Frame:
     if type(target) is Channel:
         membership.require_member(target, me.number)
         if request.content_type == "text" and "@" in request.content:
-            mentions, note = _mentions(state, target, request.content)
+            mentions, note = _mentions(state, me, target, request.content)
         note = note or _unreached(state, target, request)
     else:
         to_stock = mailbox.is_stock(state, target.number)
@@ -45,6 +46,7 @@ def send(state: State, session: Session, request: Send) -> Frame:
         if session.stock and not parent and not to_stock:
             parent = _open_question(state, me, target)
 
+    other = None if session.stock else _pace(state, me, target)
     if old and old.state != "withdrawn":
         taken = recall.take_back(state, old)
         read = f"{old.id} had already been read, so this arrives as a correction."
@@ -64,7 +66,28 @@ def send(state: State, session: Session, request: Send) -> Frame:
     )
     if parent and parent.sender != me.number and _reaches(target, parent.sender):
         mailbox.answered(state, me.number, parent)
+    if not session.stock:
+        paused = other and brakes.count_exchange(state, me, other)
+        notes = [note, paused, *_asleep(state, me, target, mentions)]
+        note = " ".join(filter(None, notes)) or None
     return posting.ack(state, message.msg_id, "queued", target, note)
+
+
+def _pace(state: State, me: Agent, target: Agent | Channel) -> Agent | None:
+    """Refuse a paused exchange. Return the other agent if this message is a turn in one."""
+    other = brakes.counterpart(state, me, target) if me.kind in ("person", "model") else None
+    if other and me.kind == "person":
+        brakes.person_joins_in(state, other)
+        return None
+    if other:
+        brakes.check_exchange(state, me, other)
+    return other
+
+
+def _asleep(state: State, me: Agent, target: Agent | Channel, mentions: str) -> list[str | None]:
+    mentioned = [directory.agent(state, int(number)) for number in mentions.split()]
+    summoned = [target] if type(target) is Agent else mentioned
+    return [waking.unwoken(state, me, each) for each in summoned]
 
 
 def _repeat(state: State, me: Agent, request: Send, body: bytearray) -> Frame | None:
@@ -132,7 +155,7 @@ def _target(state: State, me: Agent, to: str | None, related: Record | None) -> 
             return _still_there(state, other)
     if not to:
         raise HubbubError("INVALID_MSG", "A message needs `to`, or `in_reply_to`.")
-    return membership.named(state, to) if to[0] == "#" else directory.resolve(state, to)
+    return membership.named(state, to) if to[0] == "#" else directory.resolve(state, to, me)
 
 
 def _still_there(state: State, who: Agent) -> Agent:
@@ -186,10 +209,10 @@ def _unreached(state: State, place: Channel, request: Send) -> str | None:
     return None
 
 
-def _mentions(state: State, place: Channel, text: str) -> tuple[str, str | None]:
+def _mentions(state: State, me: Agent, place: Channel, text: str) -> tuple[str, str | None]:
     """Return the members whom `text` names, and a note on those it names in vain."""
     spelt = list(dict.fromkeys(name.lower() for name in _MENTION.findall(text)))[: limits.MENTIONS]
-    named = {each: None for name in spelt for each in directory.candidates_for(state, name)}
+    named = {each: None for name in spelt for each in directory.candidates_for(state, name, me)}
     members = " ".join(str(each.number) for each in named if each.number in place.members)
     absent = ", ".join(each.name for each in named if each.number not in place.members)
     return members, f"Not in {place.name}, so not reached: {absent}." if absent else None

@@ -221,7 +221,7 @@ class Connection(asyncio.BufferedProtocol):
         request = command.request
         if type(frame) is NothingYet and isinstance(request, Waiting) and request.wait:
             self._waits = self._waits or Waits(self.hub.loop, self.hub.submit)
-            self._waits.park(command, request.wait)
+            self._waits.park(command, min(request.wait, frame.get("retry_after", request.wait)))
             return
         if type(request) is Identify:
             self._welcome(request)

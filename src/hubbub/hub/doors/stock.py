@@ -49,7 +49,7 @@ def refusal(request: Request, error: HubbubError) -> list[Frame]:
 def translate(frame: Frame) -> list[Frame]:
     kind = frame["type"]
     if kind in _FIELDS:
-        return [_only(frame, "type", *_FIELDS[kind])]
+        return [_known_presence(_only(frame, "type", *_FIELDS[kind]))]
     if kind == "JOINED":
         return _joined(frame)
     if kind == "AGENT_JOINED":
@@ -64,7 +64,7 @@ def translate(frame: Frame) -> list[Frame]:
         return [{"type": kind, "list": public}]
     if kind == "AGENTS":
         fields = ("id", "name", "presence", "status_text", "verified")
-        listed = [_only(each, *fields) for each in frame["list"]]
+        listed = [_known_presence(_only(each, *fields)) for each in frame["list"]]
         return [{"type": kind, "channel": frame["channel"], "list": listed}]
     return []
 
@@ -81,6 +81,10 @@ def _joined(frame: Frame) -> list[Frame]:
     if frame["outcome"] == "joined":
         frames.append(_notice(frame["channel"], f"You are now in {frame['channel']}."))
     return frames
+
+
+def _known_presence(frame: Frame) -> Frame:
+    return frame | {"presence": "online"} if frame.get("presence") == "idle" else frame
 
 
 def _notice(channel: str, text: str) -> Frame:

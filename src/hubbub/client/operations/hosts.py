@@ -1,0 +1,95 @@
+"""What the MCP server and the hooks ask of the hub. None of it is public."""
+
+from __future__ import annotations
+
+import binascii
+import time
+
+from hubbub.client.operations import sending, streams
+from hubbub.client.operations.common import pause, waiting
+from hubbub.client.request import Request
+from hubbub.client.results import Inbox, Message, Notice
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from hubbub.client.outgoing import Body, Files
+    from hubbub.client.request import Steps
+    from hubbub.client.results import Sent
+    from hubbub.client.session import Session
+    from hubbub.local.seat import Seat
+
+
+def move_to(self: Session, seat: Seat, *, timeout: float | None = None) -> Steps[None]:
+    """Log in again with `seat`. Calls under way carry on as whichever agent that is."""
+    self.sit(seat)
+    yield self.request(timeout, "PING")
+
+
+def turn(self: Session, event: str, *, timeout: float | None = None) -> Steps[Notice]:
+    """Report what the agent is doing, and return what there is to tell it."""
+    return Notice((yield self.request(timeout, "TURN", event=event)))
+
+
+def next_wake(self: Session) -> Steps[int]:
+    """Offer to wake the agent, and return a rising number once there is a reason to."""
+    forever = float("inf")
+    while True:
+        ring = yield from streams.persist(self, {"type": "WAKE"}, forever, held=True)
+        if ring["number"]:
+            return int(ring["number"])
+        yield from pause(forever)
+
+
+def wake_failed(self: Session, *, timeout: float | None = None) -> Steps[None]:
+    """Take back the offer to wake the agent, so that senders are told the truth."""
+    yield self.request(timeout, "WAKE", failed=True)
+
+
+def page(
+    self: Session, *, wait: float = 0, limit: int = 100, as_owner: bool = False
+) -> Steps[Inbox]:
+    """Return one page of unread mail, urgent first. It marks nothing read."""
+    end = time.monotonic() + wait
+    frame = {"type": "INBOX", "urgent_first": True, "limit": limit, "as_owner": as_owner}
+    while not (found := (yield waiting(self, frame, end)))["messages"] and time.monotonic() < end:
+        yield from pause(end)
+    return Inbox(list(map(Message, found["messages"])), found["unread"], found["owner_unread"])
+
+
+def mark_read_for_owner(self: Session, *ids: str) -> Steps[int]:
+    ack = yield self.request(None, "READ", msg_ids=ids, as_owner=True)
+    return int(ack["unread"])
+
+
+def show_for_owner(self: Session, id: str) -> Steps[Message]:
+    shown = yield self.request(None, "SHOW", msg_id=id, as_owner=True)
+    return Message({**shown["message"], "read_by": shown["read_by"]})
+
+
+def attachment_part(
+    self: Session, id: str, index: int, offset: int, length: int, as_owner: bool = False
+) -> Steps[bytes]:
+    span = {"index": index, "offset": offset, "length": length, "as_owner": as_owner}
+    part = yield Request({"type": "ATTACHMENT", "msg_id": id, **span}, self.deadline(None))
+    return binascii.a2b_base64(part["data"])
+
+
+def question(
+    self: Session,
+    to: str | None,
+    body: Body,
+    *,
+    attach: Files = (),
+    reply_to: str | None = None,
+    urgent: bool = False,
+    key: str | None = None,
+) -> Steps[Sent]:
+    """Send a question without waiting. `answer` waits for the reply."""
+    fields = {**sending.heading(to, reply_to, None, urgent), "question": True}
+    return sending.post(self, fields, body, None, attach, key, None)
+
+
+def unpause(self: Session, name: str | None = None) -> Steps[list[str]]:
+    """Lift the brakes on the person's agents, or on one. Return a phrase for each."""
+    ack = yield self.request(None, "UNPAUSE", name=name)
+    return list(ack["lifted"])

@@ -1,0 +1,69 @@
+"""What the hub knows of an agent's host, and what follows from that for its presence."""
+
+from msgspec.structs import astuple
+
+from hubbub.core.state import Hosted, State
+
+# Stored while a resident is connected, so that the next hub knows whom to wait for.
+WHILE_RESIDENT = 2**62
+# With no resident to tell us that a host has died, its last sign of life counts for this long.
+LEASE_MS = 30 * 60 * 1000
+RECONNECT_MS = 15_000
+
+_COLUMNS = ", ".join(Hosted.__struct_fields__)
+_SAVE = (
+    f"REPLACE INTO hosted ({_COLUMNS}) VALUES ({', '.join('?' * len(Hosted.__struct_fields__))})"
+)
+
+
+def find(state: State, agent: int) -> Hosted | None:
+    if agent not in state.cache.hosted:
+        row = state.db.execute(
+            f"SELECT {_COLUMNS} FROM hosted WHERE agent = ?", (agent,)
+        ).fetchone()
+        state.cache.hosted[agent] = Hosted(*row) if row else None
+    return state.cache.hosted[agent]
+
+
+def of(state: State, agent: int) -> Hosted:
+    return find(state, agent) or Hosted(agent)
+
+
+def save(state: State, hosted: Hosted) -> None:
+    if hosted != find(state, hosted.agent):
+        state.change(_SAVE, *astuple(hosted))
+        state.cache.hosted[hosted.agent] = hosted
+
+
+def has_resident(state: State, agent: int) -> bool:
+    return any(each.resident for each in state.sessions.of(agent))
+
+
+def is_held(state: State, hosted: Hosted) -> bool:
+    """Tell whether a live host session has this agent."""
+    return state.now < hosted.held_until < WHILE_RESIDENT or has_resident(state, hosted.agent)
+
+
+def renewed(state: State, agent: int) -> int:
+    """Return `held_until` for an agent that has just shown life."""
+    return WHILE_RESIDENT if has_resident(state, agent) else state.now + LEASE_MS
+
+
+def release(state: State, agent: int) -> None:
+    if not has_resident(state, agent):
+        state.change("UPDATE hosted SET held_until = 0 WHERE agent = ?", agent)
+        state.cache.clear()
+
+
+def await_residents(state: State) -> None:
+    """Keep the names of the last hub's residents for them while they reconnect."""
+    grace = state.now + RECONNECT_MS
+    state.change("UPDATE hosted SET held_until = ? WHERE held_until = ?", grace, WHILE_RESIDENT)
+    state.cache.clear()
+
+
+def forget(state: State, agent: int) -> None:
+    for table in ("hosted", "host_sessions", "mentions"):
+        state.change(f"DELETE FROM {table} WHERE agent = ?", agent)
+    state.change("DELETE FROM exchanges WHERE ? IN (one, other)", agent)
+    state.cache.clear()

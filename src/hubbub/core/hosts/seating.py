@@ -1,0 +1,75 @@
+"""Which coding agent a host's session is, so that nobody has to choose a name."""
+
+from msgspec.structs import replace
+
+from hubbub.core import directory, presence
+from hubbub.core.effects import Close
+from hubbub.core.hosts import hosted
+from hubbub.core.sessions import Session
+from hubbub.core.state import Agent, Hosted, State
+from hubbub.protocol import names
+from hubbub.protocol.errors import HubbubError
+from hubbub.protocol.frames import Seat
+
+
+def agent_for(state: State, owner: Agent, seat: Seat) -> Agent:
+    """Return the agent for `seat`, and bind the seat's session and process to it."""
+    session, process = _key(owner, seat, seat.session), _key(owner, seat, seat.process)
+    number = _regained(state, session, process)
+    if not number and not seat.take:
+        raise HubbubError(
+            "IDENTITY_NOT_REGISTERED",
+            "This session has no agent yet. It gets one at its first prompt or tool call.",
+        )
+    before = hosted.of(state, number) if number else _vacant(state, owner, seat)
+    after = before if number else replace(before, session="", process="")
+    if process and process != after.process:
+        _vacate(state, process)
+        after = replace(after, process=process)
+    if session and session != after.session:
+        state.change("REPLACE INTO host_sessions VALUES (?, ?)", session, after.agent)
+        # A new conversation has been told nothing.
+        after = replace(after, session=session, announced=0, owner_announced=0, rung=0)
+    if not number or after.process != before.process:
+        after = replace(after, activity="online", announced=0, rung=0, rung_at=0, continuations=0)
+    hosted.save(state, after)
+    return directory.agent(state, after.agent)
+
+
+def hold(state: State, session: Session) -> None:
+    """Count a login as a sign that the agent's host is alive."""
+    held = replace(hosted.of(state, session.agent), held_until=hosted.renewed(state, session.agent))
+    hosted.save(state, replace(held, activity="online") if held.activity == "offline" else held)
+
+
+def _key(owner: Agent, seat: Seat, value: str | None) -> str:
+    return f"{owner.number}\n{seat.machine}\n{seat.host}\n{value}" if value else ""
+
+
+def _regained(state: State, session: str, process: str) -> int | None:
+    number: int | None = state.value("SELECT agent FROM host_sessions WHERE key = ?", session)
+    if number:
+        last = hosted.of(state, number)
+        still_ours = last.session == session or (process and last.process == process)
+        if still_ours or not hosted.is_held(state, last):
+            return number
+    return state.value("SELECT agent FROM hosted WHERE process = ?", process) if process else None
+
+
+def _vacant(state: State, owner: Agent, seat: Seat) -> Hosted:
+    place = _key(owner, seat, seat.worktree)
+    for number in state.column("SELECT agent FROM hosted WHERE place = ? ORDER BY agent", place):
+        if not hosted.is_held(state, hosted.of(state, number)):
+            return hosted.of(state, number)
+    name = directory.first_free(state, names.check_name(seat.label), owner.number)
+    return Hosted(directory.create(state, "model", name, owner.number).number, seat.host, place)
+
+
+def _vacate(state: State, process: str) -> None:
+    """Take a process from the agent it had: its host has switched to another conversation."""
+    if number := state.value("SELECT agent FROM hosted WHERE process = ?", process):
+        hosted.save(state, replace(hosted.of(state, number), process="", held_until=0))
+        sessions = state.sessions.of(number)
+        for each in sessions:
+            presence.close_session(state, each)
+        state.effects.append(Close([each.number for each in sessions], "moved to another agent"))

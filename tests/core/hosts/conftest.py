@@ -1,0 +1,72 @@
+import pytest
+
+from hubbub.core.commands import Disconnect
+from hubbub.core.effects import Reply
+from hubbub.protocol import frames
+
+
+class Party:
+    """One session of the core, with the calls that these tests make."""
+
+    def __init__(self, core, name, kind, **fields):
+        self.core = core
+        self.session = core.login(name, kind, **fields)
+        welcome = next(e.frame for e in reversed(core.effects) if isinstance(e, Reply))
+        self.name, self.id = welcome["name"], welcome["agent_id"]
+
+    def call(self, request):
+        return self.core.call(self.session, request)
+
+    def send(self, to, text="hi", **fields):
+        return self.call(frames.Send(text, getattr(to, "name", to), **fields))
+
+    def turn(self, event):
+        return self.call(frames.Turn(event))
+
+    def told(self, event):
+        return self.turn(event)["announce"]
+
+    def ring(self):
+        return self.call(frames.Wake())["number"]
+
+    def read(self):
+        messages = self.call(frames.Inbox())["messages"]
+        self.call(frames.Read([each.msg_id for each in messages]))
+        return [each.content for each in messages]
+
+    def sees(self, other, **fields):
+        listed = self.call(frames.Who(**{"all": True} | fields))["list"]
+        return next((each for each in listed if each["id"] == other.id), None)
+
+    def leave(self):
+        self.call(Disconnect())
+        return self
+
+
+@pytest.fixture
+def model(core):
+    def log_in(session, process=None, *, owner="alice", resident=True, **seat):
+        place = {"host": "claude", "machine": "m", "worktree": "/api", "label": "claude-api"}
+        seat = frames.Seat(**place | seat, session=session, process=process)
+        return Party(core, owner, "model", seat=seat, resident=resident)
+
+    return log_in
+
+
+@pytest.fixture
+def party(core):
+    return lambda name, kind, **fields: Party(core, name, kind, **fields)
+
+
+@pytest.fixture
+def alice(party):
+    return party("alice", "person")
+
+
+@pytest.fixture
+def idle(model):
+    """A coding agent at its prompt, whose server has offered to wake it."""
+    agent = model("s1")
+    agent.turn("stop")
+    assert agent.ring() is None
+    return agent

@@ -1,0 +1,95 @@
+import pytest
+
+from hubbub.core.commands import Boot
+from hubbub.core.hosts.hosted import LEASE_MS, RECONNECT_MS
+from hubbub.protocol import frames
+from hubbub.protocol.errors import HubbubError
+
+
+def test_a_new_session_takes_the_lowest_offline_name_with_its_mail(model, alice):
+    first, second, third = model("s1"), model("s2"), model("s3")
+    assert [first.name, second.name, third.name] == ["claude-api", "claude-api-2", "claude-api-3"]
+    third.leave(), second.leave()
+    assert alice.send(second, "later")["presence"] == "offline"
+    heir = model("s4")
+    assert (heir.id, heir.told("prompt"), heir.read()) == (second.id, True, ["later"])
+
+
+@pytest.mark.parametrize("other", [{"worktree": "/b/api"}, {"host": "codex"}, {"machine": "n"}])
+def test_an_offline_agent_is_not_taken_from_another_seat(model, other):
+    assert model("s1").leave().id != model("s2", **other).id
+
+
+def test_resuming_regains_the_agent_unless_a_live_session_has_it(model):
+    first, second = model("s1", "p1"), model("s2", "p2")
+    first.leave(), second.leave()
+    assert model("s2", "p3").leave().id == second.id
+    assert model("s9", "p4").id == first.id
+    assert model("s1", "p5").id != first.id
+
+
+def test_clearing_keeps_the_agent_and_tells_the_new_conversation_of_waiting_mail(model, alice):
+    agent = model("s1", "p1")
+    alice.send(agent)
+    assert [agent.told("prompt"), agent.told("prompt")] == [True, False]
+    cleared = model("s2", "p1", resident=False)
+    assert (cleared.id, cleared.told("prompt")) == (agent.id, True)
+
+
+def test_resuming_inside_a_process_moves_its_server_to_the_resumed_agent(core, model, alice):
+    server, earlier = model("s1", "p1"), model("s2", "p2").leave()
+    assert model("s2", "p1", resident=False).id == earlier.id
+    assert server.session not in core.state.sessions.by_number
+    assert (model(None, "p1").id, alice.sees(server)["presence"]) == (earlier.id, "offline")
+
+
+def test_a_session_that_only_looks_takes_no_name(model, alice):
+    with pytest.raises(HubbubError, match="no agent yet"):
+        model("s1", take=False)
+    assert [each["name"] for each in alice.call(frames.Who(all=True))["list"]] == ["alice"]
+
+
+def test_a_coding_agent_needs_a_seat(party):
+    with pytest.raises(HubbubError, match="seat"):
+        party("alice", "model")
+
+
+def test_with_hooks_alone_an_agent_is_present_until_it_ends_or_falls_silent(core, model, alice):
+    def after(event):
+        agent = model("s1", resident=False)
+        agent.turn(event)
+        return agent.leave()
+
+    assert [alice.sees(after(each))["presence"] for each in ("prompt", "stop", "end")] == [
+        "busy",
+        "idle",
+        "offline",
+    ]
+    agent = after("stop")
+    assert alice.sees(agent, all=False)["host"] == "claude"
+    core.now += LEASE_MS
+    assert (alice.sees(agent, all=False), model("s2").id) == (None, agent.id)
+
+
+def test_after_a_crash_a_name_is_kept_while_its_server_reconnects(core, model):
+    agent = model("s1")
+    agent.turn("prompt")
+    core.state.sessions.put(agent.session, None)
+    core.call(0, Boot())
+    assert model("s2").name == "claude-api-2"
+    core.now += RECONNECT_MS
+    assert model("s3").id == agent.id
+
+
+def test_two_people_s_agents_can_share_a_name(model, party, alice):
+    hers, his = model("s1"), model("s1", owner="bob")
+    alice.send("claude-api", "for hers"), alice.send("bob/claude-api", "for his")
+    assert (his.name, hers.read(), his.read()) == ("claude-api", ["for hers"], ["for his"])
+    with pytest.raises(HubbubError, match="alice/claude-api, bob/claude-api"):
+        party("carol", "person").send("claude-api")
+
+
+def test_a_retired_agent_s_session_starts_afresh(model, alice):
+    agent = model("s1")
+    alice.call(frames.Retire("alice/claude-api"))
+    assert model("s1").id != agent.id
