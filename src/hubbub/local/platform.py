@@ -273,3 +273,122 @@ def _account_name() -> str:
         except KeyError:
             # Containers often run under an id that has no account.
             return f"user-{os.getuid()}"
+
+
+class Process:
+    """A running process. `key` differs from that of any other that had, or will have, its pid."""
+
+    def __init__(self, pid: int, parent: int, started: str, arguments: list[str]) -> None:
+        self.pid = pid
+        self.parent = parent
+        self.key = f"{pid}-{started}"
+        self.arguments = arguments
+        # A login shell has a dash before its name.
+        self.program = os.path.basename(arguments[0]).lstrip("-") if arguments else ""
+
+
+def find_process(pid: int) -> Process | None:
+    """Return None if there is no such process, or if a sandbox hides it."""
+    try:
+        if sys.platform == "linux":
+            return _process_from_proc(pid)
+        elif sys.platform == "win32":  # noqa: RET505  # pragma: no cover
+            return _process_from_handle(pid)
+        else:  # pragma: no cover
+            return _process_from_ps(pid)
+    except (OSError, ValueError, IndexError):
+        return None
+
+
+def _process_from_proc(pid: int) -> Process:
+    # The name in brackets may itself hold spaces and brackets.
+    fields = _read(f"/proc/{pid}/stat").rpartition(")")[2].split()
+    # The start is counted from the boot, so it repeats after the next one.
+    boot = _read("/proc/sys/kernel/random/boot_id")[:8]
+    arguments = _read(f"/proc/{pid}/cmdline").split("\0")
+    return Process(pid, int(fields[1]), f"{boot}-{fields[19]}", arguments)
+
+
+def _process_from_ps(pid: int) -> Process:  # pragma: no cover
+    import subprocess
+
+    command = ["/bin/ps", "-ww", "-o", "ppid=", "-o", "lstart=", "-o", "args=", "-p", str(pid)]
+    listing = subprocess.run(command, capture_output=True, check=False, env={"TZ": "UTC"})
+    fields = os.fsdecode(listing.stdout).split()
+    return Process(pid, int(fields[0]), "-".join(fields[2:6]), fields[6:])
+
+
+if sys.platform == "win32":  # pragma: no cover
+
+    def _process_from_handle(pid: int) -> Process:
+        import _winapi
+        import ctypes
+
+        query_limited_information = 0x1000
+        opened = _winapi.OpenProcess(query_limited_information, False, pid)
+        try:
+            handle, kernel = ctypes.c_void_p(opened), ctypes.windll.kernel32
+            times = [ctypes.c_uint64() for _ in range(4)]
+            kernel.GetProcessTimes(handle, *map(ctypes.byref, times))
+            path, size = ctypes.create_unicode_buffer(1024), ctypes.c_uint32(1024)
+            kernel.QueryFullProcessImageNameW(handle, 0, path, ctypes.byref(size))
+            # PROCESS_BASIC_INFORMATION: six words, of which the last is the parent.
+            basics = (ctypes.c_size_t * 6)()
+            ctypes.windll.ntdll.NtQueryInformationProcess(
+                handle, 0, basics, ctypes.sizeof(basics), None
+            )
+        finally:
+            _winapi.CloseHandle(opened)
+        return Process(pid, basics[5], str(times[0].value), [path.value.removesuffix(".exe")])
+
+
+def _read(path: str) -> str:
+    with open(path, "rb", buffering=0) as file:
+        return os.fsdecode(file.read())
+
+
+def program_path(pid: int) -> str | None:
+    """Return the file that a process runs, where the system tells."""
+    path = os.path.realpath(f"/proc/{pid}/exe")
+    return path if os.path.isfile(path) else None
+
+
+def machine_name() -> str:
+    # macOS changes what follows the first dot with the network.
+    return socket.gethostname().partition(".")[0] or "localhost"
+
+
+def has_input(descriptor: int, seconds: float) -> bool:
+    """Wait until a read would not block. Windows cannot tell, and says yes at once."""
+    if sys.platform == "win32":  # pragma: no cover
+        return True
+    else:  # noqa: RET505
+        import select
+
+        return bool(select.select([descriptor], [], [], seconds)[0])
+
+
+def open_fifo(path: str, create: bool = False) -> int:
+    """Open a named pipe so that no read or write blocks, and no end of file comes.
+
+    Raises OSError if there is none, as always on Windows.
+    """
+    if sys.platform == "win32":  # pragma: no cover
+        raise OSError(errno.ENOTSUP, "Windows has no FIFOs")
+    else:  # noqa: RET506
+        if create:
+            remove_if_present(path)
+            os.mkfifo(path, 0o600)
+        return os.open(path, os.O_RDWR | os.O_NONBLOCK)
+
+
+def send_to_socket(path: str, data: bytes, timeout: float) -> None:
+    """Write to another program's local socket, which on Windows is a named pipe."""
+    if sys.platform == "win32":  # pragma: no cover
+        with open(path, "r+b", buffering=0) as pipe:
+            pipe.write(data)
+    else:
+        with socket.socket(socket.AF_UNIX) as connection:
+            connection.settimeout(timeout)
+            _with_short_path(path, connection.connect)
+            connection.sendall(data)

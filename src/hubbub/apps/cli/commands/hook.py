@@ -1,0 +1,52 @@
+from __future__ import annotations
+
+from hubbub.apps.cli.command import Argument, Command
+from hubbub.apps.hosts.hook_process import end_in_time, read_event, run_hook
+from hubbub.apps.hosts.table import HOSTS
+from hubbub.protocol.errors import HubbubError
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from argparse import Namespace
+
+    from hubbub.apps.cli.output import Output
+
+
+class Hook(Command):
+    def main(self, words: list[str], output: Output) -> None:
+        """Read the spellings that a host's settings hold without argparse."""
+        match words:
+            case [host] if host in HOSTS:
+                answer(host, None, output)
+            case [host, "--as", actor] | ["--as", actor, host] if host in HOSTS and actor:
+                answer(host, actor, output)
+            case _:
+                super().main(words, output)
+
+
+def run(args: Namespace, output: Output) -> None:
+    answer(args.host, args.actor, output)
+
+
+def answer(host: str, actor: str | None, output: Output) -> None:
+    end_in_time()
+    text = run_hook(HOSTS[host], read_event(), actor)
+    try:
+        if output.as_json:
+            import json
+
+            output.result(json.loads(text or "{}"))
+        elif text:
+            output.progress(text)
+    except HubbubError:
+        return  # The host has stopped listening, and would show a failure to its user.
+
+
+COMMAND = Hook(
+    run,
+    Argument("host", "claude, codex or gemini", choices=list(HOSTS)),
+    about="""Answer one of a host's hook events, given as JSON on standard input: report what the
+    agent is doing, and print a notice if it has new mail. `hubbub setup` installs the hooks. It
+    prints nothing and exits 0 if the event is malformed or the hub is stopped.""",
+    examples=["hubbub hook claude < event.json", "hubbub hook codex --as reviewer < event.json"],
+)

@@ -1,0 +1,66 @@
+from __future__ import annotations
+
+import os
+from argparse import Namespace
+
+from hubbub.apps.cli.command import Command
+from hubbub.apps.cli.output import Output
+from hubbub.apps.hosts import wording
+from hubbub.apps.hosts.hook_process import read_event
+from hubbub.client.blocking import Client
+from hubbub.client.hosted import HostedClient
+from hubbub.local.home import Home
+from hubbub.local.seat import Seat, ambient_seat
+from hubbub.protocol.errors import HubbubError
+
+# A host writes its JSON at once. A shell prompt may leave standard input open and silent.
+INPUT_SECONDS = 0.2
+HUB_SECONDS = 2
+
+
+def run(args: Namespace, output: Output) -> None:
+    unread, owner_unread = _counts(args.actor or os.environ.get("HUBBUB_AS"))
+    line = wording.status(unread, owner_unread)
+    output.result({"unread": unread, "owner_unread": owner_unread}, *filter(None, [line]))
+
+
+def _counts(actor: str | None) -> tuple[int, int]:
+    """Return the unread mail of the agent, if there is one, and of its person."""
+    home = Home()
+    if os.path.exists(home.stopped) or not os.path.exists(home.store):
+        return 0, 0
+    seat = None if actor else _seat()
+    try:
+        if actor or seat:
+            try:
+                with HostedClient(actor, seat=seat, timeout=HUB_SECONDS) as client:
+                    notice = client.turn("look")
+                return notice.unread, notice.owner_unread
+            except HubbubError as error:
+                if error.code != "IDENTITY_NOT_REGISTERED":
+                    raise
+                return 0, 0
+        with Client(home=home.path, timeout=HUB_SECONDS) as person:
+            me = person.me.id
+            return 0, sum(agent.unread or 0 for agent in person.who(all=True) if agent.id == me)
+    except HubbubError:
+        # A status line has no room for an error. `hubbub doctor` explains.
+        return 0, 0
+
+
+def _seat() -> Seat | None:
+    event = read_event(INPUT_SECONDS)
+    # Of the hosts, only Claude Code runs a status line.
+    seat = Seat("claude", event.cwd, event.session) if event.session else ambient_seat()
+    if seat:
+        seat.take = False
+    return seat
+
+
+COMMAND = Command(
+    run,
+    about="""Print the unread counts of this coding agent and of you, such as "✉ 2 · you 1", or
+    nothing if there is no mail. It reads Claude Code's status line JSON from standard input, and
+    also suits a shell prompt. It leaves a stopped hub stopped.""",
+    examples=["hubbub statusline", "hubbub statusline --json"],
+)

@@ -1,0 +1,14 @@
+"""Life inside a coding agent's host. The hub decides names, notices and wakes; this translates.
+
+table, adapter          the hosts that hubbub knows, and what they have in common
+claude, codex, gemini   one host's events, answers and hook settings
+wording                 every sentence that a model or its user is shown
+hook_process            a hook that runs as a process of its own
+resident                the agent's presence inside the MCP server, and the hooks that call it
+calls                   the tool calls that are under way in that server
+side_door               how a hook process, or a line of shell, reaches that server
+quiet                   keeps the flag true that lets that shell skip the hub
+waking                  rouses an idle host
+
+A hook process runs at every step of an agent, so what it imports must be light.
+"""

@@ -1,0 +1,130 @@
+"""What the hosts' hooks have in common. A subclass states where one host differs."""
+
+from __future__ import annotations
+
+import json
+import os
+import re
+
+from hubbub.apps.hosts import wording
+from hubbub.local.seat import Seat, launching_process, working_folder
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Mapping
+    from typing import Any, TypeAlias
+
+    from hubbub.client.results import Notice
+    from hubbub.local.platform import Process
+
+    Json: TypeAlias = dict[str, Any]
+
+# The MCP server answers to this tool without listing it, so it costs the model nothing.
+HOOK_TOOL = "hook"
+# A hook gives up after this long. The host's own limit is only a backstop.
+HOOK_SECONDS = 4
+HOST_LIMIT_SECONDS = 10
+ID_LENGTH = 128
+# Only work gives a session a name. One that is opened and closed again takes none.
+NAMING_TURNS = ("prompt", "tool", "stop")
+
+
+class HookEvent:
+    """What a host tells a hook, with anything malformed left out."""
+
+    def __init__(self, fields: Mapping[str, object]) -> None:
+        self._fields = fields
+        self.name = self.text("hook_event_name") or ""
+        self.session = self.identifier("session_id")
+        self.subagent = self.identifier("agent_id")
+        self.tool_use = self.identifier("tool_use_id")
+        cwd = self.text("cwd")
+        self.cwd = cwd if cwd and os.path.isdir(cwd) else working_folder()
+
+    def text(self, field: str) -> str | None:
+        value = self._fields.get(field)
+        if isinstance(value, bool):
+            return str(value).lower()
+        # A host may leave the placeholder where its event lacks the field.
+        return value if isinstance(value, str) and value and not value.startswith("${") else None
+
+    def identifier(self, field: str) -> str | None:
+        value = self.text(field) or ""
+        is_word = value.isascii() and value.isprintable() and " " not in value
+        return value if is_word and 0 < len(value) <= ID_LENGTH else None
+
+
+class Host:
+    name: str
+    # How the name in its MCP `clientInfo` begins.
+    client_name: str
+    # The TURN event for each of its hook events.
+    turns: Mapping[str, str]
+    # The `decision` that keeps it from stopping. None if more context is enough.
+    refusal_to_stop: str | None = None
+    # Whether it tells the server of a call that it no longer waits for.
+    cancels_calls = True
+    # Whether its installed hooks can call the MCP server. If not, they use the side door.
+    hooks_call_server = True
+
+    def installed_hooks(
+        self, command: list[str], home: str | None, server: str = "hubbub"
+    ) -> dict[str, list[Json]]:
+        """Return what belongs under "hooks" in the host's settings.
+
+        `command` runs hubbub, `home` is a HUBBUB_HOME other than the default, and `server` is the
+        host's name for the MCP server.
+        """
+        raise NotImplementedError
+
+    def is_ours(self, hook: Mapping[str, object]) -> bool:
+        """Return whether one item of an entry's "hooks" is hubbub's, of whatever version."""
+        if hook.get("type") == "mcp_tool":
+            return hook.get("tool") == HOOK_TOOL and "hubbub" in str(hook.get("server"))
+        runs_us = rf"\bhubbub(\.exe)?['\"]?( --as[ =]\S+)? '?hook'? '?{self.name}\b"
+        return hook.get("name") == "hubbub" or bool(re.search(runs_us, str(hook.get("command"))))
+
+    def turn(self, event: HookEvent) -> str | None:
+        """Return the TURN event to report, or None if the hub need not hear of this."""
+        # What a subagent's hook says goes to the subagent, and its steps are not its parent's.
+        if event.subagent:
+            return None
+        # Compacting happens in mid-turn, and clearing or resuming does not close the host.
+        if event.text("source") == "compact" or event.text("reason") in ("clear", "resume"):
+            return None
+        return self.turns.get(event.name)
+
+    def process(self) -> Process | None:
+        """Return the host's process as a hook sees it, if it holds one conversation at a time."""
+        return launching_process()
+
+    def seat(self, event: HookEvent, process: Process | None, take: bool) -> Seat:
+        return Seat(self.name, event.cwd, event.session, process.key if process else None, take)
+
+    def answer(self, event: HookEvent, notice: Notice) -> str:
+        """Return a hook's output, which is empty if there is nothing to tell."""
+        output: Json = {}
+        stopping = self.turns[event.name] == "stop"
+        if notice.announce:
+            text = wording.notice(notice, stopping)
+            if stopping and self.refusal_to_stop:
+                output = {"decision": self.refusal_to_stop, "reason": text}
+            else:
+                context = {"hookEventName": event.name, "additionalContext": text}
+                output = {"hookSpecificOutput": context}
+        if notice.owner_announce:
+            output["systemMessage"] = wording.for_owner(notice.owner_unread)
+        return json.dumps(output) if output else ""
+
+
+def server_hook(server: str, event: str, *fields: str, matcher: str | None = None) -> list[Json]:
+    """Return the entries that have the host pass these fields of an event to the MCP server."""
+    arguments = {field: f"${{{field}}}" for field in ("session_id", "cwd", *fields)}
+    hook = {
+        "type": "mcp_tool",
+        "server": server,
+        "tool": HOOK_TOOL,
+        "input": {"hook_event_name": event, **arguments},
+        "timeout": HOST_LIMIT_SECONDS,
+    }
+    return [{"matcher": matcher, "hooks": [hook]} if matcher else {"hooks": [hook]}]

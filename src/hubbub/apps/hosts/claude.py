@@ -1,0 +1,62 @@
+"""Claude Code."""
+
+from __future__ import annotations
+
+import re
+
+from hubbub.apps.hosts.adapter import HookEvent, Host, server_hook
+from hubbub.local.seat import claude_process, launching_process
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from hubbub.apps.hosts.adapter import Json
+    from hubbub.local.platform import Process
+
+TURNS = {
+    "SessionStart": "idle",
+    "UserPromptSubmit": "prompt",
+    "PostToolUse": "tool",
+    "PostToolBatch": "tool",
+    "Stop": "stop",
+    # A turn that fails or is interrupted has no Stop.
+    "StopFailure": "idle",
+    "PostToolUseFailure": "idle",
+    "Notification": "idle",
+    "SessionEnd": "end",
+}
+
+
+class Claude(Host):
+    name = "claude"
+    client_name = "claude-code"
+    turns = TURNS
+
+    def installed_hooks(
+        self, command: list[str], home: str | None, server: str = "hubbub"
+    ) -> dict[str, list[Json]]:
+        our_tools = f"mcp__{re.sub(r'[^A-Za-z0-9_-]', '_', server)}__.*"
+        # For each event: when it applies, and the fields that the server needs.
+        hooks: dict[str, tuple[str | None, list[str]]] = {
+            "SessionStart": ("clear|resume", []),
+            "UserPromptSubmit": (None, ["agent_id"]),
+            "PreToolUse": (our_tools, ["agent_id", "tool_use_id"]),
+            "PostToolBatch": (None, ["agent_id"]),
+            "PostToolUseFailure": (None, ["agent_id", "is_interrupt"]),
+            "Stop": (None, ["agent_id"]),
+            "StopFailure": (None, ["agent_id"]),
+            "Notification": ("idle_prompt", ["notification_type"]),
+        }
+        return {
+            event: server_hook(server, event, *fields, matcher=matcher)
+            for event, (matcher, fields) in hooks.items()
+        }
+
+    def turn(self, event: HookEvent) -> str | None:
+        if event.name == "PostToolUseFailure" and event.text("is_interrupt") != "true":
+            return None
+        if event.name == "Notification" and event.text("notification_type") != "idle_prompt":
+            return None
+        return super().turn(event)
+
+    def process(self) -> Process | None:
+        return claude_process() or launching_process()

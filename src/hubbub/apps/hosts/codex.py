@@ -1,0 +1,34 @@
+"""Codex."""
+
+from __future__ import annotations
+
+from hubbub.apps.hosts.adapter import Host, server_hook
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from hubbub.apps.hosts.adapter import Json
+
+TURNS = {
+    "UserPromptSubmit": "prompt",
+    "PostToolUse": "tool",
+    "Stop": "stop",
+    "Interrupt": "idle",
+    "SessionEnd": "end",
+}
+
+
+class Codex(Host):
+    name = "codex"
+    client_name = "codex"
+    turns = TURNS
+    refusal_to_stop = "block"
+
+    def installed_hooks(
+        self, command: list[str], home: str | None, server: str = "hubbub"
+    ) -> dict[str, list[Json]]:
+        # Codex fails a hook that names a field its event lacks, as `agent_id` may be, and allows
+        # no server hook at the end of a session. The server's own end says as much.
+        return {event: server_hook(server, event) for event in TURNS if event != "SessionEnd"}
+
+    def process(self) -> None:
+        """One daemon runs the hooks and servers of every conversation."""

@@ -1,0 +1,66 @@
+"""Gemini CLI. Its hooks cannot call an MCP server, so a line of shell stands before Python."""
+
+from __future__ import annotations
+
+import os
+
+from hubbub.apps.hosts.adapter import HOST_LIMIT_SECONDS, NAMING_TURNS, Host
+from hubbub.apps.hosts.side_door import shell_shortcut
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from hubbub.apps.hosts.adapter import Json
+
+TURNS = {
+    "SessionStart": "idle",
+    "BeforeAgent": "prompt",
+    "AfterTool": "tool",
+    "AfterAgent": "stop",
+    "SessionEnd": "end",
+}
+
+
+class Gemini(Host):
+    name = "gemini"
+    client_name = "gemini-cli"
+    turns = TURNS
+    refusal_to_stop = "deny"
+    cancels_calls = False
+    hooks_call_server = False
+
+    def installed_hooks(
+        self, command: list[str], home: str | None, server: str = "hubbub"
+    ) -> dict[str, list[Json]]:
+        words = [*command, "hook", self.name]
+        entries: dict[str, list[Json]] = {}
+        for event, turn in TURNS.items():
+            line = _powershell(words, home) if os.name == "nt" else _shell(words, home, turn)
+            hook = {"type": "command", "name": "hubbub", "command": line}
+            entries[event] = [{"hooks": [{**hook, "timeout": HOST_LIMIT_SECONDS * 1000}]}]
+        return entries
+
+
+def _shell(words: list[str], home: str | None, turn: str) -> str:
+    setting = f"HUBBUB_HOME={_quoted(home)} " if home else ""
+    # The host shows standard error to the user, and takes most exit codes for a refusal.
+    line = f"{setting}{' '.join(map(_quoted, words))} 2>/dev/null || :"
+    if turn not in NAMING_TURNS:
+        return line
+    # Spelt so that the host, which fills in $NAME and ${NAME:-…} unquoted, leaves it alone.
+    folder = _quoted(home) if home else "${HUBBUB_HOME-~/.hubbub}"
+    return f"{shell_shortcut(folder, turn, '$GEMINI_SESSION_ID')} || {line}"
+
+
+def _quoted(word: str) -> str:
+    import shlex
+
+    # The host fills in variables even between single quotes.
+    return shlex.quote(word).replace("$", "$''")
+
+
+def _powershell(words: list[str], home: str | None) -> str:  # pragma: no cover
+    def quoted(word: str) -> str:
+        return "'" + word.replace("'", "''") + "'"
+
+    setting = f"$env:HUBBUB_HOME = {quoted(home)}; " if home else ""
+    return f"{setting}& {' '.join(map(quoted, words))}"

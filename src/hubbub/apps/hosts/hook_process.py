@@ -1,0 +1,84 @@
+"""A hook that runs as a process of its own. It needs no MCP server, but keeps one informed."""
+
+from __future__ import annotations
+
+import _thread
+import json
+import os
+import time
+
+from hubbub.apps.hosts.adapter import HOOK_SECONDS, NAMING_TURNS, HookEvent, Host
+from hubbub.apps.hosts.side_door import SideDoor
+from hubbub.client.hosted import HostedClient
+from hubbub.client.results import Notice
+from hubbub.local.home import Home
+from hubbub.local.platform import has_input
+from hubbub.protocol.errors import HubbubError
+
+READ_BYTES = 1 << 20
+# An event can hold a tool's whole result.
+MOST_EVENT_BYTES = 64 << 20
+
+
+def end_in_time() -> None:
+    """End this process without a word once a hook's time is up, whatever it waits for."""
+
+    def wait() -> None:
+        time.sleep(HOOK_SECONDS)
+        os._exit(0)
+
+    # Not threading, which is slow to import.
+    _thread.start_new_thread(wait, ())
+
+
+def read_event(patience: float = HOOK_SECONDS) -> HookEvent:
+    """Read one JSON object from standard input, closed or not. Anything else is an empty event."""
+    data = bytearray()
+    try:
+        while len(data) < MOST_EVENT_BYTES and not os.isatty(0) and has_input(0, patience):
+            if not (part := os.read(0, READ_BYTES)):
+                break
+            data += part
+            if part.rstrip().endswith(b"}") and (fields := _object(data)) is not None:
+                return HookEvent(fields)
+    except OSError:
+        pass  # Standard input is closed.
+    return HookEvent({})
+
+
+def _object(data: bytearray) -> dict[str, object] | None:
+    try:
+        value = json.loads(data.decode("utf-8-sig", "replace"))
+    except (ValueError, RecursionError):
+        return None
+    return value if isinstance(value, dict) else None
+
+
+def run_hook(host: Host, event: HookEvent, actor: str | None) -> str:
+    """Return the hook's output, which is empty if there is no mail or no hub."""
+    turn, process = host.turn(event), host.process()
+    door = SideDoor(Home(), process.pid) if process else None
+    if door and event.name == "PreToolUse" and event.subagent and event.tool_use:
+        door.tell("subagent", event.tool_use)
+    if turn is None or not (event.session or actor or os.environ.get("HUBBUB_AS")):
+        return ""
+    seat = host.seat(event, process, take=turn in NAMING_TURNS)
+    try:
+        with HostedClient(actor, seat=seat, timeout=HOOK_SECONDS) as client:
+            notice = client.turn(turn)
+    except HubbubError:
+        return ""
+    if door:
+        if turn in NAMING_TURNS:
+            notice = _with_what_is_owed(notice, door)
+        door.tell("did", turn, event.session)
+    return host.answer(event, notice)
+
+
+def _with_what_is_owed(notice: Notice, door: SideDoor) -> Notice:
+    fields = notice.to_json()
+    if door.collect("mail") and notice.unread:
+        fields["announce"] = True
+    if door.collect("owner") and notice.owner_unread:
+        fields["owner_announce"] = True
+    return Notice(fields)

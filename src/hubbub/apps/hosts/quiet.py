@@ -1,0 +1,53 @@
+"""Keeps the side door's `quiet` flag true to the agent's mailbox."""
+
+from __future__ import annotations
+
+import asyncio
+
+from hubbub.apps.hosts.side_door import SideDoor
+from hubbub.client.async_hosted import AsyncHostedClient
+
+# The events after which the count of unread mail may differ.
+MAIL_EVENTS = ("MSG", "RECEIPT", "GAP")
+
+
+class Quiet:
+    """A flag that is wrongly down costs a hook some time; one wrongly up would hide mail."""
+
+    def __init__(self, client: AsyncHostedClient, door: SideDoor) -> None:
+        self._client = client
+        self._door = door
+        self._in_doubt = asyncio.Event()
+
+    def doubt(self) -> None:
+        """Lower the flag until the hub has been asked again."""
+        self._door.set_quiet(False)
+        self._in_doubt.set()
+
+    def recount(self) -> None:
+        """Ask the hub again, since mail may have been read."""
+        self._in_doubt.set()
+
+    async def keep(self) -> None:
+        """Run until the hub refuses, or stays away."""
+        halves = [asyncio.create_task(self._listen()), asyncio.create_task(self._count())]
+        self.recount()
+        try:
+            await asyncio.wait(halves, return_when=asyncio.FIRST_COMPLETED)
+        finally:
+            self._door.set_quiet(False)
+            for half in halves:
+                half.cancel()
+            await asyncio.gather(*halves, return_exceptions=True)
+
+    async def _listen(self) -> None:
+        async for event in self._client.events():
+            if event.type in MAIL_EVENTS:
+                self.doubt()
+
+    async def _count(self) -> None:
+        while await self._in_doubt.wait():
+            self._in_doubt.clear()
+            unread = (await self._client.turn("look")).unread
+            if not self._in_doubt.is_set():
+                self._door.set_quiet(not unread)

@@ -1,0 +1,231 @@
+"""A coding agent's presence for as long as its host runs. It lives in the MCP server."""
+
+from __future__ import annotations
+
+import asyncio
+import os
+from collections import deque
+from collections.abc import AsyncIterator, Callable, Coroutine, Mapping
+from contextlib import asynccontextmanager, suppress
+from typing import NamedTuple
+
+from hubbub.apps.hosts.adapter import HOOK_SECONDS, NAMING_TURNS, HookEvent, Host
+from hubbub.apps.hosts.calls import Calls
+from hubbub.apps.hosts.quiet import Quiet
+from hubbub.apps.hosts.side_door import SideDoor
+from hubbub.apps.hosts.table import host_of_client
+from hubbub.apps.hosts.waking import find_bell, ring_until_failure
+from hubbub.client.async_hosted import AsyncHostedClient
+from hubbub.client.results import Notice
+from hubbub.local.home import Home
+from hubbub.local.platform import find_process
+from hubbub.local.seat import Seat, codex_seat, launching_process, working_folder
+from hubbub.protocol.errors import HubbubError
+
+MOST_SUBAGENT_CALLS = 1000
+MOST_WAITING_TURNS = 100
+CLAUDE_CALL_ID = "claudecode/toolUseId"
+
+Meta = Mapping[str, object] | None
+
+
+class Call(NamedTuple):
+    """`is_subagent` says that a subagent acts in its parent's name, and must leave its mail alone.
+
+    A Codex subagent is an agent of its own, with its own mail, so for it this is false.
+    """
+
+    client: AsyncHostedClient
+    is_subagent: bool
+
+
+class Resident:
+    """Acts as the script `actor` or $HUBBUB_AS, else as the coding agent of the host."""
+
+    def __init__(self, actor: str | None = None) -> None:
+        self._actor = actor or os.environ.get("HUBBUB_AS") or None
+        self._client = AsyncHostedClient(self._actor, resident=True)
+        self._home = Home()
+        self._greeted = False
+        self._host: Host | None = None
+        self._seat = Seat("agent", working_folder(), take=False)
+        self._seated = False
+        # A login that is refused fails every request that waits for it, so one is made at a time.
+        self._logging_in = asyncio.Lock()
+        self._calls = Calls()
+        self._subagent_calls: deque[object] = deque(maxlen=MOST_SUBAGENT_CALLS)
+        self._door: SideDoor | None = None
+        self._pipe: int | None = None
+        self._door_lines: deque[tuple[str, str, str | None]] = deque(maxlen=MOST_WAITING_TURNS)
+        self._quiet: Quiet | None = None
+        self._jobs: dict[str, asyncio.Task[None]] = {}
+
+    async def __aenter__(self) -> Resident:
+        return self
+
+    async def __aexit__(self, *exception: object) -> None:
+        if self._pipe is not None:
+            asyncio.get_running_loop().remove_reader(self._pipe)
+        if self._door:
+            self._door.close()
+        for job in self._jobs.values():
+            job.cancel()
+        await asyncio.gather(*self._jobs.values(), return_exceptions=True)
+        await self._client.close()
+
+    async def greet(self, client_name: str | None) -> None:
+        """Learn who the host is. It never waits for the hub, and only the first greeting counts."""
+        if self._greeted:
+            return
+        self._greeted = True
+        self._host = host = host_of_client(client_name)
+        cwd = self._seat.cwd
+        if host and host.name != "codex" and (process := launching_process()):
+            # A host passes on the variables of any other host that it runs under.
+            session = os.environ.get("CLAUDE_CODE_SESSION_ID") if host.name == "claude" else None
+            self._seat = Seat(host.name, cwd, session or None, process.key, take=False)
+            self._open_door(host, process.pid)
+            known = os.path.exists(self._home.store)
+        else:
+            server = find_process(os.getpid())
+            key = server.key if server else os.urandom(8).hex()
+            self._seat = Seat(host.name if host else client_name or "", cwd, None, key, take=False)
+            known = False
+        if self._actor or known:
+            self._start("greeting", lambda: self._attach(self._seat))
+
+    @asynccontextmanager
+    async def call(self, client_name: str | None, meta: Meta) -> AsyncIterator[Call]:
+        """Run a tool's body as the agent. Raises INTERRUPTED if the host abandons the turn."""
+        await self.greet(client_name)
+        meta = meta or {}
+        # What a hook said before this call was made must be known before it begins.
+        self._read_door()
+        thread = self._codex_thread(meta)
+        if thread:
+            session = HookEvent(meta).identifier("sessionId")
+            seat = codex_seat(self._seat.cwd, thread, session)
+        else:
+            seat = self._seat_for(None, take=True)
+        try:
+            with self._calls.running():
+                await self._attach(seat)
+                yield Call(self._client, meta.get(CLAUDE_CALL_ID) in self._subagent_calls)
+        finally:
+            if self._quiet:
+                self._quiet.recount()
+
+    async def hook(self, client_name: str | None, meta: Meta, arguments: Meta) -> str:
+        """Return the output of a hook that the host runs as a tool call. It never fails."""
+        await self.greet(client_name)
+        host, meta, event = self._host, meta or {}, HookEvent(arguments or {})
+        # A model that called this itself could name another agent's session.
+        if host is None or not host.hooks_call_server or CLAUDE_CALL_ID in meta:
+            return ""
+        if event.subagent and event.tool_use:
+            self._subagent_calls.append(event.tool_use)
+        thread, turn = self._codex_thread(meta), host.turn(event)
+        if turn is None or (thread and thread != event.session):
+            return ""
+        if host.name == "codex" and event.session:
+            seat = codex_seat(event.cwd, event.session, None, take=turn in NAMING_TURNS)
+        else:
+            seat = self._seat_for(event.session, turn in NAMING_TURNS)
+        notice = await self._report(seat, turn)
+        return host.answer(event, notice) if notice else ""
+
+    # The agent and the hub
+
+    def _codex_thread(self, meta: Mapping[str, object]) -> str | None:
+        is_codex = self._host is not None and self._host.name == "codex"
+        return HookEvent(meta).identifier("threadId") if is_codex else None
+
+    def _seat_for(self, session: str | None, take: bool) -> Seat:
+        seat = self._seat
+        return Seat(seat.host, seat.cwd, session or seat.session, seat.process, take or seat.take)
+
+    async def _attach(self, seat: Seat) -> None:
+        """Be logged in with `seat`, and from then on listen for reasons to wake the agent."""
+        async with self._logging_in:
+            moved = seat.session != self._seat.session or seat.take > self._seat.take
+            if moved:
+                self._seat = seat
+            if self._actor or (self._seated and not moved):
+                await self._client.connect()
+            else:
+                self._seated = True
+                if self._quiet:
+                    self._quiet.doubt()
+                await self._client.move_to(self._seat)
+        self._start("waking", self._wake)
+        if self._quiet:
+            self._start("quiet", self._quiet.keep)
+
+    async def _report(self, seat: Seat, turn: str) -> Notice | None:
+        """Tell the hub of a turn, or give up in the time that a hook has."""
+
+        async def report() -> Notice:
+            await self._attach(seat)
+            return await self._client.turn(turn)
+
+        if os.path.exists(self._home.stopped):
+            return None
+        try:
+            return await asyncio.wait_for(report(), HOOK_SECONDS)
+        except (HubbubError, asyncio.TimeoutError):
+            return None
+
+    async def _wake(self) -> None:
+        if self._host and (bell := find_bell(self._seat.host, self._seat.session)):
+            await ring_until_failure(self._client, bell, self._calls)
+
+    def _start(self, name: str, work: Callable[[], Coroutine[object, object, None]]) -> None:
+        """Run a job unless it is running. One that fails starts again at the next sign of life."""
+
+        async def job() -> None:
+            with suppress(HubbubError):
+                await work()
+
+        if name not in self._jobs or self._jobs[name].done():
+            self._jobs[name] = asyncio.create_task(job(), name=f"hubbub-{name}")
+
+    # Hooks that run outside this process
+
+    def _open_door(self, host: Host, host_pid: int) -> None:
+        door = SideDoor(self._home, host_pid)
+        try:
+            self._pipe = door.open()
+        except (OSError, HubbubError):
+            return  # Hooks then ask the hub themselves.
+        self._door = door
+        asyncio.get_running_loop().add_reader(self._pipe, self._read_door)
+        if not host.hooks_call_server:
+            self._quiet = Quiet(self._client, door)
+            # Asked for now, so that the first login brings them.
+            self._client.events()
+
+    def _read_door(self) -> None:
+        for words in self._door.lines() if self._door else []:
+            match words:
+                case ["subagent", tool_use]:
+                    self._subagent_calls.append(tool_use)
+                case [("relay" | "did") as verb, turn, *session]:
+                    if turn != "tool" and self._host and not self._host.cancels_calls:
+                        self._calls.abandon()
+                    self._door_lines.append((verb, turn, session[0] if session else None))
+                    self._start("door", self._follow_door)
+
+    async def _follow_door(self) -> None:
+        while self._door and self._door_lines:
+            verb, turn, session = self._door_lines.popleft()
+            if turn == "end":
+                continue
+            # The hook has let the agent stop, so it is too late for the hub to object.
+            report = "look" if verb == "did" else "idle" if turn == "stop" else turn
+            notice = await self._report(self._seat_for(session, turn in NAMING_TURNS), report)
+            if notice and notice.announce:
+                self._door.owe("mail")
+            if notice and notice.owner_announce:
+                self._door.owe("owner")
+            if self._quiet and verb == "did":
+                self._quiet.recount()

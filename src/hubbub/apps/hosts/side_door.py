@@ -1,0 +1,134 @@
+"""How a hook outside the MCP server reaches the server of the same host process.
+
+The server keeps a folder, `hosts/<the host's pid>` in the home:
+
+    pipe    a FIFO of lines `VERB WORD…`, which hooks write without waiting
+    quiet   holds the server's pid while the agent has no mail; a hook may then skip the hub
+    owed-*  notices that the hub gave to the server, and that the next hook is to show
+
+A line is `relay TURN SESSION` (report this turn), `did TURN SESSION` (the hook has reported it)
+or `subagent TOOL_USE_ID` (a subagent is about to make this call).
+"""
+
+from __future__ import annotations
+
+import os
+
+from hubbub.local.files import remove_if_present
+from hubbub.local.platform import open_fifo
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from hubbub.local.home import Home
+
+FOLDER = "hosts"
+# As much as a pipe holds, so a read never ends inside a line.
+READ_BYTES = 1 << 20
+
+
+def shell_shortcut(home: str, turn: str, session: str) -> str:
+    """Return shell builtins that relay a turn, or fail if the hub must be asked.
+
+    `home` and `session` are shell words.
+    """
+    return (
+        f"hubbub_door={home}/{FOLDER}/$PPID; "
+        '{ read -r hubbub_pid <"$hubbub_door/quiet" && kill -0 "$hubbub_pid" && '
+        f'[ -p "$hubbub_door/pipe" ] && echo relay {turn} {session} 1<>"$hubbub_door/pipe"; '
+        "} 2>/dev/null"
+    )
+
+
+class SideDoor:
+    """The door only saves time or adds to what works without it, so no method but `open` fails."""
+
+    def __init__(self, home: Home, host_pid: int) -> None:
+        self._home = home
+        self._folder = os.path.join(home.file(FOLDER), str(host_pid))
+        self._pipe: int | None = None
+
+    # The hook's side
+
+    def tell(self, *words: str | None) -> None:
+        try:
+            pipe = open_fifo(self._file("pipe"))
+            try:
+                os.write(pipe, f"{' '.join(filter(None, words))}\n".encode())
+            finally:
+                os.close(pipe)
+        except OSError:
+            return  # No server is there, or it has stopped reading.
+
+    def collect(self, notice: str) -> bool:
+        """Return whether this notice was owed. It no longer is."""
+        return self._remove(f"owed-{notice}")
+
+    # The server's side
+
+    def open(self) -> int:
+        """Return the descriptor that lines arrive on. Raises OSError or HubbubError."""
+        self._home.create()
+        os.makedirs(self._folder, mode=0o700, exist_ok=True)
+        self._empty()
+        self._pipe = open_fifo(self._file("pipe"), create=True)
+        return self._pipe
+
+    def lines(self) -> list[list[str]]:
+        """Return the words of each line that has arrived."""
+        try:
+            data = b"" if self._pipe is None else os.read(self._pipe, READ_BYTES)
+        except BlockingIOError:
+            return []
+        return [line.split() for line in data.decode("ascii", "replace").splitlines()]
+
+    def owe(self, notice: str) -> None:
+        self._write(f"owed-{notice}", "")
+        self.set_quiet(False)
+
+    def set_quiet(self, quiet: bool) -> None:
+        if not quiet or any(name.startswith("owed-") for name in self._names()):
+            self._remove("quiet")
+        elif not os.path.exists(self._file("quiet")):
+            # A reader that finds it half written fails, which sends it to the hub.
+            self._write("quiet", f"{os.getpid()}\n")
+
+    def close(self) -> None:
+        if self._pipe is None:
+            return
+        pipe, self._pipe = self._pipe, None
+        try:
+            # A host that restarts its server may have let the new one in already.
+            if os.path.samestat(os.fstat(pipe), os.stat(self._file("pipe"))):
+                self._empty()
+                os.rmdir(self._folder)
+        except OSError:
+            return  # The home is gone or damaged.
+        finally:
+            os.close(pipe)
+
+    def _empty(self) -> None:
+        for name in self._names():
+            remove_if_present(self._file(name))
+
+    def _names(self) -> list[str]:
+        try:
+            return os.listdir(self._folder)
+        except OSError:
+            return []
+
+    def _write(self, name: str, text: str) -> None:
+        try:
+            with open(self._file(name), "w", encoding="ascii") as file:
+                file.write(text)
+        except OSError:
+            return
+
+    def _remove(self, name: str) -> bool:
+        try:
+            os.unlink(self._file(name))
+        except OSError:
+            return False
+        return True
+
+    def _file(self, name: str) -> str:
+        return os.path.join(self._folder, name)
