@@ -1,0 +1,123 @@
+from __future__ import annotations
+
+from argparse import Namespace
+from dataclasses import asdict, dataclass, field
+
+from hubbub.apps.cli.command import Argument, Command, UsageError, flag
+from hubbub.apps.cli.output import Output
+from hubbub.apps.mcp.tool_sets import DEFAULT_SETS, TOOL_SETS
+from hubbub.apps.setup import launcher
+from hubbub.apps.setup.places import PLACES, Place, choose, shortened
+from hubbub.apps.setup.plan import Plan
+from hubbub.protocol.errors import HubbubError
+
+HEADLINES = {
+    "installed": "set up",
+    "removed": "removed",
+    "unchanged": "nothing to change",
+    "planned": "would change",
+    "failed": "FAILED, and left as it was",
+}
+
+
+@dataclass
+class Outcome:
+    host: str
+    state: str
+    files: list[str] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+    diff: list[str] = field(default_factory=list)
+    error: dict[str, object] | None = None
+
+
+def run(args: Namespace, output: Output) -> None:
+    if args.remove and args.tools is not None:
+        raise UsageError("--tools has no meaning with --remove.")
+    tools = None if args.tools is None else _checked(args.tools)
+    places = choose(args.host or ())
+    command = None if args.remove else launcher.find_command()
+    outcomes = [(place, _change(place, command, tools, args.dry_run)) for place in places]
+    steps = _steps(outcomes)
+    for place, outcome in outcomes:
+        output.progress(*_report(place, outcome))
+    if steps:
+        output.progress("", "Left to you:", *(f"  - {step}" for step in steps))
+    data = {"hosts": [asdict(outcome) for _, outcome in outcomes], "steps": steps}
+    if errors := [
+        f"{p.title}: {outcome.error['message']}" for p, outcome in outcomes if outcome.error
+    ]:
+        raise HubbubError("SETUP_FAILED", " ".join(errors), {**data})
+    output.result(data, *(["Nothing was written."] if args.dry_run else []))
+
+
+def _checked(tools: str) -> str:
+    names = list(dict.fromkeys(name.strip() for name in tools.split(",")))
+    if unknown := [name for name in names if name not in TOOL_SETS]:
+        raise UsageError(f"{unknown[0]!r} is not a tool set. Choose from {', '.join(TOOL_SETS)}.")
+    return ",".join(names)
+
+
+def _change(place: Place, command: list[str] | None, tools: str | None, dry_run: bool) -> Outcome:
+    """Install `command` in one host, or with None remove hubbub from it."""
+    try:
+        plan = Plan(place)
+        if command:
+            plan.install(command, tools)
+        else:
+            plan.remove()
+        if not dry_run:
+            plan.carry_out()
+    except HubbubError as error:
+        return Outcome(place.name, "failed", error={"message": error.message, **error.details})
+    files = [file.path for file in plan.changes]
+    state = "planned" if dry_run else "installed" if command else "removed"
+    diff = plan.diff() if dry_run else []
+    return Outcome(place.name, state if files else "unchanged", files, plan.notes, diff)
+
+
+def _report(place: Place, outcome: Outcome) -> list[str]:
+    settings = dict.fromkeys([place.servers_file, place.hooks_file])
+    parts = [shortened(path) for path in settings if path in outcome.files]
+    parts += ["slash commands"] if len(parts) < len(outcome.files) else []
+    where = f" ({', '.join(parts)})" if parts else ""
+    notes = [f"  {note}" for note in outcome.notes]
+    return [f"{place.title}: {HEADLINES[outcome.state]}{where}", *notes, *outcome.diff]
+
+
+def _steps(outcomes: list[tuple[Place, Outcome]]) -> list[str]:
+    changed = [place.title for place, done in outcomes if done.state in ("installed", "removed")]
+    installed = {place.name: place for place, done in outcomes if done.state == "installed"}
+    steps = [f"Restart any open session of {', '.join(changed)}."] if changed else []
+    for place, outcome in outcomes:
+        if place.name == "codex" and place.name in installed and place.hooks_file in outcome.files:
+            steps.append("Start Codex and trust hubbub's hooks. Until then it gets no notices.")
+    if installed and launcher.is_temporary():
+        steps.append("This hubbub runs from a cache. Install it for good and run setup again.")
+    if installed:
+        steps.append("Check the result with `hubbub doctor`.")
+    if "claude" in installed:
+        steps.append(
+            "Optional: make `hubbub statusline` Claude Code's status line, for unread counts."
+        )
+    return steps
+
+
+COMMAND = Command(
+    run,
+    Argument(
+        "--host",
+        f"only this host, found or not: {', '.join(PLACES)}; may be repeated",
+        metavar="HOST",
+        choices=list(PLACES),
+        action="append",
+    ),
+    Argument(
+        "--tools", f"the tool sets to offer (at first: {','.join(DEFAULT_SETS)})", metavar="SET,..."
+    ),
+    flag("--remove", "take out what setup put in"),
+    flag("--dry-run", "show the changes and write nothing"),
+    about="""Add hubbub's MCP server, hooks, permissions and slash commands to Claude Code, Codex and
+    Gemini CLI, whichever are installed. Everything else in their settings stays as it is, and
+    running it again is harmless.""",
+    examples=["hubbub setup", "hubbub setup --host codex --dry-run", "hubbub setup --remove"],
+)

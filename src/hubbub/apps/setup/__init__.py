@@ -1,0 +1,1 @@
+"""Putting hubbub into the settings of coding hosts, taking it out again, and checking it."""

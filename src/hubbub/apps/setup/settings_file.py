@@ -1,0 +1,131 @@
+"""A file that belongs to the user: read whole, and replaced so that only its text changes."""
+
+from __future__ import annotations
+
+import codecs
+import os
+import re
+import stat
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from hubbub.apps.setup.json_syntax import Malformed
+from hubbub.local.files import remove_if_present
+from hubbub.protocol.errors import HubbubError
+
+# UTF-32's little-endian mark begins with UTF-16's, so it goes first.
+_MARKS = (
+    (codecs.BOM_UTF32_LE, "utf-32-le"),
+    (codecs.BOM_UTF32_BE, "utf-32-be"),
+    (codecs.BOM_UTF16_LE, "utf-16-le"),
+    (codecs.BOM_UTF16_BE, "utf-16-be"),
+    (codecs.BOM_UTF8, "utf-8"),
+    (b"", "utf-8"),
+)
+
+
+class SettingsFile:
+    """`original` is the text as found, and `text` as it should be. None means no file."""
+
+    def __init__(self, path: str) -> None:
+        self.path = path
+        # A link into a repository of dotfiles stays a link: its target is what changes.
+        self._target = os.path.realpath(path)
+        self._found = self._read()
+        data = self._found or b""
+        self.mark, self.encoding = next(row for row in _MARKS if data.startswith(row[0]))
+        # Bytes of another code page, in a comment perhaps, come back out as they went in.
+        self._errors = "surrogateescape" if self.encoding == "utf-8" else "surrogatepass"
+        try:
+            text = data[len(self.mark) :].decode(self.encoding, self._errors)
+        except UnicodeDecodeError:
+            raise self.refusal(f"it is not whole {self.encoding.upper()} text") from None
+        if "\0" in text[:2]:
+            raise self.refusal("it looks like UTF-16 with no byte-order mark", "Save it as UTF-8")
+        self.original = None if self._found is None else text
+        self.text = self.original
+
+    @property
+    def is_changed(self) -> bool:
+        return self.text != self.original
+
+    @contextmanager
+    def placing_faults(self) -> Iterator[None]:
+        """Turn Malformed into a failure that names this file, the line and the column."""
+        try:
+            yield
+        except Malformed as fault:
+            lines = re.split(r"\r\n|\n|\r", (self.original or "")[: fault.offset])
+            line, column = len(lines), len(lines[-1]) + 1
+            error = self.refusal(f"at line {line}, column {column}, {fault.problem}")
+            error.details.update(line=line, column=column)
+            raise error from None
+
+    def check_writable(self) -> None:
+        """Refuse by the mode too, since root could write what its owner has marked read-only."""
+        folder = os.path.dirname(self._target)
+        while not os.path.lexists(folder):
+            folder = os.path.dirname(folder)
+        if not os.path.isdir(folder):
+            raise self.refusal(f"{folder} is not a folder")
+        for path in [folder] if self._found is None else [self._target, folder]:
+            if not (os.stat(path).st_mode & 0o222 and os.access(path, os.W_OK)):
+                what = "it" if path == self._target else f"the folder {path}"
+                raise self.refusal(f"{what} is read-only", "Make it writable")
+
+    def save(self) -> None:
+        if self._read() != self._found:
+            raise self.refusal("another program has just changed it", "Let that program finish")
+        text = self.text
+        self._write(None if text is None else self.mark + text.encode(self.encoding, self._errors))
+
+    def revert(self) -> None:
+        self._write(self._found)
+
+    def refusal(self, problem: str, remedy: str = "Fix that") -> HubbubError:
+        return HubbubError(
+            "SETUP_FAILED",
+            f"Cannot use {self.path}: {problem}. {remedy}, then run `hubbub setup` again.",
+            {"file": self.path},
+        )
+
+    def _read(self) -> bytes | None:
+        try:
+            if not stat.S_ISREG(os.stat(self._target).st_mode):
+                raise self.refusal("it is not a file")
+            with open(self._target, "rb") as file:
+                return file.read()
+        except FileNotFoundError:
+            return None
+        except OSError as error:
+            raise self.refusal(f"it cannot be read ({error.strerror})") from error
+
+    def _write(self, data: bytes | None) -> None:
+        try:
+            if data is None:
+                remove_if_present(self._target)
+            else:
+                _replace(self._target, data)
+        except OSError as error:
+            raise self.refusal(f"it cannot be written ({error.strerror})") from error
+
+
+def _replace(path: str, data: bytes) -> None:
+    """Write atomically, with the old file's mode and owner. A new file is private."""
+    folder, name = os.path.split(path)
+    os.makedirs(folder, exist_ok=True)
+    descriptor, draft = tempfile.mkstemp(".tmp", f".{name}.", folder)
+    try:
+        with open(descriptor, "wb") as file:
+            file.write(data)
+            file.flush()
+            os.fsync(descriptor)
+        if os.path.exists(path):
+            old, new = os.stat(path), os.stat(draft)
+            if (old.st_uid, old.st_gid) != (new.st_uid, new.st_gid):
+                os.chown(draft, old.st_uid, old.st_gid)
+            os.chmod(draft, stat.S_IMODE(old.st_mode))
+        os.replace(draft, path)
+    finally:
+        remove_if_present(draft)

@@ -1,0 +1,164 @@
+"""Editing TOML in place, with the same calls as `JsonDocument`."""
+
+from __future__ import annotations
+
+import re
+import sys
+from typing import Any
+
+import tomlkit
+from tomlkit.container import OutOfOrderTableProxy
+from tomlkit.exceptions import TOMLKitError
+from tomlkit.items import InlineTable, Table
+
+from hubbub.apps.setup.json_document import Path
+from hubbub.apps.setup.json_syntax import Malformed
+
+if sys.version_info >= (3, 11):
+    import tomllib
+else:  # pragma: no cover
+    import tomli as tomllib
+
+KINDS = {dict: "a table", list: "an array"}
+_DOOMED = "hubbub removes this header"
+
+
+class TomlDocument:
+    """Raises Malformed, here and in `get`, and from an edit that would change anything else."""
+
+    def __init__(self, text: str) -> None:
+        self._newline = "\r\n" if "\r\n" in text else "\n"
+        self._lacks_newline = bool(text) and not text.endswith("\n")
+        self._lines = text + self._newline if self._lacks_newline else text
+        self._values = _read(text)
+
+    @property
+    def text(self) -> str:
+        return re.sub(r"\r?\n\Z", "", self._lines) if self._lacks_newline else self._lines
+
+    def get(self, path: Path, kind: type = object) -> Any:
+        value: Any = self._values
+        for depth, key in enumerate(path):
+            if not isinstance(value, dict):
+                raise self._wrong_shape(path[:depth], dict)
+            if (value := value.get(key)) is None:
+                return None
+        if not isinstance(value, kind):
+            raise self._wrong_shape(path, kind)
+        return value
+
+    def put(self, path: Path, value: Any) -> None:
+        """Set a value. Only a table may be put below tables that do not exist."""
+        if self.get(path) == value:
+            return
+        document = self._editable()
+        parents = _tables(document, path[:-1])
+        is_inline = any(isinstance(table, InlineTable) for table in parents)
+        if isinstance(value, dict) and len(path) == 2 and not is_inline:
+            # At the end, where it cannot come between a comment and the table it is about.
+            rows = [f"{name} = {_item(item).as_string()}" for name, item in value.items()]
+            block = [f"[{'.'.join(map(str, path))}]", *rows, ""]
+            edited = self._lines + self._newline.join(["", *block] if self._lines else block)
+        else:
+            parents[-1][path[-1]] = _item(value)
+            edited = self._with_own_newlines(document.as_string())
+        self._accept(edited, path, value)
+
+    def remove(self, path: Path) -> None:
+        if self.get(path) is None:
+            return
+        document = self._editable()
+        _clear(_tables(document, path[:-1])[-1], str(path[-1]))
+        header = rf"(?m)(?:^\r?\n)?^.*{_DOOMED}.*\n"
+        self._accept(re.sub(header, "", document.as_string()), path, None)
+
+    def _editable(self) -> tomlkit.TOMLDocument:
+        try:
+            return tomlkit.parse(self._lines)
+        except TOMLKitError:
+            raise Malformed("its tables are in an order that cannot be edited safely", 0) from None
+
+    def _with_own_newlines(self, edited: str) -> str:
+        is_mixed = self._lines.count("\n") != self._lines.count(self._newline)
+        return edited if is_mixed or self._newline == "\n" else re.sub(r"\r?\n", "\r\n", edited)
+
+    def _accept(self, edited: str, path: Path, value: object) -> None:
+        before, others = self._lines, _without(self._values, path)
+        self._lines, self._values = edited, _read(edited)
+        # By repr, since nan differs from itself.
+        if self.get(path) != value or repr(_without(self._values, path)) != repr(others):
+            problem = f"`{'.'.join(map(str, path))}` is written in a form that cannot be edited"
+            raise Malformed(problem, _offset_of(before, path))
+
+    def _wrong_shape(self, path: Path, kind: type) -> Malformed:
+        problem = f"`{'.'.join(map(str, path))}` must be {KINDS[kind]}"
+        return Malformed(problem, _offset_of(self._lines, path))
+
+
+def _read(text: str) -> dict[str, Any]:
+    """Read with the standard parser, which is stricter than tomlkit and places every error."""
+    try:
+        return tomllib.loads(text)
+    except RecursionError:
+        raise Malformed("it nests too deeply", 0) from None
+    except ValueError as error:
+        problem, _, place = str(error).partition(" (at ")
+        offset = len(text)
+        if numbers := [int(number) for number in re.findall(r"\d+", place)]:
+            above = text.split("\n")[: numbers[0] - 1]
+            offset = sum(len(line) + 1 for line in above) + numbers[1] - 1
+        raise Malformed(problem[0].lower() + problem[1:], offset) from None
+
+
+def _tables(document: tomlkit.TOMLDocument, path: Path) -> list[Any]:
+    """Return the document and the tables along `path`, as far as they exist."""
+    tables: list[Any] = [document]
+    for key in path:
+        if key not in tables[-1]:
+            break
+        tables.append(tables[-1][key])
+    return tables
+
+
+def _item(value: Any) -> Any:
+    if not isinstance(value, dict):
+        return tomlkit.item(value)
+    table = tomlkit.inline_table()
+    table.update(value)
+    return table
+
+
+def _clear(parent: Any, key: str) -> None:
+    """Delete a value, or empty a table and mark its header.
+
+    Deleting a table would take the comments below it too, which are about the next one.
+    """
+    item = parent[key]
+    if not isinstance(item, (Table, OutOfOrderTableProxy)):
+        del parent[key]
+        return
+    for part in [item] if isinstance(item, Table) else list(item._tables):
+        has_header = not part.is_super_table()
+        for name in list(part):
+            _clear(part, name)
+        if has_header:
+            part.comment(_DOOMED)
+
+
+def _without(values: dict[str, Any], path: Path) -> dict[str, Any]:
+    """Return everything but the value at `path` and the tables that only it fills."""
+    rest = {key: value for key, value in values.items() if key != path[0]}
+    if len(path) > 1 and (inner := _without(values.get(str(path[0]), {}), path[1:])):
+        rest[str(path[0])] = inner
+    return rest
+
+
+def _offset_of(text: str, path: Path) -> int:
+    """Return the place of a key, or of as much of it as is found. The parsers keep none."""
+    offset = 0
+    for key in path:
+        name = re.escape(str(key))
+        pattern = re.compile(rf"""(?m)^[^#\n]*?\b({name})["']?[ \t]*[\].=]""")
+        if found := pattern.search(text, text.rfind("\n", 0, offset) + 1):
+            offset = found.start(1)
+    return offset
