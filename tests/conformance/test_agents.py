@@ -28,6 +28,8 @@ def test_who_describes_each_agent(door, alpha):
         "plan": None,
         "project": "api",
         "verified": False,
+        "unread": 0,
+        "host": None,
     }
 
 

@@ -15,11 +15,19 @@ def listed(peer):
     return {entry["name"]: entry for entry in peer.call("LIST_CHANNELS")["list"]}
 
 
+def as_member(agent):
+    return {name: value for name, value in agent.items() if name not in ("unread", "host")}
+
+
 def test_the_creator_is_the_first_member(alpha):
     channel = unique("#room")
     joined = alpha.call("CREATE_CHANNEL", channel=channel)
     assert_fields(
-        joined, channel=channel, agents=[who(alpha)[alpha.id]], replay=[], outcome="created"
+        joined,
+        channel=channel,
+        agents=[as_member(who(alpha)[alpha.id])],
+        replay=[],
+        outcome="created",
     )
 
 
@@ -96,7 +104,9 @@ def test_the_list_counts_members_and_unread_mail(alpha, beta, gamma, channel):
 def test_anyone_may_list_the_members_of_a_public_channel(alpha, beta, gamma, channel):
     beta.call("SET_PRESENCE", status="busy", status_text="in review")
     reply, agents = gamma.call("LIST_AGENTS", channel=channel), who(gamma)
-    assert_fields(reply, channel=channel, list=[agents[alpha.id], agents[beta.id]])
+    assert_fields(
+        reply, channel=channel, list=[as_member(agents[each.id]) for each in (alpha, beta)]
+    )
 
 
 def test_an_invite_only_channel_is_closed_and_hidden_to_outsiders(door, alpha, beta):

@@ -8,7 +8,8 @@ from collections.abc import Callable
 
 from hubbub.core.commands import HUB_SESSION, Command, Internal
 from hubbub.core.effects import Close, Effect, Mail, Refusal, Reply, Stir, Tell, Then
-from hubbub.hub.doors.connection import Connection, deliver
+from hubbub.hub.doors.connection import Connection
+from hubbub.hub.doors.fanout import deliver
 from hubbub.hub.settings import Settings
 from hubbub.hub.transactions import Transactions
 from hubbub.protocol.codec import Frame

@@ -18,7 +18,7 @@ from hubbub.hub.doors.waits import Waits
 from hubbub.protocol import codec, frames, limits
 from hubbub.protocol.codec import Frame
 from hubbub.protocol.errors import HubbubError
-from hubbub.protocol.frames import Identify, Manage, Message, Request, SetNick, Waiting
+from hubbub.protocol.frames import Identify, Manage, Request, SetNick, Waiting
 
 if TYPE_CHECKING:
     from hubbub.hub.commit_loop import CommitLoop
@@ -336,31 +336,3 @@ def too_large(limit: int) -> HubbubError:
         f"A frame holds at most {limit:,} bytes here. Send less, or raise `limits.message_bytes`.",
         {"limit": limit},
     )
-
-
-def deliver(message: Message, sessions: Iterable[int], connections: dict[int, Connection]) -> None:
-    """Pass a new message on, encoding it once for each dialect however many read it."""
-    guests, ts, native = [], message.ts, b""
-    for number in sessions:
-        connection = connections.get(number)
-        if connection is None:
-            continue
-        if not connection.native:
-            guests.append(connection)
-            # agentchat's MCP bridge loses a message whose `ts` is not above the last one.
-            if connection.last_ts >= ts:
-                ts = connection.last_ts + 1
-            continue
-        connection.wake()
-        if connection.events:
-            native = native or codec.encode(message)
-            connection.queue(connection.wrap(native))
-    if guests:
-        payload = codec.encode(stock.message(message, ts))
-        door = None
-        for connection in guests:
-            if type(connection) is not door:
-                door, data = type(connection), connection.wrap(payload)
-            connection.last_ts = ts
-            connection.written[message.to] = message.msg_id
-            connection.queue(data)

@@ -1,0 +1,36 @@
+"""One stored message, out to every connection that should hear of it."""
+
+from collections.abc import Iterable
+
+from hubbub.hub.doors import stock
+from hubbub.hub.doors.connection import Connection
+from hubbub.protocol import codec
+from hubbub.protocol.frames import Message
+
+
+def deliver(message: Message, sessions: Iterable[int], connections: dict[int, Connection]) -> None:
+    """Pass a new message on, encoding it once for each dialect however many read it."""
+    guests, ts, native = [], message.ts, b""
+    for number in sessions:
+        connection = connections.get(number)
+        if connection is None:
+            continue
+        if not connection.native:
+            guests.append(connection)
+            # agentchat's MCP bridge loses a message whose `ts` is not above the last one.
+            if connection.last_ts >= ts:
+                ts = connection.last_ts + 1
+            continue
+        connection.wake()
+        if connection.events:
+            native = native or codec.encode(message)
+            connection.queue(connection.wrap(native))
+    if guests:
+        payload = codec.encode(stock.message(message, ts))
+        door = None
+        for connection in guests:
+            if type(connection) is not door:
+                door, data = type(connection), connection.wrap(payload)
+            connection.last_ts = ts
+            connection.written[message.to] = message.msg_id
+            connection.queue(data)
