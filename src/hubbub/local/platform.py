@@ -27,6 +27,7 @@ SOCKET_PATH_BYTES = 103
 DESCRIPTOR_FOLDER = "/proc/self/fd"
 BACKLOG = 1024
 RETRY_SECONDS = 0.01
+PARENT_POLL_SECONDS = 1
 
 
 class FileLock:
@@ -227,6 +228,33 @@ def on_stop_signal(loop: asyncio.AbstractEventLoop, callback: Callable[[], objec
             signal.signal(number, lambda *_: loop.call_soon_threadsafe(callback))
         else:
             loop.add_signal_handler(number, callback)
+
+
+def on_parent_exit(
+    loop: asyncio.AbstractEventLoop, parent: int, callback: Callable[[], object]
+) -> None:
+    """Have `loop` run `callback` once `parent` has ended. On Windows it never does."""
+
+    def check(again: bool) -> None:
+        # An orphan is given a new parent.
+        if os.getppid() != parent:
+            callback()
+        elif again:
+            loop.call_later(PARENT_POLL_SECONDS, check, True)
+
+    def ended() -> None:
+        loop.remove_reader(descriptor)
+        os.close(descriptor)
+        callback()
+
+    try:
+        # Linux can tell without being asked again and again.
+        descriptor = vars(os)["pidfd_open"](parent)
+    except (KeyError, OSError):
+        check(again=True)
+    else:
+        loop.add_reader(descriptor, ended)
+        check(again=False)  # The pid may already be another process's.
 
 
 def raise_descriptor_limit() -> None:

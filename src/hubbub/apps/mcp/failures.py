@@ -1,0 +1,37 @@
+"""Telling a model what went wrong. It has tools where a person has commands."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Container
+
+from hubbub.apps.mcp.excerpts import label
+from hubbub.protocol.errors import HubbubError
+
+MOST_BYTES = 600
+
+# (how the hub words a next step, the tool that takes it, that tool's arguments)
+_STEPS = (
+    (r"`hubbub who --all`", "list_active_sessions", " all=true"),
+    (r"`hubbub history`", "search_messages", ""),
+    (r"`--replace (\w+)`", "send_message", r" replaces=\1"),
+    (r"`hubbub channel (list|create)`", "channel", r" action=\1"),
+    (r"`hubbub channel join ([\w-]+)`", "channel", r" action=join name=\1"),
+)
+
+
+def explain(error: HubbubError, offered: Container[str]) -> str:
+    """Return the cause and the next step, naming one of the `offered` tools if it can."""
+    message = error.message
+    if error.code == "SEND_TIMEOUT":
+        message = (
+            "The hub did not confirm the message, which may or may not be stored. "
+            "Repeat this very call: it is stored only once."
+        )
+    for wording, tool, arguments in _STEPS:
+        if tool in offered:
+            message = re.sub(wording, f"`{tool}{arguments}`", message)
+    message = label(message, MOST_BYTES)
+    if "`hubbub " in message:
+        message += " Leave that command to your user."
+    return f"{message} [{error.code}]"

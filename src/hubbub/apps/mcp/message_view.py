@@ -1,0 +1,95 @@
+"""How a message looks to a model.
+
+Every line that a sender wrote starts with `excerpts.PREFIX`, and no line of hubbub's own does.
+"""
+
+from __future__ import annotations
+
+import time
+from typing import TYPE_CHECKING
+
+from hubbub.apps import text
+from hubbub.apps.mcp import excerpts
+
+if TYPE_CHECKING:
+    from hubbub.client.results import Message
+
+# In an inbox a body is whole up to the first size, so that two always fit, or else a preview.
+WHOLE_BYTES = 3600
+PREVIEW_BYTES = 1000
+SKIM_BYTES = 300
+NICK_BYTES = 11
+FILE_NAME_BYTES = 60
+FRESH_SECONDS = 600
+
+
+def speaker(name: str, kind: str, agent_id: str) -> str:
+    if kind == "guest":
+        return text.speaker(excerpts.label(name, NICK_BYTES), kind, agent_id)
+    return text.harmless(f"{kind} {name}")
+
+
+def header(message: Message, in_full: bool = False) -> str:
+    """Return the first line. `in_full` adds what goes without saying in an inbox."""
+    is_post = message.to.startswith("#")
+    age = time.time() - message.sent_at.timestamp()
+    marks = [
+        (is_post, f"in {message.to}"),
+        (in_full and not is_post, f"to {message.to}"),
+        (message.urgent, "urgent"),
+        (message.question, "asks"),
+        (message.reply_to, f"re {message.reply_to}"),
+        (message.replaces, f"replaces {message.replaces}"),
+        (age >= FRESH_SECONDS, f"{_duration(age)} ago"),
+        (in_full, f"({message.state})"),
+    ]
+    sender = speaker(message.sender, message.sender_kind, message.sender_id)
+    return " ".join([message.id, sender, *(text.harmless(mark) for has, mark in marks if has)])
+
+
+def to_read(message: Message, as_owner: bool = False, alone: bool = False) -> str:
+    """Return a message as new mail. One that is `alone` may fill the result."""
+    whole = excerpts.CONTENT_BYTES - 1 if alone else WHOLE_BYTES
+    shown, is_whole = _block(message, header(message), whole, as_owner)
+    return shown if is_whole else _block(message, header(message), PREVIEW_BYTES, as_owner)[0]
+
+
+def to_skim(message: Message) -> str:
+    return _block(message, header(message, in_full=True), SKIM_BYTES, as_owner=False)[0]
+
+
+def attachments(message: Message, as_owner: bool) -> list[str]:
+    if not message.attachments:
+        return []
+    files = ", ".join(
+        f"{number} {excerpts.label(file.name, FILE_NAME_BYTES)!r} {file.size} B"
+        for number, file in enumerate(message.attachments, 1)
+    )
+    listed = excerpts.label(files, WHOLE_BYTES // 2)
+    return [f"Files: {listed}. Open with {handle(message, as_owner, file=1)}"]
+
+
+def handle(message: Message, as_owner: bool, **arguments: int) -> str:
+    """Return the call that reads more of a message."""
+    words = [f"{name}={value}" for name, value in arguments.items() if value]
+    return " ".join([f"read_message id={message.id}", *words, *["owner=true"] * as_owner])
+
+
+def _block(message: Message, first_line: str, room: int, as_owner: bool) -> tuple[str, bool]:
+    """Return a message in about `room` bytes, and whether all of its text is there."""
+    files = attachments(message, as_owner)
+    if isinstance(message.body, bytes):
+        note = f"{len(message.body)} B of binary data: {handle(message, as_owner)}"
+        return "\n".join([first_line, note, *files]), True
+    room -= sum(excerpts.size(line) + 1 for line in (first_line, *files))
+    body, end = excerpts.excerpt(message.body, max(room, SKIM_BYTES // 2))
+    lines = [first_line, body] if message.body else [first_line]
+    if rest := len(message.body) - end:
+        lines.append(f"{rest} more characters: {handle(message, as_owner, offset=end)}")
+    return "\n".join([*lines, *files]), not rest
+
+
+def _duration(seconds: float) -> str:
+    if seconds < 3600:
+        return f"{seconds // 60:.0f}min"
+    return f"{seconds // 3600:.0f}h" if seconds < 2 * 86400 else f"{seconds // 86400:.0f}d"

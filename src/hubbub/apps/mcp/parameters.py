@@ -1,0 +1,103 @@
+"""The kinds of argument that tools take: a schema for each, and a forgiving reader.
+
+Models often send "5" for 5, or one item for a list. A refusal would cost them a turn.
+"""
+
+from __future__ import annotations
+
+import json
+import math
+import re
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import Any
+
+from hubbub.protocol import names
+
+LARGEST_NUMBER = 2**40
+
+
+@dataclass(frozen=True)
+class Parameter:
+    """`read` returns the value for the tool, or None if it is not what `wanted` describes."""
+
+    schema: dict[str, Any]
+    wanted: str
+    read: Callable[[object], object]
+    is_required: bool = False
+
+    def about(self, description: str) -> Parameter:
+        return replace(self, schema={**self.schema, "description": description})
+
+    def required(self) -> Parameter:
+        return replace(self, is_required=True)
+
+
+def one_of(*words: str) -> Parameter:
+    def read(value: object) -> str | None:
+        return value.lower() if isinstance(value, str) and value.lower() in words else None
+
+    return Parameter({"type": "string", "enum": list(words)}, f"one of {', '.join(words)}", read)
+
+
+def _text(value: object) -> str | None:
+    if isinstance(value, str):
+        return value
+    return str(value) if type(value) in (int, float) else None
+
+
+def _body(value: object) -> str:
+    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+
+
+def _flag(value: object) -> bool | None:
+    return {"true": True, "1": True, "false": False, "0": False}.get(str(value).lower())
+
+
+def _number(value: object) -> float | None:
+    try:
+        number = float(_text(value) or "")
+    except ValueError:
+        return None
+    return min(number, LARGEST_NUMBER) if math.isfinite(number) and number >= 0 else None
+
+
+def _whole_number(value: object) -> int | None:
+    number = _number(value)
+    return int(number) if number is not None and number == int(number) else None
+
+
+def _message_id(value: object) -> str | None:
+    word = str(value).strip().lower()
+    if not re.fullmatch(names.MESSAGE_ID, word):
+        return None
+    return names.message_id(names.message_number(word))
+
+
+def _list(value: object, read: Callable[[object], str | None]) -> list[str | None] | None:
+    if isinstance(value, str) and value.startswith("["):
+        try:
+            value = json.loads(value)
+        except (ValueError, RecursionError):
+            pass  # A file's name can start with a bracket too.
+    items = [read(item) for item in (value if isinstance(value, list) else [value])]
+    return None if None in items else items
+
+
+def _message_ids(value: object) -> list[str | None] | None:
+    if isinstance(value, str) and not value.startswith("["):
+        value = value.replace(",", " ").split()
+    return _list(value, _message_id)
+
+
+_STRING = {"type": "string"}
+_STRINGS = {"type": "array", "items": _STRING}
+
+TEXT = Parameter(_STRING, "text", _text)
+BODY = Parameter(_STRING, "text", _body)
+FLAG = Parameter({"type": "boolean"}, "true or false", _flag)
+SECONDS = Parameter({"type": "number"}, "a number of seconds, such as 30", _number)
+WHOLE_NUMBER = Parameter({"type": "integer"}, "a whole number from 0 up", _whole_number)
+MESSAGE_ID = Parameter(_STRING, "a message id, such as m12", _message_id)
+MESSAGE_IDS = Parameter(_STRINGS, 'a list of message ids, such as ["m12"]', _message_ids)
+PATHS = Parameter(_STRINGS, "a list of file paths", lambda value: _list(value, _text))

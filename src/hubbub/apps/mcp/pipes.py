@@ -1,0 +1,98 @@
+"""Standard input and output, as the files that the SDK's stdio transport reads and writes.
+
+The SDK's own cannot say when a result has been written, and its reader cannot be stopped while
+another process holds the pipe open.
+"""
+
+from __future__ import annotations
+
+import asyncio
+import json
+import os
+import select
+import threading
+from collections.abc import AsyncIterator, Callable
+from typing import Any
+
+CHUNK_BYTES = 256 * 1024
+
+Watcher = Callable[[dict[str, Any]], None]
+
+
+class Pipes:
+    """`on_read` sees a message before the SDK does, and `on_written` once it has left the process.
+
+    From now on, anything else that prints to standard output goes to standard error.
+    """
+
+    def __init__(self, on_read: Watcher, on_written: Watcher) -> None:
+        self._on_read = on_read
+        self._on_written = on_written
+        self._loop = asyncio.get_running_loop()
+        self._lines: asyncio.Queue[bytes | None] = asyncio.Queue()
+        self.closed = asyncio.Event()
+        self._output = os.dup(1)
+        os.dup2(2, 1)
+        threading.Thread(target=self._read, daemon=True).start()
+
+    def close(self) -> None:
+        """End the input, as if the host had."""
+        self._lines.put_nowait(None)
+        self.closed.set()
+
+    async def __aiter__(self) -> AsyncIterator[str]:
+        while (data := await self._lines.get()) is not None:
+            line = data.decode(errors="replace")
+            _show(line, self._on_read)
+            yield line
+
+    async def write(self, line: str) -> None:
+        try:
+            await asyncio.to_thread(self._write, line.encode())
+        except OSError:
+            self.close()
+        else:
+            _show(line, self._on_written)
+
+    async def flush(self) -> None:
+        """Do nothing, since `write` keeps nothing back."""
+
+    def _read(self) -> None:
+        unfinished = bytearray()
+        try:
+            while chunk := _next_chunk():
+                unfinished += chunk
+                if b"\n" in chunk:
+                    *lines, unfinished = unfinished.split(b"\n")
+                    for line in lines:
+                        self._loop.call_soon_threadsafe(self._lines.put_nowait, bytes(line))
+            self._loop.call_soon_threadsafe(self.close)
+        except RuntimeError:
+            return  # The loop has ended.
+
+    def _write(self, data: bytes) -> None:
+        rest = memoryview(data)
+        while rest:
+            try:
+                rest = rest[os.write(self._output, rest) :]
+            except BlockingIOError:  # A parent, such as Node, may hand down such a pipe.
+                select.select([], [self._output], [])
+
+
+def _next_chunk() -> bytes:
+    while True:
+        try:
+            return os.read(0, CHUNK_BYTES)
+        except BlockingIOError:
+            select.select([0], [], [])
+        except OSError:
+            return b""
+
+
+def _show(line: str, watcher: Watcher) -> None:
+    try:
+        message = json.loads(line)
+    except (ValueError, RecursionError):
+        return  # The SDK deals with it.
+    if isinstance(message, dict):
+        watcher(message)

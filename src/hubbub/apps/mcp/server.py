@@ -1,0 +1,145 @@
+"""Serving the tools to one host over stdio, for as long as that host lives."""
+
+from __future__ import annotations
+
+import asyncio
+import os
+import threading
+from collections.abc import Mapping
+from contextlib import suppress
+from typing import Any, cast
+
+import mcp_types as types
+from mcp.server.context import ServerRequestContext
+from mcp.server.lowlevel import Server
+from mcp.server.stdio import stdio_server
+
+from hubbub.apps.hosts.adapter import HOOK_TOOL
+from hubbub.apps.hosts.resident import Resident
+from hubbub.apps.mcp.attempts import Attempts
+from hubbub.apps.mcp.deliveries import Deliveries
+from hubbub.apps.mcp.failures import explain
+from hubbub.apps.mcp.pipes import Pipes
+from hubbub.apps.mcp.tool import Call, Tool, misuse
+from hubbub.apps.mcp.tool_sets import INSTRUCTIONS
+from hubbub.local import platform
+from hubbub.protocol.errors import HubbubError
+from hubbub.protocol.version import VERSION
+
+HOOK_PATIENCE_SECONDS = 1
+LEAVING_SECONDS = 3
+
+
+class Conversation:
+    """Answers one host, and follows what becomes of each answer."""
+
+    def __init__(self, tools: Mapping[str, Tool], resident: Resident) -> None:
+        self._tools = tools
+        self._resident = resident
+        self._attempts = Attempts()
+        self._client_name: str | None = None
+        self._greeting: asyncio.Task[None] | None = None
+        self.deliveries = Deliveries()
+
+    def on_read(self, message: dict[str, Any]) -> None:
+        method, params = message.get("method"), message.get("params")
+        if self._greeting is None:
+            name = _at(params, "clientInfo", "name") or _at(
+                params, "_meta", types.CLIENT_INFO_META_KEY, "name"
+            )
+            if isinstance(name, str):
+                self._client_name = name
+                self._greeting = asyncio.create_task(self._resident.greet(name))
+        if method == "tools/call" and "id" in message:
+            self.deliveries.requested(str(message["id"]))
+        elif method == "notifications/cancelled":
+            self.deliveries.cancelled(str(_at(params, "requestId")))
+
+    def on_written(self, message: dict[str, Any]) -> None:
+        if "result" in message and not _at(message, "result", "isError"):
+            self.deliveries.written(str(message["id"]))
+        elif "method" not in message:
+            self.deliveries.failed(str(message.get("id")))
+
+    async def list_tools(
+        self, context: ServerRequestContext[Any], params: object
+    ) -> types.ListToolsResult:
+        listed = [types.Tool.model_validate(tool.listing()) for tool in self._tools.values()]
+        return types.ListToolsResult(tools=listed)
+
+    async def call_tool(
+        self, context: ServerRequestContext[Any], params: types.CallToolRequestParams
+    ) -> types.CallToolResult:
+        meta = dict((context.params or {}).get("_meta") or {})
+        arguments = params.arguments or {}
+        try:
+            # Hosts call this one from their hooks. It is not listed, so it costs a model nothing.
+            if params.name == HOOK_TOOL:
+                text = await self._hook(meta, arguments)
+            else:
+                text = await self._run(str(context.request_id), params.name, meta, arguments)
+        except HubbubError as error:
+            return _result(explain(error, self._tools), is_error=True)
+        return _result(text, is_error=False)
+
+    async def _run(
+        self, request: str, name: str, meta: dict[str, Any], arguments: dict[str, Any]
+    ) -> str:
+        if name not in self._tools:
+            raise misuse(f"There is no tool {name!r:.40}. There are: {', '.join(self._tools)}.")
+        tool = self._tools[name]
+        parsed = tool.parse(arguments)
+        delivery = self.deliveries.of(request)
+        async with self._resident.call(self._client_name, meta) as hosted:
+            call = Call(
+                hosted.client, hosted.is_subagent, delivery, self.deliveries, self._attempts
+            )
+            return await tool.run(call, **parsed)
+
+    async def _hook(self, meta: dict[str, Any], arguments: dict[str, Any]) -> str:
+        # The hook that follows a read must not announce the mail that was just read.
+        with suppress(asyncio.TimeoutError):
+            await asyncio.wait_for(self.deliveries.settle(), HOOK_PATIENCE_SECONDS)
+        return await self._resident.hook(self._client_name, meta, arguments)
+
+
+async def serve(tools: Mapping[str, Tool], actor: str | None, parent: int) -> None:
+    """Serve until the input ends, a signal comes or the process `parent` is gone."""
+    async with Resident(actor) as resident:
+        conversation = Conversation(tools, resident)
+        pipes = Pipes(conversation.on_read, conversation.on_written)
+        loop = asyncio.get_running_loop()
+        platform.on_stop_signal(loop, pipes.close)
+        platform.on_parent_exit(loop, parent, pipes.close)
+        deadline = asyncio.create_task(_leave_in_time(pipes))
+        server = Server(
+            "hubbub",
+            version=VERSION,
+            instructions=INSTRUCTIONS,
+            on_list_tools=conversation.list_tools,
+            on_call_tool=conversation.call_tool,
+        )
+        async with stdio_server(cast(Any, pipes), cast(Any, pipes)) as (incoming, outgoing):
+            await server.run(incoming, outgoing, server.create_initialization_options())
+        await conversation.deliveries.finish()
+        await deadline
+
+
+async def _leave_in_time(pipes: Pipes) -> None:
+    """Once the host is gone, let neither a full pipe nor a silent hub keep this process alive."""
+    await pipes.closed.wait()
+    timer = threading.Timer(LEAVING_SECONDS, os._exit, [0])
+    timer.daemon = True
+    timer.start()
+
+
+def _result(text: str, is_error: bool) -> types.CallToolResult:
+    content: list[types.ContentBlock] = [types.TextContent(type="text", text=text)]
+    return types.CallToolResult(content=content, is_error=is_error)
+
+
+def _at(value: object, *path: str) -> object:
+    """Return what lies at `path` in a message that nobody has checked yet, or None."""
+    for key in path:
+        value = value.get(key) if isinstance(value, dict) else None
+    return value

@@ -1,0 +1,97 @@
+"""What a tool is, and what it is given when it is called."""
+
+from __future__ import annotations
+
+from collections.abc import Awaitable, Callable, Mapping
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+from hubbub.apps.mcp.parameters import Parameter
+from hubbub.protocol.errors import HubbubError
+
+if TYPE_CHECKING:
+    from hubbub.apps.mcp.attempts import Attempts
+    from hubbub.apps.mcp.deliveries import Deliveries, Delivery
+    from hubbub.client.hosted import AsyncHostedClient
+
+# Claude Code moves a call to the background at 120 s, and the client may add 10 s to a wait.
+MOST_WAIT_SECONDS = 85
+
+
+@dataclass(frozen=True)
+class Call:
+    """One call. Mail that is handed to `delivery` is marked read once the result is written."""
+
+    client: AsyncHostedClient
+    is_subagent: bool
+    delivery: Delivery
+    deliveries: Deliveries
+    attempts: Attempts
+
+    def refuse_subagent(self) -> None:
+        if self.is_subagent:
+            raise HubbubError(
+                "NOT_ALLOWED",
+                "This mailbox is the main agent's, and you are its subagent. "
+                "To get an answer of your own, use ask.",
+            )
+
+
+class Tool:
+    """`run` takes a Call and the parameters by name, and gives the tool its own name.
+
+    Claude Code hides a tool until the model searches for it, unless it is `always_loaded`.
+    """
+
+    def __init__(
+        self,
+        run: Callable[..., Awaitable[str]],
+        description: str,
+        parameters: Mapping[str, Parameter],
+        *,
+        read_only: bool = False,
+        always_loaded: bool = False,
+    ) -> None:
+        self.run = run
+        self.name = run.__name__
+        self.description = description
+        self.parameters = parameters
+        self.read_only = read_only
+        self.always_loaded = always_loaded
+
+    def listing(self) -> dict[str, Any]:
+        """Return the entry in `tools/list`. A model pays for each byte of it in every request."""
+        properties = {name: parameter.schema for name, parameter in self.parameters.items()}
+        schema: dict[str, Any] = {"type": "object", "properties": properties}
+        if required := [name for name, each in self.parameters.items() if each.is_required]:
+            schema["required"] = required
+        # Codex runs a tool unattended only if it has one of these two sets of hints.
+        hints = {"destructiveHint": False, "openWorldHint": False}
+        entry = {
+            "name": self.name,
+            "description": self.description,
+            "inputSchema": schema,
+            "annotations": {"readOnlyHint": True} if self.read_only else hints,
+        }
+        return {**entry, "_meta": {"anthropic/alwaysLoad": True}} if self.always_loaded else entry
+
+    def parse(self, arguments: Mapping[str, object]) -> dict[str, object]:
+        """Return the arguments for `run`, or raise INVALID_USAGE."""
+        # Some models fill in every parameter, with an empty value for those they do not mean.
+        given = {name: value for name, value in arguments.items() if value not in (None, "", [])}
+        parsed = {}
+        for name, value in given.items():
+            if name not in self.parameters:
+                known = ", ".join(self.parameters)
+                raise misuse(f"{self.name} has no argument {name!r:.40}. It takes: {known}.")
+            parsed[name] = self.parameters[name].read(value)
+            if parsed[name] is None:
+                raise misuse(f"`{name}` must be {self.parameters[name].wanted}, not {value!r:.40}.")
+        for name, parameter in self.parameters.items():
+            if parameter.is_required and name not in parsed:
+                raise misuse(f"{self.name} needs `{name}`: {parameter.wanted}.")
+        return parsed
+
+
+def misuse(message: str) -> HubbubError:
+    return HubbubError("INVALID_USAGE", message)

@@ -1,0 +1,74 @@
+"""Channels. Posting is `send_message`, and posts arrive with the rest of the mail."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from hubbub.apps import text
+from hubbub.apps.mcp import excerpts, message_view
+from hubbub.apps.mcp.parameters import FLAG, TEXT, one_of
+from hubbub.apps.mcp.tool import Call, Tool, misuse
+from hubbub.apps.mcp.tools.agents import agent_lines
+
+if TYPE_CHECKING:
+    from hubbub.client.results import Channel
+
+REPLAYED_POSTS = 5
+
+
+async def channel(
+    call: Call,
+    action: str,
+    name: str | None = None,
+    agent: str | None = None,
+    invite_only: bool = False,
+) -> str:
+    client = call.client
+    if action == "list":
+        lines = [_line(each) for each in await client.channels()]
+        return excerpts.rows(lines) or "No channels. Make one with action=create."
+    if name is None:
+        raise misuse(f"action={action} needs `name`: a channel, such as #dev.")
+    name = "#" + name.removeprefix("#")
+    match action:
+        case "create":
+            await client.create_channel(name, invite_only=invite_only)
+            return f"Created and joined {name}."
+        case "join":
+            latest = (await client.join(name))[: -REPLAYED_POSTS - 1 : -1]
+            posts = excerpts.leading(map(message_view.to_skim, latest))
+            return "\n".join([f"Joined {name}.", *reversed(posts)])
+        case "leave":
+            call.refuse_subagent()  # Leaving drops the unread posts.
+            await client.leave(name)
+            return f"Left {name}."
+        case "members":
+            members = await client.members(name)
+            return excerpts.rows(agent_lines(members, client.me)) or f"{name} has no members."
+        case _:
+            if agent is None:
+                raise misuse("action=invite needs `agent`: a name from list_active_sessions.")
+            told = await client.invite(name, agent)
+            return text.harmless(f"{agent} is {'invited to' if told else 'already in'} {name}.")
+
+
+def _line(channel: Channel) -> str:
+    facts = [
+        (True, f"{channel.members} in it"),
+        (channel.invite_only, "invite only"),
+        (channel.joined, "joined"),
+        (channel.unread, f"{channel.unread} unread"),
+    ]
+    return text.harmless(f"{channel.name}: {', '.join(fact for has, fact in facts if has)}")
+
+
+CHANNEL = Tool(
+    channel,
+    "Manage #channels.",
+    {
+        "action": one_of("list", "join", "leave", "create", "members", "invite").required(),
+        "name": TEXT,
+        "agent": TEXT,
+        "invite_only": FLAG,
+    },
+)

@@ -1,0 +1,76 @@
+"""Taking mail out of the inbox."""
+
+from __future__ import annotations
+
+import time
+from functools import partial
+from typing import TYPE_CHECKING
+
+from hubbub.apps.mcp import excerpts, message_view
+from hubbub.apps.mcp.parameters import FLAG, MESSAGE_ID, MESSAGE_IDS, SECONDS
+from hubbub.apps.mcp.tool import MOST_WAIT_SECONDS, Call, Tool
+
+if TYPE_CHECKING:
+    from hubbub.client.results import Inbox
+
+PAGE_MESSAGES = 100
+
+
+async def check_messages(call: Call, wait: float = 0, owner: bool = False) -> str:
+    call.refuse_subagent()
+    page = await _fresh_page(call, min(wait, MOST_WAIT_SECONDS), owner)
+    unread = {message.id for message in page}
+    again = [message for message in call.deliveries.discarded(owner) if message.id not in unread]
+    waiting = again + page.messages
+    # Only ever the first few: marking a post read also marks those before it in its channel.
+    alone = len(waiting) == 1
+    lines = excerpts.leading(message_view.to_read(each, owner, alone) for each in waiting)
+    shown = waiting[: len(lines)]
+    if shown:
+        mark = call.client.mark_read_for_owner if owner else call.client.mark_read
+        ids = [message.id for message in shown]
+        call.deliveries.hand_over(call.delivery, shown, partial(mark, *ids), owner)
+    else:
+        lines.append("No unread mail.")
+    if rest := len(again) + page.unread - len(shown):
+        lines.append(f"{rest} more unread: call again")
+    if page.owner_unread and not owner:
+        lines.append(f"owner: {page.owner_unread} unread")
+    return "\n".join(lines)
+
+
+async def mark_read(call: Call, ids: list[str]) -> str:
+    call.refuse_subagent()
+    await call.deliveries.settle()
+    return f"{await call.client.mark_read(*ids)} left unread."
+
+
+async def delete_message(call: Call, id: str) -> str:
+    call.refuse_subagent()
+    await call.client.delete(id)
+    return f"{id} deleted."
+
+
+async def _fresh_page(call: Call, wait: float, as_owner: bool) -> Inbox:
+    """Return a page that holds nothing which another call has taken."""
+    end = time.monotonic() + wait
+    while True:
+        await call.deliveries.settle()
+        count = call.deliveries.count
+        left = 0 if call.deliveries.discarded(as_owner) else max(end - time.monotonic(), 0)
+        page = await call.client.page(wait=left, limit=PAGE_MESSAGES, as_owner=as_owner)
+        if call.deliveries.count == count:
+            return page
+
+
+CHECK_MESSAGES = Tool(
+    check_messages,
+    "Read your unread mail.",
+    {
+        "wait": SECONDS.about(f"Seconds to wait for mail, up to {MOST_WAIT_SECONDS}"),
+        "owner": FLAG.about("Read your user's mail, only if they ask"),
+    },
+    always_loaded=True,
+)
+MARK_READ = Tool(mark_read, "Dismiss mail unseen.", {"ids": MESSAGE_IDS.required()})
+DELETE_MESSAGE = Tool(delete_message, "Delete a message.", {"id": MESSAGE_ID.required()})

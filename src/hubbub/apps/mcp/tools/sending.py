@@ -1,0 +1,146 @@
+"""Sending mail, asking, and taking back."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Sequence
+from functools import partial
+from typing import TYPE_CHECKING
+
+from hubbub.apps import text
+from hubbub.apps.mcp import message_view
+from hubbub.apps.mcp.parameters import BODY, FLAG, MESSAGE_ID, PATHS, SECONDS, TEXT
+from hubbub.apps.mcp.tool import MOST_WAIT_SECONDS, Call, Tool, misuse
+from hubbub.protocol.errors import HubbubError
+
+if TYPE_CHECKING:
+    from hubbub.client.results import Sent
+
+# Many hosts give up on a call after 60 s.
+ASK_SECONDS = 45
+
+
+async def send_message(
+    call: Call,
+    body: str = "",
+    to: str | None = None,
+    reply_to: str | None = None,
+    replaces: str | None = None,
+    urgent: bool = False,
+    attach: Sequence[str] = (),
+) -> str:
+    if not (body or attach):
+        raise misuse("send_message needs `body`: the text to send.")
+    if not (to or reply_to or replaces):
+        raise misuse("Give `to`, a name from list_active_sessions, or `reply_to`, a message id.")
+    files = [_plain_file(path) for path in attach]
+    what = ("send", to, body, reply_to, replaces, urgent, *files)
+    key = call.attempts.of(what).key
+    try:
+        sent = await call.client.send(
+            to, body, attach=files, reply_to=reply_to, replaces=replaces, urgent=urgent, key=key
+        )
+    except HubbubError as error:
+        if error.code != "SEND_TIMEOUT":
+            call.attempts.forget(what)
+        raise
+    call.attempts.forget(what)
+    return _receipt(sent)
+
+
+async def ask(
+    call: Call,
+    to: str | None = None,
+    body: str | None = None,
+    id: str | None = None,
+    wait: float = ASK_SECONDS,
+) -> str:
+    if id:
+        return await _await_answer(call, id, wait)
+    if not (to and body):
+        raise misuse("ask needs `to` and `body`, or the `id` of an earlier question.")
+    sent = await _put_question(call, to, body)
+    return await _await_answer(call, sent.id, wait, _receipt(sent))
+
+
+async def withdraw_message(call: Call, id: str) -> str:
+    sent = await call.client.withdraw(id)
+    return text.harmless(f"{sent.id} withdrawn. {sent.note or ''}".rstrip())
+
+
+async def _await_answer(call: Call, id: str, wait: float, *receipt: str) -> str:
+    try:
+        answer = await call.client.answer(id, mark_read=False, timeout=min(wait, MOST_WAIT_SECONDS))
+    except HubbubError as error:
+        if newer := error.details.get("replaced_by"):
+            advice = f"{id} was replaced by {newer}. Wait for that with ask id={newer}."
+            raise HubbubError(error.code, advice) from error
+        if error.code != "NO_ANSWER":
+            raise
+        pending = f"No answer yet. It will come as mail, or wait on with ask id={id}"
+        return "\n".join([*receipt, pending])
+    mark = partial(call.client.mark_answer_read, answer)
+    call.deliveries.hand_over(call.delivery, [answer], mark)
+    return message_view.to_read(answer, alone=True)
+
+
+async def _put_question(call: Call, to: str, body: str) -> Sent:
+    """Send a question, unless the same one is still open: then return that."""
+    what = ("ask", to if to.startswith("#") else to.removeprefix("@").lower(), body)
+    earlier = call.attempts.of(what).id
+    if earlier and await _is_closed(call, earlier):
+        call.attempts.forget(what)
+    attempt = call.attempts.of(what)
+    sent = await call.client.question(what[1], body, key=attempt.key)
+    attempt.id = sent.id
+    return sent
+
+
+async def _is_closed(call: Call, question: str) -> bool:
+    await call.deliveries.settle()
+    try:
+        answer = await call.client.answer(question, mark_read=False, timeout=0)
+    except HubbubError as error:
+        return error.code in ("MESSAGE_WITHDRAWN", "MESSAGE_NOT_FOUND")
+    return call.deliveries.was_seen(answer)
+
+
+def _plain_file(given: str) -> str:
+    path = os.path.expanduser(given)
+    # Reading a pipe or a device could hold up the whole server.
+    if not os.path.isfile(path):
+        raise HubbubError(
+            "FILE_ERROR", f"Cannot attach {given}: it is not a file. Give a file's absolute path."
+        )
+    return path
+
+
+def _receipt(sent: Sent) -> str:
+    presence = f" ({sent.presence})" if sent.presence else ""
+    earlier = ", sent earlier" if sent.duplicate else ""
+    note = f". {sent.note}" if sent.note else ""
+    return text.harmless(f"{sent.id} to {sent.to}{presence}: {sent.state}{earlier}{note}")
+
+
+SEND_MESSAGE = Tool(
+    send_message,
+    "Send mail to an agent, person or #channel. To reply, give reply_to instead of to.",
+    {
+        "to": TEXT,
+        "body": BODY,
+        "reply_to": MESSAGE_ID,
+        "replaces": MESSAGE_ID.about("Id of your outdated message"),
+        "urgent": FLAG,
+        "attach": PATHS.about("File paths"),
+    },
+    always_loaded=True,
+)
+ASK = Tool(
+    ask,
+    "Send a question and wait for the answer. Pass id alone to go on waiting.",
+    {"to": TEXT, "body": BODY, "id": MESSAGE_ID, "wait": SECONDS},
+    always_loaded=True,
+)
+WITHDRAW_MESSAGE = Tool(
+    withdraw_message, "Take back your unread message.", {"id": MESSAGE_ID.required()}
+)
