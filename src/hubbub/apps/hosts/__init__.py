@@ -2,6 +2,7 @@
 
 table, adapter          the hosts that hubbub knows, and what they have in common
 claude, codex, gemini   one host's events, answers and hook settings
+hub_state               whether there is a hub to ask
 wording                 every sentence that a model or its user is shown
 hook_process            a hook that runs as a process of its own
 resident                the agent's presence inside the MCP server, and the hooks that call it

@@ -81,7 +81,7 @@ class Host:
         """Return whether one item of an entry's "hooks" is hubbub's, of whatever version."""
         if hook.get("type") == "mcp_tool":
             return hook.get("tool") == HOOK_TOOL and "hubbub" in str(hook.get("server"))
-        runs_us = rf"\bhubbub(\.exe)?['\"]?( --as[ =]\S+)? '?hook'? '?{self.name}\b"
+        runs_us = rf"\bhubbub(\.exe|@\S+)?['\"]? '?hook'? '?{self.name}\b"
         return hook.get("name") == "hubbub" or bool(re.search(runs_us, str(hook.get("command"))))
 
     def turn(self, event: HookEvent) -> str | None:
@@ -115,6 +115,20 @@ class Host:
         if notice.owner_announce:
             output["systemMessage"] = wording.for_owner(notice.owner_unread)
         return json.dumps(output) if output else ""
+
+
+def shell_line(words: list[str], home: str | None) -> str:
+    """Return a hook's command, which does no harm even once hubbub is uninstalled."""
+    setting = f"HUBBUB_HOME={shell_word(home)} " if home else ""
+    # A host shows standard error to its user, and may take an exit code for a refusal.
+    return f"{setting}{' '.join(map(shell_word, words))} 2>/dev/null || :"
+
+
+def shell_word(word: str) -> str:
+    import shlex
+
+    # A host may fill in $NAME even between single quotes.
+    return shlex.quote(word).replace("$", "$''")
 
 
 def server_hook(server: str, event: str, *fields: str, matcher: str | None = None) -> list[Json]:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 
-from hubbub.apps.hosts.adapter import HookEvent, Host, server_hook
+from hubbub.apps.hosts.adapter import HOST_LIMIT_SECONDS, HookEvent, Host, server_hook, shell_line
 from hubbub.local.seat import claude_process, launching_process
 
 TYPE_CHECKING = False
@@ -37,7 +37,6 @@ class Claude(Host):
         our_tools = f"mcp__{re.sub(r'[^A-Za-z0-9_-]', '_', server)}__.*"
         # For each event: when it applies, and the fields that the server needs.
         hooks: dict[str, tuple[str | None, list[str]]] = {
-            "SessionStart": ("clear|resume", []),
             "UserPromptSubmit": (None, ["agent_id"]),
             "PreToolUse": (our_tools, ["agent_id", "tool_use_id"]),
             "PostToolBatch": (None, ["agent_id"]),
@@ -46,10 +45,14 @@ class Claude(Host):
             "StopFailure": (None, ["agent_id"]),
             "Notification": ("idle_prompt", ["notification_type"]),
         }
-        return {
+        entries = {
             event: server_hook(server, event, *fields, matcher=matcher)
             for event, (matcher, fields) in hooks.items()
         }
+        # At start-up this event comes before the server, and a call to it would show as a failure.
+        line = shell_line([*command, "hook", self.name], home)
+        resumed = {"type": "command", "command": line, "timeout": HOST_LIMIT_SECONDS}
+        return {"SessionStart": [{"matcher": "resume", "hooks": [resumed]}], **entries}
 
     def turn(self, event: HookEvent) -> str | None:
         if event.name == "PostToolUseFailure" and event.text("is_interrupt") != "true":

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 
-from hubbub.apps.hosts.adapter import HOST_LIMIT_SECONDS, NAMING_TURNS, Host
+from hubbub.apps.hosts.adapter import HOST_LIMIT_SECONDS, NAMING_TURNS, Host, shell_line, shell_word
 from hubbub.apps.hosts.side_door import shell_shortcut
 
 TYPE_CHECKING = False
@@ -41,21 +41,12 @@ class Gemini(Host):
 
 
 def _shell(words: list[str], home: str | None, turn: str) -> str:
-    setting = f"HUBBUB_HOME={_quoted(home)} " if home else ""
-    # The host shows standard error to the user, and takes most exit codes for a refusal.
-    line = f"{setting}{' '.join(map(_quoted, words))} 2>/dev/null || :"
+    line = shell_line(words, home)
     if turn not in NAMING_TURNS:
         return line
     # Spelt so that the host, which fills in $NAME and ${NAME:-…} unquoted, leaves it alone.
-    folder = _quoted(home) if home else "${HUBBUB_HOME-~/.hubbub}"
+    folder = shell_word(home) if home else "${HUBBUB_HOME-~/.hubbub}"
     return f"{shell_shortcut(folder, turn, '$GEMINI_SESSION_ID')} || {line}"
-
-
-def _quoted(word: str) -> str:
-    import shlex
-
-    # The host fills in variables even between single quotes.
-    return shlex.quote(word).replace("$", "$''")
 
 
 def _powershell(words: list[str], home: str | None) -> str:  # pragma: no cover

@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 from hubbub.apps.hosts.adapter import HOOK_SECONDS, NAMING_TURNS, HookEvent, Host
 from hubbub.apps.hosts.calls import Calls
+from hubbub.apps.hosts.hub_state import has_ever_run, is_stopped
 from hubbub.apps.hosts.quiet import Quiet
 from hubbub.apps.hosts.side_door import SideDoor
 from hubbub.apps.hosts.table import host_of_client
@@ -85,7 +86,7 @@ class Resident:
             session = os.environ.get("CLAUDE_CODE_SESSION_ID") if host.name == "claude" else None
             self._seat = Seat(host.name, cwd, session or None, process.key, take=False)
             self._open_door(host, process.pid)
-            known = os.path.exists(self._home.store)
+            known = has_ever_run(self._home)
         else:
             server = find_process(os.getpid())
             key = server.key if server else os.urandom(8).hex()
@@ -168,7 +169,7 @@ class Resident:
             await self._attach(seat)
             return await self._client.turn(turn)
 
-        if os.path.exists(self._home.stopped):
+        if is_stopped(self._home):
             return None
         try:
             return await asyncio.wait_for(report(), HOOK_SECONDS)

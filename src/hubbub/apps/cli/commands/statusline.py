@@ -7,6 +7,8 @@ from hubbub.apps.cli.command import Command
 from hubbub.apps.cli.output import Output
 from hubbub.apps.hosts import wording
 from hubbub.apps.hosts.hook_process import read_event
+from hubbub.apps.hosts.hub_state import has_ever_run, is_stopped
+from hubbub.apps.hosts.table import HOSTS
 from hubbub.client.blocking import Client
 from hubbub.client.hosted import HostedClient
 from hubbub.local.home import Home
@@ -27,32 +29,29 @@ def run(args: Namespace, output: Output) -> None:
 def _counts(actor: str | None) -> tuple[int, int]:
     """Return the unread mail of the agent, if there is one, and of its person."""
     home = Home()
-    if os.path.exists(home.stopped) or not os.path.exists(home.store):
+    if is_stopped(home) or not has_ever_run(home):
         return 0, 0
     seat = None if actor else _seat()
     try:
         if actor or seat:
-            try:
-                with HostedClient(actor, seat=seat, timeout=HUB_SECONDS) as client:
-                    notice = client.turn("look")
-                return notice.unread, notice.owner_unread
-            except HubbubError as error:
-                if error.code != "IDENTITY_NOT_REGISTERED":
-                    raise
-                return 0, 0
+            with HostedClient(actor, seat=seat, timeout=HUB_SECONDS) as client:
+                notice = client.turn("look")
+            return notice.unread, notice.owner_unread
         with Client(home=home.path, timeout=HUB_SECONDS) as person:
             me = person.me.id
             return 0, sum(agent.unread or 0 for agent in person.who(all=True) if agent.id == me)
     except HubbubError:
-        # A status line has no room for an error. `hubbub doctor` explains.
+        # The session has no name yet, or there is a fault, for which a status line has no room.
         return 0, 0
 
 
 def _seat() -> Seat | None:
     event = read_event(INPUT_SECONDS)
-    # Of the hosts, only Claude Code runs a status line.
-    seat = Seat("claude", event.cwd, event.session) if event.session else ambient_seat()
-    if seat:
+    if event.session:
+        # Of the hosts, only Claude Code runs a status line.
+        claude = HOSTS["claude"]
+        return claude.seat(event, claude.process(), take=False)
+    if seat := ambient_seat():
         seat.take = False
     return seat
 
