@@ -1,0 +1,44 @@
+import contextlib
+import re
+import sys
+
+import pytest
+
+from tests.support.mcp import McpClient
+
+# Stands in for a host: a process of its own, whose child is the server.
+HOST = (sys.executable, "-c", "import subprocess, sys; sys.exit(subprocess.call(sys.argv[1:]))")
+
+
+class Session(McpClient):
+    @property
+    def name(self):
+        return re.match(r"You are (\S+)\.", self.call("list_active_sessions"))[1]
+
+    def begin_waiting(self, tool, /, **arguments):
+        """Start a call, and return its id once the hub has answered a later one."""
+        request = self.begin(tool, **arguments)
+        self.call("list_active_sessions")
+        return request
+
+
+@pytest.fixture
+def start():
+    """Start a server under a host of its own."""
+    with contextlib.ExitStack() as stack:
+
+        def start(*arguments, wrapper=HOST, **options):
+            return stack.enter_context(Session(*arguments, wrapper=wrapper, **options))
+
+        yield start
+
+
+@pytest.fixture(autouse=True)
+def no_tracebacks(capfd):
+    yield
+    assert "Traceback" not in capfd.readouterr().err
+
+
+@pytest.fixture
+def agent(hub, start):
+    return start()

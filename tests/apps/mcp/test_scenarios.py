@@ -1,0 +1,85 @@
+"""Faults that other tools for mail between agents are known for."""
+
+import psutil
+import pytest
+
+from tests.support.hubs import has_ended
+from tests.support.peers import bodies
+from tests.support.presence import who
+from tests.support.waiting import eventually
+
+
+def test_ignored_push(agent, bob):
+    """The test client discards every notification."""
+    sent = bob.send(agent.name, "Are you there?")
+    agent.tools()
+    agent.call("list_active_sessions")
+    assert bob.state(sent) == "queued"
+    assert agent.call("check_messages") == f"{sent} script bob\n| Are you there?"
+
+
+def test_orphan(agent, start, bob):
+    name = agent.name
+    agent.begin_waiting("check_messages", wait=80)
+    [server] = psutil.Process(agent.process.pid).children()
+    # This test still holds both pipes, so the server sees no end of its input.
+    agent.process.kill()
+    eventually(lambda: has_ended(server.pid), "the server to end")
+    [gone] = [each for each in who(bob, all=True).values() if each["name"] == name]
+    assert gone["presence"] == "offline"
+    sent = bob.send(name, "For whoever is next")
+    assert start().call("check_messages") == f"{sent} script bob\n| For whoever is next"
+
+
+def test_presence_noise(hub, agent, bob):
+    others = [hub.script(f"worker-{number}") for number in range(8)]
+    bob.call("CREATE_CHANNEL", channel="#dev")
+    agent.call("channel", action="join", name="dev")
+    for other in others:
+        other.call("JOIN", channel="#dev")
+    call = agent.begin_waiting("check_messages", wait=80)
+    for _ in range(50):
+        for other in others:
+            for event in ("prompt", "idle"):
+                assert other.request("TURN", event=event)["type"] == "NOTICE"
+    sent = bob.send(agent.name, "Real mail")
+    assert agent.text(call) == f"{sent} script bob\n| Real mail"
+
+
+def test_wrong_sender(hub, agent, start, bob):
+    hub.person()
+    for victim in (start().name, "alice"):
+        for field in ("from", "as"):
+            told = agent.fails("send_message", to="bob", body="Forged", **{field: victim})
+            assert f"no argument '{field}'" in told
+        for impostor in (start("--as", victim), start(env={"HUBBUB_AS": victim})):
+            assert victim in impostor.fails("send_message", to="bob", body="Forged")
+    assert bob.inbox() == []
+
+
+def test_three_in_one(hub, start):
+    a, b, c = start(), start(), start()
+    assert len({a.name, b.name, c.name}) == 3
+    call = a.begin("ask", to=b.name, body="Which port?")
+    question = b.call("check_messages", wait=30).split()[0]
+    b.call("send_message", reply_to=question, body="8080")
+    assert a.text(call).endswith(f" model {b.name} re {question}\n| 8080")
+    assert [each.call("check_messages") for each in (a, b, c)] == ["No unread mail."] * 3
+
+
+@pytest.mark.parametrize("next_call", ["check_messages", "ask again", "ask by id"])
+def test_long_wait(agent, bob, next_call):
+    call = agent.begin("ask", to="bob", body="Merge?")
+    question = bob.inbox(wait=30)[0]["msg_id"]
+    agent.cancel(call)
+    agent.tools()
+    bob.send(None, "Yes", in_reply_to=question)
+    tool, arguments = {
+        "check_messages": ("check_messages", {}),
+        "ask again": ("ask", {"to": "bob", "body": "Merge?"}),
+        "ask by id": ("ask", {"id": question}),
+    }[next_call]
+    assert agent.call(tool, **arguments).endswith(f"re {question}\n| Yes")
+    assert agent.call("check_messages") == "No unread mail."
+    assert bodies(bob.history()) == ["Merge?", "Yes"]
+    assert call not in agent.responses
