@@ -45,7 +45,7 @@ class HostSettings:
         """Return the entries that hold hooks of ours, without the user's hooks in them."""
         found: Hooks = {}
         for event in self._events():
-            for index, ours in self._our_indexes(event).items():
+            for index, ours in self.our_indexes(event).items():
                 entry = self.hooks.get(("hooks", event, index))
                 hooks = [entry["hooks"][position] for position in ours]
                 found.setdefault(event, []).append({**entry, "hooks": hooks})
@@ -54,6 +54,13 @@ class HostSettings:
     def has_rule(self) -> bool:
         rule = self.place.allow_rule
         return rule is not None and rule in (self.hooks.get(ALLOW, list) or [])
+
+    def has_plugin(self) -> bool:
+        """Whether hubbub's plugin is on, which brings a server and hooks of its own."""
+        name = f"{SERVER}@{SERVER}"
+        if self.place.name == "codex":
+            return bool(self.servers.get(("plugins", name, "enabled")))
+        return bool(self.hooks.get(("enabledPlugins", name)))
 
     def install(self, server: Server) -> None:
         was_installed = self.server() is not None or bool(self.our_hooks())
@@ -107,7 +114,7 @@ class HostSettings:
             if entries == present.get(event):
                 continue
             path = ("hooks", event)
-            stale = self._our_indexes(event)
+            stale = self.our_indexes(event)
             for entry in entries:
                 # In its old position, because Codex knows a trusted hook by that.
                 index = next((i for i in stale if self._is_all_ours(event, i, stale[i])), None)
@@ -129,7 +136,7 @@ class HostSettings:
         # Gemini CLI once kept switches here, beside the events.
         return [event for event in hooks if event in needed or isinstance(hooks[event], list)]
 
-    def _our_indexes(self, event: str) -> dict[int, list[int]]:
+    def our_indexes(self, event: str) -> dict[int, list[int]]:
         """Map the index of each entry that has hooks of ours to their positions in it."""
         found = {}
         for index, entry in enumerate(self.hooks.get(("hooks", event), list) or []):

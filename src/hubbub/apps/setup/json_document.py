@@ -14,7 +14,7 @@ from hubbub.apps.setup.json_syntax import Malformed, Member, Node, parse, skip_g
 
 Path = tuple[str | int, ...]
 
-KINDS = {dict: "an object, {…}", list: "a list, […]"}
+KINDS: dict[type, str] = {dict: "an object, {…}", list: "a list, […]"}
 _NEWLINE = re.compile(r"\r\n|\n|\r")
 _REST_OF_LINE = re.compile(r"(?:[ \t]|/\*(?:(?!\*/)[^\r\n])*\*/)*(?://[^\r\n]*)?(?=[\r\n])")
 _BLANK_TO_LINE_END = re.compile(r"[ \t]*[\r\n]")

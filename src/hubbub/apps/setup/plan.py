@@ -37,6 +37,8 @@ class Plan:
         env = environment_for(self.place)
         if earlier and earlier.home != env.get("HUBBUB_HOME"):
             self.notes.append(f"Its agents move from the hub in {earlier.home or '~/.hubbub'}.")
+        if self._settings.has_plugin():
+            self.notes.append("The hubbub plugin is on too. Uninstall it, or tools appear twice.")
         self._settings.install(Server(command, tools, env))
         for slash_command in SLASH_COMMANDS:
             self._install_slash_command(slash_command)

@@ -69,7 +69,7 @@ def recognise(entry: dict[str, Any]) -> Server | None:
         except ValueError:
             return None
         assignments = list(takewhile(lambda word: word.partition("=")[0] in VARIABLES, words))
-        env.update(word.split("=", 1) for word in assignments if "=" in word)
+        env.update(word.partition("=")[::2] for word in assignments)
         words = words[len(assignments) + 1 :]
     tools = None
     if words[-2:-1] == ["--tools"]:

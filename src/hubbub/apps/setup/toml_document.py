@@ -19,7 +19,7 @@ if sys.version_info >= (3, 11):
 else:  # pragma: no cover
     import tomli as tomllib
 
-KINDS = {dict: "a table", list: "an array"}
+KINDS: dict[type, str] = {dict: "a table", list: "an array"}
 _DOOMED = "hubbub removes this header"
 
 

@@ -96,9 +96,7 @@ def _steps(outcomes: list[tuple[Place, Outcome]]) -> list[str]:
     if installed:
         steps.append("Check the result with `hubbub doctor`.")
     if "claude" in installed:
-        steps.append(
-            "Optional: make `hubbub statusline` Claude Code's status line, for unread counts."
-        )
+        steps.append("Optional: use `hubbub statusline` as Claude Code's status line.")
     return steps
 
 

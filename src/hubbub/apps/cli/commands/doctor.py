@@ -1,0 +1,56 @@
+from __future__ import annotations
+
+from argparse import Namespace
+from dataclasses import asdict
+
+from hubbub.apps.cli.command import Argument, Command
+from hubbub.apps.cli.layout import Line, counted
+from hubbub.apps.cli.output import Output
+from hubbub.apps.setup.diagnosis import Finding, check_host, check_hub
+from hubbub.apps.setup.places import PLACES, choose
+from hubbub.apps.text import harmless
+from hubbub.protocol.errors import HubbubError
+
+LABELS = {"ok": ("ok    ", "green"), "note": ("note  ", "yellow"), "failed": ("FAILED", "bold red")}
+
+
+def run(args: Namespace, output: Output) -> None:
+    hub, wakes = check_hub()
+    _show(output, "Hub", [hub])
+    findings, hosts = [hub], []
+    for place in choose(args.host or ()):
+        checks = check_host(place, wakes)
+        _show(output, place.title, checks)
+        findings += checks
+        hosts.append({"host": place.name, "checks": [asdict(check) for check in checks]})
+    data = {"hub": asdict(hub), "hosts": hosts}
+    if failed := sum(finding.state == "failed" for finding in findings):
+        message = f"{counted(failed, 'check')} failed. Apply the fixes and run it again."
+        raise HubbubError("SETUP_FAILED", message, {**data})
+    output.result(data, "No check failed.")
+
+
+def _show(output: Output, title: str, findings: list[Finding]) -> None:
+    lines = [Line((title, "bold"))]
+    for finding in findings:
+        detail = harmless(f" {finding.check}: {finding.detail}")
+        lines.append(Line(LABELS[finding.state], detail, margin="  "))
+        if finding.fix:
+            lines.append(Line(harmless(f"Fix: {finding.fix}"), margin=" " * 9))
+    output.styled_progress(lines)
+
+
+COMMAND = Command(
+    run,
+    Argument(
+        "--host",
+        f"only this host: {', '.join(PLACES)}; may be repeated",
+        metavar="HOST",
+        choices=list(PLACES),
+        action="append",
+    ),
+    about="""Check the hub, then send a real message through the server and hooks that each host has
+    installed, and name the fix for whatever fails. The messages go through a scratch hub, so your
+    own agents and mail are not touched.""",
+    examples=["hubbub doctor", "hubbub doctor --host codex --json"],
+)

@@ -1,0 +1,200 @@
+"""The checks of `hubbub doctor`. Each reads what is installed, and none changes it."""
+
+from __future__ import annotations
+
+import os
+from dataclasses import dataclass
+from typing import Any
+
+from hubbub.apps.hosts.adapter import NAMING_TURNS
+from hubbub.apps.hosts.table import HOSTS
+from hubbub.apps.setup import codex_trust, slash_commands, switches
+from hubbub.apps.setup.host_settings import Hooks, HostSettings
+from hubbub.apps.setup.places import SERVER, Place, shortened
+from hubbub.apps.setup.server_entry import Server, environment_for
+from hubbub.apps.setup.stdio_server import Broken
+from hubbub.apps.setup.trial import trial
+from hubbub.client import control
+from hubbub.local import launch
+from hubbub.local.home import Home
+from hubbub.protocol.errors import HubbubError
+from hubbub.protocol.version import VERSION
+
+NO_NOTICES = "this host gets no notices"
+
+
+@dataclass(frozen=True)
+class Finding:
+    """`state` is "ok", "note" or "failed"."""
+
+    check: str
+    state: str
+    detail: str
+    fix: str | None = None
+
+
+def check_hub() -> tuple[Finding, bool]:
+    """Start the user's hub if need be, without logging in. Also return whether it wakes agents."""
+    home = Home()
+    try:
+        launch.connect(home, control.TIMEOUT_SECONDS).close()
+        hub = control.status(home)
+    except HubbubError as error:
+        return Finding("hub", "failed", "it cannot be reached", error.message), True
+    if hub is None:
+        return Finding("hub", "failed", "it started and then ended", f"See {home.log}."), True
+    wakes = bool(hub["settings"].get("wake.enabled"))
+    if hub["version"] != VERSION:
+        detail = f"it is version {hub['version']}, and this is {VERSION}"
+        return Finding("hub", "failed", detail, "Run `hubbub hub stop`, then try again."), wakes
+    return Finding("hub", "ok", f"running in {shortened(home.path)}"), wakes
+
+
+def check_host(place: Place, hub_wakes: bool) -> list[Finding]:
+    try:
+        return _Examination(HostSettings(place), hub_wakes).findings()
+    except HubbubError as error:
+        return [Finding("settings", "failed", f"unreadable, so {NO_NOTICES}", error.message)]
+
+
+class _Examination:
+    def __init__(self, settings: HostSettings, hub_wakes: bool) -> None:
+        self._settings = settings
+        self._place = settings.place
+        self._host = HOSTS[self._place.name]
+        self._hub_wakes = hub_wakes
+
+    def findings(self) -> list[Finding]:
+        server = self._settings.server()
+        if server is None:
+            return self._without_server()
+        tools, notices = self._try(server)
+        found = [*self._home(server), tools, notices, *self._permission(), self._commands()]
+        return [*found, self._waking(server, tools.state == "ok")]
+
+    def _without_server(self) -> list[Finding]:
+        where = shortened(self._place.servers_file)
+        if self._settings.server_entry() is not None:
+            detail = f"the server named {SERVER} in {where} is not one that set-up wrote"
+            fix = f"Rename or remove that server. {self._set_up_again()}"
+        elif self._settings.has_plugin():
+            return [Finding("tools", "note", "they come from the plugin, which is not checked")]
+        else:
+            detail, fix = f"{where} has no {SERVER} server", self._set_up_again()
+        return [Finding("tools", "failed", f"{detail}, so {NO_NOTICES} and no mail", fix)]
+
+    def _home(self, server: Server) -> list[Finding]:
+        if server.home == environment_for(self._place).get("HUBBUB_HOME"):
+            return []
+        detail = f"its agents use the hub in {server.home or '~/.hubbub'}, and this shell another"
+        fix = (
+            f"Set HUBBUB_HOME to match, or move them with `hubbub setup --host {self._host.name}`."
+        )
+        return [Finding("home", "failed", detail, fix)]
+
+    def _try(self, server: Server) -> tuple[Finding, Finding]:
+        """Return the findings on the tools and on the notices."""
+        no_tools = Finding("notices", "failed", f"{NO_NOTICES} until its tools work")
+        if switch := switches.turning_off(self._settings, "tools"):
+            return Finding("tools", "failed", "turned off", f"Change {switch}."), no_tools
+        try:
+            with trial(self._place, server) as attempt:
+                if "check_messages" not in attempt.tools:
+                    fix = f"Run `hubbub setup --host {self._host.name} --tools mail,team`."
+                    return Finding("tools", "failed", "none of them reads mail", fix), no_tools
+                attempt.deliver()
+                tools = Finding("tools", "ok", "a message was sent and read through the server")
+                if obstacle := self._obstacle_to_notices(server):
+                    return tools, obstacle
+                try:
+                    for event, entries in self._settings.our_hooks().items():
+                        if self._host.turns.get(event) in NAMING_TURNS:
+                            attempt.notify(event, entries[0]["hooks"][0])
+                except Broken as broken:
+                    return tools, Finding("notices", "failed", str(broken), self._set_up_again())
+        except Broken as broken:
+            return Finding("tools", "failed", str(broken), self._set_up_again()), no_tools
+        return tools, self._trust() or Finding(
+            "notices", "ok", "shown at the next prompt, in mid-turn and before stopping"
+        )
+
+    def _obstacle_to_notices(self, server: Server) -> Finding | None:
+        where = shortened(self._place.hooks_file)
+        present = _essence(self._settings.our_hooks())
+        wanted = _essence(self._host.installed_hooks(server.command, server.home))
+        wrong = [event for event in wanted | present if present.get(event) != wanted.get(event)]
+        if switch := switches.turning_off(self._settings, "notices"):
+            detail, fix = f"hooks are turned off, so {NO_NOTICES}", f"Change {switch}."
+        elif not present:
+            detail, fix = f"{where} has no hooks of hubbub's, so {NO_NOTICES}", self._set_up_again()
+        elif wrong:
+            detail = f"{NO_NOTICES} at {', '.join(wrong)}: missing or out of date in {where}"
+            fix = self._set_up_again()
+        else:
+            return None
+        return Finding("notices", "failed", detail, fix)
+
+    def _trust(self) -> Finding | None:
+        if self._host.name != "codex" or not codex_trust.untrusted_events(self._settings):
+            return None
+        detail = f"the hooks work, but {NO_NOTICES} until you trust them"
+        return Finding(
+            "notices", "failed", detail, "Start Codex and accept its review, or use /hooks."
+        )
+
+    def _permission(self) -> list[Finding]:
+        entry = self._settings.server_entry() or {}
+        has_fields = all(entry.get(name) == on for name, on in self._place.server_fields.items())
+        if has_fields and (self._settings.has_rule() or not self._place.allow_rule):
+            return []
+        return [Finding("permission", "note", "the host may ask you before each tool call")]
+
+    def _commands(self) -> Finding:
+        names: dict[bool, list[str]] = {True: [], False: []}
+        for command in slash_commands.SLASH_COMMANDS:
+            exists = os.path.exists(next(iter(slash_commands.files(self._place, command))))
+            is_there = exists or slash_commands.rival(self._place, command) is not None
+            names[is_there].append(slash_commands.spelling(self._place, command))
+        if missing := names[False]:
+            return Finding(
+                "commands", "failed", f"missing {', '.join(missing)}", self._set_up_again()
+            )
+        return Finding("commands", "ok", ", ".join(names[True]))
+
+    def _waking(self, server: Server, has_tools: bool) -> Finding:
+        name, fix = self._host.name, None
+        if name == "gemini":
+            reason = "the host has no way in, so mail waits for the next prompt"
+        elif not has_tools:
+            reason = "its tools do not work"
+        elif not self._hub_wakes:
+            reason, fix = "waking is off", "Set `wake.enabled` in the hub's config.toml."
+        elif switch := switches.turning_off(self._settings, "waking"):
+            reason, fix = "it refuses messages from outside", f"Change {switch}."
+        elif name == "claude":
+            return Finding("waking", "ok", "can be woken, through its inbox socket (not tried)")
+        elif os.access(server.env.get("HUBBUB_CODEX", ""), os.X_OK) or self._place.program:
+            return Finding("waking", "ok", "can be woken, by `codex queue` (not tried)")
+        else:
+            reason, fix = "`codex` is not found", f"Put it on PATH. {self._set_up_again()}"
+        return Finding("waking", "note", f"cannot be woken: {reason}", fix)
+
+    def _set_up_again(self) -> str:
+        try:
+            for file in self._settings.files:
+                file.check_writable()
+        except HubbubError as error:
+            return error.message
+        return f"Run `hubbub setup --host {self._host.name}`."
+
+
+def _essence(hooks: Hooks) -> dict[str, list[Any]]:
+    """Leave out the time-outs, which the user may tune."""
+    return {
+        event: [
+            (entry.get("matcher"), {**hook, "timeout": None})
+            for entry in entries
+            for hook in entry["hooks"]
+        ]
+        for event, entries in hooks.items()
+    }

@@ -1,0 +1,60 @@
+"""The plugin, for people who install through their host's marketplace.
+
+`python -m hubbub.apps.setup.plugin_tree`, at the top of the repository, writes it again.
+"""
+
+from __future__ import annotations
+
+import json
+import pathlib
+
+from hubbub.apps.hosts.table import HOSTS
+from hubbub.apps.setup.places import SERVER
+from hubbub.apps.setup.slash_commands import SLASH_COMMANDS, skill_files
+from hubbub.protocol.version import VERSION
+
+# A plugin is the same on every machine, so it can only look for hubbub on PATH.
+COMMAND = ["hubbub"]
+DESCRIPTION = "Mail between coding agents and their people. Needs the hubbub program on PATH."
+AUTHOR = {"name": "the hubbub maintainers"}
+
+
+def files() -> dict[str, str]:
+    """Return the text of each file, by its path in the repository."""
+    manifest = {
+        "name": SERVER,
+        "version": VERSION,
+        "description": DESCRIPTION,
+        "author": AUTHOR,
+        "license": "MIT",
+    }
+    claude_hooks = HOSTS["claude"].installed_hooks(COMMAND, None, f"plugin:{SERVER}:{SERVER}")
+    documents = {
+        ".claude-plugin/marketplace.json": {
+            "name": SERVER,
+            "owner": AUTHOR,
+            "description": DESCRIPTION,
+            "plugins": [{"name": SERVER, "source": "./plugin", "description": DESCRIPTION}],
+        },
+        "plugin/.claude-plugin/plugin.json": manifest,
+        "plugin/.mcp.json": {"mcpServers": {SERVER: {"command": COMMAND[0], "args": ["mcp"]}}},
+        "plugin/hooks/hooks.json": {"hooks": claude_hooks},
+        # Codex would load Claude Code's hooks, and fail on each field that its events lack.
+        "plugin/.codex-plugin/plugin.json": {**manifest, "hooks": "./hooks/codex.json"},
+        "plugin/hooks/codex.json": {"hooks": HOSTS["codex"].installed_hooks(COMMAND, None)},
+    }
+    texts = {path: json.dumps(value, indent=2) + "\n" for path, value in documents.items()}
+    for command in SLASH_COMMANDS:
+        for name, text in skill_files(command, ["claude", "codex"], []).items():
+            texts[f"plugin/skills/{command.name}/{name}"] = text
+    return texts
+
+
+def write(root: pathlib.Path) -> None:
+    for name, text in files().items():
+        (root / name).parent.mkdir(parents=True, exist_ok=True)
+        (root / name).write_bytes(text.encode())
+
+
+if __name__ == "__main__":
+    write(pathlib.Path.cwd())

@@ -1,0 +1,123 @@
+"""Real mail through a host's installed server and hooks, with this process playing the host.
+
+It runs on a scratch hub with waking off, and passes on no variable that belongs to a live session,
+so it can neither leave anything in the user's hub nor disturb an agent.
+"""
+
+from __future__ import annotations
+
+import json
+import os
+import subprocess
+import tempfile
+import time
+import uuid
+from collections.abc import Iterator
+from contextlib import ExitStack, closing, contextmanager
+from dataclasses import replace
+from typing import Any
+
+from hubbub.apps.hosts.table import HOSTS
+from hubbub.apps.setup.places import Place
+from hubbub.apps.setup.server_entry import Server
+from hubbub.apps.setup.stdio_server import PATIENCE_SECONDS, Broken, StdioServer
+from hubbub.client import control
+from hubbub.client.blocking import Client
+from hubbub.local.home import Home
+from hubbub.protocol.errors import HubbubError
+
+SENDER = "doctor"
+INHERITED = ("HOME", "PATH", "LANG", "LOGNAME", "USER", "TMPDIR", "SYSTEMROOT", "USERPROFILE")
+# A hook may learn of mail from the server, which hears of it a moment after it is stored.
+NOTICE_TRIES = 3
+PAUSE_SECONDS = 0.2
+
+
+class Trial:
+    """Every method raises Broken."""
+
+    def __init__(self, place: Place, server: Server, folder: str, stack: ExitStack) -> None:
+        self._host = HOSTS[place.name]
+        self._installed = server
+        self._folder = folder
+        self._session = str(uuid.uuid4())
+        is_codex = place.name == "codex"
+        self._meta = dict.fromkeys(["threadId", "sessionId"], self._session) if is_codex else {}
+        self._home = home = Home(os.path.join(folder, "hub"))
+        stack.callback(control.stop, home)
+        control.start(home, {"wake.enabled": "off"})
+        self._sender = stack.enter_context(Client(SENDER, register=True, home=home.path))
+        self._env = {name: os.environ[name] for name in INHERITED if name in os.environ}
+        self._env["HUBBUB_HOME"] = home.path
+        entry = replace(server, env={**server.env, "HUBBUB_HOME": home.path}).entry(place)
+        words, env = [entry["command"], *entry["args"]], self._env | entry.get("env", {})
+        self._server = stack.enter_context(closing(StdioServer(words, env, folder)))
+        self.tools = self._server.greet(self._host.client_name)
+
+    def deliver(self) -> None:
+        """Send a message, and read it with the tools alone."""
+        self._server.call("list_active_sessions", {}, self._meta)
+        self._read(self._send())
+
+    def notify(self, event: str, hook: dict[str, Any]) -> None:
+        """Send a message, see this hook announce it, and read it."""
+        self._run(event, hook)
+        body = self._send()
+        for _ in range(NOTICE_TRIES):
+            if SENDER in self._run(event, hook):
+                self._read(body)
+                return
+            time.sleep(PAUSE_SECONDS)
+        self._read(body)
+        raise Broken(f"the {event} hook said nothing of a waiting message")
+
+    def _send(self) -> str:
+        agents = [agent for agent in self._sender.who(all=True) if agent.kind == "model"]
+        if len(agents) != 1:
+            raise Broken(f"one session became {len(agents)} agents")
+        body = f"Trial {uuid.uuid4().hex}"
+        self._sender.send(agents[0].id, body)
+        return body
+
+    def _read(self, body: str) -> None:
+        if body not in self._server.call("check_messages", {}, self._meta):
+            raise Broken("check_messages did not return the message that was sent")
+
+    def _run(self, event: str, hook: dict[str, Any]) -> str:
+        fields = {"hook_event_name": event, "session_id": self._session, "cwd": self._folder}
+        if hook["type"] == "mcp_tool":
+            arguments = {
+                name: fields.get(text[2:-1], "") if text.startswith("${") else text
+                for name, text in hook["input"].items()
+            }
+            return self._server.call(hook["tool"], arguments, self._meta)
+        if self._installed.home:
+            # The user's home is spelt out in the line, so take the same line for the scratch one.
+            hooks = self._host.installed_hooks(self._installed.command, self._home.path)
+            hook = hooks[event][0]["hooks"][0]
+        shell = ["powershell", "-Command"] if os.name == "nt" else ["bash", "-c"]
+        try:
+            return subprocess.run(
+                [*shell, hook["command"]],
+                input=json.dumps(fields).encode(),
+                env=self._env | {"GEMINI_SESSION_ID": self._session},
+                cwd=self._folder,
+                capture_output=True,
+                timeout=PATIENCE_SECONDS,
+                check=True,
+            ).stdout.decode(errors="replace")
+        except (OSError, subprocess.SubprocessError) as error:
+            raise Broken(f"the {event} hook cannot run ({type(error).__name__})") from error
+
+
+@contextmanager
+def trial(place: Place, server: Server) -> Iterator[Trial]:
+    """Yield a trial, and leave no process or file of it behind. Raises Broken."""
+    try:
+        with ExitStack() as stack:
+            folder = stack.enter_context(tempfile.TemporaryDirectory(prefix="hubbub-"))
+            yield Trial(place, server, folder, stack)
+    except HubbubError as error:
+        raise Broken(f"the scratch hub failed: {error.message.rstrip('.')}") from error
+    except OSError as error:
+        raise Broken(f"a scratch folder cannot be used ({error.strerror})") from error
