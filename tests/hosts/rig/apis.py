@@ -1,4 +1,7 @@
-"""The three model APIs, as far as the hosts need them: reading a request and streaming a step."""
+"""The three model APIs, as far as the hosts need them: reading a request and streaming a step.
+
+An aside is a request that is no part of the conversation, such as one for its title.
+"""
 
 import json
 
@@ -11,6 +14,9 @@ def named_events(*events):
 
 class Anthropic:
     path = "/v1/messages"
+
+    def is_aside(self, body):
+        return not body.get("tools")
 
     def entries(self, body):
         return body["messages"]
@@ -53,6 +59,9 @@ class Anthropic:
 class OpenAI:
     path = "/v1/responses"
 
+    def is_aside(self, body):
+        return "format" in body.get("text", {})
+
     def entries(self, body):
         return body["input"]
 
@@ -85,6 +94,9 @@ class OpenAI:
 
 class Google:
     path = ":streamGenerateContent"
+
+    def is_aside(self, body):
+        return not body.get("tools")
 
     def entries(self, body):
         return body["contents"]

@@ -1,5 +1,7 @@
 """Driving Codex."""
 
+import contextlib
+
 import tomlkit
 
 from tests.hosts.rig.apis import OpenAI
@@ -7,16 +9,27 @@ from tests.hosts.rig.host import API_KEY, Host, write
 
 
 class Codex(Host):
-    """Its model's address is in a file, so the Codex sessions of one test cannot each have one."""
+    """Its model's address is in a file, so a test can have only one of these."""
 
-    program, api, ready = "codex", OpenAI(), "gpt-5.5"
+    program, api, ready = "codex", OpenAI(), "Hooks need review"
 
     def __init__(self, machine, folder):
         super().__init__(machine, folder)
-        path = machine.home / ".codex/config.toml"
-        config = tomlkit.parse(path.read_text())
-        config["model_providers"]["scripted"]["base_url"] = f"{self.model.url}/v1"
-        path.write_text(tomlkit.dumps(config))
+        with self._config() as config:
+            config["model_providers"]["scripted"]["base_url"] = f"{self.model.url}/v1"
+
+    def open(self):
+        """Also take the one step that `hubbub setup` leaves to the user."""
+        super().open()
+        self.terminal.press("2")
+        self.terminal.wait_for("› 2. Trust all and continue")
+        self.terminal.press("Enter")
+        self.terminal.wait_for("GPT-5.5")
+        return self
+
+    def let_shell_use_sockets(self):
+        with self._config() as config:
+            config["sandbox_workspace_write"] = {"network_access": True}
 
     @staticmethod
     def configure(home, folders):
@@ -41,3 +54,10 @@ class Codex(Host):
     def headless(self, prompt, resume):
         again = ["resume", "--last"] if resume else []
         return ["exec", "--dangerously-bypass-hook-trust", *again, prompt]
+
+    @contextlib.contextmanager
+    def _config(self):
+        path = self.machine.home / ".codex/config.toml"
+        config = tomlkit.parse(path.read_text())
+        yield config
+        path.write_text(tomlkit.dumps(config))

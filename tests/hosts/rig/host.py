@@ -24,7 +24,7 @@ def write_json(path, value):
 class Host:
     """One coding agent in one folder, with a model of its own.
 
-    A subclass has `program`, `api`, `ready` (text that its terminal shows once it takes input),
+    A subclass has `program`, `api`, `ready` (text that its terminal shows once it takes keys),
     `configure`, `variables`, `options` and `headless`.
     """
 
@@ -32,6 +32,8 @@ class Host:
         self.machine, self.folder = machine, folder
         self.model = ScriptedModel(self.api, machine.network.listen())
         self.terminal = None
+        # What hubbub is expected to call the first agent here.
+        self.name = f"{self.program}-{folder.name}"
 
     def start(self, prompt, *steps, resume=False):
         """Begin a headless run and return its Popen. `resume` continues the last conversation."""
@@ -58,10 +60,10 @@ class Host:
         self.finish(self.start(prompt, *steps, resume=resume))
         return self.model.requests[first:]
 
-    def open(self, *arguments):
+    def open(self):
         """Start the interactive program and wait until it takes input."""
         socket = self.machine.temporary / f"tmux-{uuid.uuid4().hex[:6]}"
-        command = self._command(*self.options(), *arguments)
+        command = self._command(*self.options())
         self.terminal = Terminal(socket, command, self.folder, self.environment)
         self.terminal.wait_for(self.ready)
         return self
@@ -76,6 +78,9 @@ class Host:
     def quit(self):
         self.terminal.enter("/quit")
         eventually(lambda: self.terminal.has_ended, f"{self.program} to exit", HOST_PATIENCE)
+
+    def let_shell_use_sockets(self):
+        """Open the host's sandbox, if it has one by default."""
 
     @property
     def environment(self):

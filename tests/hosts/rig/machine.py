@@ -33,7 +33,6 @@ class Machine:
     """`api` is the repository and `web` its second worktree."""
 
     def __init__(self, scratch):
-        require_hosts()
         node, git = require_program("node"), require_program("git")
         self.home, self.api, self.web = scratch / "home", scratch / "api", scratch / "web"
         self.home.mkdir(exist_ok=True)
@@ -97,6 +96,7 @@ class Machine:
             shutil.rmtree(self.temporary)
             # Codex's daemon copies 400 MB into this folder, and pytest keeps old runs.
             shutil.rmtree(self.home / ".codex/packages", ignore_errors=True)
+        assert not [error for host in self._hosts for error in host.model.step_errors]
 
     def _kill_processes(self):
         processes = self.processes()

@@ -40,6 +40,7 @@ class ScriptedModel:
     def __init__(self, api, listener):
         self.api = api
         self.requests = []
+        self.step_errors = []
         self.url = f"http://127.0.0.1:{listener.getsockname()[1]}"
         self._steps = collections.deque()
         self._held = []
@@ -59,13 +60,17 @@ class ScriptedModel:
 
     def answer(self, body):
         step = Say("A title")
-        # Hosts also ask for titles and the like, and offer no tools when they do.
-        if body.get("tools"):
+        if not self.api.is_aside(body):
             request = Request(self.api, body)
             step = self._steps.popleft() if self._steps else Say("Done.")
             self.requests.append(request)
-            while callable(step):
-                step = step(request)
+            try:
+                while callable(step):
+                    step = step(request)
+            except (AssertionError, ValueError) as error:
+                # Left unanswered, the host would ask again and use up the next steps.
+                self.step_errors.append(error)
+                step = Say("The script failed.")
         return self.api.stream(step, uuid.uuid4().hex)
 
     def close(self):

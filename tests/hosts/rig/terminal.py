@@ -25,14 +25,11 @@ class Terminal:
     def has_ended(self):
         return self._run("display-message", "-p", "#{pane_dead}").strip() == "1"
 
-    def wait_for(self, *texts):
-        """Return the first of these texts to be on the screen."""
+    def wait_for(self, text):
+        eventually(lambda: text in self.screen, f"{text!r} on the screen", HOST_PATIENCE)
 
-        def shown():
-            screen = self.screen
-            return next((text for text in texts if text in screen), None)
-
-        return eventually(shown, f"{texts} on the screen", HOST_PATIENCE)
+    def wait_until_gone(self, text):
+        eventually(lambda: text not in self.screen, f"{text!r} to leave the screen", HOST_PATIENCE)
 
     def press(self, *keys):
         self._run("send-keys", *keys)

@@ -1,0 +1,27 @@
+"""What the tests look for, in a model's requests and at the hub."""
+
+import re
+
+from tests.hosts.rig.steps import HOST_PATIENCE
+from tests.support.presence import who
+from tests.support.waiting import eventually
+
+
+def notices(request):
+    """Return the distinct notices that are new in a request. Some hosts show one twice."""
+    return sorted(set(re.findall(r"\[hubbub\] (\d+ unread messages? from [\w/-]+)", request.news)))
+
+
+def is_wake(request):
+    return "[hubbub wake" in request.news
+
+
+def coding_agents(peer):
+    """Return the presence of each coding agent, by name."""
+    agents = who(peer, all=True).values()
+    return {agent["name"]: agent["presence"] for agent in agents if agent["kind"] == "model"}
+
+
+def wait_until(peer, name, presence):
+    what = f"{name} to be {presence}"
+    eventually(lambda: coding_agents(peer).get(name) == presence, what, HOST_PATIENCE)

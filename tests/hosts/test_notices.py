@@ -1,0 +1,58 @@
+"""Each host's model hears of mail at the next prompt, in mid-turn and before it stops."""
+
+from tests.hosts.checks import notices, wait_until
+from tests.hosts.rig.steps import Call, Delegate, Held, Say, Shell
+
+ONE_FROM_CI = ["1 unread message from nightly-ci"]
+
+
+def test_a_turn_without_mail_is_silent_and_later_mail_comes_with_the_next_prompt(host, ci):
+    quiet = host.run("Look around.", Shell("expr 314000 + 159"))
+    assert len(quiet) == 2
+    assert "314159" in quiet[1].news
+    assert "[hubbub" not in quiet[1].text
+
+    wait_until(ci, host.name, "offline")
+    message = ci.send(host.name, "The build is red.")
+    prompted, worked, read = host.run("Carry on.", Shell("true"), Call("check_messages"))
+    assert notices(prompted) == ONE_FROM_CI
+    assert notices(worked) == []
+    assert "The build is red." not in worked.text
+    assert "The build is red." in read.news
+    assert ci.state(message) == "read"
+
+
+def test_mail_is_announced_in_mid_turn_and_before_stopping(host, ci):
+    working, stopping = Held(Shell("true")), Held(Say("That is all."))
+    check = Call("check_messages")
+    process = host.start("Work.", working, check, stopping, check)
+
+    assert notices(working.reached()) == []
+    ci.send(host.name, "The schema changed.")
+    working.release()
+    assert notices(host.model.request(1)) == ONE_FROM_CI
+
+    assert "The schema changed." in stopping.reached().news
+    ci.send(host.name, "It changed back.")
+    stopping.release()
+    host.finish(process)
+    continued, read = host.model.requests[3:]
+    assert notices(continued) == ONE_FROM_CI
+    assert "It changed back." in read.news
+
+
+def test_a_subagent_leaves_its_parents_mail_alone(claude, ci):
+    subagent = Held(Shell("true"))
+    check = Call("check_messages")
+    process = claude.start("Hand it on.", Delegate("A chore."), subagent, check, Say("Did."), check)
+    assert "A chore." in subagent.reached().news
+    ci.send(claude.name, "For the parent only.")
+    subagent.release()
+    claude.finish(process)
+
+    *_, subagent_checked, parent_resumed, parent_checked = claude.model.requests
+    assert "Hand it on." not in subagent_checked.text
+    assert "[hubbub]" not in subagent_checked.text
+    assert "For the parent only." not in subagent_checked.text
+    assert notices(parent_resumed) == ONE_FROM_CI
+    assert "For the parent only." in parent_checked.news
