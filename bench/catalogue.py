@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from bench import commands, load, resting
+from bench import commands, hooks, load, mcp_server, resting
 from bench.figures import Figure, Reading, Target
 from bench.rig import Rig
 
@@ -52,6 +52,29 @@ BENCHMARKS = {
         commands.measure_cold_start,
         BARE_PYTHON,
         [Figure("ms", "first command, no hub, ms", Target("<=", 25))],
+    ),
+    "hook": Benchmark(
+        hooks.measure_without_mail,
+        "shell script",
+        [Figure(host, f"{host} hook, no mail, ms", Target("<=", 4)) for host in hooks.HOSTS],
+    ),
+    "notice": Benchmark(
+        hooks.measure_with_mail,
+        BARE_PYTHON,
+        [Figure(host, f"{host} hook, new mail, ms", Target("<=", 3)) for host in hooks.HOSTS],
+    ),
+    "tool": Benchmark(
+        mcp_server.measure_calls,
+        "",
+        [
+            Figure("send", "median send_message, ms", Target("<=", 10, of_ratio=False)),
+            Figure("check", "median check_messages, ms", Target("<=", 10, of_ratio=False)),
+        ],
+    ),
+    "listing": Benchmark(
+        mcp_server.measure_listing,
+        "empty server",
+        [Figure("ms", "start to tools/list, ms", Target("<=", 1.15))],
     ),
     "resting": Benchmark(
         resting.measure,

@@ -2,9 +2,8 @@
 
 import statistics
 import sys
-import time
 
-from bench.figures import Reading
+from bench.figures import Reading, timed
 from bench.rig import HUBBUB, Rig, User, new_user
 
 SENDS_A_ROUND, COLD_STARTS_A_ROUND = 20, 4
@@ -27,14 +26,9 @@ def measure_cold_start(rig: Rig) -> dict[str, Reading]:
 
 
 def beside_python(user: User, *arguments: str) -> tuple[float, float]:
-    bare = milliseconds(user, sys.executable, "-c", "pass")
-    return milliseconds(user, HUBBUB, *arguments), bare
-
-
-def milliseconds(user: User, *command: str) -> float:
-    started = time.perf_counter()
-    user.run(*command)
-    return (time.perf_counter() - started) * 1000
+    bare, _ = timed(user.run, sys.executable, "-c", "pass")
+    ours, _ = timed(user.run, HUBBUB, *arguments)
+    return ours, bare
 
 
 def medians(timings: list[tuple[float, float]]) -> dict[str, Reading]:

@@ -1,10 +1,19 @@
 """What a benchmark reports, and how a report is judged."""
 
 import operator
+import time
+from collections.abc import Callable
 from dataclasses import dataclass
 
 COMPARISONS = {">=": operator.ge, "<=": operator.le, "<": operator.lt}
 MISSED = "MISSED"
+
+
+def timed(action: Callable[..., str], *arguments: object) -> tuple[float, str]:
+    """Return how many milliseconds an action took, and its output."""
+    started = time.perf_counter()
+    output = action(*arguments)
+    return (time.perf_counter() - started) * 1000, output
 
 
 @dataclass(frozen=True)

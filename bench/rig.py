@@ -39,13 +39,14 @@ class User:
     def __init__(self, home: str) -> None:
         self.environment = {"HOME": home, "PATH": os.defpath, "LANG": "C.UTF-8", "USER": "bench"}
 
-    def run(self, *command: str) -> str:
+    def run(self, *command: str, stdin: str | None = None, **variables: str) -> str:
         # In a repository, as agents are, so that working out the project is part of the cost.
         done = subprocess.run(
             command,
-            env=self.environment,
+            env=self.environment | variables,
             cwd=REPOSITORY,
-            stdin=subprocess.DEVNULL,
+            stdin=subprocess.DEVNULL if stdin is None else None,
+            input=stdin,
             capture_output=True,
             text=True,
             check=False,
@@ -58,6 +59,13 @@ class User:
         options = ["--port", "0", "--set", "limits.rate=off", "--json"]
         status = json.loads(self.run(HUBBUB, "hub", "start", *options))
         return Server(status["url"], status["pid"])
+
+    def only_coding_agent(self) -> str:
+        agents = json.loads(self.run(HUBBUB, "who", "--all", "--json"))["agents"]
+        names = [agent["name"] for agent in agents if agent["kind"] == "model"]
+        if len(names) != 1:
+            raise BenchError(f"expected one coding agent, and the hub has {names}")
+        return names[0]
 
 
 @contextmanager
