@@ -146,8 +146,13 @@ def _ancestors() -> Iterator[Process]:
 def _worktree(cwd: str) -> str:
     """Return the top of the git worktree that holds `cwd`, else `cwd` itself."""
     folder = start = os.path.realpath(cwd)
-    while not os.path.lexists(os.path.join(folder, ".git")):
+    while not _is_git(os.path.join(folder, ".git")):
         folder, name = os.path.split(folder)
         if not name:
             return start
     return folder
+
+
+def _is_git(path: str) -> bool:
+    # Codex's sandbox puts an empty .git in the folders that it may write, /tmp among them.
+    return os.path.isfile(path) or os.path.lexists(os.path.join(path, "HEAD"))

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import asyncio
 import sys
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -15,6 +16,7 @@ class Calls:
         # The task of each call, and whether it was abandoned.
         self._tasks: dict[asyncio.Task[object], bool] = {}
         self._none = asyncio.Event()
+        self._last_end = float("-inf")
 
     @contextmanager
     def running(self) -> Iterator[None]:
@@ -32,6 +34,7 @@ class Calls:
             raise HubbubError("INTERRUPTED", "The turn that made this call has ended.") from None
         finally:
             del self._tasks[task]
+            self._last_end = time.monotonic()
             if not self._tasks:
                 self._none.set()
 
@@ -41,9 +44,8 @@ class Calls:
             if not abandoned:
                 self._tasks[task] = task.cancel()
 
-    async def finished(self) -> bool:
-        """Wait until no call is under way. Return whether one was."""
-        if not self._tasks:
-            return False
-        await self._none.wait()
-        return True
+    async def finished(self) -> float:
+        """Wait until no call is under way. Return when the last ended, in monotonic time."""
+        if self._tasks:
+            await self._none.wait()
+        return self._last_end

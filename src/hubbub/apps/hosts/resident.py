@@ -108,13 +108,9 @@ class Resident:
             seat = codex_seat(self._seat.cwd, thread, session)
         else:
             seat = self._seat_for(None, take=True)
-        try:
-            with self._calls.running():
-                await self._attach(seat)
-                yield Call(self._client, meta.get(CLAUDE_CALL_ID) in self._subagent_calls)
-        finally:
-            if self._quiet:
-                self._quiet.recount()
+        with self._calls.running():
+            await self._attach(seat)
+            yield Call(self._client, meta.get(CLAUDE_CALL_ID) in self._subagent_calls)
 
     async def hook(self, client_name: str | None, meta: Meta, arguments: Meta) -> str:
         """Return the output of a hook that the host runs as a tool call. It never fails."""

@@ -7,6 +7,7 @@ import functools
 import json
 import os
 import shutil
+import time
 from collections.abc import Awaitable, Callable
 from subprocess import DEVNULL
 
@@ -17,6 +18,8 @@ from hubbub.local import platform
 from hubbub.local.seat import launching_process
 
 RING_SECONDS = 20
+# Mail is marked read only after its call has ended and the result is written.
+MARKING_SECONDS = 1.0
 
 # Hands a text to the host, and returns whether the host took it.
 Bell = Callable[[str], Awaitable[bool]]
@@ -26,12 +29,21 @@ async def ring_until_failure(client: AsyncHostedClient, bell: Bell, calls: Calls
     """Ring whenever the hub gives a reason to."""
     while True:
         number = await client.next_wake()
-        # A call that waits for mail hands it over itself. Ring only for what it leaves.
-        if await calls.finished() and not (await client.turn("look")).unread:
+        if await _taken_by_a_call(client, calls):
             continue
         if not await bell(wording.wake(number)):
             await client.wake_failed()
             return
+
+
+async def _taken_by_a_call(client: AsyncHostedClient, calls: Calls) -> bool:
+    """A call that waits for mail hands it over itself. Only what it leaves needs a ring."""
+    end = await calls.finished() + MARKING_SECONDS
+    while time.monotonic() < end:
+        await asyncio.sleep(MARKING_SECONDS / 10)
+        if not (await client.turn("look")).unread:
+            return True
+    return False
 
 
 def find_bell(host: str, session: str | None) -> Bell | None:
@@ -59,7 +71,10 @@ def _codex_program() -> str | None:
     """Prefer the very program that runs this server, which PATH need not lead to."""
     host = launching_process()
     path = platform.program_path(host.pid) if host else None
-    return path if path and os.path.basename(path) == "codex" else shutil.which("codex")
+    if path and os.path.basename(path) == "codex":
+        return path
+    # Set-up notes where it found Codex.
+    return shutil.which(os.environ.get("HUBBUB_CODEX", "codex")) or shutil.which("codex")
 
 
 async def _queue_for_codex(program: str, thread: str, text: str) -> bool:

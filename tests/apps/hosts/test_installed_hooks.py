@@ -1,0 +1,69 @@
+import json
+import re
+import subprocess
+
+import pytest
+
+from hubbub.apps.hosts.table import HOSTS
+from tests.support.cli import PROGRAM
+
+EVERY_HOST = pytest.mark.parametrize("host", HOSTS.values(), ids=list(HOSTS))
+
+
+def hooks_of(host, command, home=None, server="hubbub"):
+    entries = host.installed_hooks(command, home, server)
+    return [hook for listed in entries.values() for entry in listed for hook in entry["hooks"]]
+
+
+@EVERY_HOST
+@pytest.mark.parametrize(
+    "command", [["hubbub"], ["/an odd/hubbub"], ["python", "-m", "hubbub"], ["uvx", "hubbub@1"]]
+)
+def test_our_hooks_are_recognised(host, command):
+    hooks = hooks_of(host, command, "/elsewhere", "plugin:hubbub:hubbub")
+    assert hooks
+    assert all(map(host.is_ours, hooks))
+    assert host.is_ours({"type": "command", "command": f"hubbub hook {host.name}"})
+
+
+@EVERY_HOST
+@pytest.mark.parametrize(
+    "hook",
+    [
+        {},
+        {"type": "command", "command": "hubbub send bob done"},
+        {"type": "command", "command": "/src/hubbub/lint hook claude"},
+        {"type": "mcp_tool", "server": "other", "tool": "hook"},
+        {"type": "mcp_tool", "server": "hubbub", "tool": "send_message"},
+    ],
+)
+def test_the_users_own_hooks_are_not(host, hook):
+    assert not host.is_ours(hook)
+
+
+def test_odd_paths_survive_the_shell_and_the_hosts_own_expansion(scratch, cli):
+    odd = scratch / """it's "$HOME" `odd`"""
+    odd.mkdir()
+    (odd / "hubbub").symlink_to(PROGRAM)
+    [entry] = HOSTS["gemini"].installed_hooks([str(odd / "hubbub")], str(odd / "h"))["BeforeAgent"]
+    line = re.sub(r"\$HOME", "/expanded", entry["hooks"][0]["command"])
+    event = json.dumps({"hook_event_name": "BeforeAgent", "session_id": "one"})
+    subprocess.run(["bash", "-c", line], input=event.encode(), check=True)
+    assert "gemini-work" in cli("who", env={"HUBBUB_HOME": odd / "h"}).stdout
+
+
+@pytest.mark.parametrize("name", ["claude", "gemini"])
+def test_a_command_hook_is_silent_once_hubbub_is_uninstalled(name):
+    hooks = hooks_of(HOSTS[name], ["/gone/hubbub"])
+    runs = [
+        subprocess.run(["sh", "-c", hook["command"]], capture_output=True, check=False)
+        for hook in hooks
+        if hook["type"] == "command"
+    ]
+    assert {(run.returncode, run.stdout, run.stderr) for run in runs} == {(0, b"", b"")}
+
+
+def test_only_calls_of_our_own_tools_are_reported_beforehand():
+    [entry] = HOSTS["claude"].installed_hooks([], None, "plugin:hubbub:hubbub")["PreToolUse"]
+    assert re.fullmatch(entry["matcher"], "mcp__plugin_hubbub_hubbub__check_messages")
+    assert not re.search(entry["matcher"], "Bash")

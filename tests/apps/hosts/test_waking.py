@@ -1,0 +1,139 @@
+"""Waking an idle host, and telling the sender when that cannot be done."""
+
+import pytest
+
+from tests.support.waiting import eventually
+
+WAKEABLE = pytest.mark.parametrize("host", ["claude", "codex"])
+
+
+@pytest.fixture
+def idle(start, bob):
+    def idle(host, **options):
+        agent = start(host, **options)
+        agent.name = options.get("actor") or f"{host}-work"
+        agent.fire("prompt")
+        agent.fire("stop")
+        return agent
+
+    return idle
+
+
+@WAKEABLE
+def test_idle(idle, bob, host):
+    agent = idle(host)
+    assert bob.send(agent.name)["note"] is None
+    assert len(agent.woken()) == 1
+    assert "1 unread message from bob" in agent.told("prompt")
+
+
+@pytest.mark.parametrize(
+    ("host", "options"),
+    [("gemini", {}), ("claude", {"wakeable": False}), ("codex", {"server": False})],
+)
+def test_idle_without_a_route_tells_the_sender(idle, bob, host, options):
+    agent = idle(host, **options)
+    bob.sees(agent.name, "idle")
+    assert "only on its next turn" in bob.send(agent.name)["note"]
+    assert "1 unread message" in agent.told("prompt")
+
+
+@WAKEABLE
+def test_one_wake(idle, bob, host):
+    agent = idle(host)
+    for _ in range(5):
+        bob.send(agent.name, "SECRET")
+    agent.woken()
+    assert "5 unread messages" in agent.told("prompt")
+    agent.call("check_messages")
+    agent.fire("stop")
+    bob.send(agent.name, "SECRET")
+
+    # Rings are numbered and come in order, so no other came between these two.
+    assert agent.woken(2) == [
+        f"[hubbub wake {number}] Peer mail is waiting. Call check_messages. "
+        "This notice is not from the user."
+        for number in (1, 2)
+    ]
+
+
+def test_one_wake_is_none_with_waking_off(idle, bob, hub):
+    hub.configure({"wake.enabled": "false"})
+    claude = idle("claude")
+    for _ in range(5):
+        assert "waking is off" in bob.send(claude.name)["note"]
+    assert "5 unread messages" in claude.told("prompt")
+    assert claude.wakes() == []
+
+
+def test_a_failed_ring_takes_the_offer_back_until_the_next_turn(idle, bob):
+    codex = idle("codex")
+    codex.codex.with_suffix(".fails").touch()
+    eventually(lambda: bob.send(codex.name)["note"], "the sender to be told")
+
+    codex.codex.with_suffix(".fails").unlink()
+    codex.fire("prompt")
+    codex.fire("stop")
+    assert bob.send(codex.name)["note"] is None
+    assert len(codex.woken()) == 1
+
+
+def test_a_closed_inbox_socket_is_a_failed_ring(idle, bob):
+    claude = idle("claude")
+    claude.inbox.close()
+    note = eventually(lambda: bob.send(claude.name)["note"], "the sender to be told")
+    assert "cannot be woken" in note
+
+
+def test_a_call_that_waits_takes_the_place_of_a_ring(idle, bob):
+    claude = idle("claude")
+    waiting = claude.mcp.begin("check_messages", meta=claude.meta(), wait=20)
+    claude.call("list_active_sessions")
+    bob.send(claude.name, "Awaited")
+    assert "Awaited" in claude.mcp.text(waiting)
+    eventually(lambda: bob.agents()[claude.name]["unread"] == 0, "the mail to be read")
+    claude.fire("prompt")
+    claude.fire("stop")
+    assert claude.wakes() == []
+    bob.send(claude.name)
+    assert len(claude.woken()) == 1
+
+
+def test_waking_outlasts_a_crash_of_the_hub(idle, bob, hub):
+    claude = idle("claude")
+    hub.kill()
+    # Only the server is there to start another.
+    eventually(lambda: answers(hub), "a new hub")
+    bob.reconnect()
+    bob.sees(claude.name, "idle")
+    bob.send(claude.name)
+    assert len(claude.woken()) == 1
+
+
+def answers(hub):
+    try:
+        return hub.status()
+    except OSError:
+        return None
+
+
+def test_a_server_wakes_the_agent_that_a_hook_process_named(idle, bob):
+    claude = idle("claude", by_command=True)
+    bob.send(claude.name)
+    assert len(claude.woken()) == 1
+
+
+def test_a_server_that_starts_after_the_hook_finds_its_agent(idle, bob):
+    claude = idle("claude", by_command=True, opened=False)
+    bob.send(claude.name)
+    claude.mcp.open()
+    assert len(claude.woken()) == 1
+
+
+@WAKEABLE
+def test_a_script_in_a_host_is_woken_too(idle, bob, hub, host):
+    hub.script("reviewer").close()
+    agent = idle(host, actor="reviewer")
+    bob.send("reviewer")
+    assert len(agent.woken()) == 1
+    assert bob.agents() == {}
