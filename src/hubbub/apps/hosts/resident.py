@@ -15,7 +15,7 @@ from hubbub.apps.hosts.hub_state import has_ever_run, is_stopped
 from hubbub.apps.hosts.quiet import Quiet
 from hubbub.apps.hosts.side_door import SideDoor
 from hubbub.apps.hosts.table import host_of_client
-from hubbub.apps.hosts.waking import find_bell, ring_until_failure
+from hubbub.apps.hosts.waking import Waker, find_bell
 from hubbub.client.async_hosted import AsyncHostedClient
 from hubbub.client.results import Notice
 from hubbub.local.home import Home
@@ -54,6 +54,7 @@ class Resident:
         # A login that is refused fails every request that waits for it, so one is made at a time.
         self._logging_in = asyncio.Lock()
         self._calls = Calls()
+        self._waker = Waker(self._client, self._calls)
         self._subagent_calls: deque[object] = deque(maxlen=MOST_SUBAGENT_CALLS)
         self._door: SideDoor | None = None
         self._pipe: int | None = None
@@ -128,6 +129,8 @@ class Resident:
             seat = codex_seat(event.cwd, event.session, None, take=turn in NAMING_TURNS)
         else:
             seat = self._seat_for(event.session, turn in NAMING_TURNS)
+        if turn in NAMING_TURNS:
+            self._waker.saw_it_awake()
         notice = await self._report(seat, turn)
         return host.answer(event, notice) if notice else ""
 
@@ -174,7 +177,7 @@ class Resident:
 
     async def _wake(self) -> None:
         if self._host and (bell := find_bell(self._seat.host, self._seat.session)):
-            await ring_until_failure(self._client, bell, self._calls)
+            await self._waker.ring_until_failure(bell)
 
     def _start(self, name: str, work: Callable[[], Coroutine[object, object, None]]) -> None:
         """Run a job unless it is running. One that fails starts again at the next sign of life."""
@@ -209,6 +212,9 @@ class Resident:
                 case [("relay" | "did") as verb, turn, *session]:
                     if turn != "tool" and self._host and not self._host.cancels_calls:
                         self._calls.abandon()
+                    # Not at a stop: a ring for later mail may overtake that line.
+                    if turn in ("prompt", "tool"):
+                        self._waker.saw_it_awake()
                     self._door_lines.append((verb, turn, session[0] if session else None))
                     self._start("door", self._follow_door)
 

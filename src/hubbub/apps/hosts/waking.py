@@ -25,25 +25,35 @@ MARKING_SECONDS = 1.0
 Bell = Callable[[str], Awaitable[bool]]
 
 
-async def ring_until_failure(client: AsyncHostedClient, bell: Bell, calls: Calls) -> None:
-    """Ring whenever the hub gives a reason to."""
-    while True:
-        number = await client.next_wake()
-        if await _taken_by_a_call(client, calls):
-            continue
-        if not await bell(wording.wake(number)):
-            await client.wake_failed()
-            return
+class Waker:
+    def __init__(self, client: AsyncHostedClient, calls: Calls) -> None:
+        self._client = client
+        self._calls = calls
+        self._seen_awake = False
 
+    def saw_it_awake(self) -> None:
+        """Drop a ring that is being held back: a hook has told the agent of its mail."""
+        self._seen_awake = True
 
-async def _taken_by_a_call(client: AsyncHostedClient, calls: Calls) -> bool:
-    """A call that waits for mail hands it over itself. Only what it leaves needs a ring."""
-    end = await calls.finished() + MARKING_SECONDS
-    while time.monotonic() < end:
-        await asyncio.sleep(MARKING_SECONDS / 10)
-        if not (await client.turn("look")).unread:
-            return True
-    return False
+    async def ring_until_failure(self, bell: Bell) -> None:
+        """Ring whenever the hub gives a reason to."""
+        while True:
+            number = await self._client.next_wake()
+            self._seen_awake = False
+            if await self._taken_by_a_call() or self._seen_awake:
+                continue
+            if not await bell(wording.wake(number)):
+                await self._client.wake_failed()
+                return
+
+    async def _taken_by_a_call(self) -> bool:
+        """A call that waits for mail hands it over itself. Only what it leaves needs a ring."""
+        end = await self._calls.finished() + MARKING_SECONDS
+        while time.monotonic() < end and not self._seen_awake:
+            await asyncio.sleep(MARKING_SECONDS / 10)
+            if not (await self._client.turn("look")).unread:
+                return True
+        return False
 
 
 def find_bell(host: str, session: str | None) -> Bell | None:
