@@ -10,6 +10,8 @@ from typing import Any
 
 from hubbub.apps.setup.host_settings import HostSettings
 
+MOST_INTERRUPT_SECONDS = 3
+
 
 def untrusted_events(settings: HostSettings) -> list[str]:
     """Return the events whose hook of ours is unreviewed, changed since its review, or off."""
@@ -30,6 +32,9 @@ def untrusted_events(settings: HostSettings) -> list[str]:
 
 
 def _digest(label: str, hook: dict[str, Any]) -> str:
+    # Codex hashes the time-out that it will use.
+    if label == "interrupt" and isinstance(timeout := hook.get("timeout"), int):
+        hook = {**hook, "timeout": min(timeout, MOST_INTERRUPT_SECONDS)}
     identity = {"event_name": label, "hooks": [hook]}
     text = json.dumps(identity, sort_keys=True, separators=(",", ":"))
     return f"sha256:{hashlib.sha256(text.encode()).hexdigest()}"

@@ -8,7 +8,7 @@ from typing import Any
 
 from hubbub.apps.hosts.adapter import NAMING_TURNS
 from hubbub.apps.hosts.table import HOSTS
-from hubbub.apps.setup import codex_trust, slash_commands, switches
+from hubbub.apps.setup import codex_trust, dialects, slash_commands, switches
 from hubbub.apps.setup.host_settings import Hooks, HostSettings
 from hubbub.apps.setup.places import SERVER, Place, shortened
 from hubbub.apps.setup.server_entry import Server, environment_for
@@ -65,6 +65,11 @@ class _Examination:
         self._hub_wakes = hub_wakes
 
     def findings(self) -> list[Finding]:
+        if sentences := dialects.unreadable(self._settings):
+            fix = "Take that out, and save the file as plain UTF-8."
+            return [
+                Finding("settings", "failed", f"{it}, so {NO_NOTICES}", fix) for it in sentences
+            ]
         server = self._settings.server()
         if server is None:
             return self._without_server()

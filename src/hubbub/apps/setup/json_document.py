@@ -10,7 +10,7 @@ import json
 import re
 from typing import Any
 
-from hubbub.apps.setup.json_syntax import Malformed, Member, Node, parse, skip_gap
+from hubbub.apps.setup.json_syntax import COMMENT, Malformed, Member, Node, parse, skip_gap
 
 Path = tuple[str | int, ...]
 
@@ -143,7 +143,9 @@ class JsonDocument:
             return line_end
         # What follows on this line must not be joined to a comment on the line above.
         closes = self.text[skip_gap(self.text, end)] in "]}"
-        return line_end if closes and "//" not in self.text[gap_start:line_end] else start
+        comments = COMMENT.finditer(self.text, gap_start, line_end)
+        is_open = any(found[0][1] == "/" and found.end() == line_end for found in comments)
+        return line_end if closes and not is_open else start
 
     def _line_start(self, position: int) -> int:
         return max(self.text.rfind(mark, 0, position) for mark in "\r\n") + 1

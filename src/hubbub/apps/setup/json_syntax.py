@@ -9,8 +9,9 @@ from typing import Any
 
 MOST_DEPTH = 200
 CLOSERS = {"{": "}", "[": "]"}
+COMMENT = re.compile(r"//[^\r\n]*|/\*.*?\*/", re.DOTALL)
 
-_GAP = re.compile(r"(?:[ \t\r\n]+|//[^\r\n]*|/\*.*?\*/)*", re.DOTALL)
+_GAP = re.compile(rf"(?:[ \t\r\n]+|{COMMENT.pattern})*", re.DOTALL)
 _SCALARS = json.JSONDecoder()
 
 
@@ -108,8 +109,4 @@ def _expected(what: str, text: str, position: int) -> Malformed:
         return Malformed("a comment is not closed", position)
     if position == len(text):
         return Malformed(f"the file ends where {what} should be", position)
-    if not text[position].isascii() or not text[position].isprintable():
-        return Malformed(
-            f"expected {what}, not the character U+{ord(text[position]):04X}", position
-        )
     return Malformed(f"expected {what}", position)

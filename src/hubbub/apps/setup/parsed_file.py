@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
@@ -42,7 +43,9 @@ class ParsedFile:
             document.remove(path)
             if isinstance(document, JsonDocument):
                 self._tidy(document, path[:-1])
-        if not self._document.text.strip() and self._receipt.was_created(self.file.path):
+        # A file that the user has since moved among their dotfiles is theirs.
+        is_ours = self._receipt.was_created(self.file.path) and not os.path.islink(self.file.path)
+        if is_ours and not self._document.text.strip():
             self.file.text = None
 
     def _tidy(self, document: JsonDocument, path: Path) -> None:

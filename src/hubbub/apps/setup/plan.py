@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 from contextlib import suppress
 
-from hubbub.apps.setup import preview, slash_commands
+from hubbub.apps.setup import dialects, preview, slash_commands
 from hubbub.apps.setup.host_settings import HostSettings
 from hubbub.apps.setup.places import Place, shortened
 from hubbub.apps.setup.server_entry import Server, environment_for
@@ -37,6 +37,8 @@ class Plan:
         env = environment_for(self.place)
         if earlier and earlier.home != env.get("HUBBUB_HOME"):
             self.notes.append(f"Its agents move from the hub in {earlier.home or '~/.hubbub'}.")
+        for sentence in dialects.unreadable(self._settings):
+            self.notes.append(f"{sentence}. hubbub will not work there until you change that.")
         if self._settings.has_plugin():
             self.notes.append("The hubbub plugin is on too. Uninstall it, or tools appear twice.")
         self._settings.install(Server(command, tools, env))

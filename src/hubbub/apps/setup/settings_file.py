@@ -7,6 +7,7 @@ import os
 import re
 import stat
 import tempfile
+import unicodedata
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -56,9 +57,11 @@ class SettingsFile:
         try:
             yield
         except Malformed as fault:
-            lines = re.split(r"\r\n|\n|\r", (self.original or "")[: fault.offset])
+            text = self.original or ""
+            lines = re.split(r"\r\n|\n|\r", text[: fault.offset])
             line, column = len(lines), len(lines[-1]) + 1
-            error = self.refusal(f"at line {line}, column {column}, {fault.problem}")
+            problem = fault.problem + _culprit(text[fault.offset :][:3])
+            error = self.refusal(f"at line {line}, column {column}, {problem}")
             error.details.update(line=line, column=column)
             raise error from None
 
@@ -109,6 +112,17 @@ class SettingsFile:
                 _replace(self._target, data)
         except OSError as error:
             raise self.refusal(f"it cannot be written ({error.strerror})") from error
+
+
+def _culprit(found: str) -> str:
+    """Name what pasting leaves behind and an editor may not show."""
+    if found == "```":
+        return " (found a Markdown code fence)"
+    if found.startswith("\r") and not found.startswith("\r\n"):
+        return " (found a line that ends in CR alone)"
+    if not found[:1].isascii():
+        return f" (found U+{ord(found[0]):04X} {unicodedata.name(found[0], 'of no name')})"
+    return ""
 
 
 def _replace(path: str, data: bytes) -> None:

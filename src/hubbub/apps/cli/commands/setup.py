@@ -114,8 +114,8 @@ COMMAND = Command(
     ),
     flag("--remove", "take out what setup put in"),
     flag("--dry-run", "show the changes and write nothing"),
-    about="""Add hubbub's MCP server, hooks, permissions and slash commands to Claude Code, Codex and
-    Gemini CLI, whichever are installed. Everything else in their settings stays as it is, and
+    about="""Add hubbub's MCP server, hooks, permissions and slash commands to Claude Code, Codex
+    and Gemini CLI, whichever are installed. Everything else in their settings stays as it is, and
     running it again is harmless.""",
     examples=["hubbub setup", "hubbub setup --host codex --dry-run", "hubbub setup --remove"],
 )

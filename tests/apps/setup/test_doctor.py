@@ -1,0 +1,141 @@
+import socket
+
+import pytest
+
+from tests.apps.setup.files import edit, snapshot, write
+
+pytestmark = pytest.mark.usefixtures("user")
+
+NO_NOTICES = "this host gets no notices"
+
+
+@pytest.fixture
+def failures(cli):
+    """Run a doctor that must fail, and return the text of each failed check by its name."""
+
+    def run(**options):
+        result = cli("doctor", "--json", **options)
+        assert (result.code, result.json["error_code"]) == (1, "SETUP_FAILED")
+        report = result.json["details"]
+        checks = [report["hub"], *(check for host in report["hosts"] for check in host["checks"])]
+        return {c["check"]: f"{c['detail']} {c['fix']}" for c in checks if c["state"] == "failed"}
+
+    return run
+
+
+def test_scenario_silent_setup(cli, user):
+    write(user / ".claude/settings.json", "{}").chmod(0o444)
+    before = snapshot(user)
+    setup = cli("setup")
+    assert setup.code == 1
+    assert "settings.json: it is read-only" in setup.stderr
+    assert snapshot(user) == before
+
+    doctor = cli("doctor")
+    assert doctor.code == 1
+    assert NO_NOTICES in doctor.stdout
+    assert "Make it writable" in doctor.stdout
+
+
+@pytest.mark.parametrize("folder", [".hubbub", 'it\'s "$HOME" ${USER} `x`'])
+def test_working_hosts_pass_and_leave_no_trace(ok, user, scratch, folder):
+    temporary = scratch / "t"
+    temporary.mkdir()
+    env = {"HUBBUB_HOME": user / folder, "TMPDIR": temporary}
+    ok("setup", "--host", "claude", "--host", "gemini", env=env)
+    with socket.socket(socket.AF_UNIX) as inbox:
+        inbox.bind("inbox")
+        inbox.listen()
+        inbox.setblocking(False)
+        live = {
+            "CLAUDE_CODE_MESSAGING_SOCKET": scratch / "work/inbox",
+            "CLAUDE_CODE_SESSION_ID": "a",
+        }
+        report = ok("doctor", "--json", env=env | live).json
+        with pytest.raises(BlockingIOError):
+            inbox.accept()
+    states = [
+        {check["check"]: check["state"] for check in host["checks"]} for host in report["hosts"]
+    ]
+    working = dict.fromkeys(["tools", "notices", "commands"], "ok")
+    assert states == [working | {"waking": "ok"}, working | {"waking": "note"}]
+    assert [agent["name"] for agent in ok("who", "--all", "--json", env=env).json["agents"]] == [
+        "alice"
+    ]
+    assert snapshot(temporary) == {}
+
+
+def test_codex_gets_no_notices_until_its_hooks_are_trusted(ok, failures):
+    ok("setup", "--host", "codex")
+    [(check, text)] = failures().items()
+    assert check == "notices"
+    assert f"{NO_NOTICES} until you trust them" in text
+
+
+@pytest.mark.parametrize(
+    ("change", "words"),
+    [
+        (lambda settings: settings.pop("hooks"), "has no hooks"),
+        (lambda settings: settings["hooks"].pop("Stop"), "at Stop"),
+        (lambda settings: settings.update(disableAllHooks=True), "Change `disableAllHooks`"),
+    ],
+)
+def test_hooks_that_cannot_run_are_named(ok, failures, user, change, words):
+    ok("setup", "--host", "claude")
+    edit(user / ".claude/settings.json", change)
+    [text] = failures().values()
+    assert NO_NOTICES in text
+    assert words in text
+
+
+@pytest.mark.parametrize(
+    ("program", "words"),
+    [
+        (None, "cannot be started"),
+        ("echo No module named hubbub >&2", "the server ended: No module named hubbub"),
+        ("echo Welcome", "not MCP"),
+    ],
+)
+def test_the_installed_command_is_the_one_that_is_run(ok, failures, user, program, words):
+    ok("setup", "--host", "claude")
+    python = user / "python"
+    if program:
+        write(python, f"#!/bin/sh\n{program}\n").chmod(0o755)
+    edit(user / ".claude.json", lambda it: it["mcpServers"]["hubbub"].update(command=str(python)))
+    text = failures()["tools"]
+    assert words in text
+    assert "hubbub setup --host claude" in text
+
+
+def test_a_host_on_another_hub_and_a_missing_command_fail(ok, failures, user):
+    ok("setup", "--host", "gemini", env={"HUBBUB_HOME": user / "other"})
+    (user / ".gemini/commands/who.toml").unlink()
+    assert set(failures()) == {"home", "commands"}
+    assert not (user / "other").exists()
+
+
+def test_tools_that_cannot_read_mail_fail(ok, failures):
+    ok("setup", "--host", "gemini", "--tools", "team")
+    assert "--tools mail,team" in failures()["tools"]
+
+
+def test_a_broken_hub_and_a_broken_file_are_both_named(failures, user):
+    write(user / ".hubbub", "not a folder")
+    write(user / ".gemini/settings.json", "{\n  oops")
+    found = failures()
+    assert "HUBBUB_HOME" in found["hub"]
+    assert "line 2, column 3" in found["settings"]
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "words"),
+    [
+        (".claude/settings.json", '{"a": "//,]",\n// b\n"b": 1}', "a comment at line 2"),
+        (".gemini/settings.json", '// a\n{\n"b": [1, /* c */]}', "a trailing comma at line 3"),
+        (".codex/hooks.json", "\ufeff{}", "a byte-order mark"),
+    ],
+)
+def test_a_file_that_its_host_cannot_read_is_named(ok, failures, user, name, text, words):
+    write(user / name, text)
+    assert words in ok("setup").stdout
+    assert words in failures()["settings"]

@@ -1,0 +1,81 @@
+"""What set-up writes, as the real hosts read it."""
+
+import contextlib
+import json
+
+import pytest
+
+from hubbub.apps.setup.slash_commands import SLASH_COMMANDS
+from tests.hosts.checks import notices
+from tests.hosts.rig.machine import DRIVERS, Machine, require_hosts
+from tests.hosts.rig.steps import Call, Shell
+from tests.support.environment import REPOSITORY
+from tests.support.hubs import Hub
+
+
+@pytest.fixture
+def machine(scratch):
+    require_hosts()
+    with contextlib.closing(Machine(scratch)) as machine:
+        yield machine
+
+
+def manage(host, *words):
+    return host.machine.run("env", *map("=".join, host.variables().items()), host.program, *words)
+
+
+@pytest.mark.parametrize("program", DRIVERS)
+def test_a_slash_command_reaches_the_model_only_when_it_is_typed(machine, program):
+    machine.run("hubbub", "setup")
+    host = machine.host(program)
+    sign = "$" if program == "codex" else "/"
+    request = host.run(f"{sign}mesg @bob the build is green")[0]
+    assert "call hubbub's `send_message`" in request.text
+    assert "@bob the build is green" in request.text
+    assert SLASH_COMMANDS[1].summary not in request.text
+    assert SLASH_COMMANDS[1].prompt not in request.text
+
+
+@pytest.mark.parametrize("program", DRIVERS)
+def test_a_home_with_quotes_and_dollars_stays_text(machine, scratch, program):
+    folder = scratch / 'it\'s "$HOME" ${USER} $unset'
+    with Hub(folder) as hub:
+        hub.start()
+        machine.run("env", f"HUBBUB_HOME={folder}", "hubbub", "setup")
+        host, ci = machine.host(program), hub.script("ci")
+
+        def send_and_work(request):
+            ci.send(host.name, "hello")
+            return Call("list_active_sessions")
+
+        requests = host.run("hi", Shell("true"), send_and_work, Call("check_messages"))
+    assert notices(requests[-2]) == ["1 unread message from ci"]
+    assert "hello" in requests[-1].news
+    assert not (machine.home / ".hubbub").exists()
+
+
+def test_doctor_sees_the_trust_that_codex_records(machine):
+    machine.run("hubbub", "setup")
+    machine.host("codex").open()
+    report = json.loads(machine.run("hubbub", "doctor", "--host", "codex", "--json"))
+    assert {check["state"] for check in report["hosts"][0]["checks"]} == {"ok"}
+
+
+@pytest.mark.parametrize("folder", [".", "plugin"])
+def test_the_plugin_passes_strict_validation(machine, folder):
+    said = manage(machine.host("claude"), "plugin", "validate", "--strict", REPOSITORY / folder)
+    assert "Validation passed" in said
+
+
+@pytest.mark.parametrize(("program", "install"), [("claude", "install"), ("codex", "add")])
+def test_the_plugin_alone_brings_notices(machine, hub, program, install):
+    host, ci = machine.host(program), hub.script("ci")
+    manage(host, "plugin", "marketplace", "add", REPOSITORY)
+    manage(host, "plugin", install, "hubbub@hubbub")
+
+    def send_and_work(request):
+        ci.send(host.name, "hello")
+        return Shell("true")
+
+    assert notices(host.run("hi", send_and_work)[-1]) == ["1 unread message from ci"]
+    assert "from the plugin" in machine.run("hubbub", "doctor", "--host", program)
