@@ -9,6 +9,7 @@ from tests.support.environment import require_program
 
 def repository(folder, config=""):
     (folder / ".git").mkdir(parents=True)
+    (folder / ".git" / "HEAD").write_text("ref: refs/heads/main\n")
     (folder / ".git" / "config").write_text(config)
     return folder
 

@@ -58,7 +58,8 @@ class Session:
         self._resident = False
         self._seat: Seat | None = None
         self._moves = 0
-        self._seat_is_news = True
+        # The values of `_moves` at the login in flight and at the last one accepted.
+        self._offered = self._accepted = -1
         self._name = name
         self._register = register
         self._project: Frame | None = None
@@ -81,7 +82,7 @@ class Session:
         self.url, self.guest = None, False
 
     def sit(self, seat: Seat) -> None:
-        self._seat, self._seat_is_news, self._project = seat, True, None
+        self._seat, self._project = seat, None
         self._moves += 1
 
     @property
@@ -116,9 +117,11 @@ class Session:
             return {"kind": "guest", "name": self.me.name if self.me else self._name or _nick()}
         if self._name is None and self._seat:
             seat = self._seat.frame()
-            # The host may since have moved on to another conversation, which its process follows.
-            if seat.get("process") and not self._seat_is_news:
-                seat = {**seat, "session": None}
+            self._offered = self._moves
+            if self._accepted == self._moves:
+                # Only a reconnection. The host may have moved on, which its process follows.
+                moved_on = {"session": None} if seat.get("process") else {}
+                seat = {**seat, **moved_on, "take": not self._resident, "cleared": False}
             return {"kind": "model", "name": login_name(), "seat": seat}
         if self._name is None and self.in_host:
             raise HubbubError("IDENTITY_NOT_REGISTERED", "The host has not named its session yet.")
@@ -141,7 +144,7 @@ class Session:
         self.me = Agent({**frame, "id": frame["agent_id"], "presence": "online"})
         self.message_bytes = frame["limits"]["message_bytes"]
         self.attachment_bytes = frame["limits"]["attachment_bytes"]
-        self.reconnecting, self._seat_is_news = True, False
+        self.reconnecting, self._accepted = True, self._offered
         self._obstacle = None
         # Only now, so that whoever catches up on seeing the gap can miss nothing after it.
         if self._missing_events and self.events is not None:
@@ -234,7 +237,8 @@ class Session:
         stopped = self._obstacle is not None and self._obstacle.details.get("stopped")
         if stopped and request.wait_end is not None:
             return min(request.wait_end, request.deadline)
-        return request.deadline
+        # A model's tool call should fail at once rather than wait for a person.
+        return 0 if stopped and self.in_host else request.deadline
 
     def next_pause(self) -> float:
         """Return how long to wait before connecting: nothing at first, then longer, up to a cap."""

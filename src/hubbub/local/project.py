@@ -87,7 +87,7 @@ def _team_name(path: str) -> str:
 def _common_git_folder(folder: str) -> str | None:
     """Return the git folder that all work trees share, if `folder` is the top of one."""
     git = os.path.join(folder, ".git")
-    if not os.path.isdir(git):
+    if not os.path.isfile(os.path.join(git, "HEAD")):
         pointer = _read_git_file(git)
         if not pointer.startswith("gitdir:"):
             return None

@@ -58,6 +58,7 @@ class Seat(Struct, frozen=True):
     session: Annotated[str, Meta(max_length=512)] | None = None
     process: Annotated[str, Meta(max_length=512)] | None = None
     take: bool = True
+    cleared: bool = False
 
 
 class Identify(Request, tag="IDENTIFY"):

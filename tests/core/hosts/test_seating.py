@@ -36,6 +36,17 @@ def test_clearing_keeps_the_agent_and_tells_the_new_conversation_of_waiting_mail
     assert (cleared.id, cleared.told("prompt")) == (agent.id, True)
 
 
+def test_a_cleared_session_that_names_no_process_succeeds_the_one_agent_at_rest(core, model):
+    old, working = model("s1"), model("s2")
+    working.turn("prompt")
+    assert model("s3", cleared=True).id == old.id
+    assert old.session not in core.state.sessions.by_number
+    with pytest.raises(HubbubError):
+        model("s1", take=False)
+    working.turn("stop")
+    assert model("s4", cleared=True).name == "claude-api-3"
+
+
 def test_resuming_inside_a_process_moves_its_server_to_the_resumed_agent(core, model, alice):
     server, earlier = model("s1", "p1"), model("s2", "p2").leave()
     assert model("s2", "p1", resident=False).id == earlier.id

@@ -16,6 +16,8 @@ def agent_for(state: State, owner: Agent, seat: Seat) -> Agent:
     """Return the agent for `seat`, and bind the seat's session and process to it."""
     session, process = _key(owner, seat, seat.session), _key(owner, seat, seat.process)
     number = _regained(state, session, process)
+    if not number and seat.cleared:
+        number = _predecessor(state, owner, seat)
     if not number and not seat.take:
         raise HubbubError(
             "IDENTITY_NOT_REGISTERED",
@@ -56,11 +58,30 @@ def _regained(state: State, session: str, process: str) -> int | None:
     return state.value("SELECT agent FROM hosted WHERE process = ?", process) if process else None
 
 
-def _vacant(state: State, owner: Agent, seat: Seat) -> Hosted:
+def _in_place(state: State, owner: Agent, seat: Seat) -> list[Hosted]:
     place = _key(owner, seat, seat.worktree)
-    for number in state.column("SELECT agent FROM hosted WHERE place = ? ORDER BY agent", place):
-        if not hosted.is_held(state, hosted.of(state, number)):
-            return hosted.of(state, number)
+    numbers = state.column("SELECT agent FROM hosted WHERE place = ? ORDER BY agent", place)
+    return [hosted.of(state, number) for number in numbers]
+
+
+def _predecessor(state: State, owner: Agent, seat: Seat) -> int | None:
+    """Return the agent whose conversation was cleared, if only one can be meant."""
+    held = [each for each in _in_place(state, owner, seat) if hosted.is_held(state, each)]
+    resting = [each.agent for each in held if each.activity != "busy"]
+    if len(resting) != 1:
+        return None
+    _close_sessions(state, resting[0])
+    hosted.save(
+        state, replace(hosted.of(state, resting[0]), held_until=state.now + hosted.LEASE_MS)
+    )
+    return resting[0]
+
+
+def _vacant(state: State, owner: Agent, seat: Seat) -> Hosted:
+    for each in _in_place(state, owner, seat):
+        if not hosted.is_held(state, each):
+            return each
+    place = _key(owner, seat, seat.worktree)
     name = directory.first_free(state, names.check_name(seat.label), owner.number)
     return Hosted(directory.create(state, "model", name, owner.number).number, seat.host, place)
 
@@ -69,7 +90,11 @@ def _vacate(state: State, process: str) -> None:
     """Take a process from the agent it had: its host has switched to another conversation."""
     if number := state.value("SELECT agent FROM hosted WHERE process = ?", process):
         hosted.save(state, replace(hosted.of(state, number), process="", held_until=0))
-        sessions = state.sessions.of(number)
-        for each in sessions:
-            presence.close_session(state, each)
-        state.effects.append(Close([each.number for each in sessions], "moved to another agent"))
+        _close_sessions(state, number)
+
+
+def _close_sessions(state: State, agent: int) -> None:
+    sessions = state.sessions.of(agent)
+    for each in sessions:
+        presence.close_session(state, each)
+    state.effects.append(Close([each.number for each in sessions], "the conversation has moved"))
