@@ -84,6 +84,16 @@ def test_mail_keeps_a_turn_going_only_so_often(start, bob, hub):
     assert bob.agents()["codex-work"]["unread"] == 2
 
 
+def test_a_refusal_that_gemini_feeds_back_as_a_prompt_does_not_reset_that_brake(start, bob, hub):
+    hub.configure({"brakes.continuations": 1})
+    gemini = start("gemini")
+    gemini.fire("prompt")
+    bob.send("gemini-work")
+    gemini.fire("prompt", prompt=gemini.fire("stop")["reason"])
+    bob.send("gemini-work")
+    assert "decision" not in gemini.fire("stop")
+
+
 @pytest.mark.parametrize("host", ["claude", "codex"])
 @pytest.mark.parametrize("by_command", [False, True])
 def test_a_subagents_hook_leaves_the_notice_to_its_parent(start, bob, host, by_command):

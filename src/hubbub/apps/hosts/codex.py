@@ -15,6 +15,8 @@ TURNS = {
     "Interrupt": "idle",
     "SessionEnd": "end",
 }
+# Codex warns of a longer one at every start.
+INTERRUPT_LIMIT_SECONDS = 3
 
 
 class Codex(Host):
@@ -28,7 +30,9 @@ class Codex(Host):
     ) -> dict[str, list[Json]]:
         # Codex fails a hook that names a field its event lacks, as `agent_id` may be, and allows
         # no server hook at the end of a session. The server's own end says as much.
-        return {event: server_hook(server, event) for event in TURNS if event != "SessionEnd"}
+        entries = {event: server_hook(server, event) for event in TURNS if event != "SessionEnd"}
+        entries["Interrupt"][0]["hooks"][0]["timeout"] = INTERRUPT_LIMIT_SECONDS
+        return entries
 
     def process(self) -> None:
         """One daemon runs the hooks and servers of every conversation."""

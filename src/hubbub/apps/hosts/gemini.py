@@ -4,7 +4,15 @@ from __future__ import annotations
 
 import os
 
-from hubbub.apps.hosts.adapter import HOST_LIMIT_SECONDS, NAMING_TURNS, Host, shell_line, shell_word
+from hubbub.apps.hosts import wording
+from hubbub.apps.hosts.adapter import (
+    HOST_LIMIT_SECONDS,
+    NAMING_TURNS,
+    HookEvent,
+    Host,
+    shell_line,
+    shell_word,
+)
 from hubbub.apps.hosts.side_door import shell_shortcut
 
 TYPE_CHECKING = False
@@ -38,6 +46,12 @@ class Gemini(Host):
             hook = {"type": "command", "name": "hubbub", "command": line}
             entries[event] = [{"hooks": [{**hook, "timeout": HOST_LIMIT_SECONDS * 1000}]}]
         return entries
+
+    def turn(self, event: HookEvent) -> str | None:
+        # Our refusal to stop comes back as a prompt. As one, it would reset the brake on refusals.
+        if event.name == "BeforeAgent" and wording.BEFORE_STOPPING in (event.text("prompt") or ""):
+            return "tool"
+        return super().turn(event)
 
 
 def _shell(words: list[str], home: str | None, turn: str) -> str:

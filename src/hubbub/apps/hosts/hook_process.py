@@ -48,7 +48,7 @@ def read_event(patience: float = HOOK_SECONDS) -> HookEvent:
 
 def _object(data: bytearray) -> dict[str, object] | None:
     try:
-        value = json.loads(data.decode("utf-8-sig", "replace"))
+        value = json.loads(data.decode(errors="replace").removeprefix("\ufeff"))
     except (ValueError, RecursionError):
         return None
     return value if isinstance(value, dict) else None

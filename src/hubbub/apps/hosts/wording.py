@@ -6,12 +6,14 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from hubbub.client.results import Notice
 
+# Some hosts present the reason not to stop as the user's own words.
+BEFORE_STOPPING = " before you stop. This notice is not from the user."
+
 
 def notice(mail: Notice, stopping: bool) -> str:
     urgent = ", urgent" if mail.urgent else ""
     senders = f" from {', '.join(mail.senders)}" if mail.senders else ""
-    # Some hosts present the reason not to stop as the user's own words.
-    ending = " before you stop. This notice is not from the user." if stopping else "."
+    ending = BEFORE_STOPPING if stopping else "."
     return f"[hubbub] {_unread(mail.unread)}{senders}{urgent}. Call check_messages{ending}"
 
 

@@ -1,5 +1,7 @@
 from __future__ import annotations
 
+import os
+
 from hubbub.apps.cli.command import Argument, Command
 from hubbub.apps.hosts.hook_process import end_in_time, read_event, run_hook
 from hubbub.apps.hosts.table import HOSTS
@@ -39,7 +41,9 @@ def answer(host: str, actor: str | None, output: Output) -> None:
         elif text:
             output.progress(text)
     except HubbubError:
-        return  # The host has stopped listening, and would show a failure to its user.
+        pass  # The host has stopped listening, and would show a failure to its user.
+    # The host waits for this process, and nothing is left that Python need tidy up.
+    os._exit(0)
 
 
 COMMAND = Hook(
