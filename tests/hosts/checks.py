@@ -16,6 +16,10 @@ def is_wake(request):
     return "[hubbub wake" in request.news
 
 
+def hook_complaints(text):
+    return re.findall(r"(?i).*(?:hook.*(?:fail|error|problem)|(?:skipping|clamping).*hook).*", text)
+
+
 def coding_agents(peer):
     """Return the presence of each coding agent, by name."""
     agents = who(peer, all=True).values()
@@ -25,3 +29,8 @@ def coding_agents(peer):
 def wait_until(peer, name, presence):
     what = f"{name} to be {presence}"
     eventually(lambda: coding_agents(peer).get(name) == presence, what, HOST_PATIENCE)
+
+
+def wait_until_servers_know_of_mail(home):
+    """Gemini CLI's hook trusts a mark that the server takes away a moment after mail arrives."""
+    eventually(lambda: not any(home.glob("hosts/*/quiet")), "the server to learn of the mail")

@@ -1,12 +1,10 @@
 """Whatever has become of the hub, the host does its work."""
 
-import re
 import shutil
 
+from tests.hosts.checks import hook_complaints
 from tests.hosts.rig.steps import Call, Held, Shell
 from tests.support.peers import bodies
-
-HOOK_FAILURE = re.compile(r"hook.*(fail|error)", re.IGNORECASE)
 
 
 def test_a_host_works_on_while_the_hub_is_stopped_and_has_mail_again_afterwards(host, hub, ci):
@@ -19,10 +17,10 @@ def test_a_host_works_on_while_the_hub_is_stopped_and_has_mail_again_afterwards(
 
     worked = reporting.reached()
     assert "314159" in worked.news
-    assert not HOOK_FAILURE.search(worked.news)
+    assert not hook_complaints(worked.news)
     hub.start()
     reporting.release()
-    assert not HOOK_FAILURE.search(host.finish(process))
+    assert not hook_complaints(host.finish(process))
     assert bodies(hub.script("nightly-ci").inbox()) == ["Finished."]
 
 
@@ -32,6 +30,6 @@ def test_a_host_works_where_no_hub_can_start(host, hub):
     hub.home.write_text("A file stands where the home should be.")
 
     output = host.finish(host.start("Work.", Shell("expr 314000 + 159")))
-    assert not HOOK_FAILURE.search(output)
+    assert not hook_complaints(output)
     _, worked = host.model.requests
     assert "314159" in worked.news

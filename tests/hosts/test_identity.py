@@ -1,6 +1,14 @@
 """Which agent a host's session is, and when that agent is present."""
 
-from tests.hosts.checks import coding_agents, is_wake, wait_until
+import pytest
+
+from tests.hosts.checks import (
+    coding_agents,
+    hook_complaints,
+    notices,
+    wait_until,
+    wait_until_servers_know_of_mail,
+)
 from tests.hosts.rig.steps import Call, Held, Say, Shell
 
 
@@ -11,7 +19,7 @@ def test_a_resumed_conversation_regains_its_agent_though_a_lower_name_is_free(ho
     first.reached()
     second_run = host.start("Be the second.", second)
     second.reached()
-    assert coding_agents(ci) == {lower: "busy", higher: "busy"}
+    wait_until(ci, higher, "busy")
     # In this order, so that the second is the latest conversation.
     for step, process, name in (first, first_run, lower), (second, second_run, higher):
         step.release()
@@ -20,37 +28,40 @@ def test_a_resumed_conversation_regains_its_agent_though_a_lower_name_is_free(ho
 
     resumed_run = host.start("Go on.", resumed, resume=True)
     assert "Be the second." in resumed.reached().text
+    wait_until(ci, higher, "busy")
     assert coding_agents(ci) == {lower: "offline", higher: "busy"}
     resumed.release()
     host.finish(resumed_run)
 
 
-def test_claude_code_keeps_its_agent_through_clear_and_goes_offline_at_exit(claude, ci):
+@pytest.mark.parametrize("host", ["claude", "gemini"], indirect=True)
+def test_a_host_keeps_its_agent_through_clear_and_goes_offline_at_exit(host, ci, home):
     # Another session has the lower name meanwhile, which a new agent would take once it is free.
+    lower, higher = host.name, f"{host.name}-2"
     other = Held(Say("Done."))
-    other_run = claude.start("Be the first.", other)
+    other_run = host.start("Be the first.", other)
     other.reached()
-    claude.open().prompt("Remember the old topic.")
+    host.open().prompt("Remember the old topic.")
     other.release()
-    claude.finish(other_run)
-    wait_until(ci, "claude-api", "offline")
-    wait_until(ci, "claude-api-2", "idle")
+    host.finish(other_run)
+    wait_until(ci, lower, "offline")
+    wait_until(ci, higher, "idle")
 
-    claude.terminal.enter("/clear")
-    claude.terminal.wait_until_gone("Remember the old topic.")
-    cleared = Held(Say("Done."))
-    assert "the old topic" not in claude.prompt("Start afresh.", cleared).text
-    assert coding_agents(ci) == {"claude-api": "offline", "claude-api-2": "busy"}
+    host.terminal.enter("/clear")
+    host.terminal.wait_until_gone("Remember the old topic.")
+    cleared = Held(Shell("true"))
+    assert "the old topic" not in host.prompt("Start afresh.", cleared).text
+    wait_until(ci, higher, "busy")
+    ci.send(higher, "Still there?")
+    wait_until_servers_know_of_mail(home)
     cleared.release()
-    wait_until(ci, "claude-api-2", "idle")
+    assert notices(host.model.request(3)) == ["1 unread message from nightly-ci"]
+    wait_until(ci, higher, "idle")
+    assert coding_agents(ci) == {lower: "offline", higher: "idle"}
 
-    claude.model.script(Call("check_messages"))
-    ci.send("claude-api-2", "Still there?")
-    assert is_wake(claude.model.request(3))
-    assert "Still there?" in claude.model.request(4).news
-    wait_until(ci, "claude-api-2", "idle")
-    claude.quit()
-    wait_until(ci, "claude-api-2", "offline")
+    host.quit()
+    wait_until(ci, higher, "offline")
+    assert not hook_complaints(host.terminal.screen)
 
 
 def test_a_shell_command_acts_as_the_agent_that_runs_it(host, ci):

@@ -1,6 +1,6 @@
 """Each host's model hears of mail at the next prompt, in mid-turn and before it stops."""
 
-from tests.hosts.checks import notices, wait_until
+from tests.hosts.checks import hook_complaints, notices, wait_until, wait_until_servers_know_of_mail
 from tests.hosts.rig.steps import Call, Delegate, Held, Say, Shell
 
 ONE_FROM_CI = ["1 unread message from nightly-ci"]
@@ -22,20 +22,22 @@ def test_a_turn_without_mail_is_silent_and_later_mail_comes_with_the_next_prompt
     assert ci.state(message) == "read"
 
 
-def test_mail_is_announced_in_mid_turn_and_before_stopping(host, ci):
+def test_mail_is_announced_in_mid_turn_and_before_stopping(host, ci, home):
     working, stopping = Held(Shell("true")), Held(Say("That is all."))
     check = Call("check_messages")
     process = host.start("Work.", working, check, stopping, check)
 
     assert notices(working.reached()) == []
     ci.send(host.name, "The schema changed.")
+    wait_until_servers_know_of_mail(home)
     working.release()
     assert notices(host.model.request(1)) == ONE_FROM_CI
 
     assert "The schema changed." in stopping.reached().news
     ci.send(host.name, "It changed back.")
+    wait_until_servers_know_of_mail(home)
     stopping.release()
-    host.finish(process)
+    assert not hook_complaints(host.finish(process))
     continued, read = host.model.requests[3:]
     assert notices(continued) == ONE_FROM_CI
     assert "It changed back." in read.news

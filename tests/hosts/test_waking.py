@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from tests.hosts.checks import coding_agents, is_wake, wait_until
+from tests.hosts.checks import coding_agents, hook_complaints, is_wake, wait_until
 from tests.hosts.rig.steps import Call, Say
 
 
@@ -28,6 +28,7 @@ def test_an_idle_host_is_woken_each_time_without_the_senders_text(host, ci):
         assert body in host.model.request(index + 1).news
         wait_until(ci, host.name, "idle")
     assert list(coding_agents(ci)) == [host.name]
+    assert not hook_complaints(host.terminal.screen)
 
 
 def test_claude_code_asks_and_an_idle_codex_in_another_worktree_answers(machine, claude, ci):

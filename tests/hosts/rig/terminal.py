@@ -39,6 +39,7 @@ class Terminal:
         before = self.screen.count(line)
         self._run("set-buffer", line, ";", "paste-buffer", "-p")
         eventually(lambda: self.screen.count(line) > before, f"{line!r} to be typed")
+        time.sleep(0.3)  # Gemini CLI also distrusts an Enter that closely follows a paste.
         self.press("Enter")
 
     def _run(self, *arguments):
