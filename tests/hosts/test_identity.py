@@ -34,6 +34,18 @@ def test_a_resumed_conversation_regains_its_agent_though_a_lower_name_is_free(ho
     host.finish(resumed_run)
 
 
+@pytest.mark.parametrize("host", ["codex"], indirect=True)
+def test_codex_keeps_its_agent_through_clear_though_the_old_thread_lives_on(host, ci):
+    host.open().prompt("Remember the old topic.")
+    wait_until(ci, host.name, "idle")
+    host.terminal.enter("/clear")
+    cleared = Held(Say("Done."))
+    assert "the old topic" not in host.prompt("Start afresh.", cleared).text
+    wait_until(ci, host.name, "busy")
+    assert coding_agents(ci) == {host.name: "busy"}
+    cleared.release()
+
+
 @pytest.mark.parametrize("host", ["claude", "gemini"], indirect=True)
 def test_a_host_keeps_its_agent_through_clear_and_goes_offline_at_exit(host, ci, home):
     # Another session has the lower name meanwhile, which a new agent would take once it is free.

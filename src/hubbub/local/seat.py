@@ -32,12 +32,14 @@ class Seat:
         session: str | None = None,
         process: str | None = None,
         take: bool = True,
+        cleared: bool = False,
     ) -> None:
         self.host = legal_name(host, "agent")[:HOST_LENGTH].rstrip("-")
         self.cwd = cwd
         self.session = session
         self.process = process
         self.take = take
+        self.cleared = cleared
 
     def frame(self) -> dict[str, object]:
         """Return the `seat` of an IDENTIFY."""
@@ -53,6 +55,7 @@ class Seat:
             "session": self.session,
             "process": self.process,
             "take": self.take,
+            "cleared": self.cleared or None,
         }
         return {name: value for name, value in fields.items() if value is not None}
 

@@ -83,3 +83,24 @@ def test_long_wait(agent, bob, next_call):
     assert agent.call("check_messages") == "No unread mail."
     assert bodies(bob.history()) == ["Merge?", "Yes"]
     assert call not in agent.responses
+
+
+def test_thanks_loop(hub, start, cli):
+    pair = [start(), start()]
+    names = [each.name for each in pair]
+    for turn in range(30):
+        pair[turn % 2].call("send_message", to=names[1 - turn % 2], body="Thanks!")
+    assert "EXCHANGE_PAUSED" in pair[0].fails("send_message", to=names[1], body="Thanks!")
+    assert pair[0].call("check_messages").count("Thanks!") == 15
+    assert "hubbub unpause" in cli("inbox").stdout
+    assert "Lifted the pause" in cli("unpause").stdout
+    assert "queued" in pair[0].call("send_message", to=names[1], body="Back to work")
+
+
+def test_a_long_wait_in_a_host_that_never_cancels_takes_no_mail(hub, start, bob):
+    agent = start(client="gemini-cli-mcp-client")
+    name, call = agent.name, agent.begin_waiting("check_messages", wait=60)
+    bob.inbox(wait=2.1)
+    sent = bob.send(name, "Did you press Esc?")
+    assert ("Repeat" in agent.text(call), bob.state(sent) == "read") == (True, False)
+    assert "Did you press Esc?" in agent.call("check_messages")

@@ -2,13 +2,16 @@
 
 from __future__ import annotations
 
-from hubbub.apps.hosts.adapter import Host, server_hook
+from hubbub.apps.hosts.adapter import HookEvent, Host, server_hook
+from hubbub.local.seat import Seat
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from hubbub.apps.hosts.adapter import Json
+    from hubbub.local.platform import Process
 
 TURNS = {
+    "SessionStart": "idle",
     "UserPromptSubmit": "prompt",
     "PostToolUse": "tool",
     "Stop": "stop",
@@ -31,8 +34,14 @@ class Codex(Host):
         # Codex fails a hook that names a field its event lacks, as `agent_id` may be, and allows
         # no server hook at the end of a session. The server's own end says as much.
         entries = {event: server_hook(server, event) for event in TURNS if event != "SessionEnd"}
+        entries["SessionStart"] = server_hook(server, "SessionStart", "source", matcher="clear")
         entries["Interrupt"][0]["hooks"][0]["timeout"] = INTERRUPT_LIMIT_SECONDS
         return entries
+
+    def seat(self, event: HookEvent, process: Process | None, take: bool) -> Seat:
+        # /clear starts a new thread, and does not say which one that replaces.
+        cleared = event.text("source") == "clear"
+        return Seat(self.name, event.cwd, event.session, take=take, cleared=cleared)
 
     def process(self) -> None:
         """One daemon runs the hooks and servers of every conversation."""

@@ -75,6 +75,10 @@ class Resident:
         await asyncio.gather(*self._jobs.values(), return_exceptions=True)
         await self._client.close()
 
+    @property
+    def hears_of_cancellation(self) -> bool:
+        return self._host is None or self._host.cancels_calls
+
     async def greet(self, client_name: str | None) -> None:
         """Learn who the host is. It never waits for the hub, and only the first greeting counts."""
         if self._greeted:
@@ -126,7 +130,7 @@ class Resident:
         if turn is None or (thread and thread != event.session):
             return ""
         if host.name == "codex" and event.session:
-            seat = codex_seat(event.cwd, event.session, None, take=turn in NAMING_TURNS)
+            seat = host.seat(event, None, take=turn in NAMING_TURNS)
         else:
             seat = self._seat_for(event.session, turn in NAMING_TURNS)
         if turn in NAMING_TURNS:
@@ -150,9 +154,8 @@ class Resident:
             moved = seat.session != self._seat.session or seat.take > self._seat.take
             if moved:
                 self._seat = seat
-            if self._actor or (self._seated and not moved):
-                await self._client.connect()
-            else:
+            stays = self._actor or (self._seated and not moved)
+            if not (stays and await self._reconnect()):
                 self._seated = True
                 if self._quiet:
                     self._quiet.doubt()
@@ -160,6 +163,16 @@ class Resident:
         self._start("waking", self._wake)
         if self._quiet:
             self._start("quiet", self._quiet.keep)
+
+    async def _reconnect(self) -> bool:
+        """Return False if the agent has been retired, or has passed to another conversation."""
+        try:
+            await self._client.connect()
+        except HubbubError as error:
+            if self._actor or error.code != "IDENTITY_NOT_REGISTERED":
+                raise
+            return False
+        return True
 
     async def _report(self, seat: Seat, turn: str) -> Notice | None:
         """Tell the hub of a turn, or give up in the time that a hook has."""

@@ -5,6 +5,7 @@ from __future__ import annotations
 import asyncio
 import os
 import threading
+import time
 from collections.abc import Mapping
 from contextlib import suppress
 from typing import Any, cast
@@ -26,6 +27,7 @@ from hubbub.local import platform
 from hubbub.protocol.errors import HubbubError
 from hubbub.protocol.version import VERSION
 
+UNWATCHED_SECONDS = 2
 HOOK_PATIENCE_SECONDS = 1
 LEAVING_SECONDS = 3
 
@@ -94,7 +96,14 @@ class Conversation:
             call = Call(
                 hosted.client, hosted.is_subagent, delivery, self.deliveries, self._attempts
             )
-            return await tool.run(call, **parsed)
+            began = time.monotonic()
+            text = await tool.run(call, **parsed)
+        waited = time.monotonic() - began > UNWATCHED_SECONDS
+        if waited and delivery.messages and not self._resident.hears_of_cancellation:
+            # The person may have pressed Esc meanwhile, and then nobody would read this result.
+            self.deliveries.failed(request)
+            return "It has come. Repeat this call to read it."
+        return text
 
     async def _hook(self, meta: dict[str, Any], arguments: dict[str, Any]) -> str:
         # The hook that follows a read must not announce the mail that was just read.

@@ -14,7 +14,7 @@ from hubbub.protocol.frames import Wake
 # A ring can be dropped without a trace, so it stands in for later mail only this long.
 RING_MS = 60_000
 # A host does not always report an interrupted turn. A ring during a real one only queues.
-STALE_BUSY_MS = 10 * 60_000
+STALE_BUSY_MS = 2 * 60_000
 
 
 def wake(state: State, session: Session, request: Wake) -> Frame:
