@@ -5,9 +5,9 @@ Every command imports this module, so what only a hub or its launcher needs is i
 
 from __future__ import annotations
 
+import _socket
 import errno
 import os
-import socket
 import sys
 import time
 
@@ -17,6 +17,7 @@ from hubbub.protocol.names import legal_name
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     import asyncio
+    import socket
     import subprocess
     from collections.abc import Callable
 
@@ -28,6 +29,20 @@ DESCRIPTOR_FOLDER = "/proc/self/fd"
 BACKLOG = 1024
 RETRY_SECONDS = 0.01
 PARENT_POLL_SECONDS = 1
+
+
+if TYPE_CHECKING:
+    _Socket = socket.socket
+else:
+
+    class _Socket(_socket.socket):
+        """All that a client needs. Importing `socket` would add a fifteenth to a hook's time."""
+
+        def __enter__(self):
+            return self
+
+        def __exit__(self, *exception):
+            self.close()
 
 
 class FileLock:
@@ -81,6 +96,8 @@ if sys.platform == "win32":  # pragma: no cover
 
     def listen_local(home: Home) -> tuple[socket.socket, str | None]:
         """Listen on loopback. Any user can connect there, so a token in the home lets ours in."""
+        import socket
+
         listener = socket.create_server(("127.0.0.1", 0), backlog=BACKLOG)
         token = os.urandom(32).hex()
         write_atomically(home.socket, f"{listener.getsockname()[1]} {token}".encode())
@@ -90,6 +107,8 @@ if sys.platform == "win32":  # pragma: no cover
         # After a crash the port may belong to another program, which must not be sent anything.
         if not is_locked(home.hub_lock):
             raise ConnectionRefusedError(errno.ECONNREFUSED, "No hub holds the home")
+        import socket
+
         with open(home.socket, "rb") as file:
             port, _, token = file.read().partition(b" ")
         if not port.isdigit():
@@ -122,6 +141,8 @@ else:
         The caller holds `hub.lock`, so a socket file that is already there is stale.
         """
         remove_local(home)
+        import socket
+
         listener = socket.socket(socket.AF_UNIX)
         try:
             _with_short_path(home.socket, listener.bind)
@@ -135,7 +156,7 @@ else:
     def connect_local(home: Home, timeout: float) -> socket.socket:
         """Connect to the hub's socket, or raise OSError, which `nobody_listens` can judge."""
         deadline = time.monotonic() + timeout
-        connection = socket.socket(socket.AF_UNIX)
+        connection = _Socket(_socket.AF_UNIX)
         connection.settimeout(timeout)
         try:
             while True:
@@ -383,7 +404,7 @@ def program_path(pid: int) -> str | None:
 
 def machine_name() -> str:
     # macOS changes what follows the first dot with the network.
-    return socket.gethostname().partition(".")[0] or "localhost"
+    return _socket.gethostname().partition(".")[0] or "localhost"
 
 
 def has_input(descriptor: int, seconds: float) -> bool:
@@ -416,7 +437,7 @@ def send_to_socket(path: str, data: bytes, timeout: float) -> None:
         with open(path, "r+b", buffering=0) as pipe:
             pipe.write(data)
     else:
-        with socket.socket(socket.AF_UNIX) as connection:
+        with _Socket(_socket.AF_UNIX) as connection:
             connection.settimeout(timeout)
             _with_short_path(path, connection.connect)
             connection.sendall(data)

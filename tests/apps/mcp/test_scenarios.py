@@ -98,7 +98,7 @@ def test_thanks_loop(hub, start, cli):
 
 
 def test_a_long_wait_in_a_host_that_never_cancels_takes_no_mail(hub, start, bob):
-    agent = start(client="gemini-cli-mcp-client")
+    agent = start(name="gemini-cli-mcp-client")
     name, call = agent.name, agent.begin_waiting("check_messages", wait=60)
     bob.inbox(wait=2.1)
     sent = bob.send(name, "Did you press Esc?")
