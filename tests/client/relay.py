@@ -52,7 +52,7 @@ def _hang_up(reply):
 class _Passage(socketserver.StreamRequestHandler):
     def handle(self):
         self.types = {}
-        with connect_local(self.server.real_home, PATIENCE) as hub:
+        with socket.socket(fileno=connect_local(self.server.real_home, PATIENCE).detach()) as hub:
             hub.settimeout(None)
             threading.Thread(target=self._to_hub, args=[hub], daemon=True).start()
             with contextlib.suppress(OSError), hub.makefile("rb") as replies:

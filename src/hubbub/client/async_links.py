@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Protocol
 from hubbub.client.request import LinkBrokenError
 from hubbub.client.session import Session
 from hubbub.local import launch
+from hubbub.local.platform import Dialled
 from hubbub.protocol import limits
 
 if TYPE_CHECKING:
@@ -46,14 +47,14 @@ async def _connect_locally(session: Session, timeout: float) -> socket.socket:
     connect = functools.partial(launch.connect, session.home, timeout, start=session.may_start)
     attempt = asyncio.get_running_loop().run_in_executor(None, connect)
     try:
-        return await asyncio.shield(attempt)
+        return socket.socket(fileno=(await asyncio.shield(attempt)).detach())
     except asyncio.CancelledError:
         # A thread cannot be cancelled, so the socket that it brings back is closed.
         attempt.add_done_callback(_discard)
         raise
 
 
-def _discard(attempt: asyncio.Future[socket.socket]) -> None:
+def _discard(attempt: asyncio.Future[Dialled]) -> None:
     if not attempt.cancelled() and attempt.exception() is None:
         attempt.result().close()
 

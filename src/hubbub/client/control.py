@@ -17,10 +17,9 @@ from hubbub.protocol.errors import HubbubError
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    import socket
-
     from hubbub.client.request import Frame
     from hubbub.local.home import Home
+    from hubbub.local.platform import Dialled
 
 TIMEOUT_SECONDS = 20
 
@@ -105,9 +104,7 @@ def stop(home: Home, restart: bool = False, *, timeout: float = TIMEOUT_SECONDS)
     return reply
 
 
-def _call(
-    home: Home, connection: socket.socket | None, frame: Frame, deadline: float
-) -> Frame | None:
+def _call(home: Home, connection: Dialled | None, frame: Frame, deadline: float) -> Frame | None:
     """Return the reply without its envelope, or None if the hub is gone before it answers."""
     if connection is None:
         return None

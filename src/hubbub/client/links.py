@@ -6,8 +6,9 @@ from hubbub.client.request import LinkBrokenError, seconds_until
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    import socket
     from typing import Protocol
+
+    from hubbub.local.platform import Dialled
 
     class Link(Protocol):
         def send(self, data: bytes, deadline: float) -> None: ...
@@ -23,7 +24,7 @@ SHORTEST_SECONDS = 0.001
 class LocalLink:
     """One frame a line, on the hub's private socket."""
 
-    def __init__(self, connection: socket.socket) -> None:
+    def __init__(self, connection: Dialled) -> None:
         self._socket = connection
         self._buffer = bytearray()
 

@@ -12,14 +12,13 @@ from hubbub.protocol.errors import HubbubError
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    import socket
-
     from hubbub.local.home import Home
+    from hubbub.local.platform import Dialled
 
 POLL_SECONDS = 0.01
 
 
-def connect_if_running(home: Home, timeout: float) -> socket.socket | None:
+def connect_if_running(home: Home, timeout: float) -> Dialled | None:
     """Return a connection to the hub, or None if none listens. Starts and creates nothing."""
     try:
         return platform.connect_local(home, max(timeout, POLL_SECONDS))
@@ -34,7 +33,7 @@ def connect_if_running(home: Home, timeout: float) -> socket.socket | None:
         raise home.unusable(error) from error
 
 
-def connect(home: Home, timeout: float, *, start: str = "any") -> socket.socket:
+def connect(home: Home, timeout: float, *, start: str = "any") -> Dialled:
     """Return a connection to the hub, starting one if need be.
 
     Raises HUB_NOT_RUNNING, HOME_UNUSABLE, or whatever the new hub gives as its reason for not

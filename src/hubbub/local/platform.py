@@ -31,18 +31,14 @@ RETRY_SECONDS = 0.01
 PARENT_POLL_SECONDS = 1
 
 
-if TYPE_CHECKING:
-    _Socket = socket.socket
-else:
+class Dialled(_socket.socket):
+    """All that a client needs. Importing `socket` would add a fifteenth to a hook's time."""
 
-    class _Socket(_socket.socket):
-        """All that a client needs. Importing `socket` would add a fifteenth to a hook's time."""
+    def __enter__(self) -> Dialled:
+        return self
 
-        def __enter__(self):
-            return self
-
-        def __exit__(self, *exception):
-            self.close()
+    def __exit__(self, *exception: object) -> None:
+        self.close()
 
 
 class FileLock:
@@ -103,7 +99,7 @@ if sys.platform == "win32":  # pragma: no cover
         write_atomically(home.socket, f"{listener.getsockname()[1]} {token}".encode())
         return listener, token
 
-    def connect_local(home: Home, timeout: float) -> socket.socket:
+    def connect_local(home: Home, timeout: float) -> Dialled:
         # After a crash the port may belong to another program, which must not be sent anything.
         if not is_locked(home.hub_lock):
             raise ConnectionRefusedError(errno.ECONNREFUSED, "No hub holds the home")
@@ -113,7 +109,9 @@ if sys.platform == "win32":  # pragma: no cover
             port, _, token = file.read().partition(b" ")
         if not port.isdigit():
             raise ConnectionRefusedError(errno.ECONNREFUSED, "The port file is stale")
-        connection = socket.create_connection(("127.0.0.1", int(port)), timeout)
+        connection = Dialled()
+        connection.settimeout(timeout)
+        connection.connect(("127.0.0.1", int(port)))
         connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         connection.sendall(token + b"\n")
         return connection
@@ -153,10 +151,10 @@ else:
             raise
         return listener, None
 
-    def connect_local(home: Home, timeout: float) -> socket.socket:
+    def connect_local(home: Home, timeout: float) -> Dialled:
         """Connect to the hub's socket, or raise OSError, which `nobody_listens` can judge."""
         deadline = time.monotonic() + timeout
-        connection = _Socket(_socket.AF_UNIX)
+        connection = Dialled(_socket.AF_UNIX)
         connection.settimeout(timeout)
         try:
             while True:
@@ -437,7 +435,7 @@ def send_to_socket(path: str, data: bytes, timeout: float) -> None:
         with open(path, "r+b", buffering=0) as pipe:
             pipe.write(data)
     else:
-        with _Socket(_socket.AF_UNIX) as connection:
+        with Dialled(_socket.AF_UNIX) as connection:
             connection.settimeout(timeout)
             _with_short_path(path, connection.connect)
             connection.sendall(data)
