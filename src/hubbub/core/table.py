@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 from msgspec.structs import asdict
 
 from hubbub.core import agents, channels, commands, login, presence, roster
+from hubbub.core.effects import Stir
 from hubbub.core.hosts import brakes, notices, waking
 from hubbub.core.mail import archive, mailbox, posting, recall, sending
 from hubbub.core.sessions import Session
@@ -30,6 +31,7 @@ def _configure(state: State, _: Session | None, request: commands.Configure) -> 
     if request.rules != state.rules:
         state.db.executemany("REPLACE INTO settings VALUES (?, ?)", asdict(request.rules).items())
         state.rules = request.rules
+        state.effects.append(Stir(list(state.sessions.by_number)))
 
 
 RULES: dict[type[frames.Request], Rule] = {

@@ -111,6 +111,7 @@ class Inbox(Waiting, tag="INBOX"):
 
 class Answer(Waiting, tag="ANSWER"):
     msg_id: MessageId
+    or_other_mail: bool = False
 
 
 class Read(Request, tag="READ"):
@@ -210,6 +211,7 @@ class Typing(Request, tag="TYPING"):
 
 class Turn(Request, tag="TURN"):
     event: Literal["prompt", "tool", "stop", "idle", "end", "look"]
+    before: Annotated[int, Meta(ge=0, le=2**53)] | None = None
 
 
 class Wake(Waiting, tag="WAKE"):

@@ -104,3 +104,13 @@ def test_a_long_wait_in_a_host_that_never_cancels_takes_no_mail(hub, start, bob)
     sent = bob.send(name, "Did you press Esc?")
     assert ("Repeat" in agent.text(call), bob.state(sent) == "read") == (True, False)
     assert "Did you press Esc?" in agent.call("check_messages")
+
+
+def test_an_answer_without_reply_to_ends_the_wait_and_the_question_can_be_put_again(agent, bob):
+    name, call = agent.name, agent.begin("ask", to="bob", body="Green?", wait=80)
+    bob.read(bob.inbox(wait=30)[0]["msg_id"])
+    bob.send(name, "No")
+    assert "other mail has come" in agent.text(call)
+    assert agent.call("check_messages").endswith("| No")
+    agent.call("ask", to="bob", body="Green?", wait=0)
+    assert bodies(bob.inbox()) == ["Green?"]

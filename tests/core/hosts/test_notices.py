@@ -51,3 +51,9 @@ def test_the_owner_s_mail_is_counted_announced_once_and_read_only_when_asked(idl
 def test_a_person_has_no_owner_to_read_for(alice):
     with pytest.raises(HubbubError, match="no owner"):
         alice.call(frames.Inbox(as_owner=True))
+
+
+def test_a_hook_that_gave_up_does_not_use_up_the_notice(core, idle, alice):
+    alice.send(idle)
+    assert not idle.call(frames.Turn("prompt", before=core.now - 1))["announce"]
+    assert (alice.sees(idle)["presence"], idle.told("tool")) == ("busy", True)

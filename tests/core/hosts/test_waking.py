@@ -94,7 +94,7 @@ def trade(core, one, other, count, gap_ms=1000, place=None):
     for number in range(count):
         core.now += gap_ms
         sender, recipient = (other, one) if number % 2 else (one, other)
-        ack = sender.send(place or recipient, "thanks")
+        ack = sender.send(place or recipient, f"thanks, @{recipient.name}")
     return ack
 
 
@@ -102,9 +102,9 @@ def trade(core, one, other, count, gap_ms=1000, place=None):
 def test_thanks_loop(core, model, alice, place):
     one, other = model("s1"), model("s2")
     one.call(frames.Join("#general")), other.call(frames.Join("#general"))
-    assert "paused" in trade(core, one, other, 31 if place else 30, place=place)["note"]
+    assert "paused" in trade(core, one, other, 30, place=place)["note"]
     with pytest.raises(HubbubError) as raised:
-        other.send(place or one)
+        other.send(place or one, "@claude-api thanks")
     assert raised.value.code == "EXCHANGE_PAUSED"
     assert len(one.read()) == 15
     [told] = alice.read()
@@ -130,3 +130,12 @@ def test_only_its_owner_in_person_lifts_a_brake(idle, party):
         with pytest.raises(HubbubError) as raised:
             meddler.call(frames.Unpause("alice/claude-api"))
         assert raised.value.code == "NOT_ALLOWED"
+
+
+def test_taking_turns_in_a_channel_without_addressing_each_other_is_no_exchange(model, alice):
+    pair = model("s1"), model("s2")
+    for each in pair:
+        each.call(frames.Join("#general"))
+    for number in range(80):
+        pair[number % 2].send("#general", f"test {number} passed")
+    assert alice.read() == []

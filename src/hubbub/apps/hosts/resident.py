@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import asyncio
 import os
+import time
 from collections import deque
 from collections.abc import AsyncIterator, Callable, Coroutine, Mapping
 from contextlib import asynccontextmanager, suppress
@@ -177,9 +178,11 @@ class Resident:
     async def _report(self, seat: Seat, turn: str) -> Notice | None:
         """Tell the hub of a turn, or give up in the time that a hook has."""
 
+        end = time.monotonic() + HOOK_SECONDS
+
         async def report() -> Notice:
             await self._attach(seat)
-            return await self._client.turn(turn)
+            return await self._client.turn(turn, timeout=max(end - time.monotonic(), 0.001))
 
         if is_stopped(self._home):
             return None

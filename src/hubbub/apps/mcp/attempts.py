@@ -15,6 +15,8 @@ class Attempt:
 
     key: str = field(default_factory=new_key)
     id: str | None = None
+    # How often the model had been handed mail by then.
+    reads: int = 0
 
 
 class Attempts:

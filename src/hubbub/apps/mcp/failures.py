@@ -31,6 +31,8 @@ def explain(error: HubbubError, offered: Container[str]) -> str:
     for wording, tool, arguments in _STEPS:
         if tool in offered:
             message = re.sub(wording, f"`{tool}{arguments}`", message)
+    # The person's history is not the agent's.
+    message = message.replace(" `hubbub history` lists yours.", "")
     message = label(message, MOST_BYTES)
     if "`hubbub " in message:
         message += " Leave that command to your user."

@@ -38,6 +38,8 @@ class Plan:
         if earlier and earlier.home != env.get("HUBBUB_HOME"):
             self.notes.append(f"Its agents move from the hub in {earlier.home or '~/.hubbub'}.")
         for sentence in dialects.unreadable(self._settings):
+            if "trailing comma" in sentence:
+                raise HubbubError("SETUP_FAILED", f"{sentence}. Remove it, and run this again.")
             self.notes.append(f"{sentence}. hubbub will not work there until you change that.")
         if self._settings.has_plugin():
             self.notes.append("The hubbub plugin is on too. Uninstall it, or tools appear twice.")

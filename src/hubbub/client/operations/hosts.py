@@ -27,7 +27,8 @@ def move_to(self: Session, seat: Seat, *, timeout: float | None = None) -> Steps
 
 def turn(self: Session, event: str, *, timeout: float | None = None) -> Steps[Notice]:
     """Report what the agent is doing, and return what there is to tell it."""
-    return Notice((yield self.request(timeout, "TURN", event=event)))
+    before = int((time.time() + (timeout or self.timeout) * 0.9) * 1000)
+    return Notice((yield self.request(timeout, "TURN", event=event, before=before)))
 
 
 def next_wake(self: Session) -> Steps[int]:

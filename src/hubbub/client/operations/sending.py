@@ -202,7 +202,9 @@ def post(
 
 def _first_reply(session: Session, asked: str, end: float) -> Steps[Message]:
     while True:
-        found = yield waiting(session, {"type": "ANSWER", "msg_id": asked}, end)
+        # A model can do nothing else while it waits, so other mail may end its wait.
+        frame = {"type": "ANSWER", "msg_id": asked, "or_other_mail": session.in_host}
+        found = yield waiting(session, frame, end)
         if found["message"]:
             return Message({**found["message"], "next_unread": found["next_unread"]})
         if newer := found["replaced_by"]:
@@ -218,6 +220,8 @@ def _first_reply(session: Session, asked: str, end: float) -> Steps[Message]:
                 f"Question {asked} was withdrawn, or returned because its recipient is gone. "
                 "Ask again, or ask someone else.",
             )
+        if found["other_mail"]:
+            raise HubbubError("NO_ANSWER", "Other mail came first.", {"other_mail": True})
         if time.monotonic() >= end:
             raise _no_answer(session, asked, f" It is {found['state']}.")
         yield from pause(end)

@@ -7,7 +7,7 @@ from hubbub.core.effects import Stir
 from hubbub.core.hosts import hosted
 from hubbub.core.mail import posting
 from hubbub.core.sessions import Session
-from hubbub.core.state import Agent, Channel, Hosted, State
+from hubbub.core.state import Agent, Hosted, State
 from hubbub.protocol.codec import Frame
 from hubbub.protocol.errors import HubbubError
 from hubbub.protocol.frames import Unpause
@@ -48,22 +48,25 @@ def stopped_short(state: State, host: Hosted) -> bool:
     return 0 < state.rules.continuations < host.continuations
 
 
-def counterpart(state: State, me: Agent, target: Agent | Channel) -> Agent | None:
-    """Return the coding agent whom a message from `me` takes turns with, if there is one."""
-    if type(target) is Channel:
-        last = state.value(
-            "SELECT sender FROM messages WHERE channel = ? ORDER BY number DESC", target.number
-        )
-        target = directory.agent(state, last) if last else me
-    return target if target.kind == "model" and target != me else None
+def check_turn(state: State, me: Agent, addressed: list[Agent]) -> list[Agent]:
+    """Refuse a message in a paused exchange. Return the coding agents it takes turns with."""
+    models = [each for each in addressed if each.kind == "model" and each != me]
+    for other in models:
+        if me.kind == "model":
+            _check_exchange(state, me, other)
+        elif me.kind == "person":
+            state.change(
+                "DELETE FROM exchanges WHERE ? IN (one, other) AND NOT paused", other.number
+            )
+    return models if me.kind == "model" else []
 
 
-def check_exchange(state: State, me: Agent, other: Agent) -> None:
+def _check_exchange(state: State, me: Agent, other: Agent) -> None:
     if state.value("SELECT paused FROM exchanges WHERE one = ? AND other = ?", *_pair(me, other)):
         raise HubbubError(
             "EXCHANGE_PAUSED",
             f"Not sent: you and {other.name} have traded messages so fast that the exchange is "
-            "paused. Do not retry. Tell your user, who can run `hubbub unpause`.",
+            "paused until a person runs `hubbub unpause`. Do not retry.",
             {"with": other.name},
         )
 
@@ -85,10 +88,6 @@ def count_exchange(state: State, me: Agent, other: Agent) -> str | None:
     what = f"took turns {len(times)} times in {rules.exchange_seconds} s (`brakes.exchange`)"
     _tell_owners(state, [me, other], f"{me.name} and {other.name} {what}, and are paused")
     return f"Your exchange with {other.name} is now paused until a person runs `hubbub unpause`."
-
-
-def person_joins_in(state: State, model: Agent) -> None:
-    state.change("DELETE FROM exchanges WHERE ? IN (one, other) AND NOT paused", model.number)
 
 
 def unpause(state: State, session: Session, request: Unpause) -> Frame:

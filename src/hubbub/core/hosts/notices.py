@@ -25,7 +25,7 @@ def turn(state: State, session: Session, request: Turn) -> Frame:
     announce = owner_announce = False
     if request.event != "look":
         was = presence.of(state, me.number)
-        announce, owner_announce = _advance(state, me, request.event)
+        announce, owner_announce = _advance(state, me, request)
         if presence.of(state, me.number) != was:
             presence.announce(state, me.number)
         state.effects.append(Stir(state.sessions.reaching([me.number])))
@@ -45,8 +45,9 @@ def turn(state: State, session: Session, request: Turn) -> Frame:
     }
 
 
-def _advance(state: State, me: Agent, event: str) -> tuple[bool, bool]:
+def _advance(state: State, me: Agent, request: Turn) -> tuple[bool, bool]:
     """Store what `event` changes. Return whether to announce the agent's mail, and its owner's."""
+    event: str = request.event
     host = replace(
         hosted.of(state, me.number),
         activity=_ACTIVITY[event],
@@ -55,6 +56,9 @@ def _advance(state: State, me: Agent, event: str) -> tuple[bool, bool]:
         rung_at=0,
     )
     announce = owner_announce = False
+    if request.before and state.now > request.before:
+        # The hook has given up, and a notice that nobody sees must not count as given.
+        event = "late"
     if event == "prompt":
         host = replace(host, prompts=host.prompts + 1, continuations=0)
         since = 0 if host.prompts >= REMINDER_PROMPTS else host.announced

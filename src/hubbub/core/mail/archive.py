@@ -34,15 +34,27 @@ def answer(state: State, session: Session, request: Answer) -> Frame:
         "state": question.state,
         "replaced_by": records.successor(state, question.number),
         "next_unread": False,
+        "other_mail": request.or_other_mail and _has_other_mail(state, question),
     }
     if number := recall.first_answer(state, question):
         found = records.load(state, number)
         reply["message"] = records.render(state, found)
         reply["next_unread"] = mailbox.skips_nothing(state, session.agent, found)
         mailbox.note_delivery(state, session, session.agent, [reply["message"]])
-    elif question.state != "withdrawn":
+    elif question.state != "withdrawn" and not reply["other_mail"]:
         return NothingYet(reply)
     return reply
+
+
+def _has_other_mail(state: State, question: Record) -> bool:
+    """Tell whether waiting on is pointless: the answer may be in it, or wait for one of ours."""
+    return bool(
+        state.value(
+            "SELECT 1 FROM messages WHERE unread AND recipient = ?"
+            " AND (urgent AND number > ? OR sender = ? AND (question OR number > ?))",
+            *(question.sender, question.number, question.recipient, question.number),
+        )
+    )
 
 
 def attachment(state: State, session: Session, request: GetAttachment) -> Frame:

@@ -46,7 +46,13 @@ def send(state: State, session: Session, request: Send) -> Frame:
         if session.stock and not parent and not to_stock:
             parent = _open_question(state, me, target)
 
-    other = None if session.stock else _pace(state, me, target)
+    summoned = [] if session.stock else _summoned(state, target, mentions)
+    replied_to = [directory.agent(state, parent.sender)] if parent and parent.channel else []
+    partners = (
+        brakes.check_turn(state, me, list(dict.fromkeys(summoned + replied_to)))
+        if not session.stock
+        else []
+    )
     if old and old.state != "withdrawn":
         taken = recall.take_back(state, old)
         read = f"{old.id} had already been read, so this arrives as a correction."
@@ -66,28 +72,16 @@ def send(state: State, session: Session, request: Send) -> Frame:
     )
     if parent and parent.sender != me.number and _reaches(target, parent.sender):
         mailbox.answered(state, me.number, parent)
-    if not session.stock:
-        paused = other and brakes.count_exchange(state, me, other)
-        notes = [note, paused, *_asleep(state, me, target, mentions)]
-        note = " ".join(filter(None, notes)) or None
+    if summoned or partners:
+        notes = [brakes.count_exchange(state, me, each) for each in partners]
+        notes += [waking.unwoken(state, me, each) for each in summoned]
+        note = " ".join(filter(None, [note, *notes])) or None
     return posting.ack(state, message.msg_id, "queued", target, note)
 
 
-def _pace(state: State, me: Agent, target: Agent | Channel) -> Agent | None:
-    """Refuse a paused exchange. Return the other agent if this message is a turn in one."""
-    other = brakes.counterpart(state, me, target) if me.kind in ("person", "model") else None
-    if other and me.kind == "person":
-        brakes.person_joins_in(state, other)
-        return None
-    if other:
-        brakes.check_exchange(state, me, other)
-    return other
-
-
-def _asleep(state: State, me: Agent, target: Agent | Channel, mentions: str) -> list[str | None]:
+def _summoned(state: State, target: Agent | Channel, mentions: str) -> list[Agent]:
     mentioned = [directory.agent(state, int(number)) for number in mentions.split()]
-    summoned = [target] if type(target) is Agent else mentioned
-    return [waking.unwoken(state, me, each) for each in summoned]
+    return [target] if type(target) is Agent else mentioned
 
 
 def _repeat(state: State, me: Agent, request: Send, body: bytearray) -> Frame | None:

@@ -2,7 +2,7 @@ from __future__ import annotations
 
 import os
 
-from hubbub.apps.cli.command import Argument, Command
+from hubbub.apps.cli.command import Argument, Command, UsageError
 from hubbub.apps.hosts.hook_process import end_in_time, read_event, run_hook
 from hubbub.apps.hosts.table import HOSTS
 from hubbub.protocol.errors import HubbubError
@@ -23,7 +23,11 @@ class Hook(Command):
             case [host, "--as", actor] | ["--as", actor, host] if host in HOSTS and actor:
                 answer(host, actor, output)
             case _:
-                super().main(words, output)
+                try:
+                    super().main(words, output)
+                except UsageError as error:
+                    # A usage error's exit code, 2, is how a hook blocks its host's prompt.
+                    raise HubbubError("INVALID_MSG", error.message) from error
 
 
 def run(args: Namespace, output: Output) -> None:

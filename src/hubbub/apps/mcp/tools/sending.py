@@ -78,6 +78,10 @@ async def _await_answer(call: Call, id: str, wait: float, *receipt: str) -> str:
         if error.code != "NO_ANSWER":
             raise
         pending = f"No answer yet. It will come as mail, or wait on with ask id={id}"
+        if error.details.get("other_mail") and not call.is_subagent:
+            pending = (
+                f"No reply yet, but other mail has come: call check_messages. Then ask id={id}"
+            )
         return "\n".join([*receipt, pending])
     mark = partial(call.client.mark_answer_read, answer)
     call.deliveries.hand_over(call.delivery, [answer], mark)
@@ -87,21 +91,24 @@ async def _await_answer(call: Call, id: str, wait: float, *receipt: str) -> str:
 async def _put_question(call: Call, to: str, body: str) -> Sent:
     """Send a question, unless the same one is still open: then return that."""
     what = ("ask", to if to.startswith("#") else to.removeprefix("@").lower(), body)
-    earlier = call.attempts.of(what).id
-    if earlier and await _is_closed(call, earlier):
+    earlier = call.attempts.of(what)
+    if earlier.id and await _is_closed(call, earlier.id, earlier.reads):
         call.attempts.forget(what)
     attempt = call.attempts.of(what)
     sent = await call.client.question(what[1], body, key=attempt.key)
-    attempt.id = sent.id
+    attempt.id, attempt.reads = sent.id, call.deliveries.count
     return sent
 
 
-async def _is_closed(call: Call, question: str) -> bool:
+async def _is_closed(call: Call, question: str, reads: int) -> bool:
     await call.deliveries.settle()
     try:
         answer = await call.client.answer(question, mark_read=False, timeout=0)
     except HubbubError as error:
-        return error.code in ("MESSAGE_WITHDRAWN", "MESSAGE_NOT_FOUND")
+        if error.code != "NO_ANSWER":
+            return error.code in ("MESSAGE_WITHDRAWN", "MESSAGE_NOT_FOUND")
+        # Mail read since then may have been the answer, sent without `reply_to`.
+        return call.deliveries.count > reads and (await call.client.show(question)).state == "read"
     return call.deliveries.was_seen(answer)
 
 
