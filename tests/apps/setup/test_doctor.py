@@ -135,7 +135,8 @@ def test_a_broken_hub_and_a_broken_file_are_both_named(failures, user):
         (".codex/hooks.json", "\ufeff{}", "a byte-order mark"),
     ],
 )
-def test_a_file_that_its_host_cannot_read_is_named(ok, failures, user, name, text, words):
+def test_a_file_that_its_host_cannot_read_is_named(cli, failures, user, name, text, words):
     write(user / name, text)
-    assert words in ok("setup").stdout
+    setup = cli("setup")
+    assert (words in setup.stdout + setup.stderr, setup.code) == (True, "comma" in words)
     assert words in failures()["settings"]

@@ -28,6 +28,16 @@ SECTIONS = {
         "retire": "Free a name and return its unread mail",
         "channel": "Create, join, leave and list channels",
     },
+    "Team": {
+        "finger": "Show one agent or person in full",
+        "plan": "Say what you are working on",
+        "mesg": "Turn interruptions off or on",
+        "wall": "Broadcast to the project or the whole hub",
+        "hive": "Open or end a temporary private group",
+        "talk": "Converse in real time",
+        "claim": "Claim files for a while, or list the claims",
+        "release": "Give up claimed files",
+    },
     "Coding agents": {
         "setup": "Add hubbub to Claude Code, Codex and Gemini CLI",
         "doctor": "Check that mail reaches each of them",
