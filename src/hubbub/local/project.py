@@ -14,12 +14,17 @@ if TYPE_CHECKING:
 PROJECT_FILES = (".hubbub.toml", ".biff")
 ID_LENGTH = 512
 NAME_LENGTH = 100
+BRANCH_LENGTH = 200
+SHORT_HASH_LENGTH = 7
 
 
 class Project:
-    """`id` is compared, and `name` is shown."""
+    """`id` is compared, and `name` is shown. `top` and `branch` are those of one work tree."""
 
     def __init__(self, id: str, name: str) -> None:
+        self.top = ""
+        self.branch: str | None = None
+        self.members: tuple[str, ...] = ()
         self.id = _storable(id)
         self.name = _storable(name)[:NAME_LENGTH]
         if len(self.id) > ID_LENGTH:
@@ -40,17 +45,49 @@ def current_project(
     A project file that cannot be understood is passed over, and `warn` is told why: anyone who
     commits to a repository can break that file, and it must not block the others' mail.
     """
+    folders, git = _up_to_work_tree(cwd)
+    if git is None:
+        team, members, file_folder = _team(folders, warn)
+        top = file_folder or folders[0]
+        project = team or _at_path(top)
+    else:
+        top = folders[-1]
+        common = _common_git_folder(git)
+        main_tree = _without_git_folder(common)
+        # A project file that is not committed is in the main work tree alone.
+        if main_tree not in folders:
+            folders.append(main_tree)
+        team, members, _ = _team(folders, warn)
+        project = team or _remote(common) or _at_path(common)
+        project.branch = _branch(git)
+    project.top, project.members = top, members
+    return project
+
+
+def branch_at(cwd: str | os.PathLike[str]) -> str | None:
+    """Return the branch that is checked out, a short hash if none is, or None outside git."""
+    git = _up_to_work_tree(cwd)[1]
+    return None if git is None else _branch(git)
+
+
+def _up_to_work_tree(cwd: str | os.PathLike[str]) -> tuple[list[str], str | None]:
+    """Return the folders from `cwd` up to the top of its work tree, and that tree's git folder."""
     folders = [os.path.realpath(cwd)]
-    while (common := _common_git_folder(folders[-1])) is None:
+    while (git := _git_folder(folders[-1])) is None:
         parent = os.path.dirname(folders[-1])
         if parent == folders[-1]:
-            return _team(folders, warn) or _at_path(folders[0])
+            break
         folders.append(parent)
-    main_tree = _without_git_folder(common)
-    # A project file that is not committed is in the main work tree alone.
-    if main_tree not in folders:
-        folders.append(main_tree)
-    return _team(folders, warn) or _remote(common) or _at_path(common)
+    return folders, git
+
+
+def _branch(git: str) -> str | None:
+    head = _read_git_file(os.path.join(git, "HEAD"))
+    if not head.startswith("ref:"):
+        return _storable(head[:SHORT_HASH_LENGTH]) or None
+    branch = head.removeprefix("ref:").strip().removeprefix("refs/heads/")
+    # With reftable storage HEAD holds this placeholder, and the branch is in a binary file.
+    return None if branch in ("", ".invalid") else _storable(branch)[:BRANCH_LENGTH]
 
 
 def _storable(text: str) -> str:
@@ -58,40 +95,45 @@ def _storable(text: str) -> str:
     return text.encode(errors="backslashreplace").decode()
 
 
-def _team(folders: list[str], warn: Callable[[str], None]) -> Project | None:
+def _team(
+    folders: list[str], warn: Callable[[str], None]
+) -> tuple[Project | None, tuple[str, ...], str | None]:
+    """Return the nearest named team, the nearest members, and the folder that defines the team."""
+    members: tuple[str, ...] = ()
+    members_folder = None
     for folder in folders:
         for file_name in PROJECT_FILES:
             path = os.path.join(folder, file_name)
             # biff also keeps a folder called .biff, in the user's home.
             if not os.path.isfile(path):
                 continue
+            from hubbub.local.project_file import read_team
+
             try:
-                if name := _team_name(path):
-                    return Project(f"team:{name}", name)
+                name, listed = read_team(path, warn)
             except HubbubError as error:
                 warn(f"{error.message} Until then it is ignored.")
-    return None
+                continue
+            if listed and not members:
+                members, members_folder = listed, folder
+            if name:
+                return Project(f"team:{name.casefold()}", name), members, folder
+    return None, members, members_folder
 
 
-def _team_name(path: str) -> str:
-    from hubbub.local.toml_file import invalid, line_of, read_toml
-
-    team = read_toml(path).get("team", {})
-    name = team.get("name", "") if isinstance(team, dict) else None
-    if not isinstance(name, str):
-        line = line_of(path, "team", "name")
-        raise invalid(path, f"`name` under [team] must be text in quotes (at line {line})")
-    return name.strip()
-
-
-def _common_git_folder(folder: str) -> str | None:
-    """Return the git folder that all work trees share, if `folder` is the top of one."""
+def _git_folder(folder: str) -> str | None:
+    """Return the git folder of the work tree whose top is `folder`, if it is the top of one."""
     git = os.path.join(folder, ".git")
-    if not os.path.isfile(os.path.join(git, "HEAD")):
-        pointer = _read_git_file(git)
-        if not pointer.startswith("gitdir:"):
-            return None
-        git = os.path.join(folder, pointer.removeprefix("gitdir:").strip())
+    if os.path.isfile(os.path.join(git, "HEAD")):
+        return git
+    pointer = _read_git_file(git)
+    if not pointer.startswith("gitdir:"):
+        return None
+    return os.path.join(folder, pointer.removeprefix("gitdir:").strip())
+
+
+def _common_git_folder(git: str) -> str:
+    """Return the git folder that all work trees share."""
     return os.path.realpath(os.path.join(git, _read_git_file(os.path.join(git, "commondir"))))
 
 

@@ -42,7 +42,7 @@ def line_of(path: str, *keys: str) -> int:
         return 1
     position = 0
     for key in keys:
-        pattern = re.compile(rf"""^[ \t\[]*["']?{re.escape(key)}["']?[ \t]*[\].=]""", re.MULTILINE)
+        pattern = re.compile(rf"""(?im)^[ \t\[]*["']?{re.escape(key)}["']?[ \t]*[\].=]""")
         if found := pattern.search(text, position):
             position = found.end()
     return text.count("\n", 0, position) + 1

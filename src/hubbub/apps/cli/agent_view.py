@@ -1,12 +1,16 @@
-"""How a list of agents looks without `--json`."""
+"""How agents look without `--json`: many in a table, or one in full."""
 
 from __future__ import annotations
 
 from hubbub.apps import text
-from hubbub.apps.cli.layout import Line, as_written, table
-from hubbub.client.results import Agent
+from hubbub.apps.cli.layout import GAP, TABLE_WIDTH, Line, as_written, table
+from hubbub.apps.cli.team_view import claim_lines, duration
 
-HEADINGS = ["NAME", "KIND", "PRESENCE", "UNREAD", "PROJECT", "STATUS"]
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from hubbub.client.results import Agent, Profile
+
+HEADINGS = ["NAME", "KIND", "OWNER", "HOST", "PRESENCE", "IDLE", "UNREAD", "BRANCH"]
 STYLES = {
     "online": "green",
     "listening": "green",
@@ -14,19 +18,112 @@ STYLES = {
     "busy": "yellow",
     "offline": "dim",
 }
-PROJECT_COLUMNS = 20
+# A branch with less room than this is hard to recognise, so it moves under its agent.
+BRANCH_COLUMNS = 16
 
 
 def agent_table(agents: list[Agent]) -> list[Line]:
-    rows = [
-        [
-            text.speaker(agent.name, agent.kind, agent.id),
-            agent.kind,
-            agent.presence,
-            str(agent.unread or ""),
-            text.clipped(as_written(text.harmless(agent.project or "")), PROJECT_COLUMNS),
-            agent.status_text or "",
+    """Return a row for each agent, with what is too long for a column on lines under it."""
+    rows = [_cells(agent) for agent in agents]
+    branches_fit = _branches_fit(rows)
+    if not branches_fit:
+        rows = [[*row[:-1], ""] for row in rows]
+    heading, *body = table(HEADINGS, rows, STYLES)
+    lines = [heading]
+    for agent, row in zip(agents, body, strict=True):
+        branch = "" if branches_fit or not agent.branch else f"on {agent.branch}"
+        notes = [
+            "mesg n" if agent.accepting is False else "",
+            f"talking to {agent.talking_to}" if agent.talking_to else "",
+            branch,
         ]
-        for agent in agents
+        lines.append(row)
+        lines += _under("", ", ".join(filter(None, notes)))
+        lines += _under("status: ", agent.status_text)
+        lines += _under("plan: ", agent.plan)
+    return lines
+
+
+def tables_by_project(agents: list[Agent]) -> list[Line]:
+    projects: dict[str, list[Agent]] = {}
+    for agent in agents:
+        projects.setdefault(agent.project or "", []).append(agent)
+    lines = []
+    for project in sorted(projects, key=lambda name: (not name, name.casefold())):
+        title = _fitted(f"Project {project}" if project else "In no project", TABLE_WIDTH)
+        lines += [Line(), Line((title, "bold cyan")), *agent_table(projects[project])]
+    return lines[1:] or agent_table([])
+
+
+def profile_lines(profile: Profile) -> list[Line]:
+    agent = profile.agent
+    idle = f", idle {duration(agent.idle)}" if agent.idle else ""
+    facts = {
+        "Id": agent.id,
+        "Owner": agent.owner,
+        "Host": agent.host,
+        "Project": agent.project,
+        "Branch": agent.branch,
+        "Presence": agent.presence + idle,
+        "Status": agent.status_text,
+        "Messages": "off (mesg n): mail waits unannounced" if agent.accepting is False else "on",
+        "Unread": str(agent.unread or ""),
+        "Talking to": agent.talking_to,
+    }
+    name = text.speaker(agent.name, agent.kind, agent.id)
+    lines = [Line((name, "bold cyan"), text.harmless(f" ({agent.kind})"))]
+    lines += [
+        Line((f"{label:<12}", "dim"), text.harmless(fact), margin="  ")
+        for label, fact in facts.items()
+        if fact
     ]
-    return table(HEADINGS, rows, STYLES)
+    sections = {
+        "Plan": quoted_lines(agent.plan) if agent.plan else [],
+        "Claims": claim_lines(list(profile.claims)),
+        "Agents": agent_table(list(profile.agents)) if profile.agents else [],
+    }
+    for title, section in sections.items():
+        if section:
+            lines += [Line(), Line((title, "bold")), *section]
+    return lines
+
+
+def quoted_lines(words: str) -> list[Line]:
+    return [Line(line, margin=text.BODY_PREFIX) for line in text.harmless_lines(words)]
+
+
+def _cells(agent: Agent) -> list[str]:
+    return [
+        text.speaker(agent.name, agent.kind, agent.id),
+        agent.kind,
+        agent.owner or "",
+        agent.host or "",
+        agent.presence,
+        "" if agent.idle is None else duration(agent.idle),
+        str(agent.unread or ""),
+        agent.branch or "",
+    ]
+
+
+def _branches_fit(rows: list[list[str]]) -> bool:
+    *others, branches = [
+        max(text.width(as_written(text.harmless(cell))) for cell in column)
+        if any(column[1:])
+        else 0
+        for column in zip(HEADINGS, *rows, strict=True)
+    ]
+    room = TABLE_WIDTH - sum(width + len(GAP) for width in others if width)
+    return room >= min(branches, BRANCH_COLUMNS)
+
+
+def _under(label: str, words: str | None) -> list[Line]:
+    """Return an indented line, which cannot pass for a row, or none if there are no `words`."""
+    if not words:
+        return []
+    one_line = " ".join(words.split())
+    room = TABLE_WIDTH - len(GAP) - len(label)
+    return [Line((label, "dim"), _fitted(one_line, room), margin=GAP)]
+
+
+def _fitted(words: str, columns: int) -> str:
+    return text.clipped(as_written(text.harmless(words)), columns)

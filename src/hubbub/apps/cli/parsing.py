@@ -117,3 +117,9 @@ def limit_option(default: int | None) -> Argument:
 
 def message_option(name: str, help: str) -> Argument:
     return Argument(name, help, metavar="ID", type=message_id)
+
+
+def ttl_option(help: str) -> Argument:
+    return Argument(
+        "--ttl", f"{help} (default: 3600)", metavar="SECONDS", type=seconds, default=3600
+    )

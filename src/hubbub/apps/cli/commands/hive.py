@@ -1,0 +1,73 @@
+from __future__ import annotations
+
+from argparse import Namespace
+
+from hubbub.apps.cli.acting import client_for, next_command
+from hubbub.apps.cli.command import Argument, Command, UsageError, flag
+from hubbub.apps.cli.guests import refuse_guest
+from hubbub.apps.cli.layout import table
+from hubbub.apps.cli.output import Output
+
+
+def run(args: Namespace, output: Output) -> None:
+    if args.topic is not None and (args.end or not args.names):
+        raise UsageError("--topic is for a new hive. Name its members, and leave out --end.")
+    if args.end and len(args.names) > 1:
+        raise UsageError("--end takes one hive, such as hive-1.")
+    refuse_guest(args, "it can be in no hive")
+    if args.end:
+        end(args, output)
+    elif args.names:
+        start(args, output)
+    else:
+        list_mine(args, output)
+
+
+def start(args: Namespace, output: Output) -> None:
+    with client_for(args) as client:
+        hive = client.hive(*args.names, topic=args.topic)
+        members = [agent.name for agent in client.members(hive.name)]
+    output.result(
+        {**hive.to_json(), "names": members},
+        f"{hive.name} is open, with {', '.join(members)}.",
+        f"Post with {next_command(args, f'send {hive.name!r} TEXT')}.",
+        f"End it with {next_command(args, f'hive --end {hive.name[1:]}')}.",
+    )
+
+
+def end(args: Namespace, output: Output) -> None:
+    with client_for(args) as client:
+        ended = client.end_hive(f"#{args.names[0].removeprefix('#')}" if args.names else None)
+    history = next_command(args, f"history {ended!r}")
+    output.result({"channel": ended}, f"Ended {ended}. Its messages stay in {history}.")
+
+
+def list_mine(args: Namespace, output: Output) -> None:
+    with client_for(args) as client:
+        hives = [
+            (channel, [agent.name for agent in client.members(channel.name)])
+            for channel in client.channels()
+            if channel.hive and channel.joined
+        ]
+    data = {"hives": [{**hive.to_json(), "names": members} for hive, members in hives]}
+    if not hives:
+        step = next_command(args, "hive NAME NAME")
+        output.result(data, f"You are in no hive. Open one with {step}.")
+        return
+    rows = [[hive.name, str(hive.unread or ""), ", ".join(members)] for hive, members in hives]
+    output.page(data, lambda: table(["HIVE", "UNREAD", "MEMBERS"], rows, {}))
+
+
+COMMAND = Command(
+    run,
+    Argument("names", "the other members; with --end, the hive", metavar="NAME", nargs="*"),
+    Argument("--topic", "what the hive is for", metavar="TEXT"),
+    flag("--end", "end the hive for all its members"),
+    about="""Open a temporary private group, or without names list yours. Its members are in it at
+    once, and every post wakes them. It ends on any member's request, or when left idle.""",
+    examples=[
+        'hubbub hive @claude-api @codex-api --topic "The login bug"',
+        "hubbub hive",
+        "hubbub hive --end hive-1",
+    ],
+)

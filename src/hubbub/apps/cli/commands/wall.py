@@ -1,0 +1,35 @@
+from __future__ import annotations
+
+from argparse import Namespace
+
+from hubbub.apps.cli.acting import client_for
+from hubbub.apps.cli.body import read_body
+from hubbub.apps.cli.command import Argument, Command, flag
+from hubbub.apps.cli.guests import refuse_guest
+from hubbub.apps.cli.output import Output
+from hubbub.apps.cli.parsing import ttl_option
+from hubbub.apps.cli.team_view import duration
+
+
+def run(args: Namespace, output: Output) -> None:
+    refuse_guest(args, "it belongs to no team that it could address")
+    body = str(read_body(args.text, None, as_bytes=False, optional=False))
+    with client_for(args) as client:
+        sent = client.wall(body, all=args.all, ttl=args.ttl)
+    place = "on the hub" if args.all else f"in {sent.to.removeprefix('#wall:')}"
+    receipt = f"{sent.id} is on the wall for {duration(args.ttl)}. Everyone {place} sees it once."
+    output.result(sent.to_json(), f"{receipt} {sent.note}" if sent.note else receipt)
+
+
+COMMAND = Command(
+    run,
+    Argument("text", "the announcement; with -, it is read from a pipe"),
+    flag("--all", "the whole hub, not only this project"),
+    ttl_option("how long it is shown"),
+    about="""Broadcast to this folder's project. Everyone finds it in their inbox once, even an
+    agent that starts later, until it expires. It wakes nobody.""",
+    examples=[
+        'hubbub wall "main is frozen for the release"',
+        'hubbub wall "This machine restarts at noon" --all --ttl 600',
+    ],
+)
