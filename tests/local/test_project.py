@@ -3,7 +3,7 @@ import subprocess
 
 import pytest
 
-from hubbub.local.project import current_project
+from hubbub.local.project import branch_at, current_project
 from tests.support.environment import require_program
 
 
@@ -137,3 +137,27 @@ def test_long_projects_fit_and_stay_apart(tmp_path):
 def test_a_folder_name_that_is_not_utf8_becomes_text(tmp_path):
     project = current_project(tmp_path / os.fsdecode(b"caf\xe9"))
     assert project.name.encode() == rb"caf\udce9"
+
+
+@pytest.mark.parametrize(
+    ("head", "branch"),
+    [
+        ("ref: refs/heads/fix/login\r\n", "fix/login"),
+        ("0123456789" * 4, "0123456"),
+        ("ref: refs/heads/" + "b" * 300, "b" * 200),
+        ("ref: refs/heads/.invalid", None),
+        ("", None),
+    ],
+)
+def test_the_branch_and_the_top_are_found_from_any_depth(tmp_path, head, branch):
+    (repository(tmp_path) / ".git" / "HEAD").write_text(head)
+    (tmp_path / "deep").mkdir()
+    project = current_project(tmp_path / "deep")
+    assert (project.top, project.branch) == (str(tmp_path), branch)
+    assert branch_at(tmp_path / "deep") == branch
+
+
+def test_outside_git_there_is_no_branch(tmp_path):
+    project = current_project(tmp_path)
+    assert (project.top, project.branch, project.members) == (str(tmp_path), None, ())
+    assert branch_at(tmp_path) is None

@@ -17,6 +17,7 @@ from hubbub.client.results import Message
 # The most (lines, characters) of a body that a list shows.
 TO_READ = (400, 40_000)
 TO_SKIM = (6, 480)
+WALL = "#wall:"
 
 
 def listing(
@@ -64,10 +65,17 @@ def remark(words: str) -> Line:
     return Line((text.harmless(words), "dim"), margin="  ")
 
 
+def _audience(to: str) -> str:
+    if not to.startswith(WALL):
+        return to
+    return "everyone on the hub" if to == f"{WALL}*" else f"everyone in {to.removeprefix(WALL)}"
+
+
 def _header(message: Message, me: str) -> Line:
     from_guest = message.sender_kind == "guest"
     sender = text.speaker(message.sender, message.sender_kind, message.sender_id)
     marks = [
+        (message.to.startswith(WALL), "wall", "bold yellow"),
         (message.urgent, "urgent", "bold red"),
         (message.question, "question", "yellow"),
         (message.type == "json", "JSON", "dim"),
@@ -80,7 +88,7 @@ def _header(message: Message, me: str) -> Line:
         " from ",
         (sender, "bold magenta" if from_guest else "bold cyan"),
         "" if from_guest else text.harmless(f" ({message.sender_kind})"),
-        f" to {text.harmless(message.to)}",
+        f" to {text.harmless(_audience(message.to))}",
         (f", {message.sent_at.astimezone():%Y-%m-%d %H:%M}", "dim"),
         *(
             span
