@@ -1,0 +1,1 @@
+"""`hubbub talk`: a conversation in a terminal, and the tmux pane that can hold it."""

@@ -1,0 +1,32 @@
+"""What runs in the pane that `open_pane` makes: `hubbub talk`, as the person."""
+
+from __future__ import annotations
+
+import contextlib
+import json
+import os
+import sys
+
+from hubbub.apps.cli.main import main
+
+# A tmux server that was started under a coding agent hands that agent's variables to every pane.
+AGENT_VARIABLES = ("CLAUDE", "CODEX_", "GEMINI_", "HUBBUB_AS", "HUBBUB_URL", "HUBBUB_CODEX")
+
+
+def run(encoded_orders: str) -> int:
+    orders = json.loads(bytes.fromhex(encoded_orders))
+    for name in [name for name in os.environ if name.startswith(AGENT_VARIABLES)]:
+        del os.environ[name]
+    os.environ.update(orders["variables"])
+    with contextlib.suppress(OSError):  # Without its folder, a talk only lacks a project.
+        os.chdir(orders["folder"])
+    code = main(orders["words"])
+    if code:
+        # The pane would otherwise close on the reason before anyone could read it.
+        with contextlib.suppress(EOFError, KeyboardInterrupt, OSError):
+            input("Press Enter to close this pane.")
+    return code
+
+
+if __name__ == "__main__":
+    sys.exit(run(sys.argv[1]))
