@@ -2,6 +2,7 @@
 
 import contextlib
 import json
+import re
 
 import pytest
 
@@ -79,3 +80,20 @@ def test_the_plugin_alone_brings_notices(machine, hub, program, install):
 
     assert notices(host.run("hi", send_and_work)[-1]) == ["1 unread message from ci"]
     assert "from the plugin" in machine.run("hubbub", "doctor", "--host", program)
+
+
+@pytest.mark.parametrize("program", DRIVERS)
+def test_each_team_command_works_as_set_up_spells_it(machine, program):
+    said = machine.run("hubbub", "setup", "--host", program)
+    spellings = re.search(r"Commands: (.*)", said)[1].split()
+    host = machine.host(program)
+    for command, spelling in list(zip(SLASH_COMMANDS, spellings, strict=True))[2:]:
+        request = host.run(f"{spelling} some words")[0]
+        assert re.search(r"hubbub's `\w+`", command.prompt)[0] in request.text, spelling
+
+
+def test_claude_code_has_only_the_commands_that_set_up_avoids(machine):
+    host = machine.host("claude")
+    # A command that Claude Code does not know goes to the model as it was typed.
+    taken = [command.name for command in SLASH_COMMANDS if not host.run(f"/{command.name}")]
+    assert taken == [command.name for command in SLASH_COMMANDS if "claude" in command.built_into]

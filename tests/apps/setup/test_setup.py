@@ -24,7 +24,7 @@ LIVED_IN = {
     },
     ".codex/config.toml": '# mine\n[mcp_servers.db]\ncommand = "db"\nenv = { KEY = "sk-secret" }',
     ".codex/hooks.json": "{ }",
-    ".gemini/settings.json": '{\n\t// café\n\t"hooks": {/* none */},\n\t"key": "sk-secret",\n}\n',
+    ".gemini/settings.json": '{\n\t// café\n\t"hooks": {/* none */},\n\t"key": "sk-secret"\n}\n',
 }
 
 
@@ -55,6 +55,15 @@ def test_it_ends_with_the_steps_left_to_the_user(ok):
     steps = ok("setup", *EVERY_HOST).stdout.partition("Left to you:")[2]
     for words in ("Restart", "trust", "hubbub doctor", "hubbub statusline"):
         assert words in steps
+
+
+def test_a_command_is_prefixed_only_where_the_host_has_its_name(ok, user):
+    said = ok("setup", *EVERY_HOST).stdout
+    assert said.count("Commands: /mesg /who /talk /hubbub-plan /finger /wall /hive\n") == 2
+    assert "Commands: $mesg $who $talk $plan $finger $wall $hive\n" in said
+    assert "name: hubbub-plan\n" in (user / ".claude/skills/hubbub-plan/SKILL.md").read_text()
+    assert (user / ".gemini/commands/hubbub-plan.toml").exists()
+    assert not (user / ".claude/skills/plan").exists()
 
 
 def test_removal_deletes_the_files_and_folders_that_were_made(ok, user):

@@ -9,6 +9,7 @@ from hubbub.apps.mcp.tool_sets import DEFAULT_SETS, TOOL_SETS
 from hubbub.apps.setup import launcher
 from hubbub.apps.setup.places import PLACES, Place, choose, shortened
 from hubbub.apps.setup.plan import Plan
+from hubbub.apps.setup.slash_commands import SLASH_COMMANDS, spelling
 from hubbub.protocol.errors import HubbubError
 
 HEADLINES = {
@@ -81,6 +82,8 @@ def _report(place: Place, outcome: Outcome) -> list[str]:
     parts += ["slash commands"] if len(parts) < len(outcome.files) else []
     where = f" ({', '.join(parts)})" if parts else ""
     notes = [f"  {note}" for note in outcome.notes]
+    if outcome.state == "installed":
+        notes.insert(0, f"  Commands: {' '.join(spelling(place, each) for each in SLASH_COMMANDS)}")
     return [f"{place.title}: {HEADLINES[outcome.state]}{where}", *notes, *outcome.diff]
 
 
