@@ -62,16 +62,28 @@ def test_a_table_fits_80_columns(page, hub):
     agent = hub.script("n" * 32, project={"id": "p", "name": "プロジェクト" * 8})
     agent.call("SET_PRESENCE", status="listening", status_text="\x1b[2J[red]\n" + "日" * 80)
     lines = page("who", "--all").splitlines()
-    assert lines[0].split() == ["NAME", "KIND", "PRESENCE", "PROJECT", "STATUS"]
-    assert len(lines) == 3
-    assert any(line.startswith("n" * 32 + "  script  listening") for line in lines)
+    assert lines[1].split()[:4] == ["NAME", "KIND", "OWNER", "PRESENCE"]
+    assert any(line.startswith(r"  status: \x1b[2J[red] ") for line in lines)
+    assert any(line.startswith("n" * 32 + "  script  alice  listening") for line in lines)
     assert all(line.isprintable() and text.width(line) <= 80 for line in lines)
 
 
+@pytest.mark.parametrize("words", ["who --all", "finger bob"])
+def test_plans_reasons_paths_and_branches_stay_text(page, hub, words):
+    hostile = f"\x1b[2J[bold red]markup[/]\u202e\n{FORGED}"
+    bob = hub.script("bob", project={"id": "p", "name": "p", "branch": hostile})
+    assert bob.request("SET_PLAN", plan=hostile)["type"] == "AGENT"
+    assert bob.request("CLAIM", paths=["[red]\u202e.py"], reason=hostile)["type"] == "CLAIMS"
+    lines = page(*words.split()).splitlines()
+    assert any(r"\x1b[2J[bold red]markup[/]\u202e" in line for line in lines)
+    assert all(line.isprintable() and not line.startswith("m9") for line in lines)
+
+
 def test_no_color_and_pipes_get_no_escapes(cli, ok, bob):
-    plain = ok("who", "--all", env={"FORCE_COLOR": "1"}).stdout
+    # Not `who`, whose idle times can differ between two runs.
+    plain = ok("channel", "list", env={"FORCE_COLOR": "1"}).stdout
     assert "\x1b" not in plain
-    assert on_terminal(cli, "who", "--all", env={"NO_COLOR": "1"}) == plain
+    assert on_terminal(cli, "channel", "list", env={"NO_COLOR": "1"}) == plain
 
 
 def test_a_header_tells_what_kind_of_message_it_is(ok, hub, bob):

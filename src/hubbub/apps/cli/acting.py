@@ -7,7 +7,7 @@ from argparse import Namespace
 from hubbub.apps.cli.output import warn
 from hubbub.client.binding import blocking
 from hubbub.client.blocking import Client
-from hubbub.client.operations import hosts, sending
+from hubbub.client.operations import hosts, sending, team
 
 
 class CommandClient(Client):
@@ -23,6 +23,7 @@ class CommandClient(Client):
 
     mark_answer_read = blocking(sending.mark_answer_read)
     unpause = blocking(hosts.unpause)
+    roster = blocking(team.roster)
 
 
 def client_for(args: Namespace, register: bool = False) -> CommandClient:

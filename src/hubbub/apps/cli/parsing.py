@@ -119,7 +119,13 @@ def message_option(name: str, help: str) -> Argument:
     return Argument(name, help, metavar="ID", type=message_id)
 
 
+def _lifetime(word: str) -> float:
+    if not (length := seconds(word)):
+        raise argparse.ArgumentTypeError("it must be more than 0 seconds")
+    return length
+
+
 def ttl_option(help: str) -> Argument:
     return Argument(
-        "--ttl", f"{help} (default: 3600)", metavar="SECONDS", type=seconds, default=3600
+        "--ttl", f"{help} (default: 3600)", metavar="SECONDS", type=_lifetime, default=3600
     )

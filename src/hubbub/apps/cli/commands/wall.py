@@ -4,7 +4,7 @@ from argparse import Namespace
 
 from hubbub.apps.cli.acting import client_for
 from hubbub.apps.cli.body import read_body
-from hubbub.apps.cli.command import Argument, Command, flag
+from hubbub.apps.cli.command import Argument, Command, UsageError, flag
 from hubbub.apps.cli.guests import refuse_guest
 from hubbub.apps.cli.output import Output
 from hubbub.apps.cli.parsing import ttl_option
@@ -14,6 +14,8 @@ from hubbub.apps.cli.team_view import duration
 def run(args: Namespace, output: Output) -> None:
     refuse_guest(args, "it belongs to no team that it could address")
     body = str(read_body(args.text, None, as_bytes=False, optional=False))
+    if not body.strip():
+        raise UsageError("TEXT is empty, so there is nothing to announce.")
     with client_for(args) as client:
         sent = client.wall(body, all=args.all, ttl=args.ttl)
     place = "on the hub" if args.all else f"in {sent.to.removeprefix('#wall:')}"
