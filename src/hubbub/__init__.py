@@ -17,7 +17,17 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from hubbub.client.asynchronous import AsyncClient
     from hubbub.client.blocking import Client
-    from hubbub.client.results import Agent, Attachment, Channel, Event, Inbox, Message, Sent
+    from hubbub.client.results import (
+        Agent,
+        Attachment,
+        Channel,
+        Claim,
+        Event,
+        Inbox,
+        Message,
+        Profile,
+        Sent,
+    )
     from hubbub.client.shortcuts import listen, send
     from hubbub.protocol.errors import HubbubError
 
@@ -26,11 +36,13 @@ __all__ = [
     "AsyncClient",
     "Attachment",
     "Channel",
+    "Claim",
     "Client",
     "Event",
     "HubbubError",
     "Inbox",
     "Message",
+    "Profile",
     "Sent",
     "listen",
     "send",
@@ -41,11 +53,13 @@ _MODULES = {
     "AsyncClient": "hubbub.client.asynchronous",
     "Attachment": "hubbub.client.results",
     "Channel": "hubbub.client.results",
+    "Claim": "hubbub.client.results",
     "Client": "hubbub.client.blocking",
     "Event": "hubbub.client.results",
     "HubbubError": "hubbub.protocol.errors",
     "Inbox": "hubbub.client.results",
     "Message": "hubbub.client.results",
+    "Profile": "hubbub.client.results",
     "Sent": "hubbub.client.results",
     "listen": "hubbub.client.shortcuts",
     "send": "hubbub.client.shortcuts",

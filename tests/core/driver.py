@@ -2,7 +2,7 @@
 
 import itertools
 
-from hubbub.core.commands import Command
+from hubbub.core.commands import Command, Tick
 from hubbub.core.effects import Refusal, Reply, Then
 from hubbub.core.state import State
 from hubbub.hub.transactions import Transactions
@@ -37,6 +37,10 @@ class Core:
         if outcomes and isinstance(outcomes[0], Exception):
             raise outcomes[0]
         return outcomes[0] if outcomes else None
+
+    def wait(self, seconds):
+        self.now += seconds * 1000
+        self.call(0, Tick())
 
     def login(self, name, kind="script", **fields):
         session = next(self._sessions)

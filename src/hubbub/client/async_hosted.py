@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from hubbub.client.asynchronous import AsyncClient
 from hubbub.client.binding import awaitable
-from hubbub.client.operations import hosts, sending
+from hubbub.client.operations import hosts, sending, team
 from hubbub.local.seat import Seat
 
 
@@ -31,3 +31,8 @@ class AsyncHostedClient(AsyncClient):
     attachment_part = awaitable(hosts.attachment_part)
     question = awaitable(hosts.question)
     mark_answer_read = awaitable(sending.mark_answer_read)
+
+    talk_start = awaitable(team.talk_start)
+    talk_send = awaitable(team.talk_send)
+    talk_check = awaitable(team.talk_check)
+    talk_end = awaitable(team.talk_end)

@@ -7,7 +7,7 @@ from collections.abc import AsyncGenerator
 
 from hubbub.client.async_connection import AsyncConnection
 from hubbub.client.binding import awaitable
-from hubbub.client.operations import agents, channel, reading, sending, streams
+from hubbub.client.operations import agents, channel, reading, sending, streams, team
 from hubbub.client.results import Agent, Event, Message
 from hubbub.client.session import Session
 from hubbub.protocol.errors import HubbubError
@@ -83,6 +83,17 @@ class AsyncClient:
     channels = awaitable(channel.channels)
     members = awaitable(channel.members)
     typing = awaitable(channel.typing)
+
+    finger = awaitable(team.finger)
+    set_plan = awaitable(team.set_plan)
+    set_accepting = awaitable(team.set_accepting)
+    watch = awaitable(team.watch)
+    wall = awaitable(team.wall)
+    hive = awaitable(team.hive)
+    end_hive = awaitable(team.end_hive)
+    claim = awaitable(team.claim)
+    release = awaitable(team.release)
+    claims = awaitable(team.claims)
 
     async def listen(self, *, timeout: float | None = None) -> AsyncGenerator[Message, None]:
         """Yield unread mail, then new mail as it comes. See `Client.listen`."""

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from hubbub.client.binding import blocking
 from hubbub.client.connection import Connection
-from hubbub.client.operations import agents, channel, reading, sending, streams
+from hubbub.client.operations import agents, channel, reading, sending, streams, team
 from hubbub.client.session import Session
 
 TYPE_CHECKING = False
@@ -83,6 +83,17 @@ class Client:
     channels = blocking(channel.channels)
     members = blocking(channel.members)
     typing = blocking(channel.typing)
+
+    finger = blocking(team.finger)
+    set_plan = blocking(team.set_plan)
+    set_accepting = blocking(team.set_accepting)
+    watch = blocking(team.watch)
+    wall = blocking(team.wall)
+    hive = blocking(team.hive)
+    end_hive = blocking(team.end_hive)
+    claim = blocking(team.claim)
+    release = blocking(team.release)
+    claims = blocking(team.claims)
 
     def listen(self, *, timeout: float | None = None) -> Generator[Message, None, None]:
         """Yield unread mail, oldest first, then new mail as it comes, across restarts of the hub.

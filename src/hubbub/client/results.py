@@ -213,10 +213,13 @@ class Inbox(_Result):
         return {"messages": [message.to_json() for message in self.messages], "unread": self.unread}
 
 
+_DETAILS = ("host", "unread", "branch", "idle", "accepting", "talking_to")
+
+
 class Agent(_Result):
     """A person, coding agent, script or guest. Its `id` is an address that no rename changes.
 
-    `host` and `unread` are known only to `who`.
+    The fields from `host` on are known to `who` and `finger`, and are None elsewhere.
     """
 
     id: str
@@ -230,6 +233,10 @@ class Agent(_Result):
     verified: bool
     host: str | None
     unread: int | None
+    branch: str | None
+    idle: int | None
+    accepting: bool | None
+    talking_to: str | None
 
     def __init__(self, frame: Frame) -> None:
         self._fill(
@@ -242,8 +249,7 @@ class Agent(_Result):
             plan=frame.get("plan"),
             project=frame.get("project"),
             verified=frame.get("verified", False),
-            host=frame.get("host"),
-            unread=frame.get("unread"),
+            **{name: frame.get(name) for name in _DETAILS},
         )
 
 
@@ -267,6 +273,7 @@ class Channel(_Result):
     name: str
     members: int
     invite_only: bool
+    hive: bool
     joined: bool
     unread: int
 
@@ -275,9 +282,73 @@ class Channel(_Result):
             name=frame["name"],
             members=frame["agents"],
             invite_only=frame["invite_only"],
+            hive=frame["hive"],
             joined=frame["joined"],
             unread=frame["unread"],
         )
+
+
+class Claim(_Result):
+    """A path or glob, from the top of the project, that an agent asks others to leave alone."""
+
+    path: str
+    holder: str
+    holder_id: str
+    reason: str | None
+    _milliseconds: int
+
+    def __init__(self, frame: Frame) -> None:
+        fields = {name: frame[name] for name in ("path", "holder", "holder_id", "reason")}
+        self._fill(**fields, _milliseconds=frame["expires_at"])
+
+    @property
+    def expires_at(self) -> datetime:
+        """When it lapses, in UTC."""
+        return _datetime(self._milliseconds)
+
+    def to_json(self) -> dict[str, Any]:
+        """Return the object that the command line prints with `--json`."""
+        return {**self._public(), "expires_at": iso_time(self._milliseconds)}
+
+
+class Profile(_Result):
+    """An agent, the agents that it owns, and its claims."""
+
+    agent: Agent
+    agents: list[Agent]
+    claims: list[Claim]
+
+    def __init__(self, frame: Frame) -> None:
+        self._fill(
+            agent=Agent(frame["agent"]),
+            agents=list(map(Agent, frame["agents"])),
+            claims=list(map(Claim, frame["claims"])),
+        )
+
+    def to_json(self) -> dict[str, Any]:
+        """Return the agent's fields, with `agents` and `claims`."""
+        return {
+            **self.agent.to_json(),
+            "agents": [each.to_json() for each in self.agents],
+            "claims": [each.to_json() for each in self.claims],
+        }
+
+
+class Talk(_Result):
+    """How a talk stands. `outcome` and `note` come from starting it."""
+
+    partner: str
+    thread: str
+    status: str
+    outcome: str | None
+    note: str | None
+    messages: list[Message]
+
+    def __init__(self, frame: Frame) -> None:
+        fields = {
+            name: frame.get(name) for name in ("partner", "thread", "status", "outcome", "note")
+        }
+        self._fill(**fields, messages=list(map(Message, frame["messages"])))
 
 
 class Event(_Result):

@@ -9,7 +9,7 @@ from hubbub.client.request import Request, checked, checked_seconds, decode, enc
 from hubbub.client.results import Agent
 from hubbub.local.home import Home
 from hubbub.local.platform import login_name
-from hubbub.local.project import current_project
+from hubbub.local.project import Project, current_project
 from hubbub.local.seat import Seat, ambient_seat
 from hubbub.protocol import limits
 from hubbub.protocol.errors import HubbubError
@@ -62,7 +62,8 @@ class Session:
         self._offered = self._accepted = -1
         self._name = name
         self._register = register
-        self._project: Frame | None = None
+        self.project: Project | None = None
+        self.folder = ""
         self._last_rid = 0
         self._pause = 0.0
         self._missing_events = False
@@ -82,7 +83,7 @@ class Session:
         self.url, self.guest = None, False
 
     def sit(self, seat: Seat) -> None:
-        self._seat, self._project = seat, None
+        self._seat, self.project = seat, None
         self._moves += 1
 
     @property
@@ -96,17 +97,18 @@ class Session:
         return self.guest or self.events is not None
 
     def login_frame(self) -> bytes:
-        if self.url is None and self._project is None:
+        if self.url is None and self.project is None:
             if self._name is None and not (self.guest or self.in_host or self.me):
                 self._seat = ambient_seat()
-            self._project = _project_at(self._seat.cwd if self._seat else None, self.warn)
+            folder = self._seat.cwd if self._seat else None
+            self.folder, self.project = _project_at(folder, self.warn)
         return encode(
             {
                 "type": "IDENTIFY",
                 "rid": self.next_rid(),
                 "native": REVISION,
                 **self._identity(),
-                "project": self._project,
+                "project": self.project and _described(self.project),
                 "events": self.wants_events,
                 "resident": self._resident or None,
             }
@@ -282,13 +284,17 @@ def _log_warning(message: str) -> None:
     logging.getLogger("hubbub").warning(message)
 
 
-def _project_at(folder: str | None, warn: Callable[[str], None]) -> Frame | None:
+def _project_at(folder: str | None, warn: Callable[[str], None]) -> tuple[str, Project | None]:
     try:
-        project = current_project(folder or os.getcwd(), warn)
+        folder = folder or os.getcwd()
     except FileNotFoundError:
         # The working folder was deleted, as a finished work tree is.
-        return None
-    return {"id": project.id, "name": project.name}
+        return "", None
+    return folder, current_project(folder, warn)
+
+
+def _described(project: Project) -> Frame:
+    return {name: getattr(project, name) for name in ("id", "name", "branch", "members")}
 
 
 def _nick() -> str:

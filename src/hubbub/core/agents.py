@@ -6,6 +6,7 @@ from hubbub.core.hosts import hosted
 from hubbub.core.mail import recall
 from hubbub.core.sessions import Session
 from hubbub.core.state import Agent, State
+from hubbub.core.team import talks
 from hubbub.protocol import names
 from hubbub.protocol.codec import Frame
 from hubbub.protocol.errors import HubbubError
@@ -52,6 +53,7 @@ def set_nick(state: State, session: Session, request: SetNick) -> Frame:
     }
     for place in membership.channels_of(state, me.number):
         state.tell(place.sessions, changed)
+    state.tell(state.sessions.watchers(me.number), changed)
     return dict(changed)
 
 
@@ -90,12 +92,14 @@ def remove(state: State, who: Agent, why: str) -> int:
     membership.forget_agent(state, who.number)
     if who.kind != "guest":
         hosted.forget(state, who.number)
+        talks.leave(state, who.number)
+        state.change("DELETE FROM claims WHERE agent = ?", who.number)
     return recall.return_unread(state, who, why)
 
 
 def note_project(state: State, agent: int, project: Project | None) -> None:
     if project:
         state.change(
-            "UPDATE agents SET project_id = ?, project_name = ? WHERE number = ?",
-            *(project.id, project.name, agent),
+            "UPDATE agents SET project_id = ?, project_name = ?, branch = ? WHERE number = ?",
+            *(project.id, project.name, project.branch, agent),
         )

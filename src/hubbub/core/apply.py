@@ -22,6 +22,8 @@ def apply(state: State, command: Command, now: int) -> list[Effect]:
             raise HubbubError(
                 "NOT_ALLOWED", "A guest cannot do that. Connect on the hub's own machine."
             )
+        if rule.active:
+            state.active_at[session.agent] = now
     effects: list[Effect] = []
     state.now, state.command, state.effects = now, command, effects
     if (reply := rule.handler(state, session, command.request)) is not None:

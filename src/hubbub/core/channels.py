@@ -1,5 +1,7 @@
 """Creating, joining, leaving and listing channels."""
 
+import re
+
 from hubbub.core import directory, membership, presence
 from hubbub.core.mail import mailbox, posting, records
 from hubbub.core.sessions import Session
@@ -15,36 +17,38 @@ def create(state: State, session: Session, request: CreateChannel) -> Frame:
         raise HubbubError(
             "CHANNEL_EXISTS", f"{request.channel} already exists. Join it, or choose another name."
         )
-    if state.value("SELECT count(*) FROM channels") >= limits.CHANNELS:
+    if re.fullmatch(r"#hive-\d+", request.channel):
+        raise HubbubError("INVALID_NAME", "Names like that are kept for hives. Choose another.")
+    if state.value("SELECT count(*) FROM channels WHERE kind = 'channel'") >= limits.CHANNELS:
         raise HubbubError(
             "LIMIT_REACHED", f"A hub holds {limits.CHANNELS:,} channels. Use one that exists."
         )
-    _check_room(state, session.agent)
+    check_room(state, session.agent)
     number = state.insert(
         "INSERT INTO channels (name, invite_only) VALUES (?, ?)",
         *(request.channel, bool(request.invite_only)),
     )
-    _allow(state, session.agent, membership.channel(state, number))
-    return _joined(state, _add_member(state, number, session.agent), "created")
+    allow(state, session.agent, membership.channel(state, number))
+    return joined(state, add_member(state, number, session.agent), "created")
 
 
 def join(state: State, session: Session, request: Join) -> Frame:
     me = directory.agent(state, session.agent)
-    place = membership.named(state, request.channel)
+    place = membership.require_open(membership.named(state, request.channel))
     if me.number in place.members:
-        return _joined(state, place, "already")
+        return joined(state, place, "already")
     if place.invite_only and place.number not in _invitations(state, me.number):
         raise HubbubError(
             "NOT_INVITED",
             f"Channel {place.name} is invite-only. Ask a member to invite you.",
             {"channel": place.name},
         )
-    _check_room(state, me.number)
+    check_room(state, me.number)
     state.tell(
         place.sessions,
         {"type": "AGENT_JOINED", "channel": place.name, "agent": me.address, "name": me.name},
     )
-    return _joined(state, _add_member(state, place.number, me.number), "joined")
+    return joined(state, add_member(state, place.number, me.number), "joined")
 
 
 def leave(state: State, session: Session, request: Leave) -> Frame:
@@ -60,33 +64,36 @@ def leave(state: State, session: Session, request: Leave) -> Frame:
 def invite(state: State, session: Session, request: Invite) -> Frame:
     me = directory.agent(state, session.agent)
     place = membership.require_member(membership.named(state, request.channel), me.number)
+    membership.require_open(place)
     invited = directory.resolve(state, request.agent, me)
     if invited.number in place.members:
         return {"type": "ACK", "msg_id": None}
     mailbox.check_room(state, invited)
-    _allow(state, invited.number, place)
+    allow(state, invited.number, place)
     notice = posting.notify(state, me, invited, f"You have been invited to {place.name}")
     return {"type": "ACK", "msg_id": notice.msg_id}
 
 
 def list_channels(state: State, session: Session | None, _: ListChannels) -> Frame:
     me = session.agent if session else 0
-    joined, invited = membership.positions(state, me), _invitations(state, me)
+    mine, invited = membership.positions(state, me), _invitations(state, me)
     rows = state.db.execute(
-        "SELECT number, name, invite_only, (SELECT count(*) FROM members WHERE channel = number)"
-        " FROM channels"
+        "SELECT number, name, invite_only, kind,"
+        " (SELECT count(*) FROM members WHERE channel = number)"
+        " FROM channels WHERE kind != 'wall' AND NOT ended"
     ).fetchall()
     listed = [
         {
             "name": name,
             "agents": count,
             "invite_only": bool(invite_only),
-            "joined": number in joined,
-            "unread": mailbox.unread_posts(state, me, number, joined[number])
-            if number in joined
+            "hive": kind == "hive",
+            "joined": number in mine,
+            "unread": mailbox.unread_posts(state, me, number, mine[number])
+            if number in mine
             else 0,
         }
-        for number, name, invite_only, count in rows
+        for number, name, invite_only, kind, count in rows
         if not invite_only or number in invited
     ]
     return {"type": "CHANNELS", "list": listed}
@@ -103,20 +110,20 @@ def _invitations(state: State, agent: int) -> set[int]:
     return set(state.column("SELECT channel FROM invitations WHERE agent = ?", agent))
 
 
-def _allow(state: State, agent: int, place: Channel) -> None:
+def allow(state: State, agent: int, place: Channel) -> None:
     if place.invite_only:
         state.change("INSERT OR IGNORE INTO invitations VALUES (?, ?)", agent, place.number)
 
 
-def _check_room(state: State, agent: int) -> None:
-    if len(membership.positions(state, agent)) >= limits.CHANNELS_JOINED:
+def check_room(state: State, agent: int) -> None:
+    if len(membership.channels_of(state, agent)) >= limits.CHANNELS_JOINED:
         raise HubbubError(
             "LIMIT_REACHED",
             f"An agent can be in {limits.CHANNELS_JOINED} channels. Leave one first.",
         )
 
 
-def _add_member(state: State, channel: int, agent: int) -> Channel:
+def add_member(state: State, channel: int, agent: int) -> Channel:
     newest = state.value("SELECT coalesce(max(number), 0) FROM messages")
     state.change("INSERT INTO members VALUES (?, ?, ?, ?)", channel, agent, newest, newest)
     state.cache.clear()
@@ -128,7 +135,7 @@ def _members(state: State, place: Channel) -> list[Frame]:
     return [presence.describe(state, each) for each in members if directory.is_present(state, each)]
 
 
-def _joined(state: State, place: Channel, outcome: str) -> Frame:
+def joined(state: State, place: Channel, outcome: str) -> Frame:
     recent = state.column(
         f"SELECT number FROM messages WHERE channel = ? AND {records.STANDING}"
         " ORDER BY number DESC LIMIT ?",

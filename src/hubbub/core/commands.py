@@ -27,6 +27,7 @@ class Rules(Struct, frozen=True):
     continuations: int = 3
     exchange: int = 30
     exchange_seconds: int = 300
+    idle: int = 3600
 
 
 class Internal(Request):
@@ -64,6 +65,10 @@ class Consumed(Internal):
     """A client that cannot report reads was written everything up to these ids, by address."""
 
     newest: dict[str, str]
+
+
+class Tick(Internal):
+    """Fire the deadlines that are due."""
 
 
 class IndexMail(Internal):

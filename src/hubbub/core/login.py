@@ -5,6 +5,7 @@ from hubbub.core.commands import Boot, Depart, Disconnect, IndexMail
 from hubbub.core.hosts import hosted, seating
 from hubbub.core.sessions import Session
 from hubbub.core.state import Agent, State
+from hubbub.core.team import walls
 from hubbub.protocol import names
 from hubbub.protocol.codec import Frame
 from hubbub.protocol.errors import HubbubError
@@ -35,6 +36,11 @@ def identify(state: State, session: Session | None, request: Identify) -> Frame:
     presence.open_session(state, opened)
     if resident or (me.kind == "model" and request.seat and request.seat.take):
         seating.hold(state, opened)
+    if me.kind != "guest":
+        walls.join(state, me.number)
+    # A status line logs in every few seconds, and a server after each restart of the hub.
+    if me.kind != "model" or (request.seat and request.seat.take):
+        state.active_at[me.number] = state.now
     return {
         "type": "WELCOME",
         "agent_id": me.address,
@@ -103,7 +109,10 @@ def disconnect(state: State, session: Session | None, _: Disconnect) -> None:
 
 
 def depart(state: State, _: Session | None, request: Depart) -> None:
-    state.change("UPDATE agents SET seen_at = ? WHERE number = ?", state.now, request.agent)
+    seen_at = state.active_at.pop(request.agent, 0)
+    state.change(
+        "UPDATE agents SET seen_at = max(seen_at, ?) WHERE number = ?", seen_at, request.agent
+    )
     agents.note_project(state, request.agent, request.project)
     if request.resident:
         hosted.release(state, request.agent)

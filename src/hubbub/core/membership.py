@@ -6,17 +6,24 @@ from hubbub.core import directory
 from hubbub.core.state import Channel, State
 from hubbub.protocol.errors import HubbubError
 
+# Ended hives pile up, and one search or history looks through only this many places.
+MOST_READABLE = 500
+
 
 def channel(state: State, number: int) -> Channel:
     found = state.cache.channels.get(number)
     if not found:
-        name, invite_only = state.db.execute(
-            "SELECT name, invite_only FROM channels WHERE number = ?", (number,)
+        key, name, invite_only, kind, ended, scope = state.db.execute(
+            "SELECT name, coalesce(title, name), invite_only, kind, ended, scope FROM channels"
+            " WHERE number = ?",
+            (number,),
         ).fetchone()
         members = state.column("SELECT agent FROM members WHERE channel = ? ORDER BY rowid", number)
-        sessions = state.sessions.reaching(members)
-        found = Channel(number, name, bool(invite_only), dict.fromkeys(members), sessions)
-        state.cache.channels[number] = state.cache.channels[name] = found
+        sessions = state.sessions.reaching(each for each in members if _is_in(state, each, scope))
+        found = Channel(
+            number, name, bool(invite_only), kind, bool(ended), dict.fromkeys(members), sessions
+        )
+        state.cache.channels[number] = state.cache.channels[key] = found
     return found
 
 
@@ -45,13 +52,50 @@ def require_member(place: Channel, agent: int) -> Channel:
     return place
 
 
+def require_open(place: Channel) -> Channel:
+    if place.ended:
+        raise HubbubError(
+            "CHANNEL_NOT_FOUND",
+            f"The hive {place.name} has ended. Open another, or write directly.",
+        )
+    return place
+
+
+def projects(state: State, agent: int) -> list[str]:
+    """Return the ids of the projects that the agent is connected from, or else was last in."""
+    sessions = state.sessions.of(agent)
+    if sessions:
+        return [each.project.id for each in sessions if each.project]
+    return state.column(
+        "SELECT project_id FROM agents WHERE number = ? AND project_id != ''", agent
+    )
+
+
 def positions(state: State, agent: int) -> dict[int, int]:
-    """Return the read position of `agent` in each of its channels."""
-    return dict(state.db.execute("SELECT channel, position FROM members WHERE agent = ?", (agent,)))
+    """Return the read position of `agent` in each channel that can hold unread posts for it."""
+    rows = state.db.execute(
+        "SELECT channel, position, scope FROM members JOIN channels ON number = channel"
+        " WHERE agent = ? AND (NOT ended OR position < ended)",
+        (agent,),
+    ).fetchall()
+    return {number: position for number, position, scope in rows if _is_in(state, agent, scope)}
+
+
+def readable(state: State, agent: int) -> list[int]:
+    """Return the channels whose history the agent can see, the most recently joined first."""
+    query = "SELECT channel FROM members WHERE agent = ? ORDER BY rowid DESC LIMIT ?"
+    return state.column(query, agent, MOST_READABLE)
 
 
 def channels_of(state: State, agent: int) -> list[Channel]:
-    return [channel(state, number) for number in positions(state, agent)]
+    """Return the channels and hives in which the agent keeps company."""
+    places = (channel(state, number) for number in positions(state, agent))
+    return [each for each in places if each.kind != "wall" and not each.ended]
+
+
+def _is_in(state: State, agent: int, scope: str | None) -> bool:
+    """A project's wall is only for those who are in that project now."""
+    return not scope or scope in projects(state, agent)
 
 
 def others_in(state: State, places: list[Channel], agent: int) -> Sequence[int]:

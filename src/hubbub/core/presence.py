@@ -3,6 +3,7 @@
 from msgspec.structs import replace
 
 from hubbub.core import directory, membership
+from hubbub.core.effects import Stir
 from hubbub.core.hosts import hosted
 from hubbub.core.sessions import Session
 from hubbub.core.state import Agent, Channel, State
@@ -21,7 +22,9 @@ def of(state: State, agent: int) -> str:
 def describe(state: State, who: Agent) -> Frame:
     sessions = state.sessions.of(who.number)
     projects = [each.project.name for each in sessions if each.project]
-    last_project = state.value("SELECT project_name FROM agents WHERE number = ?", who.number)
+    last_project, plan = state.db.execute(
+        "SELECT project_name, plan FROM agents WHERE number = ?", (who.number,)
+    ).fetchone()
     return {
         "id": who.address,
         "name": who.name,
@@ -29,7 +32,7 @@ def describe(state: State, who: Agent) -> Frame:
         "owner": directory.agent(state, who.owner).name if who.owner else None,
         "presence": of(state, who.number),
         "status_text": (sessions[0].status_text or None) if sessions else None,
-        "plan": None,
+        "plan": plan,
         "project": projects[-1] if projects else last_project,
         "verified": False,
     }
@@ -52,8 +55,10 @@ def open_session(state: State, session: Session) -> None:
     state.sessions.put(session.number, session)
     state.cache.clear()
     # Only a session that stays to watch is news; one-shot commands come and go all day.
-    if session.events and not any(each.events for each in earlier):
+    if (session.events or session.resident) and not any(each.events for each in earlier):
         announce(state, session.agent)
+    elif not earlier:
+        announce_to_watchers(state, session.agent)
 
 
 def close_session(state: State, session: Session) -> None:
@@ -63,6 +68,8 @@ def close_session(state: State, session: Session) -> None:
     was_announced = session.events or session.resident or session.presence != "online"
     if was_announced and me.kind != "guest" and not state.sessions.of(me.number):
         announce(state, me.number)
+    elif me.kind != "guest":
+        announce_to_watchers(state, me.number)
 
 
 def set_presence(state: State, session: Session, request: SetPresence) -> Frame:
@@ -75,10 +82,15 @@ def set_presence(state: State, session: Session, request: SetPresence) -> Frame:
 
 def typing(state: State, session: Session, request: Typing) -> Frame:
     me = directory.agent(state, session.agent)
-    place = membership.require_member(membership.named(state, request.channel), me.number)
+    if request.channel:
+        place = membership.require_member(membership.named(state, request.channel), me.number)
+        audience = membership.others_in(state, [place], me.number)
+    else:
+        peer = directory.resolve(state, request.to or "", me)
+        audience = [each.number for each in state.sessions.of(peer.number) if not each.stock]
     state.tell(
-        membership.others_in(state, [place], me.number),
-        {"type": "TYPING", "from": me.address, "from_name": me.name, "channel": place.name},
+        audience,
+        {"type": "TYPING", "from": me.address, "from_name": me.name, "channel": request.channel},
     )
     return {"type": "ACK"}
 
@@ -88,14 +100,21 @@ def ping(_: State, __: Session | None, ___: Ping) -> Frame:
 
 
 def announce(state: State, agent: int) -> None:
-    me = describe(state, directory.agent(state, agent))
-    state.tell(
-        membership.others_in(state, membership.channels_of(state, agent), agent),
-        {
-            "type": "PRESENCE_CHANGED",
-            "agent_id": me["id"],
-            "name": me["name"],
-            "presence": me["presence"],
-            "status_text": me["status_text"],
-        },
-    )
+    company = membership.others_in(state, membership.channels_of(state, agent), agent)
+    _announce(state, agent, list(dict.fromkeys([*company, *state.sessions.watchers(agent)])))
+
+
+def announce_to_watchers(state: State, agent: int) -> None:
+    _announce(state, agent, state.sessions.watchers(agent))
+
+
+def _announce(state: State, agent: int, audience: list[int]) -> None:
+    who = directory.agent(state, agent)
+    # Whoever waits in a talk with this agent, or with its person, may have been left alone.
+    for number in (agent, who.owner):
+        if partner := state.value("SELECT partner FROM talks WHERE agent = ?", number):
+            state.effects.append(Stir(state.sessions.reaching([partner])))
+    if audience:
+        me = describe(state, who)
+        fields = {name: me[name] for name in ("name", "presence", "status_text")}
+        state.tell(audience, {"type": "PRESENCE_CHANGED", "agent_id": me["id"], **fields})

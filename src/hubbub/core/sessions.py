@@ -17,6 +17,7 @@ class Session(Struct, frozen=True, gc=False):
     # It lasts as long as the agent's host, and whether it has offered to wake the agent.
     resident: bool = False
     wakes: bool = False
+    watching: tuple[int, ...] = ()
     presence: str = "online"
     status_text: str = ""
 
@@ -25,6 +26,7 @@ class Sessions:
     def __init__(self) -> None:
         self.by_number: dict[int, Session] = {}
         self.by_agent: dict[int, tuple[int, ...]] = {}
+        self._watching: dict[int, None] = {}
         self.undo: list[tuple[int, Session | None]] = []
 
     def of(self, agent: int) -> list[Session]:
@@ -34,6 +36,9 @@ class Sessions:
     def reaching(self, agents: Iterable[int]) -> Sequence[int]:
         """Return the numbers of all the sessions of `agents`."""
         return [number for agent in agents for number in self.by_agent.get(agent, ())]
+
+    def watchers(self, agent: int) -> list[int]:
+        return [number for number in self._watching if agent in self.by_number[number].watching]
 
     def put(self, number: int, session: Session | None) -> None:
         """Open, change or (with None) close a session."""
@@ -45,6 +50,9 @@ class Sessions:
             self._put(*self.undo.pop())
 
     def _put(self, number: int, session: Session | None) -> None:
+        self._watching.pop(number, None)
+        if session and session.watching:
+            self._watching[number] = None
         if session:
             self.by_number[number] = session
             held = {*self.by_agent.get(session.agent, ()), number}

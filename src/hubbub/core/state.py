@@ -21,6 +21,7 @@ class Agent(Struct, frozen=True, gc=False):
     name: str
     owner: int | None
     retired: bool
+    accepting: bool
 
 
 @final
@@ -28,6 +29,8 @@ class Channel(Struct, frozen=True, gc=False):
     number: int
     name: str
     invite_only: bool
+    kind: str
+    ended: bool
     # A dict for its order, which is the order of joining.
     members: dict[int, None]
     sessions: Sequence[int]
@@ -86,6 +89,9 @@ class State:
         # Unread direct mail by agent: counting on each send would cost more the fuller it is.
         self.mailbox_sizes: dict[int, int] = {}
         self.unindexed_bytes = 0
+        self.next_deadline: int | None = None
+        # When each connected agent last did something. Its `seen_at` takes over when it leaves.
+        self.active_at: dict[int, int] = {}
         self.rules = self._stored_rules()
         # These three belong to the command being applied.
         self.now = 0
@@ -100,6 +106,7 @@ class State:
         self.sessions.roll_back()
         self.cache.clear()
         self.mailbox_sizes.clear()
+        self.next_deadline = None
         self.db.rollback()
         self.rules = self._stored_rules()
 

@@ -5,12 +5,13 @@ from typing import Any, NamedTuple
 
 from msgspec.structs import asdict
 
-from hubbub.core import agents, channels, commands, login, presence, roster
+from hubbub.core import agents, channels, commands, deadlines, login, presence
 from hubbub.core.effects import Stir
 from hubbub.core.hosts import brakes, notices, waking
 from hubbub.core.mail import archive, mailbox, posting, recall, sending
 from hubbub.core.sessions import Session
 from hubbub.core.state import State
+from hubbub.core.team import claims, hives, roster, talks, walls
 from hubbub.protocol import frames
 from hubbub.protocol.codec import Frame
 
@@ -25,6 +26,8 @@ class Rule(NamedTuple):
     needs: int = LOGIN
     # Its reply can be large, so a connection gets one of these at a time.
     bulky: bool = False
+    # It is the agent's own doing, not its client's waiting, so it ends its idle time.
+    active: bool = True
 
 
 def _configure(state: State, _: Session | None, request: commands.Configure) -> None:
@@ -32,6 +35,16 @@ def _configure(state: State, _: Session | None, request: commands.Configure) -> 
         state.db.executemany("REPLACE INTO settings VALUES (?, ?)", asdict(request.rules).items())
         state.rules = request.rules
         state.effects.append(Stir(list(state.sessions.by_number)))
+
+
+# What happens to the subject of each kind of deadline.
+DEADLINES = {"wall": walls.expire, "hive": hives.lapse, "talk": talks.lapse}
+
+
+def _tick(state: State, _: Session | None, __: commands.Tick) -> None:
+    for kind, subject in deadlines.due(state):
+        deadlines.clear(state, kind, subject)
+        DEADLINES[kind](state, subject)
 
 
 RULES: dict[type[frames.Request], Rule] = {
@@ -44,18 +57,30 @@ RULES: dict[type[frames.Request], Rule] = {
     frames.Retire: Rule(agents.retire, NAME),
     frames.SetNick: Rule(agents.set_nick),
     frames.Send: Rule(sending.send),
-    frames.Inbox: Rule(mailbox.inbox, bulky=True),
+    frames.Inbox: Rule(mailbox.inbox, bulky=True, active=False),
     frames.Read: Rule(mailbox.read),
     frames.Withdraw: Rule(recall.withdraw),
     frames.Delete: Rule(recall.delete),
     frames.Show: Rule(archive.show, bulky=True),
-    frames.Answer: Rule(archive.answer, bulky=True),
+    frames.Answer: Rule(archive.answer, bulky=True, active=False),
     frames.GetAttachment: Rule(archive.attachment, bulky=True),
     frames.History: Rule(archive.history, bulky=True),
     frames.Search: Rule(archive.search, bulky=True),
-    frames.Turn: Rule(notices.turn, NAME),
-    frames.Wake: Rule(waking.wake, NAME),
+    frames.Turn: Rule(notices.turn, NAME, active=False),
+    frames.Wake: Rule(waking.wake, NAME, active=False),
     frames.Unpause: Rule(brakes.unpause, NAME),
+    frames.Finger: Rule(roster.finger, bulky=True),
+    frames.SetPlan: Rule(roster.set_plan, NAME),
+    frames.Mesg: Rule(roster.mesg, NAME),
+    frames.Watch: Rule(roster.watch),
+    frames.Hive: Rule(hives.open_hive, NAME, bulky=True),
+    frames.HiveEnd: Rule(hives.end_hive),
+    frames.TalkStart: Rule(talks.start, NAME),
+    frames.Talk: Rule(talks.check, NAME, bulky=True, active=False),
+    frames.TalkEnd: Rule(talks.end, NAME),
+    frames.Claim: Rule(claims.claim, NAME),
+    frames.Release: Rule(claims.release, NAME),
+    frames.Claims: Rule(claims.listing, NAME, bulky=True),
     frames.CreateChannel: Rule(channels.create),
     frames.Join: Rule(channels.join, bulky=True),
     frames.Leave: Rule(channels.leave),
@@ -68,5 +93,6 @@ RULES: dict[type[frames.Request], Rule] = {
     commands.Depart: Rule(login.depart, NOTHING),
     commands.Delivered: Rule(mailbox.delivered, NOTHING),
     commands.Consumed: Rule(mailbox.consumed, NOTHING),
+    commands.Tick: Rule(_tick, NOTHING),
     commands.IndexMail: Rule(posting.index_mail, NOTHING),
 }

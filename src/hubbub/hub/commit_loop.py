@@ -6,7 +6,8 @@ import logging
 import time
 from collections.abc import Callable
 
-from hubbub.core.commands import HUB_SESSION, Command, Internal
+from hubbub.core.commands import HUB_SESSION, Command, Internal, Tick
+from hubbub.core.deadlines import NEVER
 from hubbub.core.effects import Close, Effect, Mail, Refusal, Reply, Stir, Tell, Then
 from hubbub.hub.doors.connection import Connection
 from hubbub.hub.doors.fanout import deliver
@@ -21,6 +22,7 @@ BATCH_COMMANDS = 512
 BATCH_BYTES = 4 * 1024 * 1024
 # How long the note that a stock client was written to may wait for a commit to share.
 CONSUMED_DELAY = 0.1
+RETRY_SECONDS = 5
 
 
 def now_ms() -> int:
@@ -46,6 +48,8 @@ class CommitLoop:
         self._consuming: dict[Connection, None] = {}
         self._commands: list[Command] = []
         self._scheduled = False
+        self._deadline = NEVER
+        self._deadline_timer: asyncio.TimerHandle | None = None
         self._consumed_timer: asyncio.TimerHandle | None = None
 
     def add(self, connection: Connection) -> int:
@@ -103,10 +107,37 @@ class CommitLoop:
         self._scheduled = False
         if self._ready or self._commands:
             self._schedule()
+        # First, so that no command sees what should have expired, however late the timer is.
+        if self._deadline <= self.now:
+            batch.insert(0, Command(HUB_SESSION, Tick()))
         if batch:
             for effect in self.transactions.run(batch, self.now):
                 self._act(effect)
         self.flush()
+        self.watch_deadlines()
+
+    def watch_deadlines(self) -> None:
+        """Have a turn happen at the earliest stored deadline."""
+        earliest = self.transactions.earliest_deadline()
+        if earliest != self._deadline or earliest <= self.now:
+            self._deadline = earliest
+            self._wake_at_deadline()
+
+    def _wake_at_deadline(self) -> None:
+        if self._deadline_timer:
+            self._deadline_timer.cancel()
+        if self._deadline != NEVER:
+            # One that is overdue could not be stored, as on a full disk.
+            delay = (self._deadline - self.now + 1) / 1000
+            self._deadline_timer = self.loop.call_later(
+                delay if delay > 0 else RETRY_SECONDS, self._deadline_reached
+            )
+
+    def _deadline_reached(self) -> None:
+        self._schedule()
+        # Timers and the wall clock can drift apart, and then this one came early.
+        self.now = now_ms()
+        self._wake_at_deadline()
 
     def flush(self) -> None:
         unflushed, self.unflushed = self.unflushed, []

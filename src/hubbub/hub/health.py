@@ -20,7 +20,7 @@ def report(state: State, started_at: int, now: int) -> dict[str, object]:
         "started_at": iso(started_at),
         "agents": {"connected": len(state.sessions.by_agent), "with_identity": 0},
         "channels": {
-            "total": state.value("SELECT count(*) FROM channels"),
+            "total": state.value("SELECT count(*) FROM channels WHERE kind = 'channel'"),
             "public": state.value("SELECT count(*) FROM channels WHERE NOT invite_only"),
         },
         "proposals": {"total": 0, "byStatus": {}, "agents": 0},

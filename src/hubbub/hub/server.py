@@ -123,6 +123,7 @@ class Hub:
                 log.error("the WebSocket door stays closed: %s", error)
                 self._asked = replace(self._asked, port=None)
         self._configure(asked)
+        self._commits.watch_deadlines()
         listener, token = platform.listen_local(self._home)
         self._local = await loop.create_server(
             lambda: LineConnection(self._commits, token), sock=listener, backlog=listening.BACKLOG

@@ -62,6 +62,7 @@ SETTINGS = {
     "brakes.continuations": Setting(_RULES.continuations, _whole(0, 10_000)),
     "brakes.exchange": Setting(_RULES.exchange, _whole(2, 10_000)),
     "brakes.exchange_seconds": Setting(_RULES.exchange_seconds, _whole(1, 86_400)),
+    "team.idle": Setting(_RULES.idle, _whole(1, limits.TTL_SECONDS)),
 }
 
 

@@ -4,6 +4,7 @@ import logging
 import sqlite3
 from collections.abc import Sequence
 
+from hubbub.core import deadlines
 from hubbub.core.apply import apply
 from hubbub.core.commands import Command
 from hubbub.core.effects import Effect, Refusal
@@ -30,6 +31,13 @@ class Transactions:
                 return [Refusal(commands[0], self._explain(error))]
         # This is rare, so finding the culprit by a second run beats a savepoint for every command.
         return [effect for command in commands for effect in self.run([command], now)]
+
+    def earliest_deadline(self) -> int:
+        try:
+            return deadlines.earliest(self.state)
+        except sqlite3.Error as error:
+            self._explain(error)
+            return deadlines.NEVER
 
     def _together(self, commands: Sequence[Command], now: int) -> list[Effect]:
         state, db, undo = self.state, self.state.db, self.state.sessions.undo

@@ -32,6 +32,12 @@ Address = Annotated[str, Meta(min_length=1, max_length=100)]
 Signature = Annotated[str, Meta(max_length=limits.SIGNATURE_LENGTH)]
 Limit = Annotated[int, Meta(ge=1, le=limits.PAGE_MESSAGES)]
 Seconds = Annotated[float, Meta(ge=0, le=limits.WAIT_SECONDS)]
+Ttl = Annotated[float, Meta(gt=0, le=limits.TTL_SECONDS)]
+Branch = Annotated[str, Meta(max_length=200)]
+Paths = Annotated[
+    tuple[Annotated[str, Meta(min_length=1, max_length=1024)], ...],
+    Meta(max_length=limits.CLAIM_PATHS),
+]
 Count = Annotated[int, Meta(ge=0, le=2**31 - 2)]
 RequestId = Annotated[int, Meta(ge=-(2**53), le=2**53)] | Annotated[str, Meta(max_length=64)] | None
 ContentType = Literal["text", "json", "bytes"]
@@ -48,6 +54,8 @@ class Request(Struct, tag_field="type", kw_only=True, gc=False):
 class Project(Struct, frozen=True):
     id: Annotated[str, Meta(min_length=1, max_length=512)]
     name: Annotated[str, Meta(max_length=100)]
+    branch: Branch | None = None
+    members: Annotated[tuple[Address, ...], Meta(max_length=200)] = ()
 
 
 class Seat(Struct, frozen=True):
@@ -94,6 +102,9 @@ class Send(Request, tag="MSG"):
     key: Annotated[str, Meta(min_length=1, max_length=limits.KEY_LENGTH)] | None = None
     attachments: Annotated[tuple[Upload, ...], Meta(max_length=limits.ATTACHMENTS)] = ()
     sig: Signature = ""
+    wall: Literal["project", "hub"] | None = None
+    ttl: Ttl = 3600
+    talk: bool = False
 
 
 class Waiting(Request, kw_only=True):
@@ -206,12 +217,18 @@ class ListAgents(Request, tag="LIST_AGENTS"):
 
 
 class Typing(Request, tag="TYPING"):
-    channel: ChannelName
+    channel: ChannelName | None = None
+    to: Address | None = None
+
+    def __post_init__(self) -> None:
+        if not (self.channel or self.to):
+            raise ValueError("TYPING needs a `channel`, or `to`")
 
 
 class Turn(Request, tag="TURN"):
     event: Literal["prompt", "tool", "stop", "idle", "end", "look"]
     before: Annotated[int, Meta(ge=0, le=2**53)] | None = None
+    branch: Branch | None = None
 
 
 class Wake(Waiting, tag="WAKE"):
@@ -220,6 +237,59 @@ class Wake(Waiting, tag="WAKE"):
 
 class Unpause(Request, tag="UNPAUSE"):
     name: Address | None = None
+
+
+class Finger(Request, tag="FINGER"):
+    name: Address | None = None
+
+
+class SetPlan(Request, tag="SET_PLAN"):
+    plan: Annotated[str, Meta(max_length=limits.PLAN_LENGTH)]
+
+
+class Mesg(Request, tag="MESG"):
+    accepting: bool
+
+
+class Watch(Request, tag="WATCH"):
+    name: Address
+
+
+class Hive(Request, tag="HIVE"):
+    members: Annotated[tuple[Address, ...], Meta(max_length=limits.HIVE_MEMBERS)]
+    topic: Annotated[str, Meta(max_length=limits.PLAN_LENGTH)] = ""
+
+
+class HiveEnd(Request, tag="HIVE_END"):
+    channel: ChannelName | None = None
+
+
+class TalkStart(Request, tag="TALK_START"):
+    partner: Address = field(name="with")
+    content: str = ""
+
+
+class Talk(Waiting, tag="TALK"):
+    pass
+
+
+class TalkEnd(Request, tag="TALK_END"):
+    pass
+
+
+class Claim(Request, tag="CLAIM"):
+    paths: Annotated[Paths, Meta(min_length=1)]
+    ttl: Ttl = 3600
+    reason: Annotated[str, Meta(max_length=200)] = ""
+
+
+class Release(Request, tag="RELEASE"):
+    paths: Paths = ()
+    holder: Address | None = None
+
+
+class Claims(Request, tag="CLAIMS"):
+    paths: Paths = ()
 
 
 class Manage(Request):
@@ -312,7 +382,16 @@ class Message(Struct, tag_field="type", tag="MSG", omit_defaults=True, gc=False)
 _SHARED = (Ping, SetPresence, CreateChannel, Join, Leave, Invite, Typing, ListChannels, ListAgents)
 _MAIL = (Send, Inbox, Answer, Read, Show, GetAttachment, Withdraw, Delete, History, Search)
 _AGENTS = (Identify, Who, Register, Retire, SetNick, Turn, Wake, Unpause)
+_TEAM = (Finger, SetPlan, Mesg, Watch, Hive, HiveEnd, TalkStart, Talk, TalkEnd)
+_CLAIMS = (Claim, Release, Claims)
 _MANAGE = (HubStatus, HubConfigure, HubStop)
 
 STOCK_REQUESTS: tuple[type[Request], ...] = (*_SHARED, StockIdentify, StockSend, StockSetNick)
-NATIVE_REQUESTS: tuple[type[Request], ...] = (*_SHARED, *_MAIL, *_AGENTS, *_MANAGE)
+NATIVE_REQUESTS: tuple[type[Request], ...] = (
+    *_SHARED,
+    *_MAIL,
+    *_AGENTS,
+    *_TEAM,
+    *_CLAIMS,
+    *_MANAGE,
+)

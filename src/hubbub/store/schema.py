@@ -19,6 +19,9 @@ MIGRATIONS: list[str] = [
         login TEXT UNIQUE,
         project_id TEXT,
         project_name TEXT,
+        branch TEXT,
+        plan TEXT,
+        accepting INTEGER NOT NULL DEFAULT 1,
         created_at INTEGER NOT NULL,
         seen_at INTEGER NOT NULL,
         retired_at INTEGER,
@@ -41,7 +44,13 @@ MIGRATIONS: list[str] = [
     CREATE TABLE channels (
         number INTEGER PRIMARY KEY,
         name TEXT NOT NULL UNIQUE,
-        invite_only INTEGER NOT NULL DEFAULT 0
+        invite_only INTEGER NOT NULL DEFAULT 0,
+        -- 'channel', 'hive' or 'wall'. A wall has its project's id, and a name to be shown by.
+        kind TEXT NOT NULL DEFAULT 'channel',
+        scope TEXT UNIQUE,
+        title TEXT,
+        -- The last message of a hive that has ended.
+        ended INTEGER NOT NULL DEFAULT 0
     );
     INSERT INTO channels (name) VALUES ('#general'), ('#engineering'), ('#pull-requests'),
         ('#help'), ('#love'), ('#agents'), ('#discovery'), ('#bounties');
@@ -63,6 +72,7 @@ MIGRATIONS: list[str] = [
     ) WITHOUT ROWID;
 
     -- A row outlives its body, so that a number is never used twice and a retry key holds.
+    -- On a post, `recipient_deleted` hides it from all but its sender: it was deleted or expired.
     -- `state` is one letter, so that changing it never resizes the row and splits a page.
     -- `unread` means: still in the recipient's mailbox, or unseen by any member of the channel.
     CREATE TABLE messages (
@@ -154,6 +164,32 @@ MIGRATIONS: list[str] = [
         paused INTEGER NOT NULL,
         PRIMARY KEY (one, other)
     ) WITHOUT ROWID;
+
+    CREATE TABLE talks (
+        agent INTEGER PRIMARY KEY REFERENCES agents,
+        partner INTEGER NOT NULL REFERENCES agents,
+        thread INTEGER NOT NULL REFERENCES messages,
+        status TEXT NOT NULL
+    );
+    CREATE INDEX talk_threads ON talks (thread);
+
+    CREATE TABLE claims (
+        project TEXT NOT NULL,
+        path TEXT NOT NULL,
+        agent INTEGER NOT NULL REFERENCES agents,
+        reason TEXT NOT NULL,
+        expires_at INTEGER NOT NULL,
+        PRIMARY KEY (project, path)
+    ) WITHOUT ROWID;
+    CREATE INDEX claimants ON claims (agent);
+
+    CREATE TABLE deadlines (
+        kind TEXT NOT NULL,
+        subject INTEGER NOT NULL,
+        at INTEGER NOT NULL,
+        PRIMARY KEY (kind, subject)
+    ) WITHOUT ROWID;
+    CREATE INDEX due ON deadlines (at);
 
     -- Also the index by sender and recipient: see fulltext.py.
     CREATE VIRTUAL TABLE search USING fts5(

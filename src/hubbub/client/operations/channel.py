@@ -64,6 +64,8 @@ def members(self: Session, name: str, *, timeout: float | None = None) -> Steps[
     return [Agent(agent) for agent in listing["list"]]
 
 
-def typing(self: Session, channel: str, *, timeout: float | None = None) -> Steps[None]:
-    """Tell the connected members of a `#channel` that you are typing. Nothing is stored."""
-    yield self.request(timeout, "TYPING", channel=channel)
+def typing(self: Session, to: Agent | str, *, timeout: float | None = None) -> Steps[None]:
+    """Tell an agent, or the members of a `#channel`, that you are typing. Nothing is stored."""
+    address = address_of(to)
+    field = "channel" if str(address).startswith("#") else "to"
+    yield self.request(timeout, "TYPING", **{field: address})

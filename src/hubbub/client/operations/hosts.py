@@ -9,6 +9,7 @@ from hubbub.client.operations import sending, streams
 from hubbub.client.operations.common import pause, waiting
 from hubbub.client.request import Request
 from hubbub.client.results import Inbox, Message, Notice
+from hubbub.local.project import branch_at
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -27,8 +28,10 @@ def move_to(self: Session, seat: Seat, *, timeout: float | None = None) -> Steps
 
 def turn(self: Session, event: str, *, timeout: float | None = None) -> Steps[Notice]:
     """Report what the agent is doing, and return what there is to tell it."""
+    # A server outlives many a checkout, whereas a hook's own login is about to name its branch.
+    branch = branch_at(self.folder) if self.project else None
     before = int((time.time() + (timeout or self.timeout) * 0.9) * 1000)
-    return Notice((yield self.request(timeout, "TURN", event=event, before=before)))
+    return Notice((yield self.request(timeout, "TURN", event=event, before=before, branch=branch)))
 
 
 def next_wake(self: Session) -> Steps[int]:

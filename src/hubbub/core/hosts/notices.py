@@ -23,6 +23,8 @@ _ACTIVITY = {"prompt": "busy", "tool": "busy", "stop": "idle", "idle": "idle", "
 def turn(state: State, session: Session, request: Turn) -> Frame:
     me = directory.agent(state, session.agent)
     announce = owner_announce = False
+    if request.branch:
+        _note_branch(state, me.number, request.branch)
     if request.event != "look":
         was = presence.of(state, me.number)
         announce, owner_announce = _advance(state, me, request)
@@ -61,6 +63,9 @@ def _advance(state: State, me: Agent, request: Turn) -> tuple[bool, bool]:
         event = "late"
     if event == "prompt":
         host = replace(host, prompts=host.prompts + 1, continuations=0)
+    if not me.accepting:
+        event = "unwanted"
+    if event == "prompt":
         since = 0 if host.prompts >= REMINDER_PROMPTS else host.announced
         announce = _has_mail(state, me.number, since)
     elif event == "tool":
@@ -76,11 +81,21 @@ def _advance(state: State, me: Agent, request: Turn) -> tuple[bool, bool]:
     return announce, owner_announce
 
 
+def _note_branch(state: State, agent: int, branch: str) -> None:
+    for each in state.sessions.of(agent):
+        if each.project and each.project.branch != branch:
+            state.sessions.put(
+                each.number, replace(each, project=replace(each.project, branch=branch))
+            )
+
+
 def _has_mail(state: State, agent: int, since: int) -> bool:
     return next(mailbox.waiting(state, agent, 1, since), None) is not None
 
 
 def _owner_has_news(state: State, me: Agent, host: Hosted) -> bool:
     # What this agent sent, its owner has just watched it send.
-    numbers = mailbox.direct_numbers(state, me.owner or 0, host.owner_announced)
+    if not (me.owner and directory.agent(state, me.owner).accepting):
+        return False
+    numbers = mailbox.direct_numbers(state, me.owner, host.owner_announced)
     return any(records.load(state, number).sender != me.number for number in numbers)

@@ -22,9 +22,9 @@ def wake(state: State, session: Session, request: Wake) -> Frame:
         state.sessions.put(session.number, replace(session, wakes=not request.failed))
     host = hosted.of(state, session.agent)
     newest = mailbox.newest_summons(state, session.agent, max(host.announced, host.rung))
-    if request.failed or not newest or _obstacle(state, host):
-        return NothingYet({"type": "RING", "number": None})
     me = directory.agent(state, session.agent)
+    if request.failed or not (newest and me.accepting) or _obstacle(state, host):
+        return NothingYet({"type": "RING", "number": None})
     due = _due(state, host)
     if due <= state.now:
         due = brakes.count_wake(state, me)
@@ -37,6 +37,8 @@ def wake(state: State, session: Session, request: Wake) -> Frame:
 
 def unwoken(state: State, sender: Agent, recipient: Agent) -> str | None:
     """Return a sentence for the sender if this mail leaves a present agent asleep."""
+    if not recipient.accepting and sender != recipient:
+        return f"{recipient.name} is not to be disturbed (mesg n), and will see this when it looks."
     host = hosted.find(state, recipient.number)
     if not (host and hosted.is_held(state, host)) or host.activity in ("busy", "offline"):
         return None

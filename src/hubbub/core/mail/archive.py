@@ -87,7 +87,7 @@ def search(state: State, session: Session, request: Search) -> Frame:
     terms = state.index.terms(request.query)
     if not terms:
         raise HubbubError("INVALID_MSG", "Search for at least one word of letters or digits.")
-    hits = state.index.matches(terms, me, membership.positions(state, me), _before(request.before))
+    hits = state.index.matches(terms, me, membership.readable(state, me), _before(request.before))
     messages, more = _visible_page(state, me, hits, request.limit)
     return {"type": "MESSAGES", "messages": messages, "more": more}
 
@@ -119,7 +119,7 @@ def _sources(state: State, me: int, request: History) -> list[Iterable[int]]:
         root = member.thread or member.number
         return [where("number", root), where("thread", root)]
     if not request.peer:
-        places = [where("channel", number) for number in membership.positions(state, me)]
+        places = [where("channel", number) for number in membership.readable(state, me)]
         return [state.index.between(me, me, before), *places]
     if request.peer.startswith("#"):
         place = membership.require_member(membership.named(state, request.peer), me)

@@ -36,6 +36,7 @@ def post(
     body: bytearray,
     *,
     parent: Record | None = None,
+    thread: int = 0,
     replaces: int = 0,
     mentions: str = "",
     echo: bool = True,
@@ -59,7 +60,7 @@ def post(
         channel,
         1 if in_mailbox else 0,
         parent.number if parent else 0,
-        (parent.thread or parent.number) if parent else 0,
+        (parent.thread or parent.number) if parent else thread,
         replaces,
         1 if request.urgent else 0,
         1 if request.question else 0,
@@ -98,11 +99,29 @@ def ack(
 
 
 def notify(
-    state: State, sender: Agent, recipient: Agent, text: str, parent: Record | None = None
+    state: State,
+    sender: Agent,
+    target: Agent | Channel,
+    text: str,
+    parent: Record | None = None,
+    *,
+    thread: int = 0,
+    mentions: str = "",
+    echo: bool = False,
 ) -> Message:
-    """Send words that the hub composed."""
+    """Send words that the hub composed, or that another rule has checked."""
     body = bytearray(text, "utf-8", "surrogatepass")
-    return post(state, sender, recipient, Send(text), body, parent=parent, echo=False)
+    return post(
+        state,
+        sender,
+        target,
+        Send(text),
+        body,
+        parent=parent,
+        thread=thread,
+        mentions=mentions,
+        echo=echo,
+    )
 
 
 def index_mail(state: State, _: Session | None, __: IndexMail) -> None:

@@ -15,8 +15,8 @@ from hubbub.protocol.names import message_id, message_number
 
 END = 2**63 - 1
 
-# A message that its author has neither withdrawn nor, in a channel, deleted.
-STANDING = "state != 'w' AND NOT (sender_deleted AND channel IS NOT NULL)"
+# A message that is not withdrawn, nor a post that was deleted or has expired.
+STANDING = "state != 'w' AND NOT (recipient_deleted AND channel IS NOT NULL)"
 
 # The one statement of what the agent :me may see.
 VISIBLE = f"""(

@@ -1,8 +1,8 @@
-import pytest
-
 from hubbub.core.commands import Disconnect
 from hubbub.core.effects import Reply
 from hubbub.protocol import frames
+
+API, WEB = frames.Project("api", "api", "main"), frames.Project("web", "web")
 
 
 class Party:
@@ -38,35 +38,9 @@ class Party:
         listed = self.call(frames.Who(**{"all": True} | fields))["list"]
         return next((each for each in listed if each["id"] == other.id), None)
 
+    def refused(self, request):
+        return next(iter(self.core.batch((self.session, request))))
+
     def leave(self):
         self.call(Disconnect())
         return self
-
-
-@pytest.fixture
-def model(core):
-    def log_in(session, process=None, *, owner="alice", resident=True, **seat):
-        place = {"host": "claude", "machine": "m", "worktree": "/api", "label": "claude-api"}
-        seat = frames.Seat(**place | seat, session=session, process=process)
-        return Party(core, owner, "model", seat=seat, resident=resident)
-
-    return log_in
-
-
-@pytest.fixture
-def party(core):
-    return lambda name, kind, **fields: Party(core, name, kind, **fields)
-
-
-@pytest.fixture
-def alice(party):
-    return party("alice", "person")
-
-
-@pytest.fixture
-def idle(model):
-    """A coding agent at its prompt, whose server has offered to wake it."""
-    agent = model("s1")
-    agent.turn("stop")
-    assert agent.ring() is None
-    return agent

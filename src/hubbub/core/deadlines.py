@@ -1,0 +1,31 @@
+"""Things that happen at a time. A deadline is a row, so a restart loses none; Tick fires them."""
+
+from hubbub.core.state import State
+
+NEVER = 2**62
+
+
+def set_for(state: State, kind: str, subject: int, seconds: float) -> None:
+    """Set, or move, the deadline of this kind for `subject`."""
+    state.change("REPLACE INTO deadlines VALUES (?, ?, ?)", kind, subject, after(state, seconds))
+    state.next_deadline = None
+
+
+def clear(state: State, kind: str, subject: int) -> None:
+    state.change("DELETE FROM deadlines WHERE kind = ? AND subject = ?", kind, subject)
+    state.next_deadline = None
+
+
+def after(state: State, seconds: float) -> int:
+    return state.now + round(seconds * 1000)
+
+
+def earliest(state: State) -> int:
+    if state.next_deadline is None:
+        state.next_deadline = state.value("SELECT coalesce(min(at), ?) FROM deadlines", NEVER)
+    return state.next_deadline
+
+
+def due(state: State) -> list[tuple[str, int]]:
+    query = "SELECT kind, subject FROM deadlines WHERE at <= ? ORDER BY at, kind, subject"
+    return state.db.execute(query, (state.now,)).fetchall()

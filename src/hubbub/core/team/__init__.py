@@ -1,0 +1,1 @@
+"""Life in a team: profiles, walls, hives, talks and claims on files."""

@@ -1,0 +1,66 @@
+"""Whether two path patterns can name the same file.
+
+Both are walked at once, as two automata: they overlap if both can reach their ends together.
+The same walk serves for a path's names, where `**` is the star, and for a name's characters.
+"""
+
+import re
+from collections.abc import Callable, Sequence
+
+from hubbub.protocol.errors import HubbubError
+
+# About 50 ms of work. Ordinary patterns part ways within a few steps.
+MOST_STEPS = 100_000
+
+
+def normal(path: str) -> str:
+    """Return `path` in its one spelling, or refuse one that leaves the project."""
+    parts = [part for part in path.split("/") if part not in ("", ".")]
+    if path.startswith("/") or ".." in parts:
+        raise HubbubError(
+            "INVALID_MSG", f"{path!r} is outside the project. Give a path from its top folder."
+        )
+    if not parts or path.endswith("/"):
+        parts.append("**")
+    return "/".join(part if part == "**" else re.sub(r"\*+", "*", part) for part in parts)
+
+
+class Matcher:
+    """Compares patterns, within one allowance of work."""
+
+    def __init__(self) -> None:
+        self._steps = 0
+
+    def overlap(self, one: str, other: str) -> bool:
+        # A plain path may be a folder. A pattern with a star is not, or `*.py` would meet `*.md`.
+        if one == other or one.startswith(f"{other}/") or other.startswith(f"{one}/"):
+            return True
+        if not any(mark in one or mark in other for mark in "*?"):
+            return False
+        return self._meet(one.split("/"), other.split("/"), "**", self._names_meet)
+
+    def _names_meet(self, one: str, other: str) -> bool:
+        return one == other or self._meet(one, other, "*", lambda a, b: a == b or "?" in (a, b))
+
+    def _meet(
+        self, one: Sequence[str], other: Sequence[str], star: str, same: Callable[[str, str], bool]
+    ) -> bool:
+        todo, seen = [(0, 0)], {(0, 0)}
+        while todo:
+            self._steps += 1
+            if self._steps > MOST_STEPS:
+                raise HubbubError(
+                    "LIMIT_REACHED", "These patterns are too intricate. Use fewer, or simpler ones."
+                )
+            i, j = todo.pop()
+            a, b = one[i] if i < len(one) else None, other[j] if j < len(other) else None
+            if a is None and b is None:
+                return True
+            if star in (a, b):
+                # Either the star ends here, or it swallows what the other side has next.
+                moves = [(i + 1, j)] * (a is not None) + [(i, j + 1)] * (b is not None)
+            else:
+                moves = [(i + 1, j + 1)] * (a is not None and b is not None and same(a, b))
+            todo += [move for move in moves if move not in seen]
+            seen.update(moves)
+        return False

@@ -1,0 +1,105 @@
+"""Who is on the team and what each is doing: WHO, FINGER, plans, `mesg` and WATCH."""
+
+from msgspec.structs import replace
+
+from hubbub.core import directory, presence
+from hubbub.core.effects import Stir
+from hubbub.core.hosts import hosted
+from hubbub.core.mail import mailbox
+from hubbub.core.sessions import Session
+from hubbub.core.state import Agent, State
+from hubbub.core.team import claims, talks
+from hubbub.protocol.codec import Frame
+from hubbub.protocol.frames import Finger, Mesg, SetPlan, Watch, Who
+
+MOST_WATCHED = 100
+
+
+def who(state: State, session: Session, request: Who) -> Frame:
+    me = directory.agent(state, session.agent)
+    team = session.project.members if session.project else ()
+    members = {name: directory.candidates_for(state, name, me) for name in team}
+    if request.all:
+        numbers = set(state.column("SELECT number FROM agents WHERE retired_at IS NULL"))
+    else:
+        numbers = _here(state, session) | {a.number for found in members.values() for a in found}
+    unknown = [name for name, found in members.items() if not found]
+    return {"type": "AGENTS", "list": _entries(state, numbers), "unknown": unknown}
+
+
+def finger(state: State, session: Session, request: Finger) -> Frame:
+    me = directory.agent(state, session.agent)
+    who = directory.resolve(state, request.name, me) if request.name else me
+    owned = state.column(
+        "SELECT number FROM agents WHERE retired_at IS NULL AND owner = ?", who.number
+    )
+    extras = {"agents": _entries(state, set(owned)), "claims": claims.of(state, who.number)}
+    # A guest is a stranger, and is not shown the paths in anyone's project.
+    return _reply(state, who.number) | extras | ({"claims": []} if me.kind == "guest" else {})
+
+
+def set_plan(state: State, session: Session, request: SetPlan) -> Frame:
+    plan = request.plan if request.plan.strip() else None
+    state.change("UPDATE agents SET plan = ? WHERE number = ?", plan, session.agent)
+    presence.announce_to_watchers(state, session.agent)
+    return _reply(state, session.agent)
+
+
+def mesg(state: State, session: Session, request: Mesg) -> Frame:
+    state.change(
+        "UPDATE agents SET accepting = ? WHERE number = ?", request.accepting, session.agent
+    )
+    state.cache.clear()
+    presence.announce_to_watchers(state, session.agent)
+    state.effects.append(Stir(state.sessions.reaching([session.agent])))
+    return _reply(state, session.agent)
+
+
+def watch(state: State, session: Session, request: Watch) -> Frame:
+    who = directory.resolve(state, request.name, directory.agent(state, session.agent))
+    earlier = [each for each in session.watching if each != who.number]
+    watching = (*earlier, who.number)[-MOST_WATCHED:]
+    state.sessions.put(session.number, replace(session, watching=watching))
+    return _reply(state, who.number)
+
+
+def _reply(state: State, agent: int) -> Frame:
+    return {"type": "AGENT", "agent": _entry(state, directory.agent(state, agent))}
+
+
+def _entries(state: State, numbers: set[int]) -> list[Frame]:
+    everyone = (directory.agent(state, number) for number in numbers)
+    present = [each for each in everyone if directory.is_present(state, each)]
+    present.sort(key=lambda each: (each.name.lower(), each.number))
+    return [_entry(state, each) for each in present]
+
+
+def _entry(state: State, who: Agent) -> Frame:
+    host, talk = hosted.of(state, who.number), talks.open_side(state, who.number)
+    branch, seen_at = state.db.execute(
+        "SELECT branch, seen_at FROM agents WHERE number = ?", (who.number,)
+    ).fetchone()
+    branches = [each.project.branch for each in state.sessions.of(who.number) if each.project]
+    active_at = max(seen_at, host.active_at, state.active_at.get(who.number, 0))
+    return presence.describe(state, who) | {
+        "unread": mailbox.unread(state, who.number),
+        "host": host.host or None,
+        "branch": branches[-1] if branches else branch,
+        "idle": max(state.now - active_at, 0) // 1000,
+        "accepting": bool(who.accepting),
+        "talking_to": directory.agent(state, talk.partner).name if talk else None,
+    }
+
+
+def _here(state: State, session: Session) -> set[int]:
+    project = session.project.id if session.project else None
+    connected = state.sessions.by_number.values()
+    leased = state.column(
+        "SELECT agent FROM hosted JOIN agents ON number = agent"
+        " WHERE held_until > ? AND held_until < ? AND project_id IS ?",
+        *(state.now, hosted.WHILE_RESIDENT, project),
+    )
+    return {
+        *leased,
+        *(each.agent for each in connected if not each.project or each.project.id == project),
+    }

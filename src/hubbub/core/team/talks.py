@@ -1,0 +1,154 @@
+"""A talk: two agents' direct mail, kept in one thread until one of them leaves.
+
+    open ──► left      (the partner ended it, or retired)
+      └────► lapsed    (nobody wrote for `team.idle`)
+
+Each side has a row. One that is not open only tells its agent why, and blocks no new talk.
+"""
+
+from typing import NamedTuple
+
+from hubbub.core import deadlines, directory, presence
+from hubbub.core.effects import NothingYet, Stir
+from hubbub.core.hosts import brakes, waking
+from hubbub.core.mail import bodies, mailbox, posting, records
+from hubbub.core.sessions import Session
+from hubbub.core.state import Agent, State
+from hubbub.protocol.codec import Frame
+from hubbub.protocol.errors import HubbubError
+from hubbub.protocol.frames import Talk, TalkEnd, TalkStart
+from hubbub.protocol.names import message_number
+
+OPENING = "Let's talk. Reply to this, or use send_talk_message and check_talk_reply."
+PAGE = 100
+
+
+class Side(NamedTuple):
+    partner: int
+    thread: int
+    status: str
+
+
+def start(state: State, session: Session, request: TalkStart) -> Frame:
+    me = directory.agent(state, session.agent)
+    partner = directory.resolve(state, request.partner, me)
+    if (mine := open_side(state, me.number)) and mine.partner == partner.number:
+        outcome, note = "already", None
+    else:
+        _check_both_can(state, me, partner)
+        outcome, note = "started", waking.unwoken(state, me, partner)
+    if text := request.content or (OPENING if outcome == "started" else ""):
+        bodies.to_bytes(text, "text", state.rules.message_bytes)
+        mailbox.check_room(state, partner)
+        brakes.check_turn(state, me, [partner])
+        sent = posting.notify(
+            state, me, partner, text, thread=mine.thread if mine else 0, echo=True
+        )
+        thread = message_number(sent.thread)
+        for one, other in ((me, partner), (partner, me)):
+            state.change(
+                "REPLACE INTO talks VALUES (?, ?, ?, 'open')", one.number, other.number, thread
+            )
+        keep_alive(state, thread)
+    return _report(state, _side(state, me.number)) | {"outcome": outcome, "note": note}
+
+
+def check(state: State, session: Session, _: Talk) -> Frame:
+    side = _side(state, session.agent)
+    numbers = mailbox.direct_numbers(state, session.agent)
+    theirs = (each for each in numbers if records.load(state, each).sender == side.partner)
+    messages, _more = records.page(state, theirs, PAGE)
+    mailbox.note_delivery(state, session, session.agent, messages)
+    reply = _report(state, side) | {"messages": messages}
+    return NothingYet(reply) if reply["status"] == "open" and not messages else reply
+
+
+def end(state: State, session: Session, _: TalkEnd) -> Frame:
+    reply = _report(state, _side(state, session.agent))
+    leave(state, session.agent)
+    return reply
+
+
+def leave(state: State, agent: int) -> None:
+    side = open_side(state, agent)
+    state.change("DELETE FROM talks WHERE agent = ?", agent)
+    if side:
+        deadlines.clear(state, "talk", side.thread)
+        _close(state, side.thread, "left")
+        state.effects.append(Stir(state.sessions.reaching([agent])))
+
+
+def lapse(state: State, thread: int) -> None:
+    _close(state, thread, "lapsed")
+
+
+def keep_alive(state: State, thread: int) -> None:
+    deadlines.set_for(state, "talk", thread, state.rules.idle)
+
+
+def open_side(state: State, agent: int) -> Side | None:
+    query = "SELECT partner, thread, status FROM talks WHERE agent = ? AND status = 'open'"
+    row = state.db.execute(query, (agent,)).fetchone()
+    return Side(*row) if row else None
+
+
+def partner_of(state: State, agent: int) -> Agent:
+    """Return whom the agent is talking to, or say why there is nobody."""
+    side = _side(state, agent)
+    partner = directory.agent(state, side.partner)
+    if side.status != "open":
+        fate = "has left the talk" if side.status == "left" else "and you let the talk lapse"
+        raise HubbubError(
+            "NO_TALK",
+            f"Not sent: {partner.name} {fate}. Start another, or send ordinary mail.",
+            {"partner": partner.name, "status": side.status},
+        )
+    return partner
+
+
+def _side(state: State, agent: int) -> Side:
+    query = "SELECT partner, thread, status FROM talks WHERE agent = ?"
+    if row := state.db.execute(query, (agent,)).fetchone():
+        return Side(*row)
+    raise HubbubError("NO_TALK", "You are in no talk. Start one first.")
+
+
+def _check_both_can(state: State, me: Agent, partner: Agent) -> None:
+    if partner == me or partner.kind == "guest":
+        raise HubbubError("NOT_ALLOWED", "A talk is with another agent or person, and no guest.")
+    if mine := open_side(state, me.number):
+        name = directory.agent(state, mine.partner).name
+        raise HubbubError("TALK_BUSY", f"You are in a talk with {name}. End that one first.")
+    instead = "Send ordinary mail instead, which will wait."
+    if not _is_reachable(state, partner):
+        raise HubbubError("PARTNER_ABSENT", f"{partner.name} is offline. {instead}")
+    if not partner.accepting:
+        raise HubbubError("PARTNER_ABSENT", f"{partner.name} is not to be disturbed. {instead}")
+    if open_side(state, partner.number):
+        raise HubbubError("TALK_BUSY", f"{partner.name} is in another talk. {instead}")
+
+
+def _is_reachable(state: State, who: Agent) -> bool:
+    # A person sits at their coding agents, and holds no connection of their own.
+    desks = state.column(
+        "SELECT agent FROM hosted JOIN agents ON number = agent WHERE owner = ?", who.number
+    )
+    return any(presence.of(state, each) != "offline" for each in (who.number, *desks))
+
+
+def _close(state: State, thread: int, status: str) -> None:
+    agents = state.column("SELECT agent FROM talks WHERE thread = ?", thread)
+    state.change("UPDATE talks SET status = ? WHERE thread = ?", status, thread)
+    state.effects.append(Stir(state.sessions.reaching(agents)))
+
+
+def _report(state: State, side: Side) -> Frame:
+    partner = directory.agent(state, side.partner)
+    is_away = side.status == "open" and not _is_reachable(state, partner)
+    return {
+        "type": "TALK",
+        "partner": partner.name,
+        "thread": records.load(state, side.thread).id,
+        "status": "offline" if is_away else side.status,
+        "messages": [],
+    }

@@ -1,0 +1,52 @@
+"""Broadcasts. A wall is a post in a hidden channel that agents join by being in its project."""
+
+from hubbub.core import deadlines, directory, membership
+from hubbub.core.sessions import Session
+from hubbub.core.state import Agent, Channel, State
+from hubbub.protocol.errors import HubbubError
+
+# The scope of the wall that is for the whole hub. That of a project's is the project's id.
+EVERYWHERE = ""
+
+
+def channel_for(state: State, session: Session, me: Agent, reach: str) -> Channel:
+    """Return the channel of the sender's project or of the hub, making it at its first use."""
+    if me.kind == "guest":
+        raise HubbubError("NOT_ALLOWED", "A guest cannot broadcast. Post in a channel instead.")
+    if reach == "hub":
+        scope, title = EVERYWHERE, "*"
+    elif session.project:
+        scope, title = session.project.id, session.project.name
+    else:
+        raise HubbubError("INVALID_MSG", "This session is in no project. Broadcast to the hub.")
+    number = state.value("SELECT number FROM channels WHERE scope = ?", scope)
+    if not number:
+        number = state.insert(
+            "INSERT INTO channels (name, invite_only, kind, scope, title)"
+            " VALUES (?, 1, 'wall', ?, ?)",
+            *(f"wall {scope}", scope, f"#wall:{title}"),
+        )
+    # Those who are not connected now join when they next log in, or as their last project's.
+    resting = state.column("SELECT agent FROM hosted ORDER BY agent")
+    for agent in [*state.sessions.by_agent, *resting]:
+        if directory.agent(state, agent).kind != "guest":
+            join(state, agent)
+    return membership.channel(state, number)
+
+
+def join(state: State, agent: int) -> None:
+    """Start at the very beginning, so that a newcomer sees the walls that have not expired."""
+    for scope in (EVERYWHERE, *membership.projects(state, agent)):
+        if state.change(
+            "INSERT OR IGNORE INTO members SELECT number, ?, 0, 0 FROM channels WHERE scope = ?",
+            *(agent, scope),
+        ):
+            state.cache.clear()
+
+
+def posted(state: State, message: int, ttl: float) -> None:
+    deadlines.set_for(state, "wall", message, ttl)
+
+
+def expire(state: State, message: int) -> None:
+    state.change("UPDATE messages SET recipient_deleted = 1 WHERE number = ?", message)
