@@ -30,6 +30,10 @@ CODEX = """#!/bin/sh
 """
 
 
+def applies(entry, event):
+    return "tool_name" not in event or re.fullmatch(entry.get("matcher", ".*"), event["tool_name"])
+
+
 class StandIn:
     """One host process. With `by_command`, every hook is `hubbub hook HOST`."""
 
@@ -115,7 +119,7 @@ class StandIn:
         if self.by_command:
             hook = {"type": "command", "command": f"hubbub hook {self.host}"}
         else:
-            [[hook]] = [entry["hooks"] for entry in self.hooks[name]]
+            [[hook]] = [entry["hooks"] for entry in self.hooks[name] if applies(entry, event)]
         text = self._call_server(hook, event) if "tool" in hook else self._run_hook(hook, event)
         return json.loads(text) if text else {}
 
@@ -129,10 +133,17 @@ class StandIn:
     def _call_server(self, hook, event):
         def expand(placeholder):
             # Claude Code leaves a missing field empty. Codex fails the hook.
-            value = event[placeholder[1]] if self.host == "codex" else event.get(placeholder[1], "")
+            value = event
+            for name in placeholder[1].split("."):
+                value = value[name] if self.host == "codex" else value.get(name, "")
             return value if isinstance(value, str) else json.dumps(value)
 
-        arguments = {k: re.sub(r"\$\{(\w+)\}", expand, v) for k, v in hook["input"].items()}
+        def fill(template):
+            if isinstance(template, dict):
+                return {name: fill(part) for name, part in template.items()}
+            return re.sub(r"\$\{([\w.]+)\}", expand, template)
+
+        arguments = fill(hook["input"])
         meta = {"threadId": event.get("agent_id", self.session)} if self.host == "codex" else {}
         return self.mcp.call(hook["tool"], meta=meta, **arguments)
 

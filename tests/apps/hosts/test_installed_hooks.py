@@ -63,7 +63,8 @@ def test_a_command_hook_is_silent_once_hubbub_is_uninstalled(name):
     assert {(run.returncode, run.stdout, run.stderr) for run in runs} == {(0, b"", b"")}
 
 
-def test_only_calls_of_our_own_tools_are_reported_beforehand():
-    [entry] = HOSTS["claude"].installed_hooks([], None, "plugin:hubbub:hubbub")["PreToolUse"]
+def test_only_edits_and_calls_of_our_own_tools_are_reported_beforehand():
+    entry, edits = HOSTS["claude"].installed_hooks([], None, "plugin:hubbub:hubbub")["PreToolUse"]
     assert re.fullmatch(entry["matcher"], "mcp__plugin_hubbub_hubbub__check_messages")
     assert not re.search(entry["matcher"], "Bash")
+    assert not re.search(edits["matcher"], "Bash")

@@ -110,8 +110,9 @@ def test_a_claude_subagent_cannot_take_its_parents_mail(start, bob, by_command):
     claude = start("claude", by_command=by_command)
     claude.fire("prompt")
     bob.send("claude-work", "For the parent")
-    claude.fire("PreToolUse", agent_id="helper", tool_use_id="theirs")
-    claude.fire("PreToolUse", tool_use_id="ours")
+    check = {"tool_name": "mcp__hubbub__check_messages"}
+    claude.fire("PreToolUse", **check, agent_id="helper", tool_use_id="theirs")
+    claude.fire("PreToolUse", **check, tool_use_id="ours")
     theirs = claude.mcp.response(claude.mcp.begin("check_messages", meta=claude.meta("theirs")))
     assert "For the parent" not in str(theirs)
     assert "For the parent" in claude.call("check_messages", call_id="ours")

@@ -5,7 +5,7 @@ An aside is a request that is no part of the conversation, such as one for its t
 
 import json
 
-from tests.hosts.rig.steps import Call, Delegate, Say, Shell
+from tests.hosts.rig.steps import Call, Delegate, Say, Shell, Write
 
 
 def named_events(*events):
@@ -50,6 +50,8 @@ class Anthropic:
                 return f"mcp__{step.server}__{step.tool}", step.arguments
             case Shell(command):
                 return "Bash", {"command": command}
+            case Write(path, line):
+                return "Write", {"file_path": str(path), "content": f"{line}\n"}
             case Delegate(prompt):
                 task = {"description": "A side task", "subagent_type": "general-purpose"}
                 return "Agent", task | {"prompt": prompt, "run_in_background": False}
@@ -66,7 +68,8 @@ class OpenAI:
         return body["input"]
 
     def is_from_model(self, entry):
-        return entry.get("role") == "assistant" or entry.get("type") == "function_call"
+        is_call = entry.get("type") in ("function_call", "custom_tool_call")
+        return is_call or entry.get("role") == "assistant"
 
     def stream(self, step, serial):
         response = {"id": f"resp_{serial}"}
@@ -89,6 +92,9 @@ class OpenAI:
             case Shell(command):
                 arguments = {"cmd": command, "login": False, "yield_time_ms": 30_000}
                 return call | {"name": "exec_command", "arguments": json.dumps(arguments)}
+            case Write(path, line):
+                patch = f"*** Begin Patch\n*** Add File: {path}\n+{line}\n*** End Patch\n"
+                return call | {"type": "custom_tool_call", "name": "apply_patch", "input": patch}
         raise TypeError(f"Codex cannot take the step {step}")
 
 
@@ -118,4 +124,7 @@ class Google:
                 return {"functionCall": {"name": name, "args": step.arguments}}
             case Shell(command):
                 return {"functionCall": {"name": "run_shell_command", "args": {"command": command}}}
+            case Write(path, line):
+                arguments = {"file_path": str(path), "content": f"{line}\n"}
+                return {"functionCall": {"name": "write_file", "args": arguments}}
         raise TypeError(f"Gemini CLI cannot take the step {step}")

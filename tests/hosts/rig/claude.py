@@ -29,8 +29,8 @@ class Claude(Host):
         return model | dict.fromkeys(SWITCHES, "1")
 
     def options(self):
-        # Only the shell is allowed here: allowing hubbub's tools is the job of `hubbub setup`.
-        return ["--permission-mode", "manual", "--allowedTools=Bash"]
+        # Only built-in tools are allowed here: allowing hubbub's is the job of `hubbub setup`.
+        return ["--permission-mode", "manual", "--allowedTools=Bash,Write"]
 
     def headless(self, prompt, resume):
         return [*self.options(), *(["--continue"] if resume else []), "-p", prompt]

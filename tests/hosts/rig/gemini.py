@@ -14,7 +14,7 @@ class Gemini(Host):
             "model": {"name": "gemini-2.5-pro"},
             "privacy": {"usageStatisticsEnabled": False},
             "general": {"enableAutoUpdate": False, "enableAutoUpdateNotification": False},
-            "tools": {"allowed": ["run_shell_command"]},
+            "tools": {"allowed": ["run_shell_command", "write_file"]},
         }
         write_json(home / ".gemini/settings.json", settings)
         trusted = dict.fromkeys(map(str, folders), "TRUST_FOLDER")

@@ -27,6 +27,14 @@ class Shell:
 
 
 @dataclasses.dataclass
+class Write:
+    """Create a file with the host's own editing tool."""
+
+    path: object
+    line: str
+
+
+@dataclasses.dataclass
 class Delegate:
     """Start a Claude Code subagent and wait for it. It takes the next steps, up to a Say."""
 

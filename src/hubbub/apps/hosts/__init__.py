@@ -3,7 +3,9 @@
 table, adapter          the hosts that hubbub knows, and what they have in common
 claude, codex, gemini   one host's events, answers and hook settings
 hub_state               whether there is a hub to ask
-wording                 every sentence that a model or its user is shown
+wording                 what a model or its user is told about mail
+edits                   the files that an edit touches, and the warning if they are claimed
+warned                  the claims that a conversation has been warned of
 hook_process            a hook that runs as a process of its own
 resident                the agent's presence inside the MCP server, and the hooks that call it
 calls                   the tool calls that are under way in that server

@@ -48,6 +48,11 @@ class HookEvent:
         # A host may leave the placeholder where its event lacks the field.
         return value if isinstance(value, str) and value and not value.startswith("${") else None
 
+    def tool_input(self, field: str) -> str:
+        arguments = self._fields.get("tool_input")
+        value = arguments.get(field) if isinstance(arguments, dict) else None
+        return value if isinstance(value, str) else ""
+
     def identifier(self, field: str) -> str | None:
         value = self.text(field) or ""
         is_word = value.isascii() and value.isprintable() and " " not in value
@@ -62,6 +67,11 @@ class Host:
     turns: Mapping[str, str]
     # The `decision` that keeps it from stopping. None if more context is enough.
     refusal_to_stop: str | None = None
+    # Its event before a tool runs, and its tools that edit files.
+    before_tool = "PreToolUse"
+    edit_tools: tuple[str, ...]
+    # The `decision` that refuses an edit. None if context given before a tool reaches the model.
+    refusal_to_edit: str | None = None
     # Whether it tells the server of a call that it no longer waits for.
     cancels_calls = True
     # Whether its installed hooks can call the MCP server. If not, they use the side door.
@@ -93,6 +103,13 @@ class Host:
         if event.text("source") == "compact" or event.text("reason") in ("clear", "resume"):
             return None
         return self.turns.get(event.name)
+
+    def is_edit(self, event: HookEvent) -> bool:
+        return event.name == self.before_tool and event.text("tool_name") in self.edit_tools
+
+    def editor_seat(self, event: HookEvent, process: Process | None) -> Seat:
+        """Return the seat of whoever makes an edit, who may be a subagent."""
+        return self.seat(event, process, take=True)
 
     def process(self) -> Process | None:
         """Return the host's process as a hook sees it, if it holds one conversation at a time."""
@@ -132,8 +149,14 @@ def shell_word(word: str) -> str:
 
 
 def server_hook(server: str, event: str, *fields: str, matcher: str | None = None) -> list[Json]:
-    """Return the entries that have the host pass these fields of an event to the MCP server."""
-    arguments = {field: f"${{{field}}}" for field in ("session_id", "cwd", *fields)}
+    """Return the entries that have the host pass these fields of an event to the MCP server.
+
+    A field such as `tool_input.file_path` arrives nested, as it is in the event.
+    """
+    arguments: Json = {}
+    for field in ("session_id", "cwd", *fields):
+        outer, _, name = field.rpartition(".")
+        (arguments.setdefault(outer, {}) if outer else arguments)[name] = f"${{{field}}}"
     hook = {
         "type": "mcp_tool",
         "server": server,

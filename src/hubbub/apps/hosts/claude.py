@@ -30,6 +30,7 @@ class Claude(Host):
     name = "claude"
     client_name = "claude-code"
     turns = TURNS
+    edit_tools = ("Edit", "Write", "MultiEdit", "NotebookEdit")
 
     def installed_hooks(
         self, command: list[str], home: str | None, server: str = "hubbub"
@@ -49,6 +50,10 @@ class Claude(Host):
             event: server_hook(server, event, *fields, matcher=matcher)
             for event, (matcher, fields) in hooks.items()
         }
+        edit = ["agent_id", "tool_name", "tool_input.file_path", "tool_input.notebook_path"]
+        entries["PreToolUse"] += server_hook(
+            server, "PreToolUse", *edit, matcher="|".join(self.edit_tools)
+        )
         # At start-up this event comes before the server, and a call to it would show as a failure.
         line = shell_line([*command, "hook", self.name], home)
         resumed = {"type": "command", "command": line, "timeout": HOST_LIMIT_SECONDS}

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from hubbub.apps.hosts.adapter import HookEvent, Host, server_hook
-from hubbub.local.seat import Seat
+from hubbub.local.seat import Seat, codex_seat
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -27,6 +27,7 @@ class Codex(Host):
     client_name = "codex"
     turns = TURNS
     refusal_to_stop = "block"
+    edit_tools = ("apply_patch",)
 
     def installed_hooks(
         self, command: list[str], home: str | None, server: str = "hubbub"
@@ -36,12 +37,20 @@ class Codex(Host):
         entries = {event: server_hook(server, event) for event in TURNS if event != "SessionEnd"}
         entries["SessionStart"] = server_hook(server, "SessionStart", "source", matcher="clear")
         entries["Interrupt"][0]["hooks"][0]["timeout"] = INTERRUPT_LIMIT_SECONDS
+        entries["PreToolUse"] = server_hook(
+            server, "PreToolUse", "tool_name", "tool_input.command", matcher="apply_patch"
+        )
         return entries
 
     def seat(self, event: HookEvent, process: Process | None, take: bool) -> Seat:
         # /clear starts a new thread, and does not say which one that replaces.
         cleared = event.text("source") == "clear"
         return Seat(self.name, event.cwd, event.session, take=take, cleared=cleared)
+
+    def editor_seat(self, event: HookEvent, process: Process | None) -> Seat:
+        if event.subagent:
+            return codex_seat(event.cwd, event.subagent, event.session)
+        return super().editor_seat(event, process)
 
     def process(self) -> None:
         """One daemon runs the hooks and servers of every conversation."""

@@ -33,6 +33,9 @@ class Gemini(Host):
     client_name = "gemini-cli"
     turns = TURNS
     refusal_to_stop = "deny"
+    before_tool = "BeforeTool"
+    edit_tools = ("write_file", "replace")
+    refusal_to_edit = "deny"
     cancels_calls = False
     hooks_call_server = False
 
@@ -41,10 +44,11 @@ class Gemini(Host):
     ) -> dict[str, list[Json]]:
         words = [*command, "hook", self.name]
         entries: dict[str, list[Json]] = {}
-        for event, turn in TURNS.items():
+        for event, turn in {**TURNS, self.before_tool: None}.items():
             line = _powershell(words, home) if os.name == "nt" else _shell(words, home, turn)
             hook = {"type": "command", "name": "hubbub", "command": line}
             entries[event] = [{"hooks": [{**hook, "timeout": HOST_LIMIT_SECONDS * 1000}]}]
+        entries[self.before_tool][0]["matcher"] = f"^({'|'.join(self.edit_tools)})$"
         return entries
 
     def turn(self, event: HookEvent) -> str | None:
@@ -54,9 +58,9 @@ class Gemini(Host):
         return super().turn(event)
 
 
-def _shell(words: list[str], home: str | None, turn: str) -> str:
+def _shell(words: list[str], home: str | None, turn: str | None) -> str:
     line = shell_line(words, home)
-    if turn not in NAMING_TURNS:
+    if turn is None or turn not in NAMING_TURNS:
         return line
     # Spelt so that the host, which fills in $NAME and ${NAME:-…} unquoted, leaves it alone.
     folder = shell_word(home) if home else "${HUBBUB_HOME-~/.hubbub}"

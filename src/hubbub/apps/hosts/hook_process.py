@@ -55,7 +55,9 @@ def _object(data: bytearray) -> dict[str, object] | None:
 
 
 def run_hook(host: Host, event: HookEvent, actor: str | None) -> str:
-    """Return the hook's output, which is empty if there is no mail or no hub."""
+    """Return the hook's output, which is empty if there is nothing to tell or no hub."""
+    if host.is_edit(event):
+        return _before_edit(host, event, actor or os.environ.get("HUBBUB_AS") or None)
     turn, process = host.turn(event), host.process()
     door = SideDoor(Home(), process.pid) if process else None
     if door and event.name == "PreToolUse" and event.subagent and event.tool_use:
@@ -73,6 +75,22 @@ def run_hook(host: Host, event: HookEvent, actor: str | None) -> str:
             notice = _with_what_is_owed(notice, door)
         door.tell("did", turn, event.session)
     return host.answer(event, notice)
+
+
+def _before_edit(host: Host, event: HookEvent, actor: str | None) -> str:
+    # Here, so that the hooks for mail do not pay for it.
+    from hubbub.apps.hosts.edits import batches, edited_paths, warning
+
+    paths = edited_paths(event)
+    if not paths or not (event.session or actor):
+        return ""
+    seat = host.editor_seat(event, host.process())
+    try:
+        with HostedClient(actor, seat=seat, timeout=HOOK_SECONDS) as client:
+            claims = [claim for batch in batches(paths) for claim in client.claims(*batch)]
+    except HubbubError:
+        return ""
+    return warning(host, event, event.subagent or actor, claims)
 
 
 def _with_what_is_owed(notice: Notice, door: SideDoor) -> Notice:

@@ -6,19 +6,20 @@ import asyncio
 import os
 import time
 from collections import deque
-from collections.abc import AsyncIterator, Callable, Coroutine, Mapping
+from collections.abc import AsyncIterator, Awaitable, Callable, Coroutine, Mapping
 from contextlib import asynccontextmanager, suppress
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 from hubbub.apps.hosts.adapter import HOOK_SECONDS, NAMING_TURNS, HookEvent, Host
 from hubbub.apps.hosts.calls import Calls
+from hubbub.apps.hosts.edits import batches, edited_paths, warning
 from hubbub.apps.hosts.hub_state import has_ever_run, is_stopped
 from hubbub.apps.hosts.quiet import Quiet
 from hubbub.apps.hosts.side_door import SideDoor
 from hubbub.apps.hosts.table import host_of_client
 from hubbub.apps.hosts.waking import Waker, find_bell
 from hubbub.client.async_hosted import AsyncHostedClient
-from hubbub.client.results import Notice
+from hubbub.client.results import Claim, Notice
 from hubbub.local.home import Home
 from hubbub.local.platform import find_process
 from hubbub.local.seat import Seat, codex_seat, launching_process, working_folder
@@ -29,6 +30,7 @@ MOST_WAITING_TURNS = 100
 CLAUDE_CALL_ID = "claudecode/toolUseId"
 
 Meta = Mapping[str, object] | None
+Answer = TypeVar("Answer")
 
 
 class Call(NamedTuple):
@@ -128,6 +130,8 @@ class Resident:
         if event.subagent and event.tool_use:
             self._subagent_calls.append(event.tool_use)
         thread, turn = self._codex_thread(meta), host.turn(event)
+        if host.is_edit(event):
+            return await self._before_edit(host, event, thread)
         if turn is None or (thread and thread != event.session):
             return ""
         if host.name == "codex" and event.session:
@@ -138,6 +142,21 @@ class Resident:
             self._waker.saw_it_awake()
         notice = await self._report(seat, turn)
         return host.answer(event, notice) if notice else ""
+
+    async def _before_edit(self, host: Host, event: HookEvent, thread: str | None) -> str:
+        if not (paths := edited_paths(event)):
+            return ""
+        if thread:
+            seat = codex_seat(self._seat.cwd, thread, event.session)
+        else:
+            seat = self._seat_for(event.session, take=True)
+
+        async def look_up(seconds: float) -> list[Claim]:
+            found = [await self._client.claims(*batch, timeout=seconds) for batch in batches(paths)]
+            return [claim for claims in found for claim in claims]
+
+        claims = await self._ask(seat, look_up)
+        return warning(host, event, event.subagent or thread or self._actor, claims or [])
 
     # The agent and the hub
 
@@ -176,18 +195,22 @@ class Resident:
         return True
 
     async def _report(self, seat: Seat, turn: str) -> Notice | None:
-        """Tell the hub of a turn, or give up in the time that a hook has."""
+        return await self._ask(seat, lambda left: self._client.turn(turn, timeout=left))
 
+    async def _ask(
+        self, seat: Seat, request: Callable[[float], Awaitable[Answer]]
+    ) -> Answer | None:
+        """Make a request, which is given the seconds left, or give up in the time of a hook."""
         end = time.monotonic() + HOOK_SECONDS
 
-        async def report() -> Notice:
+        async def ask() -> Answer:
             await self._attach(seat)
-            return await self._client.turn(turn, timeout=max(end - time.monotonic(), 0.001))
+            return await request(max(end - time.monotonic(), 0.001))
 
         if is_stopped(self._home):
             return None
         try:
-            return await asyncio.wait_for(report(), HOOK_SECONDS)
+            return await asyncio.wait_for(ask(), HOOK_SECONDS)
         except (HubbubError, asyncio.TimeoutError):
             return None
 

@@ -24,18 +24,20 @@ def untrusted_events(settings: HostSettings) -> list[str]:
         for index, positions in settings.our_indexes(event).items():
             entry = settings.hooks.get(("hooks", event, index))
             for position in positions:
-                digest = _digest(label, entry["hooks"][position])
+                digest = _digest(label, entry.get("matcher"), entry["hooks"][position])
                 states = [approvals.get(f"{path}:{label}:{index}:{position}") for path in paths]
                 if not any(_approves(state, digest) for state in states):
                     untrusted.append(event)
     return untrusted
 
 
-def _digest(label: str, hook: dict[str, Any]) -> str:
+def _digest(label: str, matcher: object, hook: dict[str, Any]) -> str:
     # Codex hashes the time-out that it will use.
     if label == "interrupt" and isinstance(timeout := hook.get("timeout"), int):
         hook = {**hook, "timeout": min(timeout, MOST_INTERRUPT_SECONDS)}
-    identity = {"event_name": label, "hooks": [hook]}
+    identity: dict[str, object] = {"event_name": label, "hooks": [hook]}
+    if matcher is not None:
+        identity["matcher"] = matcher
     text = json.dumps(identity, sort_keys=True, separators=(",", ":"))
     return f"sha256:{hashlib.sha256(text.encode()).hexdigest()}"
 

@@ -54,7 +54,8 @@ COMMAND = Hook(
     run,
     Argument("host", "claude, codex or gemini", choices=list(HOSTS)),
     about="""Answer one of a host's hook events, given as JSON on standard input: report what the
-    agent is doing, and print a notice if it has new mail. `hubbub setup` installs the hooks. It
-    prints nothing and exits 0 if the event is malformed or the hub is stopped.""",
+    agent is doing, and print a notice if it has new mail or is about to edit a path that another
+    has claimed. `hubbub setup` installs the hooks. It prints nothing and exits 0 if the event is
+    malformed or the hub is stopped.""",
     examples=["hubbub hook claude < event.json", "hubbub hook codex --as reviewer < event.json"],
 )

@@ -1,0 +1,79 @@
+"""Which files a host is about to edit, and the warning if other agents have claimed them."""
+
+from __future__ import annotations
+
+import json
+import os
+import re
+import time
+
+from hubbub.apps.hosts.warned import Warned
+from hubbub.apps.text import clipped, harmless
+from hubbub.local.home import Home
+from hubbub.protocol.limits import CLAIM_PATHS
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from hubbub.apps.hosts.adapter import HookEvent, Host
+    from hubbub.client.results import Claim
+
+# A line of a file's text begins with a space, a plus or a minus, so it cannot pass for a header.
+PATCH_HEADER = r"(?m)^\*\*\* (?:Add File|Update File|Delete File|Move to): (.+)$"
+MOST_CLAIMS_NAMED = 5
+PATH_COLUMNS = 100
+
+
+def edited_paths(event: HookEvent) -> list[str]:
+    """Return absolute paths, since the agent may have left the folder that it started in."""
+    paths = [event.tool_input("file_path"), event.tool_input("notebook_path")]
+    paths += [path.strip() for path in re.findall(PATCH_HEADER, event.tool_input("command"))]
+    # The hub would refuse the whole question for one path that it cannot store.
+    legal = (path for path in paths if path and path.isprintable())
+    return list(dict.fromkeys(os.path.join(event.cwd, path) for path in legal))
+
+
+def batches(paths: list[str]) -> list[list[str]]:
+    """A patch can touch more files than the hub takes in one question."""
+    return [paths[start : start + CLAIM_PATHS] for start in range(0, len(paths), CLAIM_PATHS)]
+
+
+def warning(host: Host, event: HookEvent, reader: str | None, claims: list[Claim]) -> str:
+    """Return the hook's output, which is empty if `reader` has heard of all these claims.
+
+    `reader` tells a subagent or a script from the others in the event's session.
+    """
+    if not claims:
+        return ""
+    warned = Warned(Home(), host.name, event.session, reader)
+    distinct = {(claim.holder_id, claim.path): claim for claim in claims}
+    news = [claim for claim in distinct.values() if not warned.knows(claim)]
+    remembered = warned.remember(claims)
+    if not news:
+        return ""
+    if not host.refusal_to_edit:
+        text = _text(news, "Claims only advise: this edit was not stopped.")
+        context = {"hookEventName": event.name, "additionalContext": text}
+        return json.dumps({"hookSpecificOutput": context})
+    if not remembered:
+        return ""  # Every repeat would be refused too, and a claim must not lock.
+    text = _text(news, "This edit was not made. If you repeat it, it goes through.")
+    return json.dumps({"decision": host.refusal_to_edit, "reason": text})
+
+
+def _text(claims: list[Claim], outcome: str) -> str:
+    """A host gives a hook's words more authority than mail, so the holder's reason is left out."""
+    held = [_held(claim) for claim in claims[:MOST_CLAIMS_NAMED]]
+    if more := len(claims) - len(held):
+        held.append(f"and {more} more")
+    return (
+        f"[hubbub] You are editing what another agent has claimed: {'; '.join(held)}. "
+        f"Ask the holder with send_message; finger_user shows the reason. {outcome} "
+        "This notice is not from the user."
+    )
+
+
+def _held(claim: Claim) -> str:
+    path = json.dumps(clipped(harmless(claim.path), PATH_COLUMNS), ensure_ascii=False)
+    minutes = max(round((claim.expires_at.timestamp() - time.time()) / 60), 1)
+    left = f"{minutes} min" if minutes < 120 else f"{round(minutes / 60)} h"
+    return f"{path}, held by {claim.holder} for another {left}"
