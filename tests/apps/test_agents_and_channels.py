@@ -52,5 +52,6 @@ def test_an_invitation_opens_a_private_channel(ok, fails, bob):
         "members": 2,
         "invite_only": True,
         "joined": True,
+        "hive": False,
         "unread": 0,
     } in listed

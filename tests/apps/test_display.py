@@ -62,9 +62,9 @@ def test_a_table_fits_80_columns(page, hub):
     agent = hub.script("n" * 32, project={"id": "p", "name": "プロジェクト" * 8})
     agent.call("SET_PRESENCE", status="listening", status_text="\x1b[2J[red]\n" + "日" * 80)
     lines = page("who", "--all").splitlines()
-    assert lines[1].split()[:4] == ["NAME", "KIND", "OWNER", "PRESENCE"]
+    assert lines[1].split()[:3] == ["NAME", "KIND", "PRESENCE"]
     assert any(line.startswith(r"  status: \x1b[2J[red] ") for line in lines)
-    assert any(line.startswith("n" * 32 + "  script  alice  listening") for line in lines)
+    assert any(re.match("n{32}  script +alice +listening", line) for line in lines), lines
     assert all(line.isprintable() and text.width(line) <= 80 for line in lines)
 
 

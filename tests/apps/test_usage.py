@@ -48,7 +48,7 @@ def test_help_is_also_a_command_and_an_object(ok):
 @pytest.mark.parametrize("path", PATHS[1:], ids=" ".join)
 def test_every_example_parses(path):
     for example in find(list(path), []).examples:
-        words = shlex.split(re.search(r"hubbub ([^)>]*)", example)[1])
+        words = shlex.split(re.search(r"hubbub ([^)<>]*)", example)[1])
         command = find(words, [])
         assert isinstance(command, Command)
         assert parse(command, words).help is False
