@@ -1,5 +1,7 @@
 """Who is there: projects, presence, renaming, registering and retiring."""
 
+from unittest.mock import ANY
+
 import pytest
 
 from tests.conformance.doors import unique
@@ -30,6 +32,10 @@ def test_who_describes_each_agent(door, alpha):
         "verified": False,
         "unread": 0,
         "host": None,
+        "branch": None,
+        "idle": ANY,
+        "accepting": True,
+        "talking_to": None,
     }
 
 

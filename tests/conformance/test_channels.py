@@ -16,7 +16,8 @@ def listed(peer):
 
 
 def as_member(agent):
-    return {name: value for name, value in agent.items() if name not in ("unread", "host")}
+    details = ("unread", "host", "branch", "idle", "accepting", "talking_to")
+    return {name: value for name, value in agent.items() if name not in details}
 
 
 def test_the_creator_is_the_first_member(alpha):

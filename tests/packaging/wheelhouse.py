@@ -6,15 +6,17 @@ from importlib import metadata
 from packaging.requirements import Requirement
 
 
-def fill(folder, requirements):
+def fill(folder, requirements, extras=()):
     """Put a wheel in `folder` for each requirement that applies here, and for all they need."""
     for requirement in map(Requirement, requirements):
-        if requirement.marker is None or requirement.marker.evaluate({"extra": ""}):
+        marker = requirement.marker
+        if marker is None or any(marker.evaluate({"extra": each}) for each in ("", *extras)):
             package = metadata.distribution(requirement.name)
             wheel = folder / wheel_name(package)
-            if not wheel.exists():
+            if is_new := not wheel.exists():
                 repack(package, wheel)
-                fill(folder, package.requires or [])
+            if is_new or requirement.extras:
+                fill(folder, package.requires or [], requirement.extras)
 
 
 def wheel_name(package):

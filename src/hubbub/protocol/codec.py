@@ -21,7 +21,7 @@ _AS_SQUARE = bytes.maketrans(b"{}", b"[]")
 _NOT_STRUCTURE = bytes(set(range(256)) - set(b'"[]{}'))
 _PLAIN_WORDS = {
     "`str` of length >= 1": "text that is not empty",
-    "`str` of length <=": "text whose length is at most",
+    "`str` of length <=": "text with a length of at most",
     "`array` of length <=": "a list whose length is at most",
     " - at `$.": " in `",
 }

@@ -57,7 +57,8 @@ def test_a_home_with_quotes_and_dollars_stays_text(machine, scratch, program):
 
 def test_doctor_sees_the_trust_that_codex_records(machine):
     machine.run("hubbub", "setup")
-    machine.host("codex").open()
+    # Codex has stored the approval by the time it takes a prompt.
+    machine.host("codex").open().prompt("Hello.")
     report = json.loads(machine.run("hubbub", "doctor", "--host", "codex", "--json"))
     assert {check["state"] for check in report["hosts"][0]["checks"]} == {"ok"}
 

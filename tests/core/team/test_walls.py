@@ -30,7 +30,8 @@ def test_a_stale_wall_is_never_shown(core, alice, party):
 def test_a_project_s_wall_waits_while_its_reader_is_in_another(alice, party):
     wall(alice, "freeze")
     party("rover").leave()
-    assert alice.sees(away := party("rover", project=WEB))["unread"] == 0
+    away = party("rover", project=WEB)
+    assert alice.sees(away)["unread"] == 0
     away.leave()
     assert party("rover").read() == ["freeze"]
 
