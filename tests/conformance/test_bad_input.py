@@ -139,7 +139,7 @@ def test_a_field_of_the_wrong_type_is_refused(door, alpha, examples, type):
         for wrong in ONE_OF_EACH_TYPE:
             if isinstance(good, wrong.__class__) and isinstance(good, str | int):
                 continue
-            if name == "wait" and wrong == 1.5:
+            if name in ("wait", "ttl") and wrong == 1.5:
                 continue
             reply = try_request(door, alpha, type, examples[type] | {name: wrong})
             assert reply.get("code") == "INVALID_MSG", f"{name}={wrong!r} got {reply}"

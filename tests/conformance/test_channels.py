@@ -96,7 +96,7 @@ def test_a_channel_outlives_its_members(door, alpha, beta):
 def test_the_list_counts_members_and_unread_mail(alpha, beta, gamma, channel):
     alpha.send(channel, "one")
     alpha.send(channel, "two")
-    entry = {"name": channel, "agents": 2, "invite_only": False}
+    entry = {"name": channel, "agents": 2, "invite_only": False, "hive": False}
     assert listed(beta)[channel] == {**entry, "joined": True, "unread": 2}
     assert listed(alpha)[channel] == {**entry, "joined": True, "unread": 0}
     assert listed(gamma)[channel] == {**entry, "joined": False, "unread": 0}
