@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from bench import commands, hooks, load, mcp_server, resting
+from bench import commands, hooks, load, mcp_server, resting, talk
 from bench.figures import Figure, Reading, Target
 from bench.rig import Rig
 
@@ -75,6 +75,11 @@ BENCHMARKS = {
         mcp_server.measure_listing,
         "empty server",
         [Figure("ms", "start to tools/list, ms", Target("<=", 1.15))],
+    ),
+    "talk": Benchmark(
+        talk.measure,
+        "",
+        [Figure("ms", "Enter to the other screen, ms", Target("<=", 50, of_ratio=False))],
     ),
     "resting": Benchmark(
         resting.measure,

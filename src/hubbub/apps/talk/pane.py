@@ -30,7 +30,7 @@ _opening = threading.Lock()
 def open_pane(partner: str, actor: str | None) -> bool:
     """Show a talk with `partner`, as the person or as `actor`. Return False without usable tmux.
 
-    Raises INVALID_NAME for what cannot be a name. Whether anyone has the name is for the app to say.
+    Raises INVALID_NAME for what cannot be a name. The app says if nobody has the name.
     """
     _check(partner, f"{AGENT}|{names.CHANNEL}")
     if actor is not None:

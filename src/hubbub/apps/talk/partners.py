@@ -86,17 +86,8 @@ def enter(client: Client, name: str) -> Partner:
 
 
 def _enter_channel(client: Client, name: str) -> Partner:
-    channel = next((channel for channel in client.channels() if channel.name == name), None)
-    if channel is None:
-        # Joining would create it, and leave whoever mistyped a name talking to nobody.
-        raise HubbubError(
-            "CHANNEL_NOT_FOUND",
-            f"There is no channel {name[:64]!r}. `hubbub talk` lists them, "
-            "and `hubbub channel create` makes one.",
-        )
-    if not channel.joined:
-        client.join(name)
-    return of_channel(channel)
+    client.join(name)
+    return next(of_channel(channel) for channel in client.channels() if channel.name == name)
 
 
 def _only_hive(client: Client) -> Partner:
