@@ -54,3 +54,9 @@ def test_a_guest_or_a_session_with_no_project_cannot_broadcast_to_one(party):
     senders = party("gus", "guest"), party("nomad", project=None)
     codes = [each.refused(frames.Send("hi", wall="project")).code for each in senders]
     assert codes == ["NOT_ALLOWED", "INVALID_MSG"]
+
+
+def test_a_wall_counts_in_the_backlog_of_those_who_are_away(alice, party):
+    here, elsewhere = party("here").leave(), party("elsewhere", project=WEB).leave()
+    wall(alice, "freeze"), wall(alice, "reboot", "hub")
+    assert [alice.sees(each)["unread"] for each in (here, elsewhere)] == [2, 1]

@@ -26,11 +26,16 @@ def channel_for(state: State, session: Session, me: Agent, reach: str) -> Channe
             " VALUES (?, 1, 'wall', ?, ?)",
             *(f"wall {scope}", scope, f"#wall:{title}"),
         )
-    # Those who are not connected now join when they next log in, or as their last project's.
-    resting = state.column("SELECT agent FROM hosted ORDER BY agent")
-    for agent in [*state.sessions.by_agent, *resting]:
+    # Those who are away go by their last project, so that their backlog shows the wall.
+    state.change(
+        "INSERT OR IGNORE INTO members SELECT ?, number, 0, 0 FROM agents WHERE retired_at IS NULL"
+        " AND kind NOT IN ('guest', 'hub') AND ? IN (project_id, ?)",
+        *(number, scope, EVERYWHERE),
+    )
+    for agent in state.sessions.by_agent:
         if directory.agent(state, agent).kind != "guest":
             join(state, agent)
+    state.cache.clear()
     return membership.channel(state, number)
 
 
