@@ -11,7 +11,8 @@ RESULT_BYTES = 8000
 
 
 def listing_bytes(session):
-    listed = json.dumps(session.request("tools/list"), separators=(",", ":"))
+    """Count with a space after each comma and colon, as some hosts write JSON."""
+    listed = json.dumps(session.request("tools/list"))
     return len(listed.encode()) + len(session.greeting["instructions"].encode())
 
 

@@ -18,6 +18,13 @@ _STEPS = (
     (r"`hubbub channel (list|create)`", "channel", r" action=\1"),
     (r"`hubbub channel join ([\w-]+)`", "channel", r" action=join name=\1"),
 )
+# The hub words these steps for anyone, so the tool is added: (code, wording, tool)
+_TOOLS_FOR = (
+    ("TALK_BUSY", "End that one", "talk_end"),
+    ("TALK_BUSY", "mail", "send_message"),
+    ("PARTNER_ABSENT", "", "send_message"),
+    ("NO_TALK", "", "talk_start"),
+)
 
 
 def explain(error: HubbubError, offered: Container[str]) -> str:
@@ -34,6 +41,9 @@ def explain(error: HubbubError, offered: Container[str]) -> str:
     # The person's history is not the agent's.
     message = message.replace(" `hubbub history` lists yours.", "")
     message = label(message, MOST_BYTES)
+    for code, wording, tool in _TOOLS_FOR:
+        if error.code == code and wording in error.message:
+            message += f" Use `{tool}`."
     if "`hubbub " in message:
         message += " Leave that command to your user."
     return f"{message} [{error.code}]"

@@ -21,6 +21,7 @@ SKIM_BYTES = 300
 NICK_BYTES = 11
 FILE_NAME_BYTES = 60
 FRESH_SECONDS = 600
+WALL = "#wall:"
 
 
 def speaker(name: str, kind: str, agent_id: str) -> str:
@@ -32,15 +33,17 @@ def speaker(name: str, kind: str, agent_id: str) -> str:
 def header(message: Message, in_full: bool = False) -> str:
     """Return the first line. `in_full` adds what goes without saying in an inbox."""
     is_post = message.to.startswith("#")
+    is_wall = message.to.startswith(WALL)
     age = time.time() - message.sent_at.timestamp()
     marks = [
-        (is_post, f"in {message.to}"),
+        (is_wall, "wall to all" if message.to == f"{WALL}*" else "wall"),
+        (is_post and not is_wall, f"in {message.to}"),
         (in_full and not is_post, f"to {message.to}"),
         (message.urgent, "urgent"),
         (message.question, "asks"),
         (message.reply_to, f"re {message.reply_to}"),
         (message.replaces, f"replaces {message.replaces}"),
-        (age >= FRESH_SECONDS, f"{_duration(age)} ago"),
+        (age >= FRESH_SECONDS, f"{duration(age)} ago"),
         (in_full, f"({message.state})"),
     ]
     sender = speaker(message.sender, message.sender_kind, message.sender_id)
@@ -89,7 +92,9 @@ def _block(message: Message, first_line: str, room: int, as_owner: bool) -> tupl
     return "\n".join([*lines, *files]), not rest
 
 
-def _duration(seconds: float) -> str:
+def duration(seconds: float) -> str:
+    if seconds < 60:
+        return f"{seconds // 1:.0f}s"
     if seconds < 3600:
         return f"{seconds // 60:.0f}min"
     return f"{seconds // 3600:.0f}h" if seconds < 2 * 86400 else f"{seconds // 86400:.0f}d"

@@ -25,12 +25,17 @@ class Parameter:
     wanted: str
     read: Callable[[object], object]
     is_required: bool = False
+    is_listed: bool = True
 
     def about(self, description: str) -> Parameter:
         return replace(self, schema={**self.schema, "description": description})
 
     def required(self) -> Parameter:
         return replace(self, is_required=True)
+
+    def unlisted(self) -> Parameter:
+        """Accept the parameter without spending a model's context on it."""
+        return replace(self, is_listed=False)
 
 
 def one_of(*words: str) -> Parameter:
@@ -52,6 +57,10 @@ def _body(value: object) -> str:
 
 def _flag(value: object) -> bool | None:
     return {"true": True, "1": True, "false": False, "0": False}.get(str(value).lower())
+
+
+def _yes_or_no(value: object) -> bool | None:
+    return {"y": True, "yes": True, "n": False, "no": False}.get(str(value).lower(), _flag(value))
 
 
 def _number(value: object) -> float | None:
@@ -84,10 +93,10 @@ def _list(value: object, read: Callable[[object], str | None]) -> list[str | Non
     return None if None in items else items
 
 
-def _message_ids(value: object) -> list[str | None] | None:
+def _words(value: object, read: Callable[[object], str | None]) -> list[str | None] | None:
     if isinstance(value, str) and not value.startswith("["):
         value = value.replace(",", " ").split()
-    return _list(value, _message_id)
+    return _list(value, read)
 
 
 _STRING = {"type": "string"}
@@ -96,8 +105,12 @@ _STRINGS = {"type": "array", "items": _STRING}
 TEXT = Parameter(_STRING, "text", _text)
 BODY = Parameter(_STRING, "text", _body)
 FLAG = Parameter({"type": "boolean"}, "true or false", _flag)
+YES_OR_NO = replace(FLAG, read=_yes_or_no)
 SECONDS = Parameter({"type": "number"}, "a number of seconds, such as 30", _number)
 WHOLE_NUMBER = Parameter({"type": "integer"}, "a whole number from 0 up", _whole_number)
 MESSAGE_ID = Parameter(_STRING, "a message id, such as m12", _message_id)
-MESSAGE_IDS = Parameter(_STRINGS, 'a list of message ids, such as ["m12"]', _message_ids)
+MESSAGE_IDS = Parameter(
+    _STRINGS, 'a list of message ids, such as ["m12"]', lambda value: _words(value, _message_id)
+)
+NAMES = Parameter(_STRINGS, "a list of names", lambda value: _words(value, _text))
 PATHS = Parameter(_STRINGS, "a list of file paths", lambda value: _list(value, _text))

@@ -61,7 +61,7 @@ class Tool:
 
     def listing(self) -> dict[str, Any]:
         """Return the entry in `tools/list`. A model pays for each byte of it in every request."""
-        properties = {name: parameter.schema for name, parameter in self.parameters.items()}
+        properties = {name: each.schema for name, each in self.parameters.items() if each.is_listed}
         schema: dict[str, Any] = {"type": "object", "properties": properties}
         if required := [name for name, each in self.parameters.items() if each.is_required]:
             schema["required"] = required

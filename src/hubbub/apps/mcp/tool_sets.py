@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable
 
 from hubbub.apps.mcp.tool import Tool
-from hubbub.apps.mcp.tools import agents, archive, channels, inbox, sending
+from hubbub.apps.mcp.tools import agents, archive, channels, claims, groups, inbox, sending, talk
 
 TOOL_SETS = {
     "mail": (
@@ -21,6 +21,18 @@ TOOL_SETS = {
         sending.WITHDRAW_MESSAGE,
         archive.SEARCH_MESSAGES,
         channels.CHANNEL,
+        agents.FINGER_USER,
+        agents.GET_PLAN,
+        agents.SET_PLAN,
+        agents.MESG,
+        groups.WALL,
+        groups.HIVE,
+        talk.TALK_START,
+        talk.SEND_TALK_MESSAGE,
+        talk.CHECK_TALK_REPLY,
+        talk.TALK_END,
+        talk.TALK_START_REALTIME,
+        claims.CLAIM_FILES,
     ),
 }
 DEFAULT_SETS = ("mail", "team")

@@ -1,54 +1,50 @@
-"""Who is there."""
+"""Who is there, what they are doing, and whether they may be disturbed."""
 
 from __future__ import annotations
 
-from collections import Counter
-from typing import TYPE_CHECKING
-
 from hubbub.apps import text
-from hubbub.apps.mcp import excerpts, message_view
-from hubbub.apps.mcp.parameters import FLAG
+from hubbub.apps.mcp import agent_view, excerpts
+from hubbub.apps.mcp.parameters import FLAG, TEXT, YES_OR_NO
 from hubbub.apps.mcp.tool import Call, Tool
-
-if TYPE_CHECKING:
-    from hubbub.client.results import Agent
-
-PROJECT_BYTES = 60
-STATUS_BYTES = 200
+from hubbub.apps.mcp.tools.claims import claim_entry
 
 
 async def list_active_sessions(call: Call, all: bool = False) -> str:
     agents = await call.client.who(all=all)
     me = next((agent for agent in agents if agent.id == call.client.me.id), call.client.me)
     others = [agent for agent in agents if agent.id != me.id]
-    lines = agent_lines(others, me) or [
+    lines = agent_view.listed(others, me) or [
         "Nobody else is here." if all else "Nobody else is online in this project. Try all=true."
     ]
     return excerpts.rows([f"You are {text.harmless(me.name)}.", *lines])
 
 
-def agent_lines(agents: list[Agent], me: Agent) -> list[str]:
-    """Return a line for each agent, those who are present first."""
-    namesakes = Counter(agent.name.lower() for agent in [*agents, me])
-    ordered = sorted(agents, key=lambda agent: agent.presence == "offline")
-    return [_line(agent, me, namesakes[agent.name.lower()] > 1) for agent in ordered]
-
-
-def _line(agent: Agent, me: Agent, shares_name: bool) -> str:
-    needs_owner = agent.kind == "model" and agent.owner != me.owner and shares_name
-    address = f"{agent.owner}/{agent.name}" if needs_owner and agent.id != me.id else agent.name
-    facts = [
-        (True, agent.presence),
-        (agent.kind == "person" and agent.name == me.owner, "your user"),
-        (agent.host, f"on {agent.host}"),
-        (agent.unread, f"{agent.unread} unread"),
-        (agent.project and agent.project != me.project, f"in {agent.project}"),
+async def finger_user(call: Call, user: str | None = None) -> str:
+    profile, me = await call.client.finger(user), call.client.me
+    lines = [
+        agent_view.heading(profile.agent, me),
+        agent_view.plan(profile.agent, excerpts.CONTENT_BYTES // 2),
     ]
-    listed = ", ".join(excerpts.label(fact, PROJECT_BYTES) for applies, fact in facts if applies)
-    line = f"{message_view.speaker(address, agent.kind, agent.id)}: {listed}"
-    if agent.status_text:
-        line += f"\n{excerpts.PREFIX}{excerpts.label(agent.status_text, STATUS_BYTES)}"
-    return line
+    if profile.agents:
+        lines += ["Agents:", *agent_view.listed(profile.agents, me)]
+    if profile.claims:
+        lines += ["Claims:", *map(claim_entry, profile.claims)]
+    return excerpts.rows(lines)
+
+
+async def get_plan(call: Call, user: str | None = None) -> str:
+    return agent_view.plan((await call.client.finger(user)).agent, excerpts.CONTENT_BYTES - 100)
+
+
+async def set_plan(call: Call, plan: str = "") -> str:
+    return "Plan set." if (await call.client.set_plan(plan)).plan else "Plan cleared."
+
+
+async def mesg(call: Call, accept: bool) -> str:
+    call.refuse_subagent()
+    if (await call.client.set_accepting(accept)).accepting:
+        return "mesg y: mail is announced, and talks are accepted."
+    return "mesg n: mail queues unannounced, and talks are refused."
 
 
 LIST_ACTIVE_SESSIONS = Tool(
@@ -57,3 +53,7 @@ LIST_ACTIVE_SESSIONS = Tool(
     {"all": FLAG.about("Also offline and elsewhere")},
     read_only=True,
 )
+FINGER_USER = Tool(finger_user, "An agent or person in full.", {"user": TEXT}, read_only=True)
+GET_PLAN = Tool(get_plan, "Your plan, or another's.", {"user": TEXT}, read_only=True)
+SET_PLAN = Tool(set_plan, "Say what you work on.", {"plan": TEXT})
+MESG = Tool(mesg, "false: do not disturb.", {"accept": YES_OR_NO.required()})

@@ -5,10 +5,9 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 from hubbub.apps import text
-from hubbub.apps.mcp import excerpts, message_view
+from hubbub.apps.mcp import agent_view, excerpts, message_view
 from hubbub.apps.mcp.parameters import FLAG, TEXT, one_of
 from hubbub.apps.mcp.tool import Call, Tool, misuse
-from hubbub.apps.mcp.tools.agents import agent_lines
 
 if TYPE_CHECKING:
     from hubbub.client.results import Channel
@@ -43,8 +42,8 @@ async def channel(
             await client.leave(name)
             return f"Left {name}."
         case "members":
-            members = await client.members(name)
-            return excerpts.rows(agent_lines(members, client.me)) or f"{name} has no members."
+            members = agent_view.listed(await client.members(name), client.me)
+            return excerpts.rows(members) or f"{name} has no members."
         case _:
             if agent is None:
                 raise misuse("action=invite needs `agent`: a name from list_active_sessions.")
@@ -55,7 +54,7 @@ async def channel(
 def _line(channel: Channel) -> str:
     facts = [
         (True, f"{channel.members} in it"),
-        (channel.invite_only, "invite only"),
+        (channel.invite_only, "hive" if channel.hive else "invite only"),
         (channel.joined, "joined"),
         (channel.unread, f"{channel.unread} unread"),
     ]

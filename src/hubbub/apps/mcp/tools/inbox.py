@@ -11,7 +11,7 @@ from hubbub.apps.mcp.parameters import FLAG, MESSAGE_ID, MESSAGE_IDS, SECONDS
 from hubbub.apps.mcp.tool import MOST_WAIT_SECONDS, Call, Tool
 
 if TYPE_CHECKING:
-    from hubbub.client.results import Inbox
+    from hubbub.client.results import Inbox, Message
 
 PAGE_MESSAGES = 100
 
@@ -21,17 +21,8 @@ async def check_messages(call: Call, wait: float = 0, owner: bool = False) -> st
     page = await _fresh_page(call, min(wait, MOST_WAIT_SECONDS), owner)
     unread = {message.id for message in page}
     again = [message for message in call.deliveries.discarded(owner) if message.id not in unread]
-    waiting = again + page.messages
-    # Only ever the first few: marking a post read also marks those before it in its channel.
-    alone = len(waiting) == 1
-    lines = excerpts.leading(message_view.to_read(each, owner, alone) for each in waiting)
-    shown = waiting[: len(lines)]
-    if shown:
-        mark = call.client.mark_read_for_owner if owner else call.client.mark_read
-        ids = [message.id for message in shown]
-        call.deliveries.hand_over(call.delivery, shown, partial(mark, *ids), owner)
-    else:
-        lines.append("No unread mail.")
+    shown = hand_over_page(call, again + page.messages, owner)
+    lines = [*shown] or ["No unread mail."]
     if rest := len(again) + page.unread - len(shown):
         lines.append(f"{rest} more unread: call again")
     if page.owner_unread and not owner:
@@ -49,6 +40,18 @@ async def delete_message(call: Call, id: str) -> str:
     call.refuse_subagent()
     await call.client.delete(id)
     return f"{id} deleted."
+
+
+def hand_over_page(call: Call, waiting: list[Message], as_owner: bool = False) -> list[str]:
+    """Return as many messages as fit a result, and have those marked read once it is written."""
+    # Only ever the first few: marking a post read also marks those before it in its channel.
+    alone = len(waiting) == 1
+    blocks = excerpts.leading(message_view.to_read(each, as_owner, alone) for each in waiting)
+    if shown := waiting[: len(blocks)]:
+        mark = call.client.mark_read_for_owner if as_owner else call.client.mark_read
+        ids = [message.id for message in shown]
+        call.deliveries.hand_over(call.delivery, shown, partial(mark, *ids), as_owner)
+    return blocks
 
 
 async def _fresh_page(call: Call, wait: float, as_owner: bool) -> Inbox:

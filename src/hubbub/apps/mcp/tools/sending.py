@@ -45,7 +45,7 @@ async def send_message(
             call.attempts.forget(what)
         raise
     call.attempts.forget(what)
-    return _receipt(sent)
+    return receipt(sent)
 
 
 async def ask(
@@ -60,7 +60,7 @@ async def ask(
     if not (to and body):
         raise misuse("ask needs `to` and `body`, or the `id` of an earlier question.")
     sent = await _put_question(call, to, body)
-    return await _await_answer(call, sent.id, wait, _receipt(sent))
+    return await _await_answer(call, sent.id, wait, receipt(sent))
 
 
 async def withdraw_message(call: Call, id: str) -> str:
@@ -68,7 +68,7 @@ async def withdraw_message(call: Call, id: str) -> str:
     return text.harmless(f"{sent.id} withdrawn. {sent.note or ''}".rstrip())
 
 
-async def _await_answer(call: Call, id: str, wait: float, *receipt: str) -> str:
+async def _await_answer(call: Call, id: str, wait: float, *preface: str) -> str:
     try:
         answer = await call.client.answer(id, mark_read=False, timeout=min(wait, MOST_WAIT_SECONDS))
     except HubbubError as error:
@@ -82,7 +82,7 @@ async def _await_answer(call: Call, id: str, wait: float, *receipt: str) -> str:
             pending = (
                 f"No reply yet, but other mail has come: call check_messages. Then ask id={id}"
             )
-        return "\n".join([*receipt, pending])
+        return "\n".join([*preface, pending])
     mark = partial(call.client.mark_answer_read, answer)
     call.deliveries.hand_over(call.delivery, [answer], mark)
     return message_view.to_read(answer, alone=True)
@@ -122,7 +122,7 @@ def _plain_file(given: str) -> str:
     return path
 
 
-def _receipt(sent: Sent) -> str:
+def receipt(sent: Sent) -> str:
     presence = f" ({sent.presence})" if sent.presence else ""
     earlier = ", sent earlier" if sent.duplicate else ""
     note = f". {sent.note}" if sent.note else ""

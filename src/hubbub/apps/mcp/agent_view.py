@@ -1,0 +1,64 @@
+"""How an agent looks to a model: a line of facts from the hub, then its own words, prefixed."""
+
+from __future__ import annotations
+
+from collections import Counter
+from typing import TYPE_CHECKING
+
+from hubbub.apps.mcp import excerpts, message_view
+
+if TYPE_CHECKING:
+    from hubbub.client.results import Agent
+
+FACT_BYTES = 60
+STATUS_BYTES = 200
+PLAN_LINE_BYTES = 120
+NOTABLE_IDLE_SECONDS = 60
+
+
+def listed(agents: list[Agent], me: Agent) -> list[str]:
+    """Return an entry for each agent, those who are present first."""
+    names = {agent.id: agent.name.lower() for agent in [me, *agents]}
+    namesakes = Counter(names.values())
+    entries = []
+    for agent in sorted(agents, key=lambda agent: agent.presence == "offline"):
+        entry = heading(agent, me, namesakes[agent.name.lower()] > 1)
+        if agent.plan:
+            plan = excerpts.label(" ".join(agent.plan.split()), PLAN_LINE_BYTES)
+            entry += f"\n{excerpts.PREFIX}plan: {plan}"
+        entries.append(entry)
+    return entries
+
+
+def heading(agent: Agent, me: Agent, shares_name: bool = False) -> str:
+    """Return all but the plan. What goes without saying, such as one's own owner, is left out."""
+    is_anothers = bool(agent.owner) and agent.owner not in (me.owner, agent.name)
+    needs_owner = agent.kind == "model" and is_anothers and shares_name
+    address = f"{agent.owner}/{agent.name}" if needs_owner else agent.name
+    idle = agent.idle or 0
+    facts = [
+        (True, agent.presence),
+        (idle >= NOTABLE_IDLE_SECONDS, f"last active {message_view.duration(idle)} ago"),
+        (agent.kind == "person" and agent.name == me.owner, "your user"),
+        (is_anothers and not needs_owner, f"owner {agent.owner}"),
+        (agent.host, f"on {agent.host}"),
+        (agent.branch, f"branch {agent.branch}"),
+        (agent.unread, f"{agent.unread} unread"),
+        (not agent.accepting, "mesg n"),
+        (agent.talking_to, f"talking to {agent.talking_to}"),
+        (agent.project and agent.project != me.project, f"in {agent.project}"),
+    ]
+    shown = ", ".join(excerpts.label(fact, FACT_BYTES) for applies, fact in facts if applies)
+    line = f"{message_view.speaker(address, agent.kind, agent.id)}: {shown}"
+    if agent.status_text:
+        line += f"\n{excerpts.PREFIX}{excerpts.label(agent.status_text, STATUS_BYTES)}"
+    return line
+
+
+def plan(agent: Agent, room: int) -> str:
+    name = message_view.speaker(agent.name, agent.kind, agent.id)
+    if not agent.plan:
+        return f"{name} has no plan."
+    shown, length = excerpts.excerpt(agent.plan, room)
+    rest = len(agent.plan) - length
+    return f"Plan of {name}:\n{shown}" + (f"\n{rest} more characters not shown" if rest else "")
