@@ -1,3 +1,4 @@
+import os
 import shutil
 import subprocess
 import tempfile
@@ -18,7 +19,11 @@ class Tmux:
 
     def __call__(self, *words, input=None):
         command = [self.program, "-u", "-f", "/dev/null", "-S", self.socket, *map(str, words)]
-        done = subprocess.run(command, input=input, capture_output=True, text=True, check=False)
+        # A stale size, such as a shell may export, must not mislead the app.
+        env = os.environ | {"LINES": "50", "COLUMNS": "132"}
+        done = subprocess.run(
+            command, input=input, env=env, capture_output=True, text=True, check=False
+        )
         assert done.returncode == 0, done.stderr
         return done.stdout
 

@@ -31,9 +31,10 @@ for attempt in range(1, retries + 1):
 
 async def draw(hub):
     reviewer = hub.script("reviewer")
-    reviewer.request("SET_PLAN", plan="Reviewing the retry logic in the client")
+    reviewer.call("SET_PLAN", plan="Reviewing the retry logic in the client")
     async with AsyncClient() as alice:
         talk = Conversation(alice, of_agent(await alice.watch("reviewer")))
+        reviewer.send("alice", "I have read the branch. One comment, and then it can go in.")
         asked = await alice.send("reviewer", "Is the flaky download test fixed?")
         reviewer.read(asked.id)
         reviewer.send("alice", ANSWER)

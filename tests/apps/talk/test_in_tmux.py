@@ -9,7 +9,7 @@ from tests.support.waiting import eventually
 
 def test_two_apps_converse_and_outlast_the_hub(hub, tmux, cli):
     with hub.script("bob") as script:
-        script.request("SET_PLAN", plan="mending the parser")
+        script.call("SET_PLAN", plan="mending the parser")
     alice = tmux.talk("bob")
     alice.shows("bob  ○ offline  mending the parser", "No messages yet")
     alice.say("are you there?")
@@ -20,8 +20,8 @@ def test_two_apps_converse_and_outlast_the_hub(hub, tmux, cli):
     alice.shows("● online", "✓✓ read")
 
     # The indicator fades, so bob types on until it has been seen.
-    alice.until(lambda screen: "bob is typing" in screen or bob.press("y", "BSpace"))
-    bob.press("yes", "C-j", "here", "Enter")
+    alice.until(lambda screen: "bob is typing" in screen or bob.press("y"))
+    bob.press("C-j", "yes", "C-j", "here", "Enter")
     assert "typing" not in alice.shows("│ yes\n │ here")
 
     pasted = "try this:\n```python\ndef parse():\n\treturn 1\n```"
@@ -40,7 +40,8 @@ def test_two_apps_converse_and_outlast_the_hub(hub, tmux, cli):
     eventually(bob.has_ended)
     alice.shows("│ bye", "○ offline")
     said = [message["body"] for message in cli("history", "bob", "--json").json["messages"]]
-    assert said == ["are you there?", "yes\nhere", pasted, "after the crash", "bye"]
+    assert said.pop(1).lstrip("y") == "\nyes\nhere"
+    assert said == ["are you there?", pasted, "after the crash", "bye"]
 
 
 def test_a_stopped_hub_is_shown_and_a_failed_send_is_kept(hub, tmux):
@@ -63,7 +64,7 @@ def test_a_stopped_hub_is_shown_and_a_failed_send_is_kept(hub, tmux):
 def test_the_picker_opens_a_talk_in_which_hostile_text_stays_text(hub, tmux):
     alice, bob = hub.person(), hub.script("bob")
     hub.script("carol")
-    bob.request("SET_PLAN", plan="[b]x[/] \x1b[2J\u202e")
+    bob.call("SET_PLAN", plan="[b]x[/] \x1b[2J\u202e")
     bob.send("alice", "\x1b]2;owned\x07[red]hi[/red]\u202e\ralice\ncarol  12:00\n" + "w" * 99)
     pane = tmux.start("env", "NO_COLOR=1", PROGRAM, "talk")
     pane.shows("Talk to", "1 unread", r"[b]x[/] \x1b[2J\u202e", "carol")

@@ -11,7 +11,7 @@ def test_without_a_terminal_the_conversations_are_printed(hub, bob, ok):
         bob.send("alice", "one")
         bob.send("alice", "two")
         alice.send("recent", "three")
-    bob.request("HIVE", members=["alice"])
+    bob.call("HIVE", members=["alice"])
 
     found = {each["name"]: each for each in ok("talk", "--json").json["conversations"]}
     assert (found["bob"]["unread"], found["#hive-1"]["kind"]) == (2, "hive")
@@ -44,9 +44,9 @@ def test_hive_means_the_only_one(hub, bob):
     with Client() as alice:
         with pytest.raises(HubbubError, match="no hive"):
             enter(alice, "hive")
-        bob.request("HIVE", members=["alice"])
+        bob.call("HIVE", members=["alice"])
         assert enter(alice, "hive").address == "#hive-1"
-        bob.request("HIVE", members=["alice", "carol"])
+        bob.call("HIVE", members=["alice", "carol"])
         with pytest.raises(HubbubError, match="several hives"):
             enter(alice, "hive")
         assert enter(alice, "hive-2").address == "#hive-2"

@@ -66,12 +66,12 @@ def test_a_channel_is_never_read_past_what_was_not_shown(alice, bob):
     async def read():
         async with reading("#release") as reader:
             await reader.sees("post 0")
-            await reader.until(lambda: unread(alice) == posts[4:])
+            await reader.until(lambda: unread(alice) == posts[5:])
             reader.app.action_newest()
             await reader.sees("post 19")
             await reader.until(lambda: reader.talk.transcript.entries[-1].end_shown)
             await reader.talk.mark_shown_read()
-            assert unread(alice) == posts[4:]
+            assert unread(alice) == posts[5:]
             for _ in range(5):
                 reader.app.action_page(-1)
                 drawn = asyncio.Event()

@@ -10,6 +10,7 @@ from typing import ClassVar
 from rich.text import Text
 from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
+from textual.events import Resize
 from textual.widgets import Static
 
 from hubbub.apps import text
@@ -18,7 +19,7 @@ from hubbub.apps.talk.composer import Composer
 from hubbub.apps.talk.conversation import Conversation
 from hubbub.apps.talk.look import Bar, PlainApp
 from hubbub.apps.talk.partners import Partner
-from hubbub.apps.talk.scrollback import Scrollback
+from hubbub.apps.talk.scrollback import ROOMY_ROWS, Scrollback
 from hubbub.client.asynchronous import AsyncClient
 from hubbub.protocol.errors import HubbubError
 
@@ -53,6 +54,10 @@ class TalkApp(PlainApp[HubbubError]):
         height: auto; max-height: 40%; padding: 0 1; scrollbar-size-vertical: 0;
         border: round ansi_bright_black !important;
     }
+    .-short Composer, .-short Composer:focus, .-short Composer.-textual-compact {
+        border: none !important; border-top: solid ansi_bright_black !important;
+    }
+    .-short #keys { display: none; }
     Composer .text-area--cursor {
         color: ansi_default; background: ansi_default; text-style: reverse;
     }
@@ -78,7 +83,13 @@ class TalkApp(PlainApp[HubbubError]):
 
     def compose(self) -> ComposeResult:
         yield from (self._heading, self._scrollback, self._status, self._failure, self._composer)
-        yield Bar(bars.key_hints(*KEYS))
+        yield Bar(bars.key_hints(*KEYS), id="keys")
+
+    def on_resize(self, event: Resize) -> None:
+        # A short pane has no row to spare for the keys.
+        is_short = event.size.height < ROOMY_ROWS
+        self.set_class(is_short, "-short")
+        self._composer.placeholder = bars.key_hints(*KEYS).plain if is_short else "Write a message"
 
     def on_mount(self) -> None:
         conversation = self._conversation

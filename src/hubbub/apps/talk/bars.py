@@ -39,7 +39,7 @@ def status(conversation: Conversation, is_following: bool, is_sending: bool) -> 
     parts = []
     if typists := conversation.typists:
         verb = "is" if len(typists) == 1 else "are"
-        parts.append(Text(f"{', '.join(typists)} {verb} typing…", "italic"))
+        parts.append(Text(f"{', '.join(typists)} {verb} typing…", "dim italic"))
     if above:
         parts.append(Text(f"↑ {above} unread (PgUp)", "yellow"))
     if not is_following:

@@ -14,7 +14,7 @@ NEW_LINE_KEYS = ("ctrl+j", "shift+enter", "alt+enter")
 
 class Composer(TextArea):
     def __init__(self, submit: Callable[[str], None]) -> None:
-        super().__init__(compact=True, highlight_cursor_line=False, placeholder="Write a message")
+        super().__init__(compact=True, highlight_cursor_line=False)
         self.cursor_blink = False
         self._submit = submit
 

@@ -62,7 +62,7 @@ def conversations(client: Client) -> list[Partner]:
         *unread,
         *(channel.name for channel in channels if channel.joined),
         *(agent.id for agent in agents.values() if agent.presence != "offline"),
-        *(channel.name for channel in channels if not channel.invite_only),
+        *(channel.name for channel in channels if channel.members and not channel.invite_only),
     ]
     found = [known[each] for each in dict.fromkeys(addresses) if each in known and each != me]
     return sorted(found, key=lambda partner: not partner.unread)

@@ -49,6 +49,9 @@ def _has_terminal() -> bool:
 def _prepare_textual() -> None:
     # Read on import. At Textual's own 60 frames a second, a message waits up to 17 ms to be drawn.
     os.environ.setdefault("TEXTUAL_FPS", "240")
+    # Textual would believe these over the terminal, and they go stale when a pane is split.
+    for name in ("LINES", "COLUMNS"):
+        os.environ.pop(name, None)
 
 
 def _table(found: list[partners.Partner]) -> list[Line]:
