@@ -30,6 +30,9 @@ BACKLOG = 1024
 RETRY_SECONDS = 0.01
 PARENT_POLL_SECONDS = 1
 
+# Whether a host gives a hook's command to a POSIX shell. On Windows it is PowerShell.
+POSIX_SHELL = sys.platform != "win32"
+
 
 class Dialled(_socket.socket):
     """All that a client needs. Importing `socket` would add a fifteenth to a hook's time."""
@@ -439,3 +442,11 @@ def send_to_socket(path: str, data: bytes, timeout: float) -> None:
             connection.settimeout(timeout)
             _with_short_path(path, connection.connect)
             connection.sendall(data)
+
+
+def copy_owner(path: str, to: str) -> None:
+    """Give `to` the owner of `path`, as when root edits a user's file. Windows has no such ids."""
+    if sys.platform != "win32":
+        old, new = os.stat(path), os.stat(to)
+        if (old.st_uid, old.st_gid) != (new.st_uid, new.st_gid):
+            os.chown(to, old.st_uid, old.st_gid)

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import os
-
 from hubbub.apps.hosts import wording
 from hubbub.apps.hosts.adapter import (
     HOST_LIMIT_SECONDS,
@@ -14,6 +12,7 @@ from hubbub.apps.hosts.adapter import (
     shell_word,
 )
 from hubbub.apps.hosts.side_door import shell_shortcut
+from hubbub.local.platform import POSIX_SHELL
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -45,7 +44,7 @@ class Gemini(Host):
         words = [*command, "hook", self.name]
         entries: dict[str, list[Json]] = {}
         for event, turn in {**TURNS, self.before_tool: None}.items():
-            line = _powershell(words, home) if os.name == "nt" else _shell(words, home, turn)
+            line = _shell(words, home, turn) if POSIX_SHELL else _powershell(words, home)
             hook = {"type": "command", "name": "hubbub", "command": line}
             entries[event] = [{"hooks": [{**hook, "timeout": HOST_LIMIT_SECONDS * 1000}]}]
         entries[self.before_tool][0]["matcher"] = f"^({'|'.join(self.edit_tools)})$"

@@ -39,7 +39,10 @@ class Plan:
             self.notes.append(f"Its agents move from the hub in {earlier.home or '~/.hubbub'}.")
         for sentence in dialects.unreadable(self._settings):
             if "trailing comma" in sentence:
-                raise HubbubError("SETUP_FAILED", f"{sentence.replace(self.place.title, 'It', 1)}. Remove that comma.")
+                raise HubbubError(
+                    "SETUP_FAILED",
+                    f"{sentence.replace(self.place.title, 'It', 1)}. Remove that comma.",
+                )
             self.notes.append(f"{sentence}. hubbub will not work there until you change that.")
         if self._settings.has_plugin():
             self.notes.append("The hubbub plugin is on too. Uninstall it, or tools appear twice.")

@@ -11,6 +11,7 @@ from typing import Any
 from hubbub.apps.setup import launcher
 from hubbub.apps.setup.places import Place
 from hubbub.local.home import Home
+from hubbub.local.platform import POSIX_SHELL
 
 # The variables that set-up writes. Any other in the entry is the user's.
 VARIABLES = ("HUBBUB_HOME", "CODEX_HOME", "HUBBUB_CODEX")
@@ -36,7 +37,7 @@ class Server:
     def entry(self, place: Place) -> dict[str, Any]:
         words, env = self.words, self.env
         has_dollar = any("$" in text for text in [*words, *env.values()])
-        if has_dollar and place.expands_variables and os.name == "posix":
+        if has_dollar and place.expands_variables and POSIX_SHELL:
             # These hosts have no escape for $NAME, but a shell's quotes can part the two.
             assignments = [f"{name}={_quoted(value)}" for name, value in env.items()]
             words, env = [*SHELL, " ".join([*assignments, "exec", *map(_quoted, words)])], {}

@@ -13,6 +13,7 @@ from contextlib import contextmanager
 
 from hubbub.apps.setup.json_syntax import Malformed
 from hubbub.local.files import remove_if_present
+from hubbub.local.platform import copy_owner
 from hubbub.protocol.errors import HubbubError
 
 # UTF-32's little-endian mark begins with UTF-16's, so it goes first.
@@ -136,10 +137,8 @@ def _replace(path: str, data: bytes) -> None:
             file.flush()
             os.fsync(descriptor)
         if os.path.exists(path):
-            old, new = os.stat(path), os.stat(draft)
-            if (old.st_uid, old.st_gid) != (new.st_uid, new.st_gid):
-                os.chown(draft, old.st_uid, old.st_gid)
-            os.chmod(draft, stat.S_IMODE(old.st_mode))
+            copy_owner(path, draft)
+            os.chmod(draft, stat.S_IMODE(os.stat(path).st_mode))
         os.replace(draft, path)
     finally:
         remove_if_present(draft)

@@ -24,6 +24,7 @@ from hubbub.apps.setup.stdio_server import PATIENCE_SECONDS, Broken, StdioServer
 from hubbub.client import control
 from hubbub.client.blocking import Client
 from hubbub.local.home import Home
+from hubbub.local.platform import POSIX_SHELL
 from hubbub.protocol.errors import HubbubError
 
 SENDER = "doctor"
@@ -95,7 +96,7 @@ class Trial:
             # The user's home is spelt out in the line, so take the same line for the scratch one.
             hooks = self._host.installed_hooks(self._installed.command, self._home.path)
             hook = hooks[event][0]["hooks"][0]
-        shell = ["powershell", "-Command"] if os.name == "nt" else ["bash", "-c"]
+        shell = ["bash", "-c"] if POSIX_SHELL else ["powershell", "-Command"]
         try:
             return subprocess.run(
                 [*shell, hook["command"]],
