@@ -71,6 +71,7 @@ def test_scenario_worktrees(ok, coding_agent, scratch, remote):
     for refused in (
         agents[0].shell("hubbub claim src/app.py --json"),
         agents[2].shell("cd src && hubbub claim app.py --json"),
+        agents[0].shell("hubbub claim ../right/src/app.py --json"),
     ):
         assert refused.json["error_code"] == "CLAIM_CONFLICT"
         assert [claim["path"] for claim in refused.json["details"]["claims"]] == ["src/app.py"]

@@ -295,11 +295,13 @@ class Claim(_Result):
     holder: str
     holder_id: str
     reason: str | None
+    # A renewal keeps this, so it tells one claim of a path from the next.
+    _claimed_at: int
     _milliseconds: int
 
     def __init__(self, frame: Frame) -> None:
         fields = {name: frame[name] for name in ("path", "holder", "holder_id", "reason")}
-        self._fill(**fields, _milliseconds=frame["expires_at"])
+        self._fill(**fields, _claimed_at=frame["claimed_at"], _milliseconds=frame["expires_at"])
 
     @property
     def expires_at(self) -> datetime:

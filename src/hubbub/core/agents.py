@@ -92,7 +92,7 @@ def remove(state: State, who: Agent, why: str) -> int:
     membership.forget_agent(state, who.number)
     if who.kind != "guest":
         hosted.forget(state, who.number)
-        talks.leave(state, who.number)
+        talks.forget(state, who.number)
         state.change("DELETE FROM claims WHERE agent = ?", who.number)
     return recall.return_unread(state, who, why)
 

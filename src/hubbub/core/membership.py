@@ -43,7 +43,7 @@ def named(state: State, name: str) -> Channel:
 
 def require_member(place: Channel, agent: int) -> Channel:
     if agent not in place.members:
-        step = "Ask a member to invite you" if place.invite_only else "Join it first"
+        step = "Get a member to invite you, then join" if place.invite_only else "Join it first"
         raise HubbubError(
             "NOT_INVITED",
             f"Not a member of {place.name}. {step}: `hubbub channel join {place.name[1:]}`.",

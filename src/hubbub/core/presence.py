@@ -111,9 +111,8 @@ def announce_to_watchers(state: State, agent: int) -> None:
 def _announce(state: State, agent: int, audience: list[int]) -> None:
     who = directory.agent(state, agent)
     # Whoever waits in a talk with this agent, or with its person, may have been left alone.
-    for number in (agent, who.owner):
-        if partner := state.value("SELECT partner FROM talks WHERE agent = ?", number):
-            state.effects.append(Stir(state.sessions.reaching([partner])))
+    if waiting := state.column("SELECT agent FROM talks WHERE partner IN (?, ?)", agent, who.owner):
+        state.effects.append(Stir(state.sessions.reaching(waiting)))
     if audience:
         me = describe(state, who)
         fields = {name: me[name] for name in ("name", "presence", "status_text")}

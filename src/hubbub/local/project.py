@@ -112,7 +112,10 @@ def _team(
             try:
                 name, listed = read_team(path, warn)
             except HubbubError as error:
-                warn(f"{error.message} Until then it is ignored.")
+                warn(
+                    f"{error.message} Until then it is ignored, which can put you in another "
+                    "project, with other claims."
+                )
                 continue
             if listed and not members:
                 members, members_folder = listed, folder

@@ -274,7 +274,7 @@ class Talk(Waiting, tag="TALK"):
 
 
 class TalkEnd(Request, tag="TALK_END"):
-    pass
+    partner: Address | None = field(default=None, name="with")
 
 
 class Claim(Request, tag="CLAIM"):

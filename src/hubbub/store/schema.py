@@ -169,8 +169,11 @@ MIGRATIONS: list[str] = [
         agent INTEGER PRIMARY KEY REFERENCES agents,
         partner INTEGER NOT NULL REFERENCES agents,
         thread INTEGER NOT NULL REFERENCES messages,
-        status TEXT NOT NULL
+        status TEXT NOT NULL,
+        -- The partner of an ended talk that this one displaced, perhaps without the agent knowing.
+        former INTEGER REFERENCES agents
     );
+    CREATE INDEX talk_partners ON talks (partner);
     CREATE INDEX talk_threads ON talks (thread);
 
     CREATE TABLE claims (
@@ -178,6 +181,7 @@ MIGRATIONS: list[str] = [
         path TEXT NOT NULL,
         agent INTEGER NOT NULL REFERENCES agents,
         reason TEXT NOT NULL,
+        claimed_at INTEGER NOT NULL,
         expires_at INTEGER NOT NULL,
         PRIMARY KEY (project, path)
     ) WITHOUT ROWID;

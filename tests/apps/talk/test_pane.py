@@ -40,8 +40,10 @@ def test_one_pane_opens_as_the_person_and_closes_with_the_app(hub, tmux, host):
     talk.say("hello")
     (message,) = eventually(bob.inbox)
     assert (message["from_name"], message["from_kind"]) == ("alice", "person")
+    bob.call("TALK_START", **{"with": "alice"})
     talk.press("C-d")
     eventually(lambda: len(tmux.panes()) == 1)
+    assert bob.call("TALK")["status"] == "left"
 
 
 def test_a_failure_stays_until_it_has_been_read(tmux, host):

@@ -98,3 +98,25 @@ def test_bad_paths_and_excess_are_refused(party, monkeypatch):
     assert "intricate" in bob.refused(frames.Claim(("*a" * 500 + "b",))).message
     monkeypatch.setattr(limits, "CLAIMS", 1)
     assert ann.refused(frames.Claim(("b",))).code == "LIMIT_REACHED"
+
+
+def test_braces_stand_for_each_choice_up_to_a_limit(party):
+    ann = party("ann")
+    made = claim(ann, "{lib,src}/*.{ts,js}", "{{name}}")
+    assert [each["path"] for each in made] == [
+        "lib/*.ts",
+        "lib/*.js",
+        "src/*.ts",
+        "src/*.js",
+        "{{name}}",
+    ]
+    assert ann.refused(frames.Claim(("{a,b}" * 100,))).code == "LIMIT_REACHED"
+
+
+def test_a_renewal_is_the_same_claim_and_a_claim_after_a_release_is_not(core, party):
+    ann = party("ann")
+    first = claim(ann, "a.py")[0]["claimed_at"]
+    core.wait(1)
+    assert claim(ann, "a.py")[0]["claimed_at"] == first
+    ann.call(frames.Release())
+    assert claim(ann, "a.py")[0]["claimed_at"] > first

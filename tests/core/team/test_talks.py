@@ -68,3 +68,23 @@ def test_after_a_partner_leaves_its_last_words_remain_and_both_are_free(pair, pa
     assert [each.refused(frames.Send("hi", talk=True)).code for each in pair] == ["NO_TALK"] * 2
     party("cy").call(frames.TalkStart("ann"))
     assert ann.call(frames.Talk())["partner"] == "cy"
+
+
+def test_words_meant_for_a_partner_who_left_do_not_reach_the_next(pair, party):
+    ann, bob = pair
+    bob.call(frames.TalkEnd())
+    cy = party("cy")
+    cy.call(frames.TalkStart("ann"))
+    assert "with bob is over" in ann.refused(frames.Send("for bob", talk=True)).message
+    ann.read(), say(ann, "for cy")
+    assert cy.read() == ["for cy"]
+
+
+def test_a_person_is_in_any_number_of_talks_and_can_leave_each(alice, party):
+    ann, bob = party("ann"), party("bob")
+    thread, _ = (each.call(frames.TalkStart("alice"))["thread"] for each in (ann, bob))
+    alice.send(ann, "yes?"), alice.call(frames.TalkEnd("ann"))
+    talk = ann.call(frames.Talk())
+    assert (talk["status"], talk["messages"][0].thread) == ("left", thread)
+    assert bob.call(frames.Talk())["status"] == "open"
+    assert alice.refused(frames.TalkEnd("ann")).code == "NO_TALK"

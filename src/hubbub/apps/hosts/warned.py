@@ -54,7 +54,7 @@ class Warned:
 
     def _file(self, claim: Claim) -> str:
         # Without the expiry: a renewed claim is no news.
-        key = ascii((self._conversation, claim.holder_id, claim.path))
+        key = ascii((self._conversation, claim.holder_id, claim.path, claim._claimed_at))
         return os.path.join(self._folder, hashlib.sha256(key.encode()).hexdigest())
 
 

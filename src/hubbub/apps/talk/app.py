@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import asyncio
+import contextlib
 from collections.abc import Awaitable, Callable
 from functools import partial
 from typing import ClassVar
@@ -21,6 +22,8 @@ from hubbub.apps.talk.look import Bar, PlainApp
 from hubbub.apps.talk.partners import Partner
 from hubbub.apps.talk.scrollback import ROOMY_ROWS, Scrollback
 from hubbub.client.asynchronous import AsyncClient
+from hubbub.client.binding import awaitable
+from hubbub.client.operations import team
 from hubbub.protocol.errors import HubbubError
 
 KEYS = (("Enter", "send"), ("Ctrl-J", "new line"), ("PgUp", "read back"), ("Ctrl-D", "leave"))
@@ -30,13 +33,25 @@ SLOW_SEND_SECONDS = 0.3
 UNCONFIRMED = "The hub did not answer. Enter tries again, and it will not arrive twice."
 
 
+class TalkClient(AsyncClient):
+    async def __aenter__(self) -> TalkClient:
+        await super().__aenter__()
+        return self
+
+    talk_end = awaitable(team.talk_end)
+
+
 def converse(partner: Partner, actor: str | None) -> None:
     """Run the app until the user leaves. Raises what ended it otherwise."""
 
     async def run() -> HubbubError | None:
-        async with AsyncClient(actor) as client:
+        async with TalkClient(actor) as client:
             app = TalkApp(Conversation(client, partner))
             failure = await app.run_async()
+            # An agent that talks through its tools would otherwise wait on for an answer.
+            if not partner.is_group:
+                with contextlib.suppress(HubbubError):
+                    await client.talk_end(partner.address, timeout=1)
         if app.return_code:
             raise SystemExit(app.return_code)  # Textual has printed the traceback.
         return failure

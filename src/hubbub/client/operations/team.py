@@ -9,6 +9,7 @@ from hubbub.client.operations import sending
 from hubbub.client.operations.common import address_of, pause, waiting
 from hubbub.client.request import Request, checked_seconds
 from hubbub.client.results import Agent, Channel, Claim, Profile, Talk
+from hubbub.local.project import current_project
 from hubbub.protocol.errors import HubbubError
 
 TYPE_CHECKING = False
@@ -93,8 +94,10 @@ def talk_check(self: Session, wait: float = 0) -> Steps[Talk]:
         yield from pause(end)
 
 
-def talk_end(self: Session) -> Steps[Talk]:
-    return Talk((yield self.request(None, "TALK_END")))
+def talk_end(
+    self: Session, name: str | None = None, *, timeout: float | None = None
+) -> Steps[Talk]:
+    return Talk((yield self.request(timeout, "TALK_END", **{"with": name})))
 
 
 def claim(
@@ -154,7 +157,9 @@ def _in_project(session: Session, path: Path) -> str | None:
     if not (session.project and given) or "\0" in given:
         return None
     whole = os.path.realpath(os.path.join(session.folder, os.path.expanduser(given)))
-    top = os.path.join(session.project.top, "")
+    # It may lie in another work tree of the project, even one inside this one.
+    around = current_project(whole if os.path.isdir(whole) else os.path.dirname(whole))
+    top = os.path.join((around if around.id == session.project.id else session.project).top, "")
     if not os.path.join(whole, "").startswith(top):
         return None
     inside = whole[len(top) :].replace(os.sep, "/")

@@ -87,8 +87,8 @@ def _involved(
 ) -> tuple[list[Agent], list[Agent], int]:
     """Return whom the message may wake, whom it takes turns with, and the thread of its talk."""
     if type(target) is Agent:
-        partners, talk = brakes.check_turn(state, me, [target]), talks.open_side(state, me.number)
-        thread = talk.thread if talk and talk.partner == target.number else 0
+        partners = brakes.check_turn(state, me, [target])
+        thread = talks.thread_between(state, me.number, target.number)
         if thread:
             talks.keep_alive(state, thread)
         return [target], partners, thread

@@ -18,12 +18,13 @@ class Held(NamedTuple):
     path: str
     agent: int
     reason: str
+    claimed_at: int
     expires_at: int
 
 
 def claim(state: State, session: Session, request: Claim) -> Frame:
     project, me = _project(session), session.agent
-    paths = list(dict.fromkeys(map(globs.normal, request.paths)))
+    paths = globs.patterns(request.paths)
     held = _live(state, "project", project)
     if clashes := _overlapping([each for each in held if each.agent != me], paths):
         raise _conflict(state, clashes)
@@ -35,12 +36,12 @@ def claim(state: State, session: Session, request: Claim) -> Frame:
         )
     state.change("DELETE FROM claims WHERE project = ? AND expires_at <= ?", project, state.now)
     until = deadlines.after(state, request.ttl)
+    earlier = (mine.get(path) or Held(path, me, "", state.now, 0) for path in paths)
     made = [
-        Held(path, me, request.reason or (mine[path].reason if path in mine else ""), until)
-        for path in paths
+        each._replace(reason=request.reason or each.reason, expires_at=until) for each in earlier
     ]
     for each in made:
-        state.change("REPLACE INTO claims VALUES (?, ?, ?, ?, ?)", project, *each)
+        state.change("REPLACE INTO claims VALUES (?, ?, ?, ?, ?, ?)", project, *each)
     return _reply(state, made)
 
 
@@ -53,7 +54,7 @@ def release(state: State, session: Session, request: Release) -> Frame:
     elif not request.paths:
         found = [each for each in found if each.agent == me.number]
     if request.paths:
-        found = _overlapping(found, list(map(globs.normal, request.paths)))
+        found = _overlapping(found, globs.patterns(request.paths))
     holders = (directory.agent(state, each.agent) for each in found)
     freed = [
         each
@@ -74,7 +75,7 @@ def listing(state: State, session: Session, request: Claims) -> Frame:
     found = _live(state, "project", _project(session))
     if request.paths:
         others = [each for each in found if each.agent != session.agent]
-        found = _overlapping(others, list(map(globs.normal, request.paths)))
+        found = _overlapping(others, globs.patterns(request.paths))
     return _reply(state, found)
 
 
@@ -91,7 +92,8 @@ def _project(session: Session) -> str:
 def _live(state: State, column: str, value: object) -> list[Held]:
     """A claim lapses by this condition alone, so it needs no deadline."""
     rows = state.db.execute(
-        f"SELECT path, agent, reason, expires_at FROM claims WHERE {column} = ? AND expires_at > ?"
+        f"SELECT path, agent, reason, claimed_at, expires_at FROM claims"
+        f" WHERE {column} = ? AND expires_at > ?"
         " ORDER BY path",
         (value, state.now),
     )
@@ -133,6 +135,7 @@ def _describe(state: State, held: Held) -> Frame:
         "holder": holder.name,
         "holder_id": holder.address,
         "reason": held.reason or None,
+        "claimed_at": held.claimed_at,
         "expires_at": held.expires_at,
     }
 

@@ -8,9 +8,28 @@ import re
 from collections.abc import Callable, Sequence
 
 from hubbub.protocol.errors import HubbubError
+from hubbub.protocol.limits import CLAIM_PATHS
 
 # About 50 ms of work. Ordinary patterns part ways within a few steps.
 MOST_STEPS = 100_000
+_CHOICE = re.compile(r"\{([^{},]*,[^{}]*)\}")
+
+
+def patterns(paths: Sequence[str]) -> list[str]:
+    """Return the distinct patterns that `paths` stand for, with `{a,b}` spelt out."""
+    todo, found = list(reversed(paths)), []
+    while todo:
+        path = todo.pop()
+        if choice := _CHOICE.search(path):
+            before, after = path[: choice.start()], path[choice.end() :]
+            todo += [before + each + after for each in reversed(choice[1].split(","))]
+        else:
+            found.append(normal(path))
+        if len(todo) + len(found) > CLAIM_PATHS:
+            raise HubbubError(
+                "LIMIT_REACHED", f"That is over {CLAIM_PATHS} paths. Use a wider glob."
+            )
+    return list(dict.fromkeys(found))
 
 
 def normal(path: str) -> str:

@@ -49,7 +49,8 @@ def end_hive(state: State, session: Session, request: HiveEnd) -> Frame:
         names = ", ".join(each.name for each in _hives_of(state, me.number))
         step = f"Name one of yours: {names}." if names else "You are in none."
         code = "AMBIGUOUS_NAME" if mine else "CHANNEL_NOT_FOUND"
-        raise HubbubError(code, f"Which hive should end? {step}")
+        cause = f"{request.channel} is no open hive of yours." if request.channel else "Which hive?"
+        raise HubbubError(code, f"{cause} {step}")
     _end(state, mine[0], f"{me.name} has ended this hive.")
     deadlines.clear(state, "hive", mine[0].number)
     return {"type": "LEFT", "channel": mine[0].name}

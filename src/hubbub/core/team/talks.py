@@ -3,7 +3,8 @@
     open ──► left      (the partner ended it, or retired)
       └────► lapsed    (nobody wrote for `team.idle`)
 
-Each side has a row. One that is not open only tells its agent why, and blocks no new talk.
+Each side has a row. One that is not open only tells its agent why, and blocks no new talk. A person
+who is talked to has none: they answer by ordinary mail, and may be in any number of talks.
 """
 
 from typing import NamedTuple
@@ -27,6 +28,7 @@ class Side(NamedTuple):
     partner: int
     thread: int
     status: str
+    former: int | None
 
 
 def start(state: State, session: Session, request: TalkStart) -> Frame:
@@ -34,9 +36,12 @@ def start(state: State, session: Session, request: TalkStart) -> Frame:
     partner = directory.resolve(state, request.partner, me)
     if (mine := open_side(state, me.number)) and mine.partner == partner.number:
         outcome, note = "already", None
+        state.change("UPDATE talks SET former = NULL WHERE agent = ?", me.number)
     else:
         _check_both_can(state, me, partner)
         outcome, note = "started", waking.unwoken(state, me, partner)
+        if presence.of(state, partner.number) == "offline":
+            note = f"{partner.name} has no talk window open, and may be slow to answer."
     if text := request.content or (OPENING if outcome == "started" else ""):
         bodies.to_bytes(text, "text", state.rules.message_bytes)
         mailbox.check_room(state, partner)
@@ -45,10 +50,8 @@ def start(state: State, session: Session, request: TalkStart) -> Frame:
             state, me, partner, text, thread=mine.thread if mine else 0, echo=True
         )
         thread = message_number(sent.thread)
-        for one, other in ((me, partner), (partner, me)):
-            state.change(
-                "REPLACE INTO talks VALUES (?, ?, ?, 'open')", one.number, other.number, thread
-            )
+        if outcome == "started":
+            _open(state, me, partner, thread)
         keep_alive(state, thread)
     return _report(state, _side(state, me.number)) | {"outcome": outcome, "note": note}
 
@@ -63,19 +66,31 @@ def check(state: State, session: Session, _: Talk) -> Frame:
     return NothingYet(reply) if reply["status"] == "open" and not messages else reply
 
 
-def end(state: State, session: Session, _: TalkEnd) -> Frame:
-    reply = _report(state, _side(state, session.agent))
-    leave(state, session.agent)
+def end(state: State, session: Session, request: TalkEnd) -> Frame:
+    me = directory.agent(state, session.agent)
+    if request.partner:
+        partner = directory.resolve(state, request.partner, me)
+        if not (thread := thread_between(state, me.number, partner.number)):
+            raise HubbubError("NO_TALK", f"You are in no talk with {partner.name}.")
+        side = Side(partner.number, thread, "open", None)
+    else:
+        side = _side(state, me.number)
+    reply = _report(state, side)
+    _leave(state, me.number, side.thread)
     return reply
 
 
-def leave(state: State, agent: int) -> None:
-    side = open_side(state, agent)
-    state.change("DELETE FROM talks WHERE agent = ?", agent)
-    if side:
-        deadlines.clear(state, "talk", side.thread)
-        _close(state, side.thread, "left")
-        state.effects.append(Stir(state.sessions.reaching([agent])))
+def thread_between(state: State, one: int, other: int) -> int:
+    """Return the thread of their open talk, or 0."""
+    query = (
+        "SELECT thread FROM talks WHERE status = 'open' AND agent IN (?, ?) AND agent + partner = ?"
+    )
+    return int(state.value(query, one, other, one + other) or 0)
+
+
+def forget(state: State, agent: int) -> None:
+    for thread in state.column("SELECT thread FROM talks WHERE agent = ?", agent):
+        _leave(state, agent, thread)
 
 
 def lapse(state: State, thread: int) -> None:
@@ -87,7 +102,7 @@ def keep_alive(state: State, thread: int) -> None:
 
 
 def open_side(state: State, agent: int) -> Side | None:
-    query = "SELECT partner, thread, status FROM talks WHERE agent = ? AND status = 'open'"
+    query = "SELECT partner, thread, status, former FROM talks WHERE agent = ? AND status = 'open'"
     row = state.db.execute(query, (agent,)).fetchone()
     return Side(*row) if row else None
 
@@ -103,11 +118,32 @@ def partner_of(state: State, agent: int) -> Agent:
             f"Not sent: {partner.name} {fate}. Start another, or send ordinary mail.",
             {"partner": partner.name, "status": side.status},
         )
+    if side.former and records.load(state, side.thread).unread:
+        raise HubbubError(
+            "NO_TALK",
+            f"Not sent: your talk with {directory.agent(state, side.former).name} is over, and "
+            f"{partner.name} has started one. Read your mail first.",
+        )
     return partner
 
 
+def _open(state: State, me: Agent, partner: Agent, thread: int) -> None:
+    add = "REPLACE INTO talks VALUES (?, ?, ?, 'open', nullif(?, ?))"
+    state.change(add, me.number, partner.number, thread, 0, 0)
+    if partner.kind != "person":
+        former = state.value("SELECT partner FROM talks WHERE agent = ?", partner.number)
+        state.change(add, partner.number, me.number, thread, former, me.number)
+
+
+def _leave(state: State, agent: int, thread: int) -> None:
+    state.change("DELETE FROM talks WHERE agent = ? AND thread = ?", agent, thread)
+    deadlines.clear(state, "talk", thread)
+    _close(state, thread, "left")
+    state.effects.append(Stir(state.sessions.reaching([agent])))
+
+
 def _side(state: State, agent: int) -> Side:
-    query = "SELECT partner, thread, status FROM talks WHERE agent = ?"
+    query = "SELECT partner, thread, status, former FROM talks WHERE agent = ?"
     if row := state.db.execute(query, (agent,)).fetchone():
         return Side(*row)
     raise HubbubError("NO_TALK", "You are in no talk. Start one first.")
@@ -115,7 +151,8 @@ def _side(state: State, agent: int) -> Side:
 
 def _check_both_can(state: State, me: Agent, partner: Agent) -> None:
     if partner == me or partner.kind == "guest":
-        raise HubbubError("NOT_ALLOWED", "A talk is with another agent or person, and no guest.")
+        what = "you" if partner == me else "a guest, so send it ordinary mail"
+        raise HubbubError("NOT_ALLOWED", f"A talk needs another agent or person. That is {what}.")
     if mine := open_side(state, me.number):
         name = directory.agent(state, mine.partner).name
         raise HubbubError("TALK_BUSY", f"You are in a talk with {name}. End that one first.")
@@ -124,7 +161,7 @@ def _check_both_can(state: State, me: Agent, partner: Agent) -> None:
         raise HubbubError("PARTNER_ABSENT", f"{partner.name} is offline. {instead}")
     if not partner.accepting:
         raise HubbubError("PARTNER_ABSENT", f"{partner.name} is not to be disturbed. {instead}")
-    if open_side(state, partner.number):
+    if partner.kind != "person" and open_side(state, partner.number):
         raise HubbubError("TALK_BUSY", f"{partner.name} is in another talk. {instead}")
 
 
@@ -138,7 +175,7 @@ def _is_reachable(state: State, who: Agent) -> bool:
 
 def _close(state: State, thread: int, status: str) -> None:
     agents = state.column("SELECT agent FROM talks WHERE thread = ?", thread)
-    state.change("UPDATE talks SET status = ? WHERE thread = ?", status, thread)
+    state.change("UPDATE talks SET status = ? WHERE thread = ? AND status = 'open'", status, thread)
     state.effects.append(Stir(state.sessions.reaching(agents)))
 
 

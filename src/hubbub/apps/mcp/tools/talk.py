@@ -36,9 +36,16 @@ async def talk_start_realtime(call: Call, user: str) -> str:
     call.refuse_subagent()
     is_channel = user.startswith("#")
     # A pane opened for a wrong name would close before anyone could read why.
-    await (call.client.members(user) if is_channel else call.client.finger(user))
-    if await asyncio.to_thread(open_pane, user, None):
-        return text.harmless(f"Your user can now talk with {user} in a tmux pane. Ctrl-D ends it.")
+    partner = user
+    if is_channel:
+        await call.client.members(user)
+    elif call.client.me.id in [each.id for each in (await call.client.finger(user)).agents]:
+        # It named its own person, who is the one at the pane.
+        partner = call.client.me.name
+    if await asyncio.to_thread(open_pane, partner, None):
+        return text.harmless(
+            f"Your user can now talk with {partner} in a tmux pane. Ctrl-D ends it."
+        )
     if is_channel:
         return text.harmless(f"No tmux here, so no pane. Post with send_message to={user}")
     return f"No tmux here, so the talk goes through you. {await talk_start(call, user)}"
