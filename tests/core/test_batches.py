@@ -66,3 +66,10 @@ def test_once_damage_is_met_nothing_more_is_written(core):
     outcomes = core.batch((ann, frames.ListChannels()), (ann, frames.Send("hi", "ann")))
     assert all(isinstance(each, HubbubError) for each in outcomes)
     assert (codes(outcomes), core.dump()) == (["STORE_DAMAGED"] * 2, before)
+
+
+def test_mail_can_still_be_read_from_a_store_that_takes_no_writes(core):
+    core.call(core.login("ann"), frames.Send("freeze", wall="hub"))
+    core.login("bob")
+    core.state.db.execute("PRAGMA query_only = ON")
+    assert core.call(core.login("bob"), frames.Inbox())["unread"] == 1

@@ -1,4 +1,4 @@
-"""The clients of a hook and of the MCP server. They never act as the person."""
+"""The client of a hook. It never acts as the person."""
 
 from __future__ import annotations
 
@@ -8,10 +8,7 @@ from hubbub.client.operations import hosts
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from hubbub.client.async_hosted import AsyncHostedClient
     from hubbub.local.seat import Seat
-
-__all__ = ["AsyncHostedClient", "HostedClient"]
 
 
 class HostedClient(Client):
@@ -35,14 +32,4 @@ class HostedClient(Client):
         super().__enter__()
         return self
 
-    move_to = blocking(hosts.move_to)
     turn = blocking(hosts.turn)
-
-
-def __getattr__(name: str) -> object:
-    # A hook must not pay for asyncio.
-    if name != "AsyncHostedClient":
-        raise AttributeError(name)
-    from hubbub.client.async_hosted import AsyncHostedClient
-
-    return AsyncHostedClient

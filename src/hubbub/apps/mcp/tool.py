@@ -12,7 +12,7 @@ from hubbub.protocol.errors import HubbubError
 if TYPE_CHECKING:
     from hubbub.apps.mcp.attempts import Attempts
     from hubbub.apps.mcp.deliveries import Deliveries, Delivery
-    from hubbub.client.hosted import AsyncHostedClient
+    from hubbub.client.async_hosted import AsyncHostedClient
 
 # Claude Code moves a call to the background at 120 s, and the client may add 10 s to a wait.
 MOST_WAIT_SECONDS = 85

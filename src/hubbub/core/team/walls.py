@@ -42,10 +42,13 @@ def channel_for(state: State, session: Session, me: Agent, reach: str) -> Channe
 def join(state: State, agent: int) -> None:
     """Start at the very beginning, so that a newcomer sees the walls that have not expired."""
     for scope in (EVERYWHERE, *membership.projects(state, agent)):
-        if state.change(
-            "INSERT OR IGNORE INTO members SELECT number, ?, 0, 0 FROM channels WHERE scope = ?",
-            *(agent, scope),
+        # Looking first, so that a login writes nothing in the usual case.
+        if missing := state.value(
+            "SELECT number FROM channels WHERE scope = ?"
+            " AND NOT EXISTS (SELECT 1 FROM members WHERE channel = number AND agent = ?)",
+            *(scope, agent),
         ):
+            state.change("INSERT INTO members VALUES (?, ?, 0, 0)", missing, agent)
             state.cache.clear()
 
 
