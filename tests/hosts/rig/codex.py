@@ -21,9 +21,9 @@ class Codex(Host):
     def open(self):
         """Also take the one step that `hubbub setup` leaves to the user."""
         super().open()
-        self.terminal.press("2")
-        self.terminal.wait_for("› 2. Trust all and continue")
-        self.terminal.press("Enter")
+        terminal, choice = self.terminal, "› 2. Trust all and continue"
+        terminal.press_until("2", lambda: choice in terminal.screen, "trust to be chosen")
+        terminal.press_until("Enter", lambda: choice not in terminal.screen, "the review to end")
         self.terminal.wait_for("GPT-5.5")
         return self
 

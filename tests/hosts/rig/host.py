@@ -73,6 +73,9 @@ class Host:
         index = len(self.model.requests)
         self.model.script(*steps)
         self.terminal.enter(text)
+        self.terminal.press_until(
+            "Enter", lambda: len(self.model.requests) > index, "a request", pressed=True
+        )
         return self.model.request(index)
 
     def quit(self):

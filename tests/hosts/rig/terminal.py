@@ -7,6 +7,8 @@ from tests.hosts.rig.steps import HOST_PATIENCE
 from tests.support.environment import require_program
 from tests.support.waiting import eventually
 
+REPEAT_SECONDS = 2
+
 
 class Terminal:
     def __init__(self, socket, command, folder, environment):
@@ -33,6 +35,21 @@ class Terminal:
 
     def press(self, *keys):
         self._run("send-keys", *keys)
+
+    def press_until(self, key, has_worked, what, pressed=False):
+        """A busy host drops a key that comes too soon after a dialog or a paste."""
+        pressed_at = time.monotonic() if pressed else float("-inf")
+
+        def attempt():
+            nonlocal pressed_at
+            if has_worked():
+                return True
+            if time.monotonic() - pressed_at > REPEAT_SECONDS:
+                self.press(key)
+                pressed_at = time.monotonic()
+            return False
+
+        eventually(attempt, what, HOST_PATIENCE)
 
     def enter(self, line):
         # As a paste, because hosts take an Enter that closely follows typing for a line break.
