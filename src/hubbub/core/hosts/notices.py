@@ -49,7 +49,7 @@ def turn(state: State, session: Session, request: Turn) -> Frame:
 
 def _advance(state: State, me: Agent, request: Turn) -> tuple[bool, bool]:
     """Store what `event` changes. Return whether to announce the agent's mail, and its owner's."""
-    event: str = request.event
+    event = request.event
     host = replace(
         hosted.of(state, me.number),
         activity=_ACTIVITY[event],
@@ -57,14 +57,16 @@ def _advance(state: State, me: Agent, request: Turn) -> tuple[bool, bool]:
         held_until=0 if event == "end" else hosted.renewed(state, me.number),
         rung_at=0,
     )
-    announce = owner_announce = False
     if request.before and state.now > request.before:
         # The hook has given up, and a notice that nobody sees must not count as given.
-        event = "late"
+        hosted.save(state, host)
+        return False, False
     if event == "prompt":
         host = replace(host, prompts=host.prompts + 1, continuations=0)
     if not me.accepting:
-        event = "unwanted"
+        hosted.save(state, host)
+        return False, False
+    announce = owner_announce = False
     if event == "prompt":
         since = 0 if host.prompts >= REMINDER_PROMPTS else host.announced
         announce = _has_mail(state, me.number, since)

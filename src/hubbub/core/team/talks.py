@@ -102,9 +102,8 @@ def keep_alive(state: State, thread: int) -> None:
 
 
 def open_side(state: State, agent: int) -> Side | None:
-    query = "SELECT partner, thread, status, former FROM talks WHERE agent = ? AND status = 'open'"
-    row = state.db.execute(query, (agent,)).fetchone()
-    return Side(*row) if row else None
+    side = _stored_side(state, agent)
+    return side if side and side.status == "open" else None
 
 
 def partner_of(state: State, agent: int) -> Agent:
@@ -142,10 +141,15 @@ def _leave(state: State, agent: int, thread: int) -> None:
     state.effects.append(Stir(state.sessions.reaching([agent])))
 
 
-def _side(state: State, agent: int) -> Side:
+def _stored_side(state: State, agent: int) -> Side | None:
     query = "SELECT partner, thread, status, former FROM talks WHERE agent = ?"
-    if row := state.db.execute(query, (agent,)).fetchone():
-        return Side(*row)
+    row = state.db.execute(query, (agent,)).fetchone()
+    return Side(*row) if row else None
+
+
+def _side(state: State, agent: int) -> Side:
+    if side := _stored_side(state, agent):
+        return side
     raise HubbubError("NO_TALK", "You are in no talk. Start one first.")
 
 
