@@ -2,7 +2,7 @@
 
 import itertools
 
-from hubbub.core.commands import Command, Tick
+from hubbub.core.commands import LOCAL, Command, Tick
 from hubbub.core.effects import Refusal, Reply, Then
 from hubbub.core.state import State
 from hubbub.hub.transactions import Transactions
@@ -15,6 +15,7 @@ class Core:
         self.state = State(open_store(str(path)))
         self.transactions = Transactions(self.state, str(path))
         self.now = 1_000_000
+        self.door = LOCAL
         self.effects = []
         self._sessions = itertools.count(1)
 
@@ -23,7 +24,7 @@ class Core:
 
     def batch(self, *commands):
         """Commit (session, request) pairs together, then what follows. Return their outcomes."""
-        queue = [Command(number, request, number, trusted=True) for number, request in commands]
+        queue = [Command(number, request, number, self.door) for number, request in commands]
         outcomes = []
         while queue:
             effects = self.transactions.run(queue, self.now)

@@ -1,6 +1,7 @@
 """Registering, renaming and retiring."""
 
-from hubbub.core import directory, membership, presence
+from hubbub.core import directory, membership, presence, unguarded
+from hubbub.core.commands import ZEROMQ
 from hubbub.core.effects import Close
 from hubbub.core.hosts import hosted
 from hubbub.core.mail import recall
@@ -24,6 +25,8 @@ def person_for(state: State, login: str) -> Agent:
 
 
 def register(state: State, session: Session, request: Register) -> Frame:
+    if state.command.door == ZEROMQ:
+        raise HubbubError("NOT_ALLOWED", "On this door a name registers itself, by logging in.")
     owner = directory.person_behind(directory.agent(state, session.agent))
     script = directory.holder(state, names.check_name(request.name))
     if not (script and script.kind == "script" and script.owner in (owner, None)):
@@ -37,6 +40,8 @@ def register(state: State, session: Session, request: Register) -> Frame:
 def set_nick(state: State, session: Session, request: SetNick) -> Frame:
     me = directory.agent(state, session.agent)
     login = state.value("SELECT login FROM agents WHERE number = ?", me.number)
+    if me.unguarded:
+        unguarded.check_free(state, request.nick)
     if me.kind == "guest":
         name = names.check_name(request.nick)
     elif request.nick.lower() == login and not directory.holder(state, login):

@@ -5,14 +5,15 @@ from msgspec import Struct
 from hubbub.protocol.frames import Project, Request
 
 HUB_SESSION = 0
+# The doors. The local socket vouches for any name, ZeroMQ for its own, and the network for none.
+LOCAL, ZEROMQ, NETWORK = "local", "zeromq", "network"
 
 
 class Command(Struct, gc=False):
     session: int
     request: Request
     seed: int = 0
-    # Whether the door vouches for the names claimed through it. Only the local socket does.
-    trusted: bool = False
+    door: str = NETWORK
 
 
 class Rules(Struct, frozen=True):
@@ -21,6 +22,7 @@ class Rules(Struct, frozen=True):
     message_bytes: int = 1024 * 1024
     attachment_bytes: int = 10 * 1024 * 1024
     mailbox: int = 10_000
+    undelivered: int = 100
     replay: int = 20
     wake: bool = True
     wakes: int = 60

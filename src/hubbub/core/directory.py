@@ -18,8 +18,8 @@ def agent(state: State, number: int) -> Agent:
     found = state.cache.agents.get(number)
     if not found:
         row = state.db.execute(
-            "SELECT number, '@' || id, kind, name, owner, retired_at IS NOT NULL, accepting"
-            " FROM agents WHERE number = ?",
+            "SELECT number, '@' || id, kind, name, owner, retired_at IS NOT NULL, accepting,"
+            " unguarded FROM agents WHERE number = ?",
             (number,),
         ).fetchone()
         found = state.cache.agents[number] = Agent(*row)

@@ -1,7 +1,7 @@
 """The beginning and the end of a session."""
 
-from hubbub.core import agents, directory, membership, presence
-from hubbub.core.commands import Boot, Depart, Disconnect, IndexMail
+from hubbub.core import agents, directory, membership, presence, unguarded
+from hubbub.core.commands import NETWORK, ZEROMQ, Boot, Depart, Disconnect, IndexMail
 from hubbub.core.hosts import hosted, seating
 from hubbub.core.sessions import Session
 from hubbub.core.state import Agent, State
@@ -22,12 +22,13 @@ def identify(state: State, session: Session | None, request: Identify) -> Frame:
         raise HubbubError(
             "NOT_ALLOWED", "This hub takes no keys. Send IDENTIFY without `pubkey` to be a guest."
         )
-    if request.kind != "guest" and not state.command.trusted:
+    if request.kind != "guest" and state.command.door == NETWORK:
         raise HubbubError(
             "NOT_ALLOWED",
             "Only the local socket holds a name without a key. Connect there, or as a guest.",
         )
-    me = _ADMIT[request.kind](state, request)
+    admit = unguarded.admit if state.command.door == ZEROMQ else _ADMIT[request.kind]
+    me = admit(state, request)
     stock = request.native is None
     resident = request.resident and me.kind in ("model", "script")
     opened = Session(

@@ -22,6 +22,7 @@ class Agent(Struct, frozen=True, gc=False):
     owner: int | None
     retired: bool
     accepting: bool
+    unguarded: bool
 
 
 @final

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 from msgspec.structs import asdict
 
-from hubbub.core import agents, channels, commands, deadlines, login, presence
+from hubbub.core import agents, channels, commands, deadlines, login, presence, unguarded
 from hubbub.core.effects import Stir
 from hubbub.core.hosts import brakes, notices, waking
 from hubbub.core.mail import archive, mailbox, posting, recall, sending
@@ -51,6 +51,7 @@ RULES: dict[type[frames.Request], Rule] = {
     frames.Identify: Rule(login.identify, NOTHING),
     frames.Ping: Rule(presence.ping, NOTHING),
     frames.Who: Rule(roster.who, bulky=True),
+    frames.Identities: Rule(unguarded.identities, NOTHING, bulky=True),
     frames.SetPresence: Rule(presence.set_presence),
     frames.Typing: Rule(presence.typing),
     frames.Register: Rule(agents.register, NAME),

@@ -56,6 +56,7 @@ SETTINGS = {
         _RULES.attachment_bytes, _whole(0, limits.MOST_ATTACHMENT_BYTES)
     ),
     "limits.mailbox": Setting(_RULES.mailbox, _whole(1, 1_000_000)),
+    "limits.undelivered": Setting(_RULES.undelivered, _whole(1, 1_000_000)),
     "channels.replay": Setting(_RULES.replay, _whole(0, limits.PAGE_MESSAGES)),
     "wake.enabled": Setting(_RULES.wake, _switch),
     "brakes.wakes": Setting(_RULES.wakes, _whole(1, 10_000)),

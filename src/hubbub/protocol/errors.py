@@ -12,6 +12,7 @@ CATALOGUE: dict[str, tuple[str | None, str]] = {
     "AUTH_REQUIRED": ("AUTH_REQUIRED", "The frame needs IDENTIFY first."),
     "NOT_ALLOWED": ("NOT_ALLOWED", "This agent, or this door, may not do that."),
     "INVALID_NAME": ("INVALID_NAME", "The name is illegal, reserved or shaped like an id."),
+    "INVALID_IDENTITY": ("INVALID_NAME", "The ZeroMQ door cannot hold that name."),
     "NAME_TAKEN": ("INVALID_NAME", "Another agent holds the name."),
     "IDENTITY_NOT_REGISTERED": ("AGENT_NOT_FOUND", "The script to act as is not registered."),
     "RECIPIENT_NOT_FOUND": ("AGENT_NOT_FOUND", "No agent has that name or id."),

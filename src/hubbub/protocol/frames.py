@@ -168,6 +168,10 @@ class Who(Request, tag="WHO"):
     all: bool = False
 
 
+class Identities(Request, tag="IDENTITIES"):
+    pass
+
+
 class Register(Request, tag="REGISTER"):
     name: str
 
@@ -381,7 +385,7 @@ class Message(Struct, tag_field="type", tag="MSG", omit_defaults=True, gc=False)
 
 _SHARED = (Ping, SetPresence, CreateChannel, Join, Leave, Invite, Typing, ListChannels, ListAgents)
 _MAIL = (Send, Inbox, Answer, Read, Show, GetAttachment, Withdraw, Delete, History, Search)
-_AGENTS = (Identify, Who, Register, Retire, SetNick, Turn, Wake, Unpause)
+_AGENTS = (Identify, Who, Identities, Register, Retire, SetNick, Turn, Wake, Unpause)
 _TEAM = (Finger, SetPlan, Mesg, Watch, Hive, HiveEnd, TalkStart, Talk, TalkEnd)
 _CLAIMS = (Claim, Release, Claims)
 _MANAGE = (HubStatus, HubConfigure, HubStop)

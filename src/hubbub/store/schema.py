@@ -203,5 +203,9 @@ MIGRATIONS: list[str] = [
         ('hashsize', 4194304);
     CREATE TABLE search_progress (indexed INTEGER NOT NULL);
     INSERT INTO search_progress VALUES (0);
+    """,
     """
+    -- A script that was made through the ZeroMQ door, where anyone on the machine can act as it.
+    ALTER TABLE agents ADD COLUMN unguarded INTEGER NOT NULL DEFAULT 0;
+    """,
 ]

@@ -47,6 +47,16 @@ def check_room(state: State, recipient: Agent) -> None:
             "Nothing was sent. Try again once some of it is read.",
             {"to": recipient.name, "limit": state.rules.mailbox},
         )
+    most = state.rules.undelivered
+    if recipient.unguarded and size(state, recipient.number) >= most:
+        query = f"SELECT count(*) FROM messages WHERE {_DIRECT} AND state = 'q'"
+        if state.value(query, recipient.number) >= most:
+            raise HubbubError(
+                "MAILBOX_FULL",
+                f"{recipient.name} has {most:,} undelivered messages (`limits.undelivered`). "
+                "Nothing was sent. Try again once its listener has fetched some.",
+                {"to": recipient.name, "limit": most},
+            )
 
 
 def unread_posts(state: State, agent: int, channel: int, position: int) -> int:

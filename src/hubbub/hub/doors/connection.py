@@ -9,7 +9,7 @@ from collections import deque
 from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any, ClassVar, cast
 
-from hubbub.core.commands import Command, Consumed, Disconnect
+from hubbub.core.commands import LOCAL, NETWORK, Command, Consumed, Disconnect
 from hubbub.core.effects import NothingYet
 from hubbub.core.table import RULES
 from hubbub.hub.doors import stock
@@ -40,8 +40,7 @@ _BULKY = frozenset(request for request, rule in RULES.items() if rule.bulky)
 class Connection(asyncio.BufferedProtocol):
     """A door subclasses this to cut bytes into frames (`data_received`) and to `wrap` payloads."""
 
-    # Whether only this machine's user can reach the door.
-    trusted: ClassVar[bool]
+    door: ClassVar[str]
     transport: asyncio.Transport
 
     def __init__(self, hub: CommitLoop) -> None:
@@ -153,7 +152,7 @@ class Connection(asyncio.BufferedProtocol):
                     self._answer_here(request)
                 break
             size += len(raw)
-            batch.append(Command(self.number, request, seed, self.trusted))
+            batch.append(Command(self.number, request, seed, self.door))
             if not self.logged_in or type(request) in _BULKY:
                 size += limits.PAGE_BYTES // FRAMES_PER_TURN
                 break
@@ -170,7 +169,7 @@ class Connection(asyncio.BufferedProtocol):
 
     def _admit(self, raw: bytes) -> Any:
         """Return the request in a frame, or raise its refusal."""
-        rate = None if self.trusted else self.hub.settings.rate
+        rate = self.hub.settings.rate if self.door == NETWORK else None
         if not self.logged_in:
             self._before_login(raw)
         elif rate:
@@ -181,7 +180,7 @@ class Connection(asyncio.BufferedProtocol):
         return request
 
     def _before_login(self, raw: bytes) -> None:
-        if not (self.trusted or self._rates.allows_before_login(self.hub.loop.time())):
+        if self.door == NETWORK and not self._rates.allows_before_login(self.hub.loop.time()):
             self.close(1008, "too many frames before IDENTIFY")
             raise HubbubError("RATE_LIMITED", "Too many frames before IDENTIFY. Connect again.")
         if len(raw) > limits.LOGIN_FRAME_BYTES:
@@ -199,7 +198,7 @@ class Connection(asyncio.BufferedProtocol):
             self.refuse(Request(rid=getattr(request, "rid", None)), request)
             return
         try:
-            if not self.trusted:
+            if self.door != LOCAL:
                 raise HubbubError("NOT_ALLOWED", "A hub is managed through its local socket only.")
             self.reply(Command(self.number, request), self.hub.manage(request))
         except HubbubError as error:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import hmac
 from typing import TYPE_CHECKING
 
+from hubbub.core.commands import LOCAL
 from hubbub.hub.doors.connection import Connection, too_large
 from hubbub.protocol.errors import HubbubError
 
@@ -13,7 +14,7 @@ if TYPE_CHECKING:
 
 
 class LineConnection(Connection):
-    trusted = True
+    door = LOCAL
 
     def __init__(self, hub: CommitLoop, token: str | None) -> None:
         super().__init__(hub)

@@ -16,6 +16,7 @@ from websockets.http11 import Request
 from websockets.protocol import State
 from websockets.server import ServerProtocol
 
+from hubbub.core.commands import NETWORK
 from hubbub.hub.doors import http
 from hubbub.hub.doors.connection import Connection
 
@@ -34,7 +35,7 @@ _library_log.setLevel(logging.WARNING)
 
 
 class WebSocketConnection(Connection):
-    trusted = False
+    door = NETWORK
 
     def __init__(self, hub: CommitLoop, pages: http.Pages) -> None:
         super().__init__(hub)
