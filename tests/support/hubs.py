@@ -3,13 +3,14 @@
 import contextlib
 import json
 import os
+import socket
 import subprocess
 import sys
 from pathlib import Path
 
 import psutil
 
-from tests.support.links import LocalLink, WebSocketLink
+from tests.support.links import LocalLink, WebSocketLink, ZeroMQLink
 from tests.support.peers import NativePeer, StockPeer
 from tests.support.waiting import PATIENCE, eventually
 
@@ -82,6 +83,23 @@ class Hub:
         return self.status()["url"] or self.manage("HUB_CONFIGURE", port=0)["url"]
 
     @property
+    def endpoint(self):
+        """The address of the ZeroMQ door, which is opened on first use."""
+        doors = self.status()["zeromq"]
+        return doors[0]["endpoint"] if doors else self.open_zeromq()
+
+    def open_zeromq(self):
+        """Open one more endpoint, on a free port."""
+        with NativePeer(LocalLink(self.home)) as peer:
+            while True:
+                endpoint = free_endpoint()
+                reply = peer.request("HUB_CONFIGURE", open_zeromq=endpoint)
+                # Another process can take the port first.
+                if reply.get("code") != "PORT_UNAVAILABLE":
+                    assert reply["type"] == "HUB", reply
+                    return endpoint
+
+    @property
     def settings(self):
         return self.status()["settings"]
 
@@ -107,6 +125,10 @@ class Hub:
         """Connect to the WebSocket door, without logging in."""
         return self._keep(peer_class(WebSocketLink(self.url + path, origin)))
 
+    def zeromq(self, peer_class=NativePeer):
+        """Connect to the ZeroMQ door, without logging in."""
+        return self._keep(peer_class(ZeroMQLink(self.endpoint)))
+
     def script(self, name, **fields):
         """Log in as a script, registering it if it is new."""
         fields = {"kind": "script", "register": True, "login": "alice", **fields}
@@ -125,6 +147,11 @@ class Hub:
     def _keep(self, peer):
         self._peers.append(peer)
         return peer
+
+
+def free_endpoint():
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        return f"tcp://127.0.0.1:{probe.getsockname()[1]}"
 
 
 def hub_processes(home):

@@ -4,7 +4,9 @@ import collections
 import contextlib
 import os
 import socket
+import uuid
 
+import zmq
 from websockets.client import ClientProtocol
 from websockets.frames import Frame, Opcode
 from websockets.uri import parse_uri
@@ -51,6 +53,47 @@ class LocalLink:
     def close(self):
         self._lines.close()
         self.socket.close()
+
+
+class Dealer:
+    """A DEALER of libzmq that reports the end of its connection instead of making another."""
+
+    def __init__(self, endpoint, **options):
+        self.socket = zmq.Context.instance().socket(zmq.DEALER)
+        for name, value in {"linger": 0, "reconnect_ivl": 10**9, **options}.items():
+            setattr(self.socket, name, value)
+        self._ends = self.socket.get_monitor_socket(
+            zmq.EVENT_DISCONNECTED, f"inproc://{uuid.uuid4()}"
+        )
+        self.socket.connect(endpoint)
+
+    def write(self, *frames):
+        self.socket.send_multipart([f if isinstance(f, bytes) else f.encode() for f in frames])
+
+    def read(self):
+        if not zmq.select([self.socket, self._ends], [], [], PATIENCE)[0]:
+            raise TimeoutError("the hub sent nothing")
+        try:
+            return self.socket.recv_multipart(zmq.DONTWAIT)
+        except zmq.Again:
+            raise Closed from None
+
+    def close(self):
+        if not self.socket.closed:
+            self.socket.disable_monitor()
+            self._ends.close(0)
+            self.socket.close()
+
+
+class ZeroMQLink(Dealer):
+    def send(self, *payloads):
+        for payload in payloads:
+            self.write("", "", "native", payload)
+
+    def receive(self):
+        *head, payload = self.read()
+        assert head == [b"", b"", b"native"], (head, payload)
+        return payload
 
 
 class WebSocketLink:

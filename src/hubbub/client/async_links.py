@@ -12,6 +12,7 @@ from hubbub.client.session import Session
 from hubbub.local import launch
 from hubbub.local.platform import Dialled
 from hubbub.protocol import limits
+from hubbub.protocol.errors import HubbubError
 
 if TYPE_CHECKING:
     from websockets.asyncio.client import ClientConnection
@@ -26,6 +27,13 @@ class AsyncLink(Protocol):
 
 
 async def open_link(session: Session, timeout: float) -> AsyncLink:
+    if session.url and session.url.startswith(("tcp://", "ipc://")):
+        raise HubbubError(
+            "INVALID_SETTING",
+            f"Only the blocking Client can use the ZeroMQ door at {session.url}. "
+            "Leave out `url` and HUBBUB_URL to reach the same hub through its local socket.",
+            {"url": session.url},
+        )
     if session.url:
         from websockets.asyncio.client import connect
 

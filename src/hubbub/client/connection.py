@@ -112,6 +112,10 @@ class Connection:
 
     def _open(self, timeout: float) -> Link:
         session = self._session
+        if session.url and session.url.startswith(("tcp://", "ipc://")):
+            from hubbub.client.zeromq import ZeroMQLink
+
+            return ZeroMQLink(session.url, timeout)
         if session.url:
             from hubbub.client.websocket import WebSocketLink
 

@@ -5,6 +5,7 @@ These need no login, so they also work on a hub that is too old for anything els
 
 from __future__ import annotations
 
+import json
 import os
 import time
 
@@ -13,6 +14,7 @@ from hubbub.client.request import LinkBrokenError, checked, decode, encode, seco
 from hubbub.local import launch
 from hubbub.local.files import remove_if_present, write_atomically
 from hubbub.local.platform import FileLock, is_locked
+from hubbub.protocol import endpoints
 from hubbub.protocol.errors import HubbubError
 
 TYPE_CHECKING = False
@@ -36,6 +38,7 @@ def start(
     port: int | None = None,
     bind: str | None = None,
     *,
+    zeromq: str | None = None,
     timeout: float = TIMEOUT_SECONDS,
 ) -> Frame:
     """Make sure that a hub runs, configure it, and return the HUB reply.
@@ -50,6 +53,7 @@ def start(
         key: text for key in known if key not in given and (text := os.environ.get(_variable(key)))
     }
     frame = {"type": "HUB_CONFIGURE", "set": inherited | given or None, "port": port, "bind": bind}
+    frame["open_zeromq"] = zeromq
     try:
         return _start_and_call(home, frame, deadline)
     except HubbubError as error:
@@ -59,6 +63,55 @@ def start(
         source = f"the variable {_variable(key)}"
         message = error.message.replace("--set", source, 1)
         raise HubbubError(error.code, message, {**error.details, "source": source}) from error
+
+
+def open_zeromq(home: Home, endpoint: str, settings: dict[str, str] | None = None) -> Frame:
+    """Open the ZeroMQ door at `endpoint`, starting the hub if need be. Return the HUB reply."""
+    endpoints.port_or_path(endpoint)
+    reply = start(home, settings, zeromq=endpoint)
+    if "zeromq" not in reply:
+        raise HubbubError(
+            "HUB_OUTDATED",
+            "The running hub is too old to have a ZeroMQ door. Run `hubbub hub restart`.",
+            {"hub_version": reply["version"]},
+        )
+    return reply
+
+
+def close_zeromq(home: Home, endpoint: str, *, timeout: float = TIMEOUT_SECONDS) -> Frame | None:
+    """Close one endpoint for good. Return the HUB reply, or None if no hub is running."""
+    endpoints.port_or_path(endpoint)
+    if not os.path.isdir(home.path):
+        return None
+    deadline = time.monotonic() + timeout
+    frame = {"type": "HUB_CONFIGURE", "close_zeromq": endpoint}
+    # While we hold this, no client can start a hub that would open the endpoint again.
+    turn = FileLock(home.start_lock)
+    try:
+        while not turn.acquire():
+            _pause(home, deadline, "is still being started by another program")
+        while is_locked(home.hub_lock):
+            connection = launch.connect_if_running(home, seconds_until(deadline))
+            if reply := _call(home, connection, frame, deadline):
+                return reply
+            _pause(home, deadline, "does not answer")
+        _forget_endpoint(home, endpoint)
+    except OSError as error:
+        raise home.unusable(error) from error
+    finally:
+        turn.release()
+    return None
+
+
+def _forget_endpoint(home: Home, endpoint: str) -> None:
+    try:
+        with open(home.started, "rb") as file:
+            started = json.load(file)
+        started["zeromq"] = [each for each in started["zeromq"] if each != endpoint]
+    except (FileNotFoundError, ValueError, KeyError, TypeError):
+        # The next hub will find no endpoint there either.
+        return
+    write_atomically(home.started, json.dumps(started).encode())
 
 
 def _variable(key: str) -> str:

@@ -6,7 +6,7 @@ import logging
 import time
 from collections.abc import Callable
 
-from hubbub.core.commands import HUB_SESSION, Command, Internal, Tick
+from hubbub.core.commands import HUB_SESSION, Command, Disconnect, Internal, Tick
 from hubbub.core.deadlines import NEVER
 from hubbub.core.effects import Close, Effect, Mail, Refusal, Reply, Stir, Tell, Then
 from hubbub.hub.doors.connection import Connection
@@ -41,6 +41,8 @@ class CommitLoop:
         self.loop = asyncio.get_running_loop()
         self.connections: dict[int, Connection] = {}
         self.unflushed: list[Connection] = []
+        # Listeners that leave their name's mail to another session, for as long as that lasts.
+        self.standby: dict[Connection, None] = {}
         self.now = now_ms()
         self._numbers = itertools.count(HUB_SESSION + 1)
         # Dicts, as ordered sets: connections are served in turn.
@@ -69,6 +71,11 @@ class CommitLoop:
     def submit(self, command: Command) -> None:
         self._commands.append(command)
         self._schedule()
+
+    def wake_standby(self) -> None:
+        standby, self.standby = self.standby, {}
+        for connection in standby:
+            connection.wake()
 
     def run_now(self, request: Internal) -> None:
         """Commit one of the hub's own commands at once. Raises HubbubError if it is refused."""
@@ -113,6 +120,8 @@ class CommitLoop:
         if batch:
             for effect in self.transactions.run(batch, self.now):
                 self._act(effect)
+        if self.standby and any(type(command.request) is Disconnect for command in batch):
+            self.wake_standby()
         self.flush()
         self.watch_deadlines()
 

@@ -17,6 +17,7 @@ from hubbub.hub import health, settings, started
 from hubbub.hub.commit_loop import CommitLoop, now_ms
 from hubbub.hub.doors import listening
 from hubbub.hub.doors.local import LineConnection
+from hubbub.hub.doors.zeromq.door import ZeroMQDoor
 from hubbub.hub.started import Started
 from hubbub.hub.transactions import Transactions
 from hubbub.local import platform
@@ -104,6 +105,7 @@ class Hub:
         self._asked = asked
         self._commits = CommitLoop(transactions, in_force, self.manage)
         self._started_at = now_ms()
+        self._zeromq = ZeroMQDoor(self._commits)
         self._local: asyncio.Server | None = None
         self._web: tuple[socket.socket, asyncio.Task[asyncio.Server]] | None = None
 
@@ -122,6 +124,11 @@ class Hub:
             except HubbubError as error:
                 log.error("the WebSocket door stays closed: %s", error)
                 self._asked = replace(self._asked, port=None)
+        for endpoint in self._asked.zeromq:
+            try:
+                self._zeromq.open(endpoint)
+            except HubbubError as error:
+                log.error("a ZeroMQ endpoint stays closed: %s", error)
         self._configure(asked)
         self._commits.watch_deadlines()
         listener, token = platform.listen_local(self._home)
@@ -136,6 +143,8 @@ class Hub:
             self._local.close()
             platform.remove_local(self._home)
         self._close_web()
+        for endpoint in self._zeromq.endpoints():
+            self._zeromq.close(endpoint)
         self._commits.finish()
         # One more round of the event loop lets the closed sockets go.
         await asyncio.sleep(0)
@@ -143,7 +152,15 @@ class Hub:
 
     def manage(self, request: Manage) -> Frame:
         if isinstance(request, HubConfigure):
-            started.save(self._home, self._configure(request))
+            if request.close_zeromq is not None:
+                self._zeromq.close(request.close_zeromq)
+                self._asked = replace(self._asked, zeromq=self._zeromq.endpoints())
+                started.save(self._home, self._asked)
+            # A mistake in config.toml must not keep a door open.
+            if request.close_zeromq is None or request != HubConfigure(
+                close_zeromq=request.close_zeromq, rid=request.rid
+            ):
+                started.save(self._home, self._configure(request))
         elif isinstance(request, HubStop):
             self.stopping.set()
             if not request.restart:
@@ -159,6 +176,7 @@ class Hub:
             "started_at": health.iso(self._started_at),
             "home": self._home.path,
             "url": listening.url(self._web[0]) if self._web else None,
+            "zeromq": self._zeromq.status(),
             "connections": len(self._commits.transactions.state.sessions.by_number),
             "settings": self._commits.settings.values,
         }
@@ -170,6 +188,9 @@ class Hub:
         in_force = settings.load(self._home.config, asked.settings)
         if asked.port is not None:
             asked = replace(asked, port=self._open_web(asked))
+        if request.open_zeromq is not None:
+            self._zeromq.open(request.open_zeromq)
+        asked = replace(asked, zeromq=self._zeromq.endpoints())
         self._commits.run_now(Configure(in_force.rules))
         self._commits.settings, self._asked = in_force, asked
         return asked

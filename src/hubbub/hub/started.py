@@ -14,11 +14,11 @@ class Started(msgspec.Struct, frozen=True):
     settings: dict[str, str] = {}
     port: int | None = None
     bind: str = "127.0.0.1"
+    zeromq: tuple[str, ...] = ()
 
     def updated(self, settings: dict[str, str], port: int | None, bind: str | None) -> "Started":
-        return Started(
-            self.settings | settings, self.port if port is None else port, bind or self.bind
-        )
+        port = self.port if port is None else port
+        return Started(self.settings | settings, port, bind or self.bind, self.zeromq)
 
 
 def load(home: Home) -> Started:

@@ -209,6 +209,36 @@ def remove_local(home: Home) -> None:
     remove_if_present(home.socket)
 
 
+def listen_at_path(path: str) -> socket.socket:
+    """Listen on a socket file that only this user can open. Raises OSError if it is taken."""
+    import socket
+
+    if not hasattr(socket, "AF_UNIX"):  # pragma: no cover
+        raise OSError(errno.EAFNOSUPPORT, "This system has no socket files")
+    remove_dead_socket(path)
+    listener = socket.socket(socket.AF_UNIX)
+    try:
+        listener.bind(path)
+        os.chmod(path, 0o600)
+        listener.listen(BACKLOG)
+    except OSError:
+        listener.close()
+        raise
+    return listener
+
+
+def remove_dead_socket(path: str) -> None:
+    """Remove `path` only if it is a socket file at which nobody listens."""
+    import socket
+    import stat
+
+    if os.path.lexists(path) and stat.S_ISSOCK(os.lstat(path).st_mode):
+        with socket.socket(socket.AF_UNIX) as probe:
+            probe.setblocking(False)
+            if probe.connect_ex(path) == errno.ECONNREFUSED:
+                os.unlink(path)
+
+
 def nobody_listens(error: OSError) -> bool:
     """Return whether `connect_local` failed for want of a hub, and not for want of access."""
     return isinstance(error, (FileNotFoundError, ConnectionError)) or error.errno == errno.ENOTSOCK

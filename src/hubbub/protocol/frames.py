@@ -308,6 +308,8 @@ class HubConfigure(Manage, tag="HUB_CONFIGURE"):
     set: dict[str, str] = {}
     port: Annotated[int, Meta(ge=0, le=65535)] | None = None
     bind: Address | None = None
+    open_zeromq: str | None = None
+    close_zeromq: str | None = None
 
 
 class HubStop(Manage, tag="HUB_STOP"):

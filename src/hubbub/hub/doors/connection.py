@@ -18,7 +18,7 @@ from hubbub.hub.doors.waits import Waits
 from hubbub.protocol import codec, frames, limits
 from hubbub.protocol.codec import Frame
 from hubbub.protocol.errors import HubbubError
-from hubbub.protocol.frames import Identify, Manage, Request, SetNick, Waiting
+from hubbub.protocol.frames import Identify, Inbox, Manage, Request, SetNick, Waiting
 
 if TYPE_CHECKING:
     from hubbub.hub.commit_loop import CommitLoop
@@ -50,6 +50,8 @@ class Connection(asyncio.BufferedProtocol):
         # Until the login, these follow the frame in hand.
         self.native = False
         self.events = False
+        # It has asked for its mail, so a bare ZeroMQ client of the same name must not take that.
+        self.fetches = False
         self.last_ts = 0
         self.out: list[bytes] = []
         self.written: dict[str, str] = {}
@@ -218,6 +220,8 @@ class Connection(asyncio.BufferedProtocol):
         if not self.native and frame["type"] == "ACK":
             return
         request = command.request
+        if type(request) is Inbox and not request.as_owner:
+            self.fetches = True
         if type(frame) is NothingYet and isinstance(request, Waiting) and request.wait:
             self._waits = self._waits or Waits(self.hub.loop, self.hub.submit)
             self._waits.park(command, min(request.wait, frame.get("retry_after", request.wait)))

@@ -60,6 +60,7 @@ def _print_running(hub: dict[str, Any], output: Output) -> None:
         f"  Home       {hub['home']}",
         f"  Started    {hub['started_at'][:19].replace('T', ' ')} UTC",
         f"  WebSocket  {hub['url'] or 'closed'}",
+        *(f"  ZeroMQ     {door['endpoint']}" for door in hub.get("zeromq", ())),
     ]
     if outdated:
         lines.append(f"It is older than this client, hubbub {VERSION}. Run `hubbub hub restart`.")
