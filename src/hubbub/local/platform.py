@@ -480,3 +480,23 @@ def copy_owner(path: str, to: str) -> None:
         old, new = os.stat(path), os.stat(to)
         if (old.st_uid, old.st_gid) != (new.st_uid, new.st_gid):
             os.chown(to, old.st_uid, old.st_gid)
+
+
+def keep_others_out(descriptor: int) -> bool | None:
+    """Make whoever opens this file wait until `descriptor` is closed.
+
+    Return False if another has it open already, and None where the system has no such leases.
+    """
+    if sys.platform != "linux":  # pragma: no cover
+        return None
+    else:  # noqa: RET505
+        import fcntl
+        import signal
+
+        try:
+            # The holder is told of each who waits, by default with a signal that would end it.
+            fcntl.fcntl(descriptor, fcntl.F_SETSIG, signal.SIGURG)
+            fcntl.fcntl(descriptor, fcntl.F_SETLEASE, fcntl.F_WRLCK)
+        except OSError as error:
+            return False if error.errno == errno.EAGAIN else None
+        return True

@@ -50,6 +50,7 @@ CATALOGUE: dict[str, tuple[str | None, str]] = {
     "NO_ANSWER": (None, "A question is still unanswered. Resume it by its id."),
     "SETUP_FAILED": (None, "A host's settings cannot be changed, or a check of them failed."),
     "FILE_ERROR": (None, "A file or standard output cannot be read or written."),
+    "LOCK_TIMEOUT": (None, "Another program holds the lock on a file for too long."),
     "INVALID_USAGE": (None, "The command line is wrong."),
     "INTERRUPTED": (None, "The command was interrupted."),
 }

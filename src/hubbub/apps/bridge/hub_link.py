@@ -1,0 +1,73 @@
+"""One connection of a bridge. When it breaks, the engine makes another."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any, TypeVar
+
+from hubbub.apps.bridge.process import Job
+from hubbub.client.blocking import Client
+from hubbub.client.connection import Connection
+from hubbub.client.operations import streams
+from hubbub.client.operations.common import waiting
+from hubbub.client.results import Event
+from hubbub.client.session import Session
+from hubbub.protocol.errors import HubbubError
+
+if TYPE_CHECKING:
+    from hubbub.client.request import Frame, Steps
+
+T = TypeVar("T")
+PAGE = 200
+
+
+class _Session(Session):
+    is_first = True
+
+    @property
+    def may_start(self) -> str:
+        return "any" if self.is_first else "crashed"
+
+    def link_broke(self, cause: Exception) -> HubbubError:
+        # The next hub may be a wiped one, to which the ids in hand mean other messages.
+        return HubbubError("CONNECTION_LOST", f"The connection to the hub broke: {cause}.")
+
+
+class HubLink(Client):
+    def __init__(self, job: Job, is_first: bool) -> None:
+        guest = job.is_remote
+        home = None if job.url else job.home
+        self._session = session = _Session(job.name, not guest, guest, home, job.url, job.timeout)
+        session.is_first = is_first
+        self._connection = Connection(session)
+        if job.layout == "daemon":
+            streams.subscribe(session)
+
+    def call(self, frame_type: str, wait: float = 0, **fields: Any) -> Frame:
+        """Return the hub's reply as it came, because the files hold frames."""
+
+        def steps() -> Steps[Frame]:
+            frame = {"type": frame_type, **fields}
+            return (yield waiting(self._session, frame, time.monotonic() + wait))
+
+        return patiently(lambda: self._connection.run(steps()))
+
+    def next_event(self, wait: float) -> Event | None:
+        return self._connection.run(streams.next_event(self._session, wait))
+
+    @property
+    def has_events(self) -> bool:
+        return bool(self._session.events)
+
+
+def patiently(request: Callable[[], T]) -> T:
+    """Wait out the hub's limit on frames a second."""
+    while True:
+        try:
+            return request()
+        except HubbubError as error:
+            seconds = error.details.get("retry_after")
+            if error.code != "RATE_LIMITED":
+                raise
+            time.sleep(min(max(seconds, 0.01), 5) if isinstance(seconds, (int, float)) else 1)
