@@ -27,7 +27,7 @@ class ZeroMQLink:
         self._socket.setsockopt(zmq.RECONNECT_IVL, _NEVER_MS)
         self._socket.setsockopt(zmq.RCVHWM, WAITING_FRAMES)
         # By default the address has the descriptor in it, which the next socket may get too soon.
-        self._monitor = self._socket.get_monitor_socket(
+        self._monitor: zmq.Socket[bytes] = self._socket.get_monitor_socket(
             zmq.EVENT_HANDSHAKE_SUCCEEDED | zmq.EVENT_DISCONNECTED | zmq.EVENT_CONNECT_RETRIED,
             f"inproc://hubbub-{id(self)}-{time.monotonic_ns()}",
         )
