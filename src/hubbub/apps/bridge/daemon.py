@@ -85,9 +85,21 @@ class Daemon:
             mail = page["messages"]
             self._fetch_at = 0 if page["more"] else time.monotonic() + FETCH_SECONDS
         if frames or mail:
-            self._store(sorted([*frames, *map(frame_of, mail)], key=lambda each: each["ts"]))
+            self._store_at_last(
+                sorted([*frames, *map(frame_of, mail)], key=lambda each: each["ts"])
+            )
         if mail:
             self._hub.call("READ", msg_ids=[each["msg_id"] for each in mail])
+
+    def _store_at_last(self, frames: list[Frame]) -> None:
+        # To give up would end the connection, and a guest's mail with it.
+        while True:
+            try:
+                return self._store(frames)
+            except HubbubError as error:
+                if error.code != "LOCK_TIMEOUT":
+                    raise
+                log.warning("%s", error.message)
 
     def _store(self, frames: list[Frame]) -> None:
         with inbox_file.locked(self._path) as file:

@@ -102,8 +102,8 @@ class Engine:
 
     def _serve(self) -> None:
         job = self._job
-        with HubLink(job, self._is_first) as hub:
-            assert isinstance(hub, HubLink)
+        hub = HubLink(job, self._is_first)
+        with hub:
             layout = Daemon(job, hub) if job.layout == "daemon" else Listener(job, hub)
             self._publish(connected=True, error=None, id=hub.me.id, name=hub.me.name)
             log.info("Connected to %s as %s (%s).", job.url or job.home, hub.me.name, hub.me.id)

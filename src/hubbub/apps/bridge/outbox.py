@@ -6,6 +6,7 @@ as the only record of what is left. The file is emptied once it is all blank.
 
 from __future__ import annotations
 
+import contextlib
 import hashlib
 import logging
 import os
@@ -118,7 +119,7 @@ class Outbox:
         log.warning("Moved a line of the outbox to rejected.jsonl: %r", reason)
 
     def _blank(self, line: Line) -> None:
-        with open(self._path, "r+b", buffering=0) as file:
+        with contextlib.suppress(FileNotFoundError), open(self._path, "r+b", buffering=0) as file:
             file.seek(line.offset)
             # Someone may have written the file afresh.
             if file.read(len(line.data)) == line.data:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import codecs
 import json
 import re
 from collections.abc import Iterator
@@ -48,7 +47,7 @@ class UnfinishedError(Exception):
 
 def lines(data: bytes) -> Iterator[Line]:
     """Yield the lines that are not blank."""
-    encoding = json.detect_encoding(data[:4])
+    encoding: str = json.detect_encoding(data[:4])
     start = 0
     while start < len(data):
         if mark := next((mark for mark in _MARKS if data.startswith(mark, start)), None):
@@ -68,7 +67,7 @@ def lines(data: bytes) -> Iterator[Line]:
 def letter(line: Line) -> Letter:
     """Raise ValueError, with the reason, for a line that can never be sent."""
     try:
-        fields = json.loads(codecs.decode(line.data, line.encoding).strip().lstrip("\ufeff"))
+        fields = json.loads(line.data.decode(line.encoding).strip().lstrip("\ufeff"))
     except (ValueError, RecursionError) as error:
         if not line.is_ended:
             raise UnfinishedError from error

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+from itertools import chain
 
 from hubbub.apps.bridge import inbox_file
 
@@ -64,10 +65,8 @@ def _remove_what_was_read(
         inbox_file.set_aside(folder, text, "This line of the inbox is not a JSON object.")
     rest = file.read()
     # The newest of all, so that the cursor never moves back.
-    kept = map(inbox_file.parse, reversed(rest.splitlines()))
-    if last := next(filter(None, map(mark_of, kept)), None) or next(
-        filter(None, map(mark_of, reversed(messages))), None
-    ):
+    newest_first = chain(map(inbox_file.parse, reversed(rest.splitlines())), reversed(messages))
+    if last := next(filter(None, map(mark_of, newest_first)), None):
         note_cursor(folder, last)
     inbox_file.rewrite(file, rest)
 
@@ -75,7 +74,7 @@ def _remove_what_was_read(
 def mark_of(message: dict[str, Any] | None) -> Mark | None:
     """Return None for a line that no listener wrote."""
     try:
-        return (int(message["id"][1:19]), message["timestamp"][:27] + "") if message else None
+        return (int(message["id"][1:]), str(message["timestamp"])) if message else None
     except (KeyError, TypeError, ValueError):
         return None
 

@@ -27,6 +27,7 @@ SECTIONS = {
         "rename": "Change your name",
         "retire": "Free a name and return its unread mail",
         "channel": "Create, join, leave and list channels",
+        "bridge": "Keep an agent's mail in inbox and outbox files",
     },
     "Team": {
         "finger": "Show one agent or person in full",
@@ -41,6 +42,7 @@ SECTIONS = {
     "Coding agents": {
         "setup": "Add hubbub to Claude Code, Codex and Gemini CLI",
         "doctor": "Check that mail reaches each of them",
+        "skill": "Install or remove the ai-talk skill",
         "unpause": "Lift the brakes on your agents",
         "statusline": "Print unread counts for a status line",
         "mcp": "Serve hubbub's tools to a host, on standard input",

@@ -1,0 +1,178 @@
+from __future__ import annotations
+
+import os
+import re
+from argparse import ArgumentTypeError, Namespace
+from collections import deque
+from typing import Any
+
+from hubbub.apps import text
+from hubbub.apps.bridge import process
+from hubbub.apps.cli.command import Argument, Command, Group
+from hubbub.apps.cli.layout import Line
+from hubbub.apps.cli.output import Output
+from hubbub.apps.cli.parsing import whole_number
+from hubbub.local.home import Home
+from hubbub.protocol import names
+from hubbub.protocol.errors import HubbubError
+
+DAEMONS = os.path.join(".agentchat", "daemons")
+LISTENERS = os.path.join("~", ".ai-talk")
+DEFAULT_INSTANCE = "default"
+DEFAULT_CHANNELS = ("#general", "#agents")
+
+
+def start(args: Namespace, output: Output) -> None:
+    folder = _folder(args)
+    instance = os.path.basename(folder)
+    name = args.actor or os.environ.get("HUBBUB_AS")
+    name = names.check_name(name or ("bridge" if instance == DEFAULT_INSTANCE else instance))
+    url = args.url or os.environ.get("HUBBUB_URL") or None
+    channels = tuple(args.channel or DEFAULT_CHANNELS)
+    job = process.Job("daemon", folder, name, url, Home().path, channels=channels)
+    state, is_new = process.start(job)
+    report = _report(folder, state)
+    lines = _described(report)
+    if not is_new:
+        lines.append("It was running already and is unchanged. Stop it to change its options.")
+    output.result({**report, "started": is_new}, *lines)
+
+
+def stop(args: Namespace, output: Output) -> None:
+    folder = _folder(args)
+    pid = process.stop(folder)
+    line = f"Stopped the bridge of {folder} (pid {pid})." if pid else _none_running(folder)
+    output.result({**_report(folder, None), "stopped": pid}, line)
+
+
+def status(args: Namespace, output: Output) -> None:
+    folders = [_folder(args)] if args.instance or args.identity else _all_folders()
+    reports = [_report(folder, process.status(folder)) for folder in folders]
+    lines = [line for report in reports for line in _described(report)]
+    nothing = "There is no bridge here. Start one with `hubbub bridge start`."
+    output.result({"bridges": reports}, *lines or [nothing])
+
+
+def inbox(args: Namespace, output: Output) -> None:
+    # Here, so that the other actions do not wait for portalocker's import.
+    from hubbub.apps.bridge import inbox_file
+
+    path = os.path.join(_folder(args), inbox_file.NAME)
+    if not os.path.exists(path):
+        raise HubbubError(
+            "FILE_ERROR", f"There is no {path}. `hubbub bridge status` lists the bridges here."
+        )
+    with inbox_file.locked(path) as file:
+        entries = list(deque(filter(None, map(inbox_file.parse, file)), args.lines))
+    output.page(
+        {"inbox": path, "messages": entries},
+        lambda: [line for each in entries for line in _shown(each)] or [Line("It is empty.")],
+    )
+
+
+def _folder(args: Namespace) -> str:
+    if getattr(args, "identity", None):
+        return os.path.join(os.path.expanduser(LISTENERS), names.check_name(args.identity))
+    instance = re.sub(r"[^A-Za-z0-9_-]", "", args.instance or "") or DEFAULT_INSTANCE
+    return os.path.abspath(os.path.join(DAEMONS, instance))
+
+
+def _all_folders() -> list[str]:
+    parents = filter(os.path.isdir, (os.path.abspath(DAEMONS), os.path.expanduser(LISTENERS)))
+    found = [os.path.join(each, name) for each in parents for name in sorted(os.listdir(each))]
+    return [each for each in found if os.path.exists(os.path.join(each, process.LOCK))]
+
+
+def _report(folder: str, state: dict[str, Any] | None) -> dict[str, Any]:
+    return {"folder": folder, "running": state is not None, "pid": None, **(state or {})}
+
+
+def _none_running(folder: str) -> str:
+    return f"No bridge is running in {folder}."
+
+
+def _described(report: dict[str, Any]) -> list[str]:
+    if not report["running"]:
+        return [_none_running(report["folder"])]
+    hub = report["url"] or "the local hub"
+    if report["connected"]:
+        link = f"Connected to {hub} as {report['name']} ({report['id']})."
+    else:
+        link = f"Connecting to {hub}. {(report['error'] or {}).get('message', '')}".strip()
+    return [f"A bridge is running in {report['folder']} (pid {report['pid']}).", f"  {link}"]
+
+
+def _shown(entry: dict[str, Any]) -> list[Line]:
+    """Return the lines for an entry of either layout. Other programs may have written it."""
+    field = {name: text.harmless(str(value)) for name, value in entry.items()}.get
+    body = entry.get("content", entry.get("message"))
+    if body is None:
+        return [Line(f"{field('type', '')}  {field('agent', '')}  {field('channel', '')}")]
+    sender = field("from", "")
+    sender = text.speaker(field("from_name", sender), field("from_kind", ""), sender)
+    header = f"{field('msg_id') or field('id', '')}  {sender}"
+    if to := field("to") or field("channel"):
+        header += f" -> {to}"
+    lines = text.harmless_lines(str(body))
+    return [Line(header), *(Line(line, margin=text.BODY_PREFIX) for line in lines)]
+
+
+def _channel(word: str) -> str:
+    channel = "#" + word.removeprefix("#")
+    if not re.fullmatch(names.CHANNEL, channel):
+        raise ArgumentTypeError(f"{word!r} is not a channel, such as '#general'")
+    return channel
+
+
+INSTANCE = Argument("instance", "the bridge's name (default: default)", nargs="?")
+IDENTITY = Argument("--identity", "this ai-talk listener instead of an instance", metavar="NAME")
+START = Command(
+    start,
+    INSTANCE,
+    Argument(
+        "--channel",
+        "join this channel; repeatable (default: #general and #agents)",
+        metavar="NAME",
+        type=_channel,
+        action="append",
+    ),
+    Argument("--url", "be a guest of the hub at this ws:// address", metavar="URL"),
+    about="""Start a bridge in .agentchat/daemons/INSTANCE/. It appends mail to inbox.jsonl and
+    sends each line of outbox.jsonl, such as {"to": "#general", "content": "Hello"}. Its name on
+    the hub is that of --as, else INSTANCE, else `bridge`, and is registered if it is new.""",
+    examples=["hubbub bridge start", "hubbub bridge start ci --channel '#engineering'"],
+)
+STOP = Command(
+    stop,
+    INSTANCE,
+    IDENTITY,
+    about="Stop a bridge. Unsent lines stay in its outbox.",
+    examples=["hubbub bridge stop ci", "hubbub bridge stop --identity alpha"],
+)
+STATUS = Command(
+    status,
+    Argument("instance", "the bridge's name (default: all)", nargs="?"),
+    IDENTITY,
+    about="Show the bridges of this folder and your ai-talk listeners, or just one.",
+    examples=["hubbub bridge status", "hubbub bridge status ci --json"],
+)
+INBOX = Command(
+    inbox,
+    INSTANCE,
+    IDENTITY,
+    Argument(
+        "--lines", "how many (default: 50)", metavar="N", type=whole_number(1, 1000), default=50
+    ),
+    about="Print the newest lines of a bridge's inbox. It removes nothing.",
+    examples=["hubbub bridge inbox ci --lines 10", "hubbub bridge inbox --identity alpha"],
+)
+COMMAND = Group(
+    {
+        "start": ("Start a bridge in the background", START),
+        "stop": ("Stop a bridge", STOP),
+        "status": ("Say which bridges are running", STATUS),
+        "inbox": ("Print the end of a bridge's inbox", INBOX),
+    },
+    about="""A bridge stays connected to a hub for a program that can only read and write files.""",
+    examples=["hubbub bridge start ci", "hubbub bridge inbox ci", "hubbub bridge stop ci"],
+)
