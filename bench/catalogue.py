@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from bench import commands, hooks, load, mcp_server, resting, talk
+from bench import ai_talk, commands, hooks, load, mcp_server, resting, talk
 from bench.figures import Figure, Reading, Target
 from bench.rig import Rig
 
@@ -80,6 +80,16 @@ BENCHMARKS = {
         talk.measure,
         "",
         [Figure("ms", "Enter to the other screen, ms", Target("<=", 50, of_ratio=False))],
+    ),
+    "inbox": Benchmark(
+        ai_talk.measure_delivery,
+        "",
+        [Figure("ms", "send to the inbox file, ms", Target("<=", 20, of_ratio=False))],
+    ),
+    "scripts": Benchmark(
+        ai_talk.measure_scripts,
+        "imports alone",
+        [Figure(script, f"{script}.py, ms", Target("<=", 1.5)) for script in ai_talk.IMPORTS],
     ),
     "resting": Benchmark(
         resting.measure,

@@ -1,0 +1,83 @@
+from __future__ import annotations
+
+import os
+from argparse import Namespace
+from collections.abc import Callable
+
+from hubbub.apps.ai_talk import skill
+from hubbub.apps.cli.command import Argument, Command, Group, UsageError
+from hubbub.apps.cli.output import Output, warn
+from hubbub.apps.setup import launcher, places
+from hubbub.protocol.errors import HubbubError
+
+
+def install(args: Namespace, output: Output) -> None:
+    folders = _folders(args)
+    for change in (skill.check_ours, skill.install):
+        _apply(change, folders)
+    if launcher.is_temporary():
+        warn("this hubbub is in a cache, and the scripts end with it. Use `uv tool install`.")
+    lines = [f"Installed the ai-talk skill in {places.shortened(each)}." for each in folders]
+    output.result({"installed": folders}, *lines)
+
+
+def remove(args: Namespace, output: Output) -> None:
+    folders = _folders(args)
+    _apply(skill.check_ours, folders)
+    removed = _apply(skill.remove, folders)
+    lines = [f"Removed the ai-talk skill from {places.shortened(each)}." for each in removed]
+    output.result({"removed": removed}, *lines or ["The ai-talk skill is not installed."])
+
+
+def _folders(args: Namespace) -> list[str]:
+    if args.dir is not None:
+        if args.host or not args.dir:
+            raise UsageError("Give --dir a folder, or give --host, but not both.")
+        parents = [os.path.abspath(os.path.expanduser(args.dir))]
+    else:
+        try:
+            parents = [skill.skills_folder(place) for place in places.choose(args.host)]
+        except HubbubError as error:
+            advice = "Found no coding host. Name one with --host, or a skills folder with --dir."
+            raise HubbubError(error.code, advice) from error
+    return [os.path.join(parent, skill.NAME) for parent in parents]
+
+
+def _apply(change: Callable[[str], object], folders: list[str]) -> list[str]:
+    """Return the folders for which `change` returned something true."""
+    try:
+        return [folder for folder in folders if change(folder)]
+    except OSError as error:
+        raise HubbubError(
+            "FILE_ERROR", f"Cannot use {error.filename}: {error.strerror}. Fix that, or use --dir."
+        ) from error
+
+
+OPTIONS = (
+    Argument(
+        "--host",
+        "only this host; repeatable (default: each one found)",
+        choices=tuple(places.PLACES),
+        action="append",
+        default=[],
+    ),
+    Argument("--dir", "a skills folder to use instead of a host's", metavar="DIR"),
+)
+INSTALL = Command(
+    install,
+    *OPTIONS,
+    about="""Write SKILL.md and the five scripts to ai-talk/ in a host's skills folder. The scripts
+    run this copy of hubbub, so install them again if it moves.""",
+    examples=["hubbub skill install", "hubbub skill install --dir .claude/skills"],
+)
+REMOVE = Command(
+    remove,
+    *OPTIONS,
+    about="Remove the files that `hubbub skill install` wrote. Mail and ~/.ai-talk stay.",
+    examples=["hubbub skill remove", "hubbub skill remove --host codex"],
+)
+COMMAND = Group(
+    {"install": ("Install the ai-talk skill", INSTALL), "remove": ("Remove it", REMOVE)},
+    about="Give a coding agent the ai-talk skill: five scripts, with which it needs no MCP tools.",
+    examples=["hubbub skill install", "hubbub skill remove"],
+)
