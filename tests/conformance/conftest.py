@@ -8,6 +8,8 @@ from tests.conformance.doors import DOORS, Door
 from tests.support.environment import bare_environment
 from tests.support.hubs import Hub
 
+UNLIMITED = {"limits.rate": "off", "limits.undelivered": 10_000}
+
 
 def pytest_configure(config):
     config.addinivalue_line("markers", "needs(feature): only for the doors with this feature")
@@ -28,7 +30,7 @@ def watched_hub(folder):
     log = folder / "stderr"
     with log.open("a") as writing, log.open(errors="replace") as reading:
         with Hub(folder / "hub", bare_environment(folder), writing) as hub:
-            hub.start().configure({"limits.rate": "off"})
+            hub.start().configure(UNLIMITED)
             yield hub, reading
         assert_no_fault(reading)
 
@@ -56,7 +58,7 @@ def open_hub(request, scratch):
         yield hub
         hub.disconnect_peers()
         if not hub.running:
-            hub.start().configure({"limits.rate": "off"})
+            hub.start().configure(UNLIMITED)
             pytest.fail(f"this test ended the hub\n{log.read()}")
         assert_no_fault(log)
 

@@ -20,8 +20,13 @@ class Row:
     #   owners      people log in here, and own scripts
     #   management  it takes the HUB frames
     #   network     it does not take them, and holds no name without a key
-    #   lines       it skips an oversized frame and goes on
+    #   skipping    it skips an oversized frame and goes on
+    #   lines       a frame is a line
+    #   visitors    a guest can log in
+    #   sweeps      it runs the long tables of requests, which test code that all doors share
     features: frozenset
+    # The refusal of a name that is not legal.
+    bad_name: str = "INVALID_NAME"
 
 
 DOORS = [
@@ -29,9 +34,21 @@ DOORS = [
         "local",
         Hub.local,
         {"kind": "script", "register": True, "login": "alice"},
-        frozenset({"names", "owners", "management", "lines"}),
+        frozenset({"names", "owners", "management", "skipping", "lines", "visitors", "sweeps"}),
     ),
-    Row("websocket", Hub.websocket, {"kind": "guest"}, frozenset({"guests", "network"})),
+    Row(
+        "websocket",
+        Hub.websocket,
+        {"kind": "guest"},
+        frozenset({"guests", "network", "visitors", "sweeps"}),
+    ),
+    Row(
+        "zeromq",
+        Hub.zeromq,
+        {"kind": "script", "register": True},
+        frozenset({"names", "skipping"}),
+        "INVALID_IDENTITY",
+    ),
 ]
 
 _numbers = itertools.count(1)

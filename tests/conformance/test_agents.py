@@ -101,8 +101,8 @@ def test_a_rename_keeps_the_id_and_the_mail(alpha, beta):
 
 
 @pytest.mark.parametrize("nick", ["Server", "root", "deadbeef"])
-def test_a_rename_to_a_reserved_or_id_shaped_name_is_refused(alpha, nick):
-    alpha.refused("INVALID_NAME", "SET_NICK", nick=nick)
+def test_a_rename_to_a_reserved_or_id_shaped_name_is_refused(door, alpha, nick):
+    alpha.refused(door.row.bad_name, "SET_NICK", nick=nick)
     assert who(alpha)[alpha.id]["name"] == alpha.name
 
 

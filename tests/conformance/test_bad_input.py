@@ -134,6 +134,7 @@ def test_a_json_body_nests_at_most_200_deep(alpha, beta):
 
 
 @pytest.mark.parametrize("type", WITH_FIELDS)
+@pytest.mark.needs("sweeps")
 def test_a_field_of_the_wrong_type_is_refused(door, alpha, examples, type):
     for name, good in examples[type].items():
         for wrong in ONE_OF_EACH_TYPE:
@@ -146,6 +147,7 @@ def test_a_field_of_the_wrong_type_is_refused(door, alpha, examples, type):
 
 
 @pytest.mark.parametrize("type", WITH_FIELDS)
+@pytest.mark.needs("sweeps")
 def test_null_or_absent_fields_and_odd_strings_never_break_the_hub(door, alpha, examples, type):
     example = examples[type]
     attempts = [{k: v for k, v in example.items() if k != absent} for absent in example]
@@ -203,7 +205,7 @@ def oversized(size):
     return b'{"type":"PING","padding":"%s"}' % (b"x" * size)
 
 
-@pytest.mark.needs("lines")
+@pytest.mark.needs("skipping")
 def test_an_oversized_line_is_refused_and_the_connection_goes_on(alpha):
     alpha.write(oversized(21 << 20), {"type": "PING"})
     assert_fields(alpha.receive(), type="ERROR", code="MESSAGE_TOO_LARGE")

@@ -18,12 +18,14 @@ def test_welcome_describes_the_agent_and_the_hub(door):
     assert abs(welcome["ts"] / 1000 - time.time()) < 3600
 
 
+@pytest.mark.needs("visitors")
 def test_a_login_without_a_kind_is_a_guest(door):
     guest = door.connect().identify("visitor")
     assert guest.welcome["kind"] == "guest"
     assert re.fullmatch(r"@[a-z0-9]{8}", guest.id)
 
 
+@pytest.mark.needs("visitors")
 def test_a_newer_client_learns_the_hubs_revision(door):
     welcome = door.connect().call("IDENTIFY", name="visitor", native=999)
     assert welcome["native"] == door.hub.status()["native"]
@@ -36,6 +38,7 @@ def test_ping_and_the_channel_list_need_no_login(door):
 
 
 @pytest.mark.parametrize("type", sorted(set(REQUESTS) - {"IDENTIFY", "PING", "LIST_CHANNELS"}))
+@pytest.mark.needs("sweeps")
 def test_every_other_request_needs_a_login(door, type):
     peer = door.connect()
     reply = peer.request(type, **REQUESTS[type])
@@ -51,6 +54,7 @@ def test_a_second_identify_is_refused_and_changes_nothing(alpha, beta):
     assert beta.show(alpha.send(beta, "still me"))["from"] == alpha.id
 
 
+@pytest.mark.needs("visitors")
 def test_a_key_is_not_allowed_and_the_connection_can_try_again(door):
     peer = door.connect()
     peer.refused("NOT_ALLOWED", "IDENTIFY", name="keyed", native=1, pubkey="-----BEGIN" + "x" * 99)
@@ -59,13 +63,13 @@ def test_a_key_is_not_allowed_and_the_connection_can_try_again(door):
 
 @pytest.mark.parametrize("name", ["server", "Admin", "hubbub", "deadbeef", "0123456789abcdef"])
 def test_reserved_and_id_shaped_names_are_refused(door, name):
-    door.connect().refused("INVALID_NAME", "IDENTIFY", name=name, native=1, **door.row.login)
+    door.connect().refused(door.row.bad_name, "IDENTIFY", name=name, native=1, **door.row.login)
 
 
 @pytest.mark.parametrize("name", ["", "a b", "a\n", "\u00e9", "a" * 33, "#a"])
 def test_illegal_names_are_refused(door, name):
     reply = door.connect().request("IDENTIFY", name=name, native=1, **door.row.login)
-    assert reply.get("code") in ("INVALID_NAME", "INVALID_MSG"), reply
+    assert reply.get("code") in (door.row.bad_name, "INVALID_MSG"), reply
 
 
 @pytest.mark.parametrize("kind", ["hub", "wizard"])

@@ -11,13 +11,30 @@ from hubbub.hub.doors.zeromq.requests import Options
 from hubbub.protocol import codec
 from hubbub.protocol.codec import Frame
 from hubbub.protocol.errors import HubbubError
-from hubbub.protocol.frames import Identify, Inbox, Join, Leave, Message, Read, Request
+from hubbub.protocol.frames import (
+    CreateChannel,
+    Identify,
+    Inbox,
+    Join,
+    Leave,
+    Message,
+    Read,
+    Request,
+)
 from hubbub.protocol.version import REVISION
 
 if TYPE_CHECKING:
     from hubbub.hub.doors.zeromq.peer import Peer
 
-_STATUSES: dict[type[Request], str] = {Join: "joined", Leave: "left", Read: "read"}
+_STATUSES: dict[type[Request], str] = {
+    CreateChannel: "created",
+    Join: "joined",
+    Leave: "left",
+    Read: "read",
+}
+_WALL = "#wall:"
+# The `rid` of a request that the client did not make, and so gets no answer to.
+_UNASKED = "door"
 
 
 class Identity(Connection):
@@ -57,6 +74,8 @@ class Identity(Connection):
 
     def reply(self, command: Command, frame: Frame) -> None:
         request = command.request
+        if request.rid == _UNASKED:
+            return
         if type(request) is Identify:
             self._address = frame["agent_id"]
             self.registered(self._options)
@@ -72,8 +91,8 @@ class Identity(Connection):
     def refuse(self, request: Request, error: HubbubError) -> None:
         if type(request) is Inbox:
             self._busy = False
-            return
-        self._peer.say_error(self.name.encode(), error)
+        elif request.rid != _UNASKED:
+            self._peer.say_error(self.name.encode(), error)
         if type(request) is Identify:
             self.end()
 
@@ -122,11 +141,16 @@ class Identity(Connection):
                 text = message.content.encode(errors="backslashreplace")
                 self._say(self._sender(message), b"message", text)
         self._newest = messages[-1].msg_id
-        newest = {} if self._options.envelopes else {each.to: each.msg_id for each in messages}
+        consumed = [] if self._options.envelopes else messages
+        newest = {each.to: each.msg_id for each in consumed if not each.to.startswith(_WALL)}
+        # Consumed finds a channel by its address, and the address of a wall is only a title.
+        walls = [each.msg_id for each in consumed if each.to.startswith(_WALL)]
 
         def arrived() -> None:
-            for address, identifier in newest.items():
-                self.hub.submit(Command(self.number, Consumed({address: identifier})))
+            if newest:
+                self.hub.submit(Command(self.number, Consumed(newest)))
+            if walls:
+                self.hub.submit(Command(self.number, Read(walls, rid=_UNASKED), door=ZEROMQ))
             self._next_page(more)
 
         self._peer.on_arrival(arrived)

@@ -166,7 +166,7 @@ class Peer(Connection):
             return None
         if len(self.identities) >= NAMES_PER_CONNECTION:
             raise HubbubError(
-                "NOT_ALLOWED",
+                "LIMIT_REACHED",
                 f"A connection holds at most {NAMES_PER_CONNECTION} names. Open another.",
                 {"limit": NAMES_PER_CONNECTION},
             )

@@ -5,13 +5,14 @@ import msgspec
 from hubbub.hub.doors.zeromq.zmtp import FRAMES, Multipart
 from hubbub.protocol import codec, limits
 from hubbub.protocol.errors import HubbubError
-from hubbub.protocol.frames import Join, Leave, Read, Request, Send
+from hubbub.protocol.frames import CreateChannel, Join, Leave, Read, Request, Send
 
 LABEL_BYTES = 100
 BROADCAST = "*"
-TYPES = ("register", "message", "mail", "receipt", "join", "leave", "ack", "native")
+TYPES = ("register", "message", "mail", "receipt", "create", "join", "leave", "ack", "native")
 _FRAME_NAMES = ("destination", "source", "type", "payload")
-_DECODER = codec.Decoder((Send, Read, Join, Leave))
+_DECODER = codec.Decoder((Send, Read, CreateChannel, Join, Leave))
+_CHANNEL_REQUESTS = {"create": "CREATE_CHANNEL", "join": "JOIN", "leave": "LEAVE"}
 
 
 class Options(msgspec.Struct, frozen=True):
@@ -65,15 +66,15 @@ def options(payload: str) -> Options:
 
 
 def request(destination: str, kind: str, payload: str) -> Request:
-    if kind in ("join", "leave"):
-        return _checked({"type": kind.upper(), "channel": destination})
+    if kind in _CHANNEL_REQUESTS:
+        return _checked({"type": _CHANNEL_REQUESTS[kind], "channel": destination})
     if kind == "receipt":
         return _checked({"type": "READ", "msg_ids": _object(payload).get("msg_ids")})
     to, everyone = destination or None, destination == BROADCAST
     if kind == "message":
         return Send(payload, wall="hub") if everyone else Send(payload, to)
     address = {"wall": "hub"} if everyone else {"to": to}
-    return _checked({**_object(payload), **address, "type": "MSG"})
+    return _checked({**_object(payload), **address, "type": "MSG", "rid": None})
 
 
 def _checked(frame: codec.Frame) -> Request:
