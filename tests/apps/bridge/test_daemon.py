@@ -103,9 +103,10 @@ def test_a_crash_after_the_acknowledgement_sends_no_second_copy(
     connect, folder, sender, monkeypatch
 ):
     append(folder, line("once"))
-    with monkeypatch.context() as patch, pytest.raises(ZeroDivisionError):
+    with monkeypatch.context() as patch:
         patch.setattr(Outbox, "_blank", lambda *_: 1 / 0)
-        connect(Daemon).step()
+        with pytest.raises(ZeroDivisionError):
+            connect(Daemon).step()
     connect(Daemon).step()
     assert (bodies(sender), (folder / "outbox.jsonl").read_text()) == (["once"], "")
 
@@ -136,7 +137,8 @@ def test_a_guest_waits_out_the_rate_limit(connect, folder, hub, sender):
 
 def test_pauses_double_up_to_their_cap():
     pauses = list(itertools.islice(engine.pauses(60), 30))
-    assert pauses[0] < 0.1 and 45 <= min(pauses[12:]) <= max(pauses) <= 60
+    assert pauses[0] < 0.1
+    assert 45 <= min(pauses[12:]) <= max(pauses) <= 60
 
 
 def test_plain_appends_go_once_across_a_kill(ok, scratch, sender):

@@ -171,7 +171,8 @@ def test_kills_neither_lose_nor_repeat(folder, endpoint, hub):
                     client.send("alpha", str(len(sent)))
                     sent.append(str(len(sent)))
                 except HubbubError as error:
-                    assert error.code == "MAILBOX_FULL"
+                    if error.code != "MAILBOX_FULL":
+                        raise
                     time.sleep(0.01)
 
     def clear():
@@ -184,7 +185,7 @@ def test_kills_neither_lose_nor_repeat(folder, endpoint, hub):
         try:
             for victim in ("listener", "hub", "listener", "listener"):
                 goal = len(read) + chance.randrange(20, 150)
-                eventually(lambda goal=goal: len(read) > goal)
+                eventually(lambda goal=goal: len(read) > goal or any(x.done() for x in loops))
                 ended = pid if victim == "listener" else Hub(hub.home).status()["pid"]
                 os.kill(ended, signal.SIGKILL)
                 eventually(lambda ended=ended: has_ended(ended))

@@ -105,13 +105,17 @@ def status(folder: str) -> dict[str, Any] | None:
     if not os.path.exists(lock):
         return None
     with _using(folder), gate(folder):
-        if not platform.is_locked(lock):
-            # What a killed bridge left.
-            remove_traces(folder)
-            return None
-        with open(os.path.join(folder, STATE), "rb") as file:
-            state: dict[str, Any] = json.load(file)
-    return state
+        deadline = time.monotonic() + STOP_SECONDS
+        while platform.is_locked(lock):
+            with open(os.path.join(folder, STATE), "rb") as file:
+                state: dict[str, Any] = json.load(file)
+            # A killed process loses its command line at once, but its lock with its last thread.
+            holder = platform.find_process(state["pid"])
+            if holder is None or holder.program or time.monotonic() >= deadline:
+                return state
+            time.sleep(POLL_SECONDS)
+        remove_traces(folder)
+    return None
 
 
 def running_pid(folder: str) -> int | None:
