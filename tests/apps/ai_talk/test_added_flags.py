@@ -1,0 +1,56 @@
+"""Receipts, types, threads, broadcast, channels and IPC."""
+
+import base64
+import threading
+
+SEND = "send --from alpha --to beta"
+
+
+def test_receipts_threads_and_types(pair, tmp_path):
+    sent = pair(f"{SEND} --type json --message '[1, 2]' --wait-for delivered")
+    assert (sent["state"], sent["timed_out"]) == ("delivered", False)
+    receipt = f"send --from alpha --receipt {sent['id']}"
+    assert pair(f"{receipt} --wait-for read --timeout 1")["timed_out"] is True
+    [question] = pair.take("beta")
+    assert (question["message"], question["type"]) == ("[1, 2]", "json")
+    assert pair(f"{receipt} --wait-for read")["state"] == "read"
+
+    file = tmp_path / "bytes"
+    file.write_bytes(bytes(range(256)))
+    pair(f"send --from beta --reply-to {sent['id']} --type binary --message-file", file)
+    [answer] = pair.take("alpha")
+    assert base64.b64decode(answer["message"]) == file.read_bytes()
+    assert (answer["reply_to"], answer["thread"]) == (sent["id"], sent["id"])
+    assert pair(receipt)["state"] == "answered"
+
+
+def test_waiting_ends_when_the_state_is_reached(hub, pair):
+    bob = hub.script("bob")
+    reader = threading.Thread(target=lambda: bob.read(bob.inbox(wait=30)[0]["msg_id"]))
+    reader.start()
+    sent = pair("send --from alpha --to bob --message hi --wait-for read --timeout 30")
+    reader.join()
+    assert (sent["state"], sent["timed_out"]) == ("read", False)
+
+
+def test_channels_and_broadcast(pair):
+    for name in ("alpha", "beta"):
+        assert pair(f"register --identity {name} --join team")["channels"] == ["#team"]
+    assert {"name": "#team", "members": 2} in pair("discover --channels")["channels"]
+    pair("send --from alpha --to '#team' --message members")
+    assert [(m["channel"], m["message"]) for m in pair.take("beta")] == [("#team", "members")]
+    assert pair("register --identity beta --leave '#team'")["channels"] == []
+    pair("send --from alpha --to '#team' --message unheard")
+    assert pair("send --from alpha --broadcast --message everyone")["to"] == "*"
+    assert [message["message"] for message in pair.take("beta")] == ["everyone"]
+
+
+def test_ipc(scripts):
+    scripts.fails("HUB_NOT_RUNNING", "discover --ipc")
+    assert scripts("hub start --ipc")["endpoint"] == f"ipc://{scripts.root}/hub-ipc.sock"
+    scripts("register --identity alpha --ipc")
+    scripts("send --from alpha --to alpha --message hi --ipc")
+    assert [message["message"] for message in scripts.take("alpha")] == ["hi"]
+    assert scripts("hub status")["status"] == "not_running"
+    assert scripts("register --identity alpha --stop")["status"] == "stopped"
+    assert scripts("hub stop --ipc")["status"] == "stopped"
