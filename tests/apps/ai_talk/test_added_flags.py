@@ -10,7 +10,7 @@ def test_receipts_threads_and_types(pair, tmp_path):
     sent = pair(f"{SEND} --type json --message '[1, 2]' --wait-for delivered")
     assert (sent["state"], sent["timed_out"]) == ("delivered", False)
     receipt = f"send --from alpha --receipt {sent['id']}"
-    assert pair(f"{receipt} --wait-for read --timeout 1")["timed_out"] is True
+    assert pair(f"{receipt} --wait-for read --timeout 2")["timed_out"] is True
     [question] = pair.take("beta")
     assert (question["message"], question["type"]) == ("[1, 2]", "json")
     assert pair(f"{receipt} --wait-for read")["state"] == "read"

@@ -12,6 +12,7 @@ import portalocker
 import pytest
 
 from hubbub import Client
+from hubbub.apps.ai_talk import folders
 from tests.apps.mcp.conftest import HOST, Session
 from tests.support.environment import REPOSITORY
 from tests.support.hubs import has_ended
@@ -93,6 +94,9 @@ def test_refusals(scripts, hub, tmp_path):
     unknown = scripts.fails("IDENTITY_NOT_REGISTERED", "send --from gamma --to beta --message hi")
     assert "register.py --identity gamma" in unknown["error_message"]
     scripts.fails("RECIPIENT_NOT_FOUND", "send --from alpha --to gamma --message hi")
+    assert "--join" in str(
+        scripts.fails("CHANNEL_NOT_FOUND", "send --from alpha --to '#x' --message m")
+    )
     scripts.fails("INVALID_MSG", f"{SEND} --type json --message '{{'")
     file = tmp_path / "body"
     scripts.fails("FILE_ERROR", f"{SEND} --message-file", file)
@@ -219,7 +223,7 @@ def test_a_wrong_command_line_is_a_json_error(scripts, line):
 
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
 def test_config_json_as_people_save_it(scripts, encoding):
-    text = f'\r\n{{\r\n\t"port": {scripts.port}\r\n}}'
+    text = f'// mine\r\n{{\r\n\t"timeout": null, "port": "{scripts.port}",\r\n}}'
     (scripts.root / "config.json").write_bytes(text.encode(encoding))
     assert scripts("hub status")["port"] == scripts.port
     (scripts.root / "config.json").write_bytes(codecs.BOM_UTF8)
@@ -230,16 +234,30 @@ def test_config_json_as_people_save_it(scripts, encoding):
     ("text", "problem"),
     [
         ('{"prot": 9001}', "Did you mean 'port'?"),
-        ('{"port": "9001"}', "without quotes"),
+        ('{"port": 9001.5}', "a port"),
         ('{"port": 80}', "from 1025"),
         ('{"timeout": NaN}', "seconds"),
         ('{"max_queued_messages": true}', "whole number"),
-        ('{"port": 9001,}', "line 1"),
+        ('{\n"port" 9001}', "line 2"),
         ("[]", "not an object"),
-        pytest.param("[" * 60_000, "not JSON", id="deep"),
+        pytest.param("[" * 60_000, "too deeply", id="deep"),
         pytest.param(" " * 70_000, "65,536 bytes", id="large"),
     ],
 )
 def test_a_mistake_in_config_json_is_named(scripts, text, problem):
     (scripts.root / "config.json").write_text(text)
     assert problem in scripts.fails("INVALID_SETTING", "hub status")["error_message"]
+
+
+def test_a_file_that_cannot_be_read_is_named(scripts):
+    (scripts.root / "config.json").unlink()
+    (scripts.root / "config.json").mkdir()
+    assert "config.json" in scripts.fails("FILE_ERROR", "discover")["error_message"]
+
+
+def test_a_full_log_makes_way_for_a_new_one(scripts):
+    log = scripts.root / "hub-9000.log"
+    log.touch()
+    os.truncate(log, folders.LOG_BYTES)
+    folders.append_to_log(str(log), "new")
+    assert (log.read_text(), os.path.getsize(f"{log}.1")) == ("new\n", folders.LOG_BYTES)

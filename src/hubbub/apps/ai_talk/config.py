@@ -2,13 +2,17 @@
 
 from __future__ import annotations
 
-import json
 import os
+import re
 
 from hubbub.apps.ai_talk import folders
 from hubbub.apps.cli.command import suggestion
 from hubbub.local.files import decode_settings
 from hubbub.protocol.errors import HubbubError
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
 
 MOST_BYTES = 64 * 1024
 
@@ -16,10 +20,16 @@ MOST_BYTES = 64 * 1024
 class Rule:
     def __init__(self, what: str, least: float, most: float, whole: bool = True) -> None:
         self._what, self._least, self._most = what, least, most
-        self._types = (int,) if whole else (int, float)
+        self._whole = whole
 
-    def allows(self, value: float) -> bool:
-        return type(value) in self._types and self._least <= value <= self._most
+    def read(self, value: object) -> float | None:
+        """Return the number that a word or a JSON value spells, or None if it breaks the rule."""
+        if not re.fullmatch(r"[0-9]{1,12}|[0-9]{0,12}\.[0-9]+", word := str(value)):
+            return None
+        number = float(word)
+        if not self._least <= number <= self._most:
+            return None
+        return int(number) if number.is_integer() else None if self._whole else number
 
     def __str__(self) -> str:
         return f"{self._what} from {self._least} to {self._most}"
@@ -52,19 +62,29 @@ def load() -> Config:
         return Config()
     if len(data) > MOST_BYTES:
         raise _mistake(path, f"it has more than {MOST_BYTES:,} bytes.")
-    try:
-        given = json.loads(decode_settings(data).strip("\ufeff\x1a \t\n") or "{}")
-    except (ValueError, RecursionError) as error:
-        raise _mistake(path, f"it is not JSON ({error}).") from error
-    if not isinstance(given, dict):
-        raise _mistake(path, 'it is not an object, such as {"port": 9000}.')
-    for key, value in given.items():
+    given: dict[str, Any] = {}
+    for key, value in _parse(path, decode_settings(data)).items():
         if key not in RULES:
             hint = suggestion(key, list(RULES)) or f" The keys are {', '.join(RULES)}."
             raise _mistake(path, f"{key[:64]!r} is not a key.{hint}")
-        if not RULES[key].allows(value):
-            raise _mistake(path, f"{key!r} must be {RULES[key]}, without quotes.")
+        if value is not None:
+            given[key] = RULES[key].read(value)
+            if given[key] is None:
+                raise _mistake(path, f"{key!r} must be {RULES[key]}.")
     return Config(**given)
+
+
+def _parse(path: str, text: str) -> dict[str, object]:
+    from hubbub.apps.setup import json_syntax
+
+    try:
+        root = json_syntax.parse(text)
+    except json_syntax.Malformed as error:
+        line = text.count("\n", 0, error.offset) + 1
+        raise _mistake(path, f"on line {line}, {error.problem}.") from error
+    if root and not isinstance(root.value, dict):
+        raise _mistake(path, 'it is not an object, such as {"port": 9000}.')
+    return root.value if root else {}
 
 
 def _mistake(path: str, problem: str) -> HubbubError:

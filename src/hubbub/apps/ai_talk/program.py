@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import argparse
-import re
 import sys
 import time
 
@@ -59,11 +58,9 @@ class Parser(argparse.ArgumentParser):
 
 def number(rule: config.Rule) -> Callable[[str], float]:
     def parse(word: str) -> float:
-        if re.fullmatch(r"[0-9]{1,12}|[0-9]{0,12}\.[0-9]+", word):
-            value = float(word) if "." in word else int(word)
-            if rule.allows(value):
-                return value
-        raise argparse.ArgumentTypeError(f"{word[:64]!r} is not {rule}")
+        if (value := rule.read(word)) is None:
+            raise argparse.ArgumentTypeError(f"{word[:64]!r} is not {rule}")
+        return value
 
     return parse
 

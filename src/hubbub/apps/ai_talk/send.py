@@ -50,7 +50,7 @@ def _parser() -> Parser:
     target("--to", metavar="NAME", help="an identity, any other agent, or a '#channel'")
     target("--broadcast", action="store_true", help="send to everyone on the hub")
     body = parser.add_mutually_exclusive_group().add_argument
-    body("--message", metavar="TEXT")
+    body("--message", metavar="TEXT", help="the message itself")
     body("--message-file", metavar="PATH", help="read the message there; - is standard input")
     body("--receipt", metavar="ID", help="send nothing, and print the state of that message")
     parser.add_door("--hub-port")

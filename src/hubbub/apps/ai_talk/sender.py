@@ -130,6 +130,8 @@ def _reworded(error: HubbubError, to: str | None) -> HubbubError:
             f"Nobody on the hub is called {to!r}, so nothing was sent. It has to register first. "
             "For the identities, run: uv run scripts/discover.py"
         )
+    elif error.code == "CHANNEL_NOT_FOUND":
+        message = f"There is no channel {to!r}. To create it, run register.py with --join."
     else:
         return error
     return HubbubError(error.code, message, details)
