@@ -4,6 +4,7 @@ import os
 from unittest import mock
 
 import hypothesis
+import psutil
 import pytest
 
 from tests.support.cli import Cli
@@ -19,6 +20,19 @@ hypothesis.settings.register_profile(
     suppress_health_check=[hypothesis.HealthCheck.too_slow],
 )
 hypothesis.settings.load_profile("quick")
+
+# These take seconds each. Run last, one of them would keep every other worker waiting.
+SLOWEST = ("tests/hosts/", "tests/apps/setup/test_real_hosts.py", "tests/packaging/", "tests/e2e/")
+
+
+def pytest_collection_modifyitems(items):
+    items.sort(key=lambda item: not item.nodeid.startswith(SLOWEST))
+
+
+@pytest.hookimpl(optionalhook=True)
+def pytest_xdist_auto_num_workers():
+    """One more than the cores, because a test often waits for a disk, a timer or a host."""
+    return (len(psutil.Process().cpu_affinity()) if psutil.LINUX else os.cpu_count()) + 1
 
 
 @pytest.fixture(autouse=True)

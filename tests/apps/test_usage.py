@@ -145,12 +145,8 @@ def test_send_imports_nothing_slow(cli, bob):
     def imported(report):
         return {line.rpartition("|")[2].strip() for line in report.splitlines()}
 
-    # Without coverage, whose own imports would hide ours.
-    env = {
-        "PYTHONPROFILEIMPORTTIME": "1",
-        "COVERAGE_PROCESS_CONFIG": "",
-        "COVERAGE_PROCESS_START": "",
-    }
+    # Without the line recorder, whose own imports would hide ours.
+    env = {"PYTHONPROFILEIMPORTTIME": "1", "COVERAGE_LINES_FOLDER": ""}
     modules = imported(cli("send", "bob", "hi", env=env).stderr)
     assert {name for name in modules if ".commands." in name} == {"hubbub.apps.cli.commands.send"}
     slow = {"rich", "asyncio", "shutil", "typing", "dataclasses", "msgspec", "hubbub.hub"}

@@ -7,6 +7,8 @@ from pathlib import Path
 
 import pytest
 
+from tests.support.line_recorder import FOLDER_VARIABLE
+
 REPOSITORY = Path(__file__).resolve().parents[2]
 SCRIPTS = Path(sysconfig.get_path("scripts"))
 LOGIN = "alice"
@@ -14,11 +16,7 @@ LOGIN = "alice"
 # Read at import, before any test replaces the environment or the working directory.
 IN_CI = bool(os.environ.get("CI"))
 _OUTER_PATH = os.environ.get("PATH", os.defpath)
-_COVERAGE = {
-    name: value if name == "COVERAGE_PROCESS_CONFIG" else os.path.abspath(value)
-    for name in ("COVERAGE_PROCESS_START", "COVERAGE_PROCESS_CONFIG", "COVERAGE_FILE")
-    if (value := os.environ.get(name))
-}
+_COVERAGE = {name: value for name, value in os.environ.items() if name == FOLDER_VARIABLE}
 
 
 def bare_environment(user_home):
