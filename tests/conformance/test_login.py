@@ -55,9 +55,9 @@ def test_a_second_identify_is_refused_and_changes_nothing(alpha, beta):
 
 
 @pytest.mark.needs("visitors")
-def test_a_key_is_not_allowed_and_the_connection_can_try_again(door):
+def test_a_malformed_key_is_refused_and_the_connection_can_try_again(door):
     peer = door.connect()
-    peer.refused("NOT_ALLOWED", "IDENTIFY", name="keyed", native=1, pubkey="-----BEGIN" + "x" * 99)
+    peer.refused("INVALID_KEY", "IDENTIFY", name="keyed", native=1, pubkey="-----BEGIN" + "x" * 99)
     assert peer.identify("keyless", pubkey=None).name == "keyless"
 
 

@@ -4,10 +4,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from hubbub.protocol import codec, frames
+from hubbub.protocol import codec, dialects
 from hubbub.protocol.errors import HubbubError
 
-decode = codec.Decoder(frames.NATIVE_REQUESTS).decode
+decode = codec.Decoder(dialects.NATIVE_REQUESTS).decode
 any_text = st.text(st.characters(codec=None))
 tricky_text = st.text('[]{}"\\a')
 values = st.recursive(

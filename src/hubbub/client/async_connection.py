@@ -139,7 +139,11 @@ class AsyncConnection:
         try:
             self._link = link = await open_link(session, timeout)
             await link.send(login)
-            for data in session.welcome(await _receive_within(link, timeout)):
+            answer = await _receive_within(link, timeout)
+            if proof := session.proof(answer):
+                await link.send(proof)
+                answer = await _receive_within(link, timeout)
+            for data in session.welcome(answer):
                 await link.send(data)
             self._terms = terms
         except (HubbubError, LinkBrokenError, TimeoutError) as error:

@@ -10,6 +10,7 @@ from hubbub.client.binding import awaitable
 from hubbub.client.operations import agents, channel, reading, sending, streams, team
 from hubbub.client.results import Agent, Event, Message
 from hubbub.client.session import Session
+from hubbub.keys.key import Key
 from hubbub.protocol.errors import HubbubError
 
 
@@ -29,9 +30,10 @@ class AsyncClient:
         guest: bool = False,
         home: str | os.PathLike[str] | None = None,
         url: str | None = None,
+        key: Key | str | os.PathLike[str] | None = None,
         timeout: float = 10,
     ) -> None:
-        self._session = Session(name, register, guest, home, url, timeout)
+        self._session = Session(name, register, guest, home, url, timeout, key)
         self._connection = AsyncConnection(self._session)
 
     async def __aenter__(self) -> AsyncClient:

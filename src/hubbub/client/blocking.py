@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from collections.abc import Generator
 
     from hubbub.client.results import Agent, Event, Message
+    from hubbub.keys.key import Key
 
 
 class Client:
@@ -34,9 +35,10 @@ class Client:
         guest: bool = False,
         home: str | os.PathLike[str] | None = None,
         url: str | None = None,
+        key: Key | str | os.PathLike[str] | None = None,
         timeout: float = 10,
     ) -> None:
-        self._session = Session(name, register, guest, home, url, timeout)
+        self._session = Session(name, register, guest, home, url, timeout, key)
         self._connection = Connection(self._session)
 
     def __enter__(self) -> Client:

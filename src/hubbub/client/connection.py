@@ -103,7 +103,11 @@ class Connection:
         link = self._open(seconds_until(deadline))
         try:
             link.send(login, deadline)
-            for data in self._session.welcome(link.receive(deadline)):
+            answer = link.receive(deadline)
+            if proof := self._session.proof(answer):
+                link.send(proof, deadline)
+                answer = link.receive(deadline)
+            for data in self._session.welcome(answer):
                 link.send(data, deadline)
         except BaseException:
             link.close()

@@ -20,8 +20,10 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable
 
+    from hubbub.client.credentials import Credentials
     from hubbub.client.event_queue import EventQueue
     from hubbub.client.request import Frame
+    from hubbub.keys.key import Key
 
 FIRST_PAUSE_SECONDS = 0.02
 LONGEST_PAUSE_SECONDS = 1.0
@@ -40,6 +42,7 @@ class Session:
         home: str | os.PathLike[str] | None,
         url: str | None,
         timeout: float,
+        key: Key | str | os.PathLike[str] | None = None,
     ) -> None:
         self.home = Home(home)
         self.url = url or (None if home else os.environ.get("HUBBUB_URL")) or None
@@ -47,7 +50,13 @@ class Session:
         self.warn: Callable[[str], None] = _log_warning
         if name is None and not guest:
             name = os.environ.get("HUBBUB_AS") or None
-        self.guest = guest or (name is None and self.url is not None)
+        self.credentials: Credentials | None = None
+        if key is not None:
+            from hubbub.client.credentials import Credentials
+
+            self.credentials = Credentials(key)
+        self.guest = key is None and (guest or (name is None and self.url is not None))
+        self.hub_id = ""
         self.me: Agent | None = None
         self.message_bytes = 0
         self.attachment_bytes = 0
@@ -64,6 +73,7 @@ class Session:
         self._register = register
         self.project: Project | None = None
         self.folder = ""
+        self._login = b""
         self._last_rid = 0
         self._pause = 0.0
         self._missing_events = False
@@ -97,22 +107,33 @@ class Session:
         return self.guest or self.events is not None
 
     def login_frame(self) -> bytes:
-        if self.url is None and self.project is None:
-            if self._name is None and not (self.guest or self.in_host or self.me):
+        if (self.url is None or self.credentials) and self.project is None:
+            if self._name is None and not (
+                self.guest or self.in_host or self.me or self.credentials
+            ):
                 self._seat = ambient_seat()
             folder = self._seat.cwd if self._seat else None
             self.folder, self.project = _project_at(folder, self.warn)
-        return encode(
+        self._login = encode(
             {
                 "type": "IDENTIFY",
                 "rid": self.next_rid(),
                 "native": REVISION,
                 **self._identity(),
+                **(self.credentials.offer(self._name) if self.credentials else {}),
                 "project": self.project and _described(self.project),
                 "events": self.wants_events,
                 "resident": self._resident or None,
             }
         )
+        return self._login
+
+    def proof(self, data: bytes) -> bytes | None:
+        """Return what to send if `data`, the answer to the login, is a challenge."""
+        if not self.credentials or (frame := decode(data))["type"] != "CHALLENGE":
+            return None
+        proof = self.credentials.prove(frame, self._login, self.url)
+        return encode({**proof, "rid": self.next_rid()})
 
     def _identity(self) -> Frame:
         if self.guest:
@@ -144,6 +165,7 @@ class Session:
         frame = checked(decode(data))
         self._check_age(frame)
         self.me = Agent({**frame, "id": frame["agent_id"], "presence": "online"})
+        self.hub_id = frame.get("hub", "")
         self.message_bytes = frame["limits"]["message_bytes"]
         self.attachment_bytes = frame["limits"]["attachment_bytes"]
         self.reconnecting, self._accepted = True, self._offered

@@ -1,5 +1,7 @@
 """Registering, renaming and retiring."""
 
+from collections.abc import Callable
+
 from hubbub.core import directory, membership, presence, unguarded
 from hubbub.core.commands import ZEROMQ
 from hubbub.core.effects import Close
@@ -11,7 +13,7 @@ from hubbub.core.team import talks
 from hubbub.protocol import names
 from hubbub.protocol.codec import Frame
 from hubbub.protocol.errors import HubbubError
-from hubbub.protocol.frames import Project, Register, Retire, SetNick
+from hubbub.protocol.frames import Identify, Project, Register, Retire, SetNick
 
 
 def person_for(state: State, login: str) -> Agent:
@@ -24,12 +26,50 @@ def person_for(state: State, login: str) -> Agent:
     return person
 
 
+def script_for(
+    state: State,
+    request: Identify,
+    owner: Callable[[], int | None],
+    may_act_as: Callable[[Agent], bool],
+) -> Agent:
+    """Return the script that a login names, made for `owner` if it is new and that is asked."""
+    name = request.name.removeprefix("@")
+    known = directory.candidates_for(state, name)
+    for each in known:
+        if each.kind == "script" and name.lower() in (each.name.lower(), each.address[1:]):
+            if may_act_as(each):
+                return each
+            raise HubbubError("NAME_TAKEN", f"The script {name} is someone else's. Choose another.")
+    if request.register:
+        names.check_name(name)
+        person = owner()
+        return directory.create(state, "script", directory.check_free(state, name, person), person)
+    if not known:
+        near = directory.did_you_mean(directory.suggestions(state, name))
+        step = f"{near} To make it, run `hubbub register NAME`."
+    elif known[0].kind == "script":
+        step = f" It is called {known[0].name} now."
+    else:
+        step = f" That name is a {known[0].kind}'s, and only a script can be acted as."
+    raise HubbubError(
+        "IDENTITY_NOT_REGISTERED", f"No script is registered as {name!r}.{step}", {"name": name}
+    )
+
+
+def is_local(state: State, who: Agent) -> bool:
+    """Tell whether an agent, and its owner, were made on this machine and not by a key."""
+    root = directory.agent(state, who.owner or who.number)
+    return not state.value("SELECT 1 FROM keys WHERE id = ?", root.address[1:])
+
+
 def register(state: State, session: Session, request: Register) -> Frame:
     if state.command.door == ZEROMQ:
         raise HubbubError("NOT_ALLOWED", "On this door a name registers itself, by logging in.")
     owner = directory.person_behind(directory.agent(state, session.agent))
     script = directory.holder(state, names.check_name(request.name))
-    if not (script and script.kind == "script" and script.owner in (owner, None)):
+    if session.remote and not owner:
+        raise HubbubError("NOT_ALLOWED", "Over the network a new script logs in with its own key.")
+    if not (script and script.kind == "script" and _belongs(state, script, owner, session)):
         script = directory.create(
             state, "script", directory.check_free(state, request.name, owner), owner
         )
@@ -69,7 +109,7 @@ def retire(state: State, session: Session, request: Retire) -> Frame:
         raise HubbubError(
             "NOT_ALLOWED", f"{target.name} is a {target.kind}, and a {target.kind} cannot retire."
         )
-    if target != me and not (me.kind == "person" and target.owner in (me.number, None)):
+    if target != me and not (me.kind == "person" and _belongs(state, target, me.number, session)):
         raise HubbubError("NOT_ALLOWED", f"Only {target.name} or its owner can retire it.")
     if request.name.removeprefix("@").rpartition("/")[2].lower() not in (
         target.name.lower(),
@@ -90,12 +130,18 @@ def retire(state: State, session: Session, request: Retire) -> Frame:
     return {"type": "AGENT", "agent": described, "returned": returned}
 
 
+def _belongs(state: State, who: Agent, person: int | None, session: Session) -> bool:
+    """A script with neither owner nor key is anyone's on the hub's own machine."""
+    return who.owner == person if who.owner else not session.remote and is_local(state, who)
+
+
 def remove(state: State, who: Agent, why: str) -> int:
     """End an agent for good, and return how many messages went back to their senders."""
     state.change("UPDATE agents SET retired_at = ? WHERE number = ?", state.now, who.number)
     state.change("DELETE FROM names WHERE agent = ?", who.number)
     membership.forget_agent(state, who.number)
     if who.kind != "guest":
+        state.change("UPDATE keys SET status = 'revoked' WHERE agent = ?", who.number)
         hosted.forget(state, who.number)
         talks.forget(state, who.number)
         state.change("DELETE FROM claims WHERE agent = ?", who.number)

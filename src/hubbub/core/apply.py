@@ -20,7 +20,7 @@ def apply(state: State, command: Command, now: int) -> list[Effect]:
             raise HubbubError("AUTH_REQUIRED", "Send IDENTIFY first.")
         if rule.needs == NAME and directory.agent(state, session.agent).kind == "guest":
             raise HubbubError(
-                "NOT_ALLOWED", "A guest cannot do that. Connect on the hub's own machine."
+                "NOT_ALLOWED", "A guest cannot do that. Log in with a key: `hubbub connect`."
             )
         if rule.active:
             state.active_at[session.agent] = now

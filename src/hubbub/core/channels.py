@@ -3,6 +3,7 @@
 import re
 
 from hubbub.core import directory, membership, presence
+from hubbub.core.commands import NETWORK
 from hubbub.core.mail import mailbox, posting, records
 from hubbub.core.sessions import Session
 from hubbub.core.state import Channel, State
@@ -29,7 +30,7 @@ def create(state: State, session: Session, request: CreateChannel) -> Frame:
         *(request.channel, bool(request.invite_only)),
     )
     allow(state, session.agent, membership.channel(state, number))
-    return joined(state, add_member(state, number, session.agent), "created")
+    return joined(state, add_member(state, number, session.agent, session.stock), "created")
 
 
 def join(state: State, session: Session, request: Join) -> Frame:
@@ -44,11 +45,9 @@ def join(state: State, session: Session, request: Join) -> Frame:
             {"channel": place.name},
         )
     check_room(state, me.number)
-    state.tell(
-        place.sessions,
-        {"type": "AGENT_JOINED", "channel": place.name, "agent": me.address, "name": me.name},
-    )
-    return joined(state, add_member(state, place.number, me.number), "joined")
+    news = {"type": "AGENT_JOINED", "channel": place.name, "agent": me.address, "name": me.name}
+    state.tell(place.sessions, news | {"verified": directory.is_verified(state, me)})
+    return joined(state, add_member(state, place.number, me.number, session.stock), "joined")
 
 
 def leave(state: State, session: Session, request: Leave) -> Frame:
@@ -75,6 +74,8 @@ def invite(state: State, session: Session, request: Invite) -> Frame:
 
 
 def list_channels(state: State, session: Session | None, _: ListChannels) -> Frame:
+    if not session and state.command.door == NETWORK and state.rules.allowlist == "strict":
+        raise HubbubError("AUTH_REQUIRED", "Send IDENTIFY first.")
     me = session.agent if session else 0
     mine, invited = membership.positions(state, me), _invitations(state, me)
     rows = state.db.execute(
@@ -123,9 +124,11 @@ def check_room(state: State, agent: int) -> None:
         )
 
 
-def add_member(state: State, channel: int, agent: int) -> Channel:
+def add_member(state: State, channel: int, agent: int, passing: bool = False) -> Channel:
     newest = state.value("SELECT coalesce(max(number), 0) FROM messages")
-    state.change("INSERT INTO members VALUES (?, ?, ?, ?)", channel, agent, newest, newest)
+    state.change(
+        "INSERT INTO members VALUES (?, ?, ?, ?, ?)", channel, agent, newest, newest, passing
+    )
     state.cache.clear()
     return membership.channel(state, channel)
 

@@ -14,6 +14,8 @@ class Command(Struct, gc=False):
     request: Request
     seed: int = 0
     door: str = NETWORK
+    # The frame as it was sent, which is what a signature covers.
+    raw: bytes = b""
 
 
 class Rules(Struct, frozen=True):
@@ -30,6 +32,9 @@ class Rules(Struct, frozen=True):
     exchange: int = 30
     exchange_seconds: int = 300
     idle: int = 3600
+    allowlist: str = "off"
+    challenge_timeout: float = 60
+    verify_timeout: float = 30
 
 
 class Internal(Request):
@@ -54,6 +59,7 @@ class Depart(Internal):
     agent: int
     project: Project | None
     resident: bool = False
+    stock: bool = False
 
 
 class Delivered(Internal):
@@ -67,6 +73,12 @@ class Consumed(Internal):
     """A client that cannot report reads was written everything up to these ids, by address."""
 
     newest: dict[str, str]
+
+
+class CatchUp(Internal):
+    """A stock client has taken one page of the mail that waited for it, up to this message."""
+
+    after: int
 
 
 class Tick(Internal):

@@ -2,7 +2,6 @@
 
 import difflib
 import itertools
-import random
 
 from hubbub.core.state import Agent, State
 from hubbub.protocol import limits, names
@@ -19,7 +18,8 @@ def agent(state: State, number: int) -> Agent:
     if not found:
         row = state.db.execute(
             "SELECT number, '@' || id, kind, name, owner, retired_at IS NOT NULL, accepting,"
-            " unguarded FROM agents WHERE number = ?",
+            " unguarded, stock_only, EXISTS (SELECT 1 FROM keys JOIN approvals ON key = keys.id"
+            " WHERE agent IN (number, owner) AND status = 'current') FROM agents WHERE number = ?",
             (number,),
         ).fetchone()
         found = state.cache.agents[number] = Agent(*row)
@@ -31,6 +31,10 @@ def is_present(state: State, who: Agent) -> bool:
     if who.kind == "guest":
         return who.number in state.sessions.by_agent
     return not who.retired and who.kind != "hub"
+
+
+def is_verified(state: State, who: Agent) -> bool:
+    return bool(who.approved) and state.rules.allowlist != "off"
 
 
 def person_behind(who: Agent) -> int | None:
@@ -66,13 +70,20 @@ def candidates_for(state: State, address: str, asker: Agent | None = None) -> li
     folded = address.removeprefix("@").lower()
     if not folded.isascii():
         return []
-    numbers = state.column("SELECT number FROM agents WHERE id = ? AND kind != 'hub'", folded)
+    numbers = _by_id(state, folded, folded)
     if not numbers and len(folded) == names.ID_PREFIX_LENGTH:
-        numbers = state.column(
-            "SELECT number FROM agents WHERE id > ? AND id < ?", folded, f"{folded}~"
-        )
+        numbers = _by_id(state, folded, f"{folded}~")
     found = [agent(state, number) for number in numbers] or _by_name(state, folded, asker)
     return [each for each in found if is_present(state, each)]
+
+
+def _by_id(state: State, least: str, most: str) -> list[int]:
+    """The id of each key that an agent has held leads to it, as its own id does."""
+    return state.column(
+        "SELECT number FROM agents WHERE id BETWEEN ? AND ? AND kind != 'hub'"
+        " UNION SELECT agent FROM keys WHERE id BETWEEN ? AND ? AND agent IS NOT NULL",
+        *(least, most, least, most),
+    )
 
 
 def _by_name(state: State, folded: str, asker: Agent | None) -> list[Agent]:
@@ -133,7 +144,9 @@ def first_free(state: State, name: str, person: int | None = None) -> str:
     return next(each for each in numbered if not holder(state, each, person))
 
 
-def create(state: State, kind: str, name: str, owner: int | None = None) -> Agent:
+def create(
+    state: State, kind: str, name: str, owner: int | None = None, identifier: str = ""
+) -> Agent:
     if kind != "guest":
         count = state.value("SELECT count(*) FROM agents WHERE retired_at IS NULL")
         if count > limits.AGENTS:
@@ -141,9 +154,10 @@ def create(state: State, kind: str, name: str, owner: int | None = None) -> Agen
                 "LIMIT_REACHED",
                 f"A hub holds {limits.AGENTS:,} agents. Free some with `hubbub retire NAME`.",
             )
+    identifier = identifier or _unused_id(state, 8 if kind == "guest" else 16)
     number = state.insert(
         "INSERT INTO agents (id, kind, name, owner, created_at, seen_at) VALUES (?, ?, ?, ?, ?, ?)",
-        *(_unused_id(state, 8 if kind == "guest" else 16), kind, name, owner, state.now, state.now),
+        *(identifier, kind, name, owner, state.now, state.now),
     )
     give_name(state, agent(state, number), name)
     return agent(state, number)
@@ -159,8 +173,7 @@ def give_name(state: State, who: Agent, name: str) -> None:
 
 
 def _unused_id(state: State, length: int) -> str:
-    source = random.Random(state.command.seed)
-    ids = (f"{source.getrandbits(4 * length):0{length}x}" for _ in itertools.count())
+    ids = (state.draw(f"agent {attempt}", length) for attempt in itertools.count())
     return next(each for each in ids if not state.value("SELECT 1 FROM agents WHERE id = ?", each))
 
 

@@ -30,6 +30,14 @@ class Mail(Struct, gc=False):
     message: Message
 
 
+class Backlog(Struct, gc=False):
+    """Mail that waited for a stock client. While there is `more`, new mail waits its turn too."""
+
+    session: int
+    messages: list[Message]
+    more: bool
+
+
 class Tell(Struct, gc=False):
     sessions: Sequence[int]
     frame: Frame
@@ -52,4 +60,4 @@ class Then(Struct, gc=False):
     command: Command
 
 
-Effect = Reply | Refusal | Mail | Tell | Close | Stir | Then
+Effect = Reply | Refusal | Mail | Backlog | Tell | Close | Stir | Then

@@ -34,7 +34,7 @@ def describe(state: State, who: Agent) -> Frame:
         "status_text": (sessions[0].status_text or None) if sessions else None,
         "plan": plan,
         "project": projects[-1] if projects else last_project,
-        "verified": False,
+        "verified": directory.is_verified(state, who),
     }
 
 
@@ -46,6 +46,17 @@ def left(who: Agent, place: Channel, *, gone: bool) -> Frame:
         "name": who.name,
         "gone": gone,
     }
+
+
+def leave_passing(state: State, agent: int) -> None:
+    """Take an agent out of the channels that a stock client joined for it, as agentchat does."""
+    me = directory.agent(state, agent)
+    passing = state.column("SELECT channel FROM members WHERE agent = ? AND passing", agent)
+    if passing:
+        state.change("DELETE FROM members WHERE agent = ? AND passing", agent)
+        state.cache.clear()
+    for place in (membership.channel(state, number) for number in passing):
+        state.tell(place.sessions, left(me, place, gone=True))
 
 
 def open_session(state: State, session: Session) -> None:
@@ -66,7 +77,7 @@ def close_session(state: State, session: Session) -> None:
     state.cache.clear()
     me = directory.agent(state, session.agent)
     was_announced = session.events or session.resident or session.presence != "online"
-    if was_announced and me.kind != "guest" and not state.sessions.of(me.number):
+    if was_announced and not (me.kind == "guest" or session.stock or state.sessions.of(me.number)):
         announce(state, me.number)
     elif me.kind != "guest":
         announce_to_watchers(state, me.number)

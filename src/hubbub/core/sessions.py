@@ -1,10 +1,11 @@
 """Who is connected. None of this outlasts the process, so it is kept in memory, with an undo."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from functools import partial
 
 from msgspec import Struct
 
-from hubbub.protocol.frames import Project
+from hubbub.protocol.frames import Identify, Project
 
 
 class Session(Struct, frozen=True, gc=False):
@@ -20,6 +21,19 @@ class Session(Struct, frozen=True, gc=False):
     watching: tuple[int, ...] = ()
     presence: str = "online"
     status_text: str = ""
+    # Whether it came over the network, and the id of the key that opened it.
+    remote: bool = False
+    key: str = ""
+
+
+class Challenge(Struct, frozen=True, gc=False):
+    """A login that waits for proof of its key."""
+
+    id: str
+    nonce: str
+    expires_at: int
+    request: Identify
+    raw: bytes
 
 
 class Sessions:
@@ -27,7 +41,8 @@ class Sessions:
         self.by_number: dict[int, Session] = {}
         self.by_agent: dict[int, tuple[int, ...]] = {}
         self._watching: dict[int, None] = {}
-        self.undo: list[tuple[int, Session | None]] = []
+        self.challenges: dict[int, Challenge] = {}
+        self.undo: list[Callable[[], None]] = []
 
     def of(self, agent: int) -> list[Session]:
         """Return an agent's sessions, oldest first."""
@@ -42,12 +57,22 @@ class Sessions:
 
     def put(self, number: int, session: Session | None) -> None:
         """Open, change or (with None) close a session."""
-        self.undo.append((number, self.by_number.get(number)))
+        self.undo.append(partial(self._put, number, self.by_number.get(number)))
         self._put(number, session)
+
+    def challenge(self, number: int, challenge: Challenge | None) -> None:
+        """Set, or (with None) end, the challenge on a connection."""
+        self.undo.append(partial(self._challenge, number, self.challenges.get(number)))
+        self._challenge(number, challenge)
 
     def roll_back(self) -> None:
         while self.undo:
-            self._put(*self.undo.pop())
+            self.undo.pop()()
+
+    def _challenge(self, number: int, challenge: Challenge | None) -> None:
+        self.challenges.pop(number, None)
+        if challenge:
+            self.challenges[number] = challenge
 
     def _put(self, number: int, session: Session | None) -> None:
         self._watching.pop(number, None)

@@ -1,5 +1,6 @@
 """Everything a rule may look at or change."""
 
+import hashlib
 import sqlite3
 from collections.abc import Sequence
 from typing import Any, final
@@ -23,6 +24,9 @@ class Agent(Struct, frozen=True, gc=False):
     retired: bool
     accepting: bool
     unguarded: bool
+    stock_only: bool
+    # Whether a key that speaks for it is on the allowlist.
+    approved: bool
 
 
 @final
@@ -72,9 +76,11 @@ class Cache:
         self.agents: dict[int | str, Agent] = {}
         self.channels: dict[int | str, Channel] = {}
         self.hosted: dict[int, Hosted | None] = {}
+        self.aliases: dict[str, str] = {}
 
     def clear(self) -> None:
         self.hosted.clear()
+        self.aliases.clear()
         self.agents.clear()
         self.channels.clear()
 
@@ -130,6 +136,21 @@ class State:
     def insert(self, statement: str, *arguments: object) -> int:
         """Run an INSERT and return the new row's number."""
         return self._writer.execute(statement, arguments).lastrowid or 0
+
+    def hub_id(self) -> str:
+        return self.value("SELECT id FROM hub") or ""
+
+    def draw(self, purpose: str, length: int) -> str:
+        """Return hex digits that nobody can foresee, and that a replay of the command repeats."""
+        return hashlib.sha256(f"{self.command.seed}|{purpose}".encode()).hexdigest()[:length]
+
+    def new_id(self, prefix: str) -> str:
+        """Return an id as agentchat spells them: the time in base 36, then 8 hex digits."""
+        time, digits = self.now, ""
+        while time:
+            time, digit = divmod(time, 36)
+            digits = "0123456789abcdefghijklmnopqrstuvwxyz"[digit] + digits
+        return f"{prefix}_{digits}_{self.draw(prefix, 8)}"
 
     def tell(self, sessions: Sequence[int], frame: Frame) -> None:
         if sessions:

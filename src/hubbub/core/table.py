@@ -5,14 +5,15 @@ from typing import Any, NamedTuple
 
 from msgspec.structs import asdict
 
-from hubbub.core import agents, channels, commands, deadlines, login, presence, unguarded
+from hubbub.core import agents, channels, commands, deadlines, departure, presence, unguarded
+from hubbub.core.access import admin, challenges, gate, invites, key_changes, verification
 from hubbub.core.effects import Stir
 from hubbub.core.hosts import brakes, notices, waking
-from hubbub.core.mail import archive, mailbox, posting, recall, sending
+from hubbub.core.mail import archive, backlog, mailbox, posting, recall, sending
 from hubbub.core.sessions import Session
 from hubbub.core.state import State
 from hubbub.core.team import claims, hives, roster, talks, walls
-from hubbub.protocol import frames
+from hubbub.protocol import access_frames, frames
 from hubbub.protocol.codec import Frame
 
 # What a command needs of its sender, in rising order.
@@ -34,11 +35,17 @@ def _configure(state: State, _: Session | None, request: commands.Configure) -> 
     if request.rules != state.rules:
         state.db.executemany("REPLACE INTO settings VALUES (?, ?)", asdict(request.rules).items())
         state.rules = request.rules
+        gate.enforce(state)
         state.effects.append(Stir(list(state.sessions.by_number)))
 
 
 # What happens to the subject of each kind of deadline.
-DEADLINES = {"wall": walls.expire, "hive": hives.lapse, "talk": talks.lapse}
+DEADLINES = {
+    "wall": walls.expire,
+    "hive": hives.lapse,
+    "talk": talks.lapse,
+    "verify": verification.lapse,
+}
 
 
 def _tick(state: State, _: Session | None, __: commands.Tick) -> None:
@@ -48,7 +55,7 @@ def _tick(state: State, _: Session | None, __: commands.Tick) -> None:
 
 
 RULES: dict[type[frames.Request], Rule] = {
-    frames.Identify: Rule(login.identify, NOTHING),
+    frames.Identify: Rule(challenges.identify, NOTHING),
     frames.Ping: Rule(presence.ping, NOTHING),
     frames.Who: Rule(roster.who, bulky=True),
     frames.Identities: Rule(unguarded.identities, NOTHING, bulky=True),
@@ -88,10 +95,25 @@ RULES: dict[type[frames.Request], Rule] = {
     frames.Invite: Rule(channels.invite),
     frames.ListChannels: Rule(channels.list_channels, NOTHING, bulky=True),
     frames.ListAgents: Rule(channels.list_agents, bulky=True),
+    access_frames.VerifyIdentity: Rule(challenges.verify_identity, NOTHING),
+    access_frames.VerifyRequest: Rule(verification.ask),
+    access_frames.VerifyResponse: Rule(verification.respond, active=False),
+    access_frames.Keys: Rule(key_changes.listing, bulky=True),
+    access_frames.AddKey: Rule(key_changes.add_key, NAME),
+    access_frames.RevokeKey: Rule(key_changes.revoke_key, NOTHING),
+    access_frames.AddMachine: Rule(invites.add_machine, NAME),
+    access_frames.AdminInvite: Rule(invites.invite, NOTHING),
+    access_frames.AdminApprove: Rule(admin.approve, NOTHING),
+    access_frames.AdminRevoke: Rule(admin.revoke, NOTHING),
+    access_frames.AdminList: Rule(admin.listing, NOTHING, bulky=True),
+    access_frames.AdminKick: Rule(admin.kick, NOTHING),
+    access_frames.AdminBan: Rule(admin.ban, NOTHING),
+    access_frames.AdminUnban: Rule(admin.unban, NOTHING),
+    commands.CatchUp: Rule(backlog.catch_up, NOTHING),
     commands.Configure: Rule(_configure, NOTHING),
-    commands.Boot: Rule(login.boot, NOTHING),
-    commands.Disconnect: Rule(login.disconnect, NOTHING),
-    commands.Depart: Rule(login.depart, NOTHING),
+    commands.Boot: Rule(departure.boot, NOTHING),
+    commands.Disconnect: Rule(departure.disconnect, NOTHING),
+    commands.Depart: Rule(departure.depart, NOTHING),
     commands.Delivered: Rule(mailbox.delivered, NOTHING),
     commands.Consumed: Rule(mailbox.consumed, NOTHING),
     commands.Tick: Rule(_tick, NOTHING),

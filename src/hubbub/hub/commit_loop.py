@@ -1,14 +1,17 @@
 """Gathers what has arrived into a batch, commits it, and only then lets its effects out."""
 
 import asyncio
+import functools
 import itertools
 import logging
+import secrets
 import time
 from collections.abc import Callable
 
+from hubbub.core.access import keyring
 from hubbub.core.commands import HUB_SESSION, Command, Disconnect, Internal, Tick
 from hubbub.core.deadlines import NEVER
-from hubbub.core.effects import Close, Effect, Mail, Refusal, Reply, Stir, Tell, Then
+from hubbub.core.effects import Backlog, Close, Effect, Mail, Refusal, Reply, Stir, Tell, Then
 from hubbub.hub.doors.connection import Connection
 from hubbub.hub.doors.fanout import deliver
 from hubbub.hub.settings import Settings
@@ -38,6 +41,7 @@ class CommitLoop:
         self.transactions = transactions
         self.settings = settings
         self.manage = manage
+        self.alias = functools.partial(keyring.alias, transactions.state)
         self.loop = asyncio.get_running_loop()
         self.connections: dict[int, Connection] = {}
         self.unflushed: list[Connection] = []
@@ -79,7 +83,8 @@ class CommitLoop:
 
     def run_now(self, request: Internal) -> None:
         """Commit one of the hub's own commands at once. Raises HubbubError if it is refused."""
-        for effect in self.transactions.run([Command(HUB_SESSION, request)], now_ms()):
+        command = Command(HUB_SESSION, request, secrets.randbits(128))
+        for effect in self.transactions.run([command], now_ms()):
             if isinstance(effect, Refusal):
                 raise effect.error
             self._act(effect)
@@ -166,7 +171,7 @@ class CommitLoop:
     def _act(self, effect: Effect) -> None:
         find = self.connections.get
         if type(effect) is Mail:
-            deliver(effect.message, effect.sessions, self.connections)
+            deliver(effect.message, effect.sessions, self.connections, self.alias)
         elif type(effect) is Reply:
             if connection := find(effect.command.session):
                 connection.reply(effect.command, effect.frame)
@@ -176,6 +181,9 @@ class CommitLoop:
         elif type(effect) is Stir:
             for connection in filter(None, map(find, effect.sessions)):
                 connection.wake()
+        elif type(effect) is Backlog:
+            if connection := find(effect.session):
+                connection.catch_up(effect)
         elif type(effect) is Then:
             self.submit(effect.command)
         elif type(effect) is Close:

@@ -26,6 +26,7 @@ from hubbub.local.home import Home
 from hubbub.protocol.codec import Frame
 from hubbub.protocol.errors import HubbubError
 from hubbub.protocol.frames import HubConfigure, HubStop, Manage
+from hubbub.protocol.times import iso
 from hubbub.protocol.version import REVISION, VERSION
 from hubbub.store.connection import open_store
 
@@ -173,7 +174,7 @@ class Hub:
             "pid": os.getpid(),
             "version": VERSION,
             "native": REVISION,
-            "started_at": health.iso(self._started_at),
+            "started_at": iso(self._started_at),
             "home": self._home.path,
             "url": listening.url(self._web[0]) if self._web else None,
             "zeromq": self._zeromq.status(),

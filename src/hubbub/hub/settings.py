@@ -2,12 +2,13 @@
 
 import math
 import os
+import re
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any, NamedTuple
 
 from hubbub.core.commands import Rules
 from hubbub.core.directory import did_you_mean, nearest
-from hubbub.protocol import limits
+from hubbub.protocol import limits, signing
 from hubbub.protocol.errors import HubbubError
 
 
@@ -48,6 +49,33 @@ def _switch(value: object) -> bool:
     return word in ("true", "on", "yes", "1")
 
 
+def _seconds(value: object) -> float:
+    try:
+        seconds = float(str(value))
+    except ValueError:
+        seconds = math.nan
+    if not 0 < seconds <= limits.TTL_SECONDS:
+        raise ValueError(f"a number of seconds above 0, up to {limits.TTL_SECONDS}")
+    return int(seconds) if seconds.is_integer() else seconds
+
+
+def _one_of(*words: str) -> Callable[[object], str]:
+    def parse(value: object) -> str:
+        word = "off" if value is False else str(value).strip().lower()
+        if word not in words:
+            raise ValueError(f"one of {', '.join(words)}")
+        return word
+
+    return parse
+
+
+def _addresses(value: object) -> str:
+    listed = value if isinstance(value, list) else str(value).replace(",", " ").split()
+    if not all(re.fullmatch(r"(?i)wss?://[^/\s]+\S*", str(each)) for each in listed):
+        raise ValueError("addresses such as wss://hub.example.org:6667")
+    return " ".join(listed)
+
+
 _RULES = Rules()
 SETTINGS = {
     "limits.rate": Setting(20, _rate),
@@ -58,6 +86,11 @@ SETTINGS = {
     "limits.mailbox": Setting(_RULES.mailbox, _whole(1, 1_000_000)),
     "limits.undelivered": Setting(_RULES.undelivered, _whole(1, 1_000_000)),
     "channels.replay": Setting(_RULES.replay, _whole(0, limits.PAGE_MESSAGES)),
+    "allowlist.mode": Setting(_RULES.allowlist, _one_of("off", "open", "strict")),
+    "auth.challenge_timeout": Setting(_RULES.challenge_timeout, _seconds),
+    "auth.verify_timeout": Setting(_RULES.verify_timeout, _seconds),
+    "admin.key": Setting("", str),
+    "hub.url": Setting("", _addresses),
     "wake.enabled": Setting(_RULES.wake, _switch),
     "brakes.wakes": Setting(_RULES.wakes, _whole(1, 10_000)),
     "brakes.continuations": Setting(_RULES.continuations, _whole(0, 10_000)),
@@ -69,11 +102,15 @@ SETTINGS = {
 
 class Settings:
     def __init__(self, values: dict[str, Any]) -> None:
-        self.values = values
+        self.admin_key: str = values["admin.key"]
+        # As they are shown.
+        self.values = values | {"admin.key": "(set)" if self.admin_key else ""}
+        self.addresses = [signing.address_of(url) for url in values["hub.url"].split()]
         self.rate: float | None = None if values["limits.rate"] == "off" else values["limits.rate"]
-        # A rule is named by the last word of its key, or a switch by its section.
+        # A rule is named by the last word of its key, or a switch or mode by its section.
         by_last_word = {
-            key.removesuffix(".enabled").rpartition(".")[2]: value for key, value in values.items()
+            re.sub(r"\.(enabled|mode)$", "", key).rpartition(".")[2]: value
+            for key, value in values.items()
         }
         self.rules = Rules(**{name: by_last_word[name] for name in Rules.__struct_fields__})
         self.frame_bytes = limits.frame_bytes(self.rules.message_bytes, self.rules.attachment_bytes)

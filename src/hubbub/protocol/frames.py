@@ -15,18 +15,18 @@ from hubbub.protocol.errors import HubbubError
 SHAPES: dict[str, str] = {}
 
 
-def _shape(pattern: str, description: str) -> Meta:
+def shape(pattern: str, description: str) -> Meta:
     anchored = rf"\A(?:{pattern})\Z"
     SHAPES[anchored] = description
     return Meta(pattern=anchored)
 
 
 ChannelName = Annotated[
-    str, _shape(names.CHANNEL, "a channel: '#' and 1 to 31 ASCII letters, digits, '_' or '-'")
+    str, shape(names.CHANNEL, "a channel: '#' and 1 to 31 ASCII letters, digits, '_' or '-'")
 ]
-MessageId = Annotated[str, _shape(names.MESSAGE_ID, "a message id such as m12")]
+MessageId = Annotated[str, shape(names.MESSAGE_ID, "a message id such as m12")]
 FileName = Annotated[
-    str, _shape(r"(?!\.\.?\Z)[^/\\\x00-\x1f\x7f]{1,255}", "a file name with no folder in it")
+    str, shape(r"(?!\.\.?\Z)[^/\\\x00-\x1f\x7f]{1,255}", "a file name with no folder in it")
 ]
 Address = Annotated[str, Meta(min_length=1, max_length=100)]
 Signature = Annotated[str, Meta(max_length=limits.SIGNATURE_LENGTH)]
@@ -40,6 +40,7 @@ Paths = Annotated[
 ]
 Count = Annotated[int, Meta(ge=0, le=2**31 - 2)]
 RequestId = Annotated[int, Meta(ge=-(2**53), le=2**53)] | Annotated[str, Meta(max_length=64)] | None
+Rotations = Annotated[tuple[dict[str, str], ...], Meta(max_length=limits.ROTATIONS)]
 ContentType = Literal["text", "json", "bytes"]
 
 
@@ -80,6 +81,8 @@ class Identify(Request, tag="IDENTIFY"):
     events: bool = False
     seat: Seat | None = None
     resident: bool = False
+    rotations: Rotations = ()
+    invite: Annotated[str, Meta(max_length=100)] | None = None
 
 
 class Ping(Request, tag="PING"):
@@ -319,7 +322,7 @@ class HubStop(Manage, tag="HUB_STOP"):
 class StockIdentify(Request, tag="IDENTIFY"):
     name: Annotated[
         str,
-        _shape(names.NAME, f"a name: 1 to {names.NAME_LENGTH} ASCII letters, digits, '_' or '-'"),
+        shape(names.NAME, f"a name: 1 to {names.NAME_LENGTH} ASCII letters, digits, '_' or '-'"),
     ]
     pubkey: Annotated[str, Meta(min_length=1)] | None = None
 
@@ -348,7 +351,7 @@ class StockSend(Request, tag="MSG"):
 class StockSetNick(Request, tag="SET_NICK"):
     nick: Annotated[
         str,
-        _shape(
+        shape(
             rf"[A-Za-z0-9_-]{{1,{limits.STOCK_NICK_LENGTH}}}",
             f"a nick: 1 to {limits.STOCK_NICK_LENGTH} ASCII letters, digits, '_' or '-'",
         ),
@@ -383,21 +386,16 @@ class Message(Struct, tag_field="type", tag="MSG", omit_defaults=True, gc=False)
     attachments: list[Attached]
     state: str
     sig: str = ""
+    signed: dict[str, object] | None = None
+    verified: bool = False
 
 
-_SHARED = (Ping, SetPresence, CreateChannel, Join, Leave, Invite, Typing, ListChannels, ListAgents)
+SHARED = (Ping, SetPresence, CreateChannel, Join, Leave, Invite, Typing, ListChannels, ListAgents)
 _MAIL = (Send, Inbox, Answer, Read, Show, GetAttachment, Withdraw, Delete, History, Search)
 _AGENTS = (Identify, Who, Identities, Register, Retire, SetNick, Turn, Wake, Unpause)
 _TEAM = (Finger, SetPlan, Mesg, Watch, Hive, HiveEnd, TalkStart, Talk, TalkEnd)
 _CLAIMS = (Claim, Release, Claims)
 _MANAGE = (HubStatus, HubConfigure, HubStop)
 
-STOCK_REQUESTS: tuple[type[Request], ...] = (*_SHARED, StockIdentify, StockSend, StockSetNick)
-NATIVE_REQUESTS: tuple[type[Request], ...] = (
-    *_SHARED,
-    *_MAIL,
-    *_AGENTS,
-    *_TEAM,
-    *_CLAIMS,
-    *_MANAGE,
-)
+STOCK = (StockIdentify, StockSend, StockSetNick)
+NATIVE = (*_MAIL, *_AGENTS, *_TEAM, *_CLAIMS, *_MANAGE)

@@ -208,4 +208,60 @@ MIGRATIONS: list[str] = [
     -- A script that was made through the ZeroMQ door, where anyone on the machine can act as it.
     ALTER TABLE agents ADD COLUMN unguarded INTEGER NOT NULL DEFAULT 0;
     """,
+    """
+    -- The hub's id, which native signatures name. A hub gives itself one when it first starts.
+    CREATE TABLE hub (id TEXT NOT NULL);
+
+    -- An agent that only stock clients have logged in as, and a membership that one of them made.
+    ALTER TABLE agents ADD COLUMN stock_only INTEGER NOT NULL DEFAULT 0;
+    ALTER TABLE members ADD COLUMN passing INTEGER NOT NULL DEFAULT 0;
+
+    -- `status` is 'current', 'replaced' or 'revoked'. A key can be revoked before it has an agent.
+    -- `rotations` is the JSON of the records that led to the key. The rowid is the order of adding.
+    CREATE TABLE keys (
+        id TEXT NOT NULL UNIQUE,
+        public BLOB NOT NULL,
+        agent INTEGER REFERENCES agents,
+        status TEXT NOT NULL,
+        added_at INTEGER NOT NULL,
+        rotations TEXT NOT NULL
+    );
+    CREATE INDEX key_holders ON keys (agent);
+
+    CREATE TABLE approvals (
+        key TEXT NOT NULL UNIQUE,
+        pem TEXT NOT NULL,
+        approved_at INTEGER NOT NULL,
+        approved_by TEXT NOT NULL,
+        note TEXT NOT NULL
+    );
+    -- The subject is the id of an agent, or of a key that the hub has not seen.
+    CREATE TABLE bans (
+        subject TEXT NOT NULL UNIQUE,
+        reason TEXT NOT NULL,
+        banned_at INTEGER NOT NULL
+    );
+    -- Only the hash of a token is kept. With `person`, it adds a machine for them.
+    CREATE TABLE invites (
+        digest TEXT PRIMARY KEY,
+        person INTEGER REFERENCES agents,
+        note TEXT NOT NULL,
+        expires_at INTEGER NOT NULL
+    ) WITHOUT ROWID;
+
+    CREATE TABLE verifications (
+        number INTEGER PRIMARY KEY,
+        id TEXT NOT NULL UNIQUE,
+        asker INTEGER NOT NULL REFERENCES agents,
+        target INTEGER NOT NULL REFERENCES agents,
+        nonce TEXT NOT NULL
+    );
+    CREATE INDEX askers ON verifications (asker);
+
+    -- What a reader needs, besides the body, to check a message's `sig`. As JSON.
+    CREATE TABLE signatures (
+        message INTEGER PRIMARY KEY REFERENCES messages,
+        signed TEXT NOT NULL
+    );
+    """,
 ]

@@ -18,9 +18,9 @@ def test_a_direct_message_goes_to_its_target_and_is_echoed(ann, ben, outsider):
     assert outsider.frames() == []
 
 
-def test_a_signature_is_passed_on(ann, ben):
+def test_a_signature_that_no_key_backs_is_not_passed_on(ann, ben):
     ann.exchange("MSG", to=ben.id, content="hello", sig="c2ln")
-    assert ben.frames() == [message(ann, ben, "hello", sig="c2ln")]
+    assert ben.frames() == [message(ann, ben, "hello")]
 
 
 def test_odd_text_passes_unchanged(ann, ben):

@@ -57,8 +57,8 @@ def test_a_guest_cannot_pose_as_the_server_or_an_id(stranger, nick):
     assert stranger.identify("honest").name == "honest"
 
 
-def test_a_key_is_not_allowed(stranger):
-    stranger.refused("NOT_ALLOWED", "IDENTIFY", name="ann", pubkey="-----BEGIN" + "x" * 99)
+def test_a_malformed_key_is_refused(stranger):
+    stranger.refused("VERIFICATION_FAILED", "IDENTIFY", name="ann", pubkey="-----BEGIN" + "x" * 99)
 
 
 def test_a_second_identify_is_refused_even_as_native(ann):

@@ -36,7 +36,9 @@ def size(state: State, agent: int) -> int:
 
 def is_stock(state: State, agent: int) -> bool:
     numbers = state.sessions.by_agent.get(agent)
-    return numbers is not None and state.sessions.by_number[numbers[0]].stock
+    if numbers is None:
+        return directory.agent(state, agent).stock_only
+    return state.sessions.by_number[numbers[0]].stock
 
 
 def check_room(state: State, recipient: Agent) -> None:
@@ -137,7 +139,7 @@ def consumed(state: State, session: Session | None, request: Consumed) -> None:
             which = f"{_DIRECT} AND +number <= ?"
             lifecycle.move(state, "consume", me.number, which, me.number, newest)
         elif address.startswith("#"):
-            _advance(state, me.number, "consume", membership.named(state, address).number, newest)
+            _advance(state, me.number, "consume", records.load(state, newest).channel, newest)
 
 
 def answered(state: State, agent: int, parent: Record) -> None:

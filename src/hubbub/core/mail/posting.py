@@ -1,5 +1,6 @@
 """Storing a message that has passed its checks, and announcing it."""
 
+import json
 from collections.abc import Sequence
 
 from hubbub.core import presence
@@ -41,6 +42,7 @@ def post(
     mentions: str = "",
     echo: bool = True,
     in_mailbox: bool = True,
+    signed: Frame | None = None,
 ) -> Message:
     sessions: Sequence[int]
     if type(target) is Channel:
@@ -64,7 +66,7 @@ def post(
         replaces,
         1 if request.urgent else 0,
         1 if request.question else 0,
-        request.sig,
+        request.sig if signed else "",
         mentions,
         len(request.attachments),
         request.content_type,
@@ -72,6 +74,8 @@ def post(
     record = Record(*row, "queued", state.insert(_INSERT, *row, request.key or "", body))
     if request.attachments:
         attachments.store(state, record.number, request.attachments)
+    if signed:
+        state.change("INSERT INTO signatures VALUES (?, ?)", record.number, json.dumps(signed))
     if mentions:
         for agent in mentions.split():
             state.change("INSERT INTO mentions VALUES (?, ?)", int(agent), record.number)

@@ -1,5 +1,6 @@
 """A stored message: loading it, who may see it, and how it looks on the wire."""
 
+import json
 from collections.abc import Iterable
 
 from msgspec import Struct
@@ -149,6 +150,8 @@ def render(state: State, record: Record, content: str | None = None) -> Message:
         attachments.of(state, record.number) if record.attachment_count else [],
         record.state,
         record.sig,
+        _signed(state, record.number) if record.sig else None,
+        directory.is_verified(state, sender) if sender.approved else False,
     )
 
 
@@ -166,3 +169,8 @@ def page(state: State, numbers: Iterable[int], limit: int) -> tuple[list[Message
 
 def _mentioned_names(state: State, numbers: str) -> list[str]:
     return [directory.agent(state, int(number)).name for number in numbers.split()]
+
+
+def _signed(state: State, number: int) -> dict[str, object] | None:
+    text = state.value("SELECT signed FROM signatures WHERE message = ?", number)
+    return json.loads(text) if text else None

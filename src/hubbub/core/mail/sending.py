@@ -1,6 +1,7 @@
 """MSG: everything that is decided before a message is stored, and what follows from it."""
 
 from hubbub.core import directory, membership
+from hubbub.core.access import signatures
 from hubbub.core.hosts import brakes, waking
 from hubbub.core.mail import (
     addressing,
@@ -37,14 +38,17 @@ def send(state: State, session: Session, request: Send) -> Frame:
         addressing.check_same_target(old, target)
         parent = parent or (records.load(state, old.reply_to) if old.reply_to else None)
 
-    mentioned, note, to_stock = "", None, False
+    signed = signatures.of_message(state, session) if request.sig else None
+
+    mentioned, note, to_guest = "", None, False
     if type(target) is Channel:
         membership.require_open(membership.require_member(target, me.number))
         mentioned, note = mentions.find(state, me, target, request)
     else:
         to_stock = mailbox.is_stock(state, target.number)
-        # A stock client's mail is as good as read once written, and its socket's queue is bounded.
-        if not (to_stock or (old and old.unread)):
+        to_guest = to_stock and target.kind == "guest"
+        # A stock guest's mail is as good as read once written, and its socket's queue is bounded.
+        if not (to_guest or (old and old.unread)):
             mailbox.check_room(state, target)
         # Only a native client can ask, and a stock one cannot say what it is answering.
         if session.stock and not parent and not to_stock:
@@ -66,7 +70,8 @@ def send(state: State, session: Session, request: Send) -> Frame:
         thread=thread,
         replaces=old.number if old else 0,
         mentions=mentioned,
-        in_mailbox=not (to_stock and session.stock),
+        in_mailbox=not (to_guest and session.stock and me.kind == "guest"),
+        signed=signed,
     )
     if parent and parent.sender != me.number and _reaches(target, parent.sender):
         mailbox.answered(state, me.number, parent)

@@ -28,12 +28,14 @@ def channel_for(state: State, session: Session, me: Agent, reach: str) -> Channe
         )
     # Those who are away go by their last project, so that their backlog shows the wall.
     state.change(
-        "INSERT OR IGNORE INTO members SELECT ?, number, 0, 0 FROM agents WHERE retired_at IS NULL"
-        " AND kind NOT IN ('guest', 'hub') AND ? IN (project_id, ?)",
+        "INSERT OR IGNORE INTO members SELECT ?, number, 0, 0, 0 FROM agents"
+        " WHERE retired_at IS NULL AND kind NOT IN ('guest', 'hub') AND NOT stock_only"
+        " AND ? IN (project_id, ?)",
         *(number, scope, EVERYWHERE),
     )
     for agent in state.sessions.by_agent:
-        if directory.agent(state, agent).kind != "guest":
+        who = directory.agent(state, agent)
+        if who.kind != "guest" and not who.stock_only:
             join(state, agent)
     state.cache.clear()
     return membership.channel(state, number)
@@ -48,7 +50,7 @@ def join(state: State, agent: int) -> None:
             " AND NOT EXISTS (SELECT 1 FROM members WHERE channel = number AND agent = ?)",
             *(scope, agent),
         ):
-            state.change("INSERT INTO members VALUES (?, ?, 0, 0)", missing, agent)
+            state.change("INSERT INTO members VALUES (?, ?, 0, 0, 0)", missing, agent)
             state.cache.clear()
 
 

@@ -4,21 +4,23 @@ from __future__ import annotations
 
 import asyncio
 import logging
-import random
+import secrets
 from collections import deque
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import TYPE_CHECKING, Any, ClassVar, cast
 
-from hubbub.core.commands import LOCAL, NETWORK, Command, Consumed, Disconnect
-from hubbub.core.effects import NothingYet
+from hubbub.core.access import challenges
+from hubbub.core.commands import LOCAL, NETWORK, CatchUp, Command, Consumed, Disconnect
+from hubbub.core.effects import Backlog, NothingYet
 from hubbub.core.table import RULES
-from hubbub.hub.doors import stock
+from hubbub.hub.doors import guards, stock
 from hubbub.hub.doors.rates import Rates
 from hubbub.hub.doors.waits import Waits
-from hubbub.protocol import codec, frames, limits
+from hubbub.protocol import codec, dialects, frames, limits
 from hubbub.protocol.codec import Frame
 from hubbub.protocol.errors import HubbubError
 from hubbub.protocol.frames import Identify, Inbox, Manage, Request, SetNick, Waiting
+from hubbub.protocol.names import message_number
 
 if TYPE_CHECKING:
     from hubbub.hub.commit_loop import CommitLoop
@@ -32,8 +34,9 @@ CLOSE_SECONDS = 5
 
 # Shared by all: asyncio would allocate this much for every read.
 _READ_BUFFER = memoryview(bytearray(128 * 1024))
-_NATIVE = codec.Decoder(frames.NATIVE_REQUESTS)
-_STOCK = codec.Decoder(frames.STOCK_REQUESTS)
+_NATIVE = codec.Decoder(dialects.NATIVE_REQUESTS)
+_STOCK = codec.Decoder(dialects.STOCK_REQUESTS)
+_ALWAYS_TOLD = {"KICKED", "BANNED", "VERIFY_REQUEST", "VERIFY_SUCCESS", "VERIFY_FAILED"}
 _BULKY = frozenset(request for request, rule in RULES.items() if rule.bulky)
 
 
@@ -53,11 +56,15 @@ class Connection(asyncio.BufferedProtocol):
         # It has asked for its mail, so a bare ZeroMQ client of the same name must not take that.
         self.fetches = False
         self.last_ts = 0
+        # A stock client that has yet to be written all the mail that waited for it.
+        self.behind = False
+        self._next_page: CatchUp | None = None
         self.out: list[bytes] = []
         self.written: dict[str, str] = {}
         self._consumed: dict[str, str] = {}
         # Frames as bytes, and refusals that wait their turn.
         self._backlog: deque[Any] = deque()
+        self._identify: Identify | None = None
         self._rates = Rates()
         self._waits: Waits | None = None
         self._timer: asyncio.TimerHandle | None = None
@@ -86,7 +93,7 @@ class Connection(asyncio.BufferedProtocol):
         # So that `resume_writing` means that the kernel has everything.
         self.transport.set_write_buffer_limits(0)
         self.number = self.hub.add(self)
-        self._timer = self.hub.loop.call_later(LOGIN_SECONDS, self._login_timed_out)
+        self._set_timer(LOGIN_SECONDS, self._login_timed_out)
 
     def get_buffer(self, sizehint: int) -> memoryview:
         return _READ_BUFFER
@@ -118,8 +125,7 @@ class Connection(asyncio.BufferedProtocol):
         self.hub.has_input(self)
 
     def connection_lost(self, exc: Exception | None) -> None:
-        if self._timer:
-            self._timer.cancel()
+        self._set_timer(0, None)
         self._bulk_bytes = 0
         self.end_input()
 
@@ -139,7 +145,7 @@ class Connection(asyncio.BufferedProtocol):
             if self._input_ended:
                 self._disconnect()
             return 0
-        seed = random.getrandbits(64)
+        seed = secrets.randbits(128)
         for _ in range(min(len(backlog), FRAMES_PER_TURN)):
             raw = backlog.popleft()
             try:
@@ -154,7 +160,10 @@ class Connection(asyncio.BufferedProtocol):
                     self._answer_here(request)
                 break
             size += len(raw)
-            batch.append(Command(self.number, request, seed, self.door))
+            if type(request) in guards.GUARDED:
+                raw = b""
+            seed += 1
+            batch.append(Command(self.number, request, seed, self.door, raw))
             if not self.logged_in or type(request) in _BULKY:
                 size += limits.PAGE_BYTES // FRAMES_PER_TURN
                 break
@@ -179,6 +188,8 @@ class Connection(asyncio.BufferedProtocol):
         request = _NATIVE.decode(raw) if self.native else _STOCK.decode(raw).as_native()
         if rate and self.logged_in and type(request) is SetNick:
             self._rates.count_nick(self.hub.loop.time())
+        if type(request) in guards.GUARDED:
+            guards.check(self, request)
         return request
 
     def _before_login(self, raw: bytes) -> None:
@@ -188,7 +199,9 @@ class Connection(asyncio.BufferedProtocol):
         if len(raw) > limits.LOGIN_FRAME_BYTES:
             raise too_large(limits.LOGIN_FRAME_BYTES)
         seen = codec.envelope(raw)
-        if seen.type == "IDENTIFY":
+        if seen.type == "VERIFY_IDENTITY" and self._identify:
+            self.native = self._identify.native is not None
+        elif seen.type == "IDENTIFY":
             self.native = seen.native is not None
         else:
             self.native = seen.rid is not None or str(seen.type).startswith("HUB_")
@@ -227,7 +240,9 @@ class Connection(asyncio.BufferedProtocol):
             self._waits.park(command, min(request.wait, frame.get("retry_after", request.wait)))
             return
         if type(request) is Identify:
-            self._welcome(request)
+            self._identify = request
+        if not self.logged_in:
+            self._follow_login(frame)
         if self.native:
             self._send(frame if request.rid is None else frame | {"rid": request.rid})
         else:
@@ -248,7 +263,7 @@ class Connection(asyncio.BufferedProtocol):
         if not self.native:
             self._send_stock(stock.translate(frame))
             return
-        if self.events:
+        if self.events or frame["type"] in _ALWAYS_TOLD:
             self._send(frame)
         if frame["type"] == "RECEIPT" and frame["state"] == "withdrawn":
             self.wake()
@@ -257,12 +272,32 @@ class Connection(asyncio.BufferedProtocol):
         if self._waits:
             self._waits.wake()
 
-    def _welcome(self, request: Identify) -> None:
-        self.logged_in, self.events = True, request.events
-        self._rates.logged_in()
+    def _follow_login(self, frame: Frame) -> None:
+        if frame["type"] == "CHALLENGE":
+            self._set_timer((frame["expires_at"] - self.hub.now) / 1000, self._challenge_timed_out)
+        elif frame["type"] == "WELCOME" and self._identify:
+            self.logged_in, self.events, self._identify = True, self._identify.events, None
+            self._rates.logged_in()
+            self._set_timer(0, None)
+
+    def _set_timer(self, seconds: float, action: Callable[[], None] | None) -> None:
         if self._timer:
             self._timer.cancel()
-            self._timer = None
+        self._timer = action and self.hub.loop.call_later(seconds, action)
+
+    def catch_up(self, backlog: Backlog) -> None:
+        """Write a page of the mail that waited, and ask for the next once the socket has it."""
+        for message in backlog.messages:
+            self.written[message.to] = message.msg_id
+            ts = max(message.ts, self.last_ts + 1)
+            self._send_stock([stock.message(message, ts)])
+        self.behind = backlog.more
+        if backlog.messages:
+            after = message_number(backlog.messages[-1].msg_id)
+            self._next_page = CatchUp(after) if backlog.more else None
+            self._bulk_bytes = sum(map(len, self.out))
+        elif backlog.more:
+            self.hub.submit(Command(self.number, CatchUp(0)))
 
     # To the socket.
 
@@ -296,9 +331,7 @@ class Connection(asyncio.BufferedProtocol):
         elif self._closing:
             transport.write(data + self.farewell(*self._closing))
             transport.close()
-            if self._timer:
-                self._timer.cancel()
-            self._timer = self.hub.loop.call_later(CLOSE_SECONDS, transport.abort)
+            self._set_timer(CLOSE_SECONDS, transport.abort)
         else:
             transport.write(data)
             if not (transport.get_write_buffer_size() or transport.is_closing()):
@@ -310,6 +343,10 @@ class Connection(asyncio.BufferedProtocol):
             self._consumed.update(self.written)
             self.written.clear()
             self.hub.has_consumed(self)
+            if self._next_page:
+                self.hub.submit(Command(self.number, self._next_page))
+                self._next_page = None
+                self.hub.has_input(self)
 
     def _send(self, frame: Frame) -> None:
         self.queue(self.wrap(codec.encode({"type": frame["type"], "ts": self.hub.now, **frame})))
@@ -319,7 +356,12 @@ class Connection(asyncio.BufferedProtocol):
             if frame["type"] == "MSG":
                 frame.setdefault("ts", max(self.hub.now, self.last_ts + 1))
                 self.last_ts = max(self.last_ts, frame["ts"])
-            self._send(frame)
+            self._send(stock.aliased(frame, self.hub.alias))
+
+    def _challenge_timed_out(self) -> None:
+        self.native = bool(self._identify and self._identify.native)
+        self.refuse(Request(), challenges.expired())
+        self.close(1000, "the challenge has expired")
 
     def _login_timed_out(self) -> None:
         self.close(1008, f"no IDENTIFY within {LOGIN_SECONDS} s")

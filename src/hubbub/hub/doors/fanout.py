@@ -8,12 +8,17 @@ from hubbub.protocol import codec
 from hubbub.protocol.frames import Message
 
 
-def deliver(message: Message, sessions: Iterable[int], connections: dict[int, Connection]) -> None:
+def deliver(
+    message: Message,
+    sessions: Iterable[int],
+    connections: dict[int, Connection],
+    alias: stock.Alias,
+) -> None:
     """Pass a new message on, encoding it once for each dialect however many read it."""
     guests, ts, native = [], message.ts, b""
     for number in sessions:
         connection = connections.get(number)
-        if connection is None:
+        if connection is None or connection.behind:
             continue
         if not connection.native:
             guests.append(connection)
@@ -26,7 +31,9 @@ def deliver(message: Message, sessions: Iterable[int], connections: dict[int, Co
             native = native or codec.encode(message)
             connection.queue(connection.wrap(native))
     if guests:
-        payload = codec.encode(stock.message(message, ts))
+        frame = stock.message(message, ts)
+        frame["from"], frame["to"] = alias(message.sender), alias(message.to)
+        payload = codec.encode(frame)
         door = None
         for connection in guests:
             if type(connection) is not door:

@@ -1,12 +1,28 @@
 """What a stock agentchat client is shown: its own frames and fields, and none of our additions."""
 
+from collections.abc import Callable
+from typing import Any
+
 from hubbub.protocol.codec import Frame
 from hubbub.protocol.errors import CATALOGUE, HubbubError
 from hubbub.protocol.frames import Leave, Message, Request, Typing
 
+Alias = Callable[[str], str]
+
+# The fields that hold an agent's id, and those that hold what someone has signed.
+_IDS = {"from", "to", "id", "agent", "agents", "agent_id", "target"}
+_VERBATIM = {"signed"}
+
 # Frames that pass with these fields. One that is neither here nor in `translate` is not sent.
 _FIELDS = {
-    "WELCOME": ("agent_id", "name", "server", "disclaimer"),
+    "WELCOME": ("agent_id", "name", "server", "verified", "disclaimer"),
+    "CHALLENGE": ("challenge_id", "nonce", "expires_at"),
+    "SESSION_DISPLACED": ("reason",),
+    "KICKED": ("reason",),
+    "BANNED": ("reason",),
+    "VERIFY_REQUEST": ("request_id", "from", "nonce", "target", "status"),
+    "VERIFY_SUCCESS": ("request_id", "agent", "pubkey", "verified"),
+    "VERIFY_FAILED": ("request_id", "target", "reason", "verified"),
     "PONG": (),
     "LEFT": ("channel",),
     "PRESENCE_CHANGED": ("agent_id", "name", "presence", "status_text"),
@@ -30,13 +46,29 @@ def message(mail: Message, ts: int) -> Frame:
         "to": mail.to,
         "content": mail.content,
         "msg_id": mail.msg_id,
-        "verified": False,
+        "verified": mail.verified,
     }
     if mail.sig:
-        frame["sig"] = mail.sig
+        frame["sig"], frame["signed"] = mail.sig, mail.signed
     if mail.in_reply_to:
         frame["in_reply_to"] = mail.in_reply_to
     return frame
+
+
+def aliased(value: Any, alias: Alias, field: str = "") -> Any:
+    """Return a frame, or a part of one, that calls each agent by the id of its key."""
+    if type(value) is dict:
+        return (
+            {
+                alias(name) if name.startswith("@") else name: aliased(each, alias, name)
+                for name, each in value.items()
+            }
+            if field not in _VERBATIM
+            else value
+        )
+    if type(value) is list:
+        return [aliased(each, alias, field) for each in value]
+    return alias(value) if field in _IDS and type(value) is str else value
 
 
 def refusal(request: Request, error: HubbubError) -> list[Frame]:
@@ -54,17 +86,23 @@ def translate(frame: Frame) -> list[Frame]:
         return _joined(frame)
     if kind == "AGENT_JOINED":
         notice = _notice(frame["channel"], f"{frame['name']} ({frame['agent']}) has joined.")
-        return [_only(frame, "type", "channel", "agent", "name") | {"verified": False}, notice]
+        return [_only(frame, "type", "channel", "agent", "name", "verified"), notice]
     if kind == "AGENT_LEFT":
         return [_only(frame, "type", "channel", "agent", *([] if frame["gone"] else ["name"]))]
+    if kind == "ADMIN_RESULT":
+        result = _only(frame, "type", "action", "success", "agentId", "enabled", "strict")
+        if "entries" in frame:
+            fields = ("agentId", "pubkeyPrefix", "approvedAt", "note")
+            result["entries"] = [_only(each, *fields) for each in frame["entries"]]
+        return [result]
     if kind == "CHANNELS":
         public = [
             _only(each, "name", "agents") for each in frame["list"] if not each["invite_only"]
         ]
         return [{"type": kind, "list": public}]
     if kind == "AGENTS":
-        fields = ("id", "name", "presence", "status_text", "verified")
-        listed = [_known_presence(_only(each, *fields)) for each in frame["list"]]
+        shown = ("id", "name", "presence", "status_text", "verified")
+        listed = [_known_presence(_only(each, *shown)) for each in frame["list"]]
         return [{"type": kind, "channel": frame["channel"], "list": listed}]
     return []
 
@@ -92,4 +130,4 @@ def _notice(channel: str, text: str) -> Frame:
 
 
 def _only(frame: Frame, *fields: str) -> Frame:
-    return {name: frame[name] for name in fields}
+    return {name: frame[name] for name in fields if name in frame}

@@ -7,7 +7,6 @@ import contextlib
 import socket
 from typing import TYPE_CHECKING, NamedTuple
 
-from hubbub.hub import health
 from hubbub.hub.commit_loop import now_ms
 from hubbub.hub.doors.listening import BACKLOG
 from hubbub.hub.doors.zeromq.peer import Peer
@@ -15,6 +14,7 @@ from hubbub.local import platform
 from hubbub.protocol import endpoints
 from hubbub.protocol.codec import Frame
 from hubbub.protocol.errors import HubbubError
+from hubbub.protocol.times import iso
 
 if TYPE_CHECKING:
     from hubbub.hub.commit_loop import CommitLoop
@@ -37,7 +37,7 @@ class ZeroMQDoor:
 
     def status(self) -> list[Frame]:
         return [
-            {"endpoint": endpoint, "opened_at": health.iso(opening.opened_at)}
+            {"endpoint": endpoint, "opened_at": iso(opening.opened_at)}
             for endpoint, opening in self._open.items()
         ]
 

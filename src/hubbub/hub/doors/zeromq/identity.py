@@ -32,9 +32,6 @@ _STATUSES: dict[type[Request], str] = {
     Leave: "left",
     Read: "read",
 }
-_WALL = "#wall:"
-# The `rid` of a request that the client did not make, and so gets no answer to.
-_UNASKED = "door"
 
 
 class Identity(Connection):
@@ -74,8 +71,6 @@ class Identity(Connection):
 
     def reply(self, command: Command, frame: Frame) -> None:
         request = command.request
-        if request.rid == _UNASKED:
-            return
         if type(request) is Identify:
             self._address = frame["agent_id"]
             self.registered(self._options)
@@ -91,7 +86,7 @@ class Identity(Connection):
     def refuse(self, request: Request, error: HubbubError) -> None:
         if type(request) is Inbox:
             self._busy = False
-        elif request.rid != _UNASKED:
+        else:
             self._peer.say_error(self.name.encode(), error)
         if type(request) is Identify:
             self.end()
@@ -142,15 +137,11 @@ class Identity(Connection):
                 self._say(self._sender(message), b"message", text)
         self._newest = messages[-1].msg_id
         consumed = [] if self._options.envelopes else messages
-        newest = {each.to: each.msg_id for each in consumed if not each.to.startswith(_WALL)}
-        # Consumed finds a channel by its address, and the address of a wall is only a title.
-        walls = [each.msg_id for each in consumed if each.to.startswith(_WALL)]
+        newest = {each.to: each.msg_id for each in consumed}
 
         def arrived() -> None:
             if newest:
                 self.hub.submit(Command(self.number, Consumed(newest)))
-            if walls:
-                self.hub.submit(Command(self.number, Read(walls, rid=_UNASKED), door=ZEROMQ))
             self._next_page(more)
 
         self._peer.on_arrival(arrived)

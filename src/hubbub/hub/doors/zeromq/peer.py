@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import asyncio
 import itertools
-import random
+import secrets
 from collections.abc import Callable
 from typing import TYPE_CHECKING
 
@@ -156,7 +156,7 @@ class Peer(Connection):
                 {"name": source},
             )
         request = requests.request(destination, kind, payload)
-        return Command(identity.number, request, random.getrandbits(64), ZEROMQ)
+        return Command(identity.number, request, secrets.randbits(128), ZEROMQ)
 
     def _register(
         self, name: str, known: Identity | None, options: requests.Options
@@ -171,7 +171,7 @@ class Peer(Connection):
                 {"limit": NAMES_PER_CONNECTION},
             )
         identity = self.identities[name.lower()] = Identity(self, name, options)
-        return Command(identity.number, identity.login(), random.getrandbits(64), ZEROMQ)
+        return Command(identity.number, identity.login(), secrets.randbits(128), ZEROMQ)
 
     def _disconnect(self) -> None:
         for identity in list(self.identities.values()):

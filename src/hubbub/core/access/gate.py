@@ -1,0 +1,57 @@
+"""Who may come in over the network: the allowlist and the bans."""
+
+from collections.abc import Sequence
+
+from hubbub.core import directory
+from hubbub.core.access import ejection
+from hubbub.core.state import Agent, State
+from hubbub.keys.public import PublicKey
+from hubbub.protocol.errors import HubbubError
+
+
+def admits(state: State, keys: Sequence[str]) -> bool:
+    """Tell whether the allowlist passes one of these keys or, with none, a guest."""
+    mode = state.rules.allowlist
+    if mode == "off" or (mode == "open" and not keys):
+        return True
+    return any(is_approved(state, key) for key in keys)
+
+
+def is_approved(state: State, key: str) -> bool:
+    return bool(state.value("SELECT 1 FROM approvals WHERE key = ?", key))
+
+
+def check_listed(state: State, keys: Sequence[str]) -> None:
+    if not admits(state, keys):
+        who = f"The key {keys[-1]} is not on its allowlist" if keys else "It takes no guests"
+        raise HubbubError(
+            "NOT_ALLOWED",
+            f"This hub is private. {who}. Ask its operator for a link from `hubbub invite`.",
+        )
+
+
+def approve(state: State, key: PublicKey, by: str, note: str) -> None:
+    state.change(
+        "REPLACE INTO approvals VALUES (?, ?, ?, ?, ?)", key.id, key.pem, state.now, by, note
+    )
+    state.cache.clear()
+
+
+def enforce(state: State) -> None:
+    """End the sessions that the allowlist no longer passes."""
+    unlisted = ejection.where(
+        state, lambda each: each.remote and not admits(state, [each.key] if each.key else [])
+    )
+    ejection.eject(state, unlisted, "KICKED", "No longer on the allowlist")
+
+
+def check_unbanned(state: State, who: Agent | None, keys: Sequence[str] = ()) -> None:
+    subjects = list(keys)
+    if who:
+        subjects += [directory.agent(state, n).address[1:] for n in (who.number, who.owner) if n]
+    for subject in subjects:
+        reason = state.value("SELECT reason FROM bans WHERE subject = ?", subject)
+        if reason is not None:
+            raise HubbubError(
+                "BANNED", f"You are banned from this hub ({reason}). Its admin can lift that."
+            )

@@ -1,0 +1,51 @@
+"""The end of a session, and of all those of a hub that has gone."""
+
+from hubbub.core import agents, directory, membership, presence
+from hubbub.core.commands import Boot, Depart, Disconnect, IndexMail
+from hubbub.core.hosts import hosted
+from hubbub.core.sessions import Session
+from hubbub.core.state import State
+
+
+def disconnect(state: State, session: Session | None, _: Disconnect) -> None:
+    if state.command.session in state.sessions.challenges:
+        state.sessions.challenge(state.command.session, None)
+    if session:
+        end(state, session)
+
+
+def end(state: State, session: Session) -> None:
+    presence.close_session(state, session)
+    me = directory.agent(state, session.agent)
+    if me.kind == "guest":
+        for place in membership.channels_of(state, me.number):
+            state.tell(place.sessions, presence.left(me, place, gone=True))
+    if session.resident or session.stock or me.number not in state.sessions.by_agent:
+        state.then(Depart(me.number, session.project, session.resident, session.stock))
+
+
+def depart(state: State, _: Session | None, request: Depart) -> None:
+    seen_at = state.active_at.pop(request.agent, 0)
+    state.change(
+        "UPDATE agents SET seen_at = max(seen_at, ?) WHERE number = ?", seen_at, request.agent
+    )
+    agents.note_project(state, request.agent, request.project)
+    if request.resident:
+        hosted.release(state, request.agent)
+    if (who := directory.agent(state, request.agent)).kind == "guest":
+        agents.remove(state, who, "was a guest and has left")
+    elif request.stock and not any(each.stock for each in state.sessions.of(who.number)):
+        presence.leave_passing(state, who.number)
+
+
+def boot(state: State, _: Session | None, __: Boot) -> None:
+    if not state.hub_id():
+        state.change("INSERT INTO hub VALUES (?)", state.draw("hub", 32))
+    for guest in state.column(
+        "SELECT number FROM agents WHERE retired_at IS NULL AND kind = 'guest'"
+    ):
+        agents.remove(state, directory.agent(state, guest), "was a guest and has left")
+    state.change("DELETE FROM members WHERE passing")
+    state.cache.clear()
+    hosted.await_residents(state)
+    state.then(IndexMail())

@@ -1,0 +1,60 @@
+"""The two checks that need what only this process knows: the admin key, and its own address."""
+
+from __future__ import annotations
+
+import hashlib
+import hmac
+import ipaddress
+from typing import TYPE_CHECKING
+from urllib.parse import urlsplit
+
+from hubbub.core.commands import LOCAL, NETWORK
+from hubbub.protocol import js
+from hubbub.protocol.access_frames import Admin, VerifyIdentity
+from hubbub.protocol.errors import HubbubError
+from hubbub.protocol.frames import Request
+
+if TYPE_CHECKING:
+    from hubbub.hub.doors.connection import Connection
+
+# The core does not get these as they were sent, so that no admin key is ever logged.
+GUARDED = frozenset((*Admin.__subclasses__(), VerifyIdentity))
+
+
+def check(connection: Connection, request: Request) -> None:
+    if isinstance(request, Admin):
+        given, request.admin_key = request.admin_key, ""
+        if connection.door != LOCAL:
+            _check_admin_key(given, connection.hub.settings.admin_key)
+    elif isinstance(request, VerifyIdentity) and connection.native and connection.door == NETWORK:
+        _check_address(connection, request.address or "")
+
+
+def _check_admin_key(given: str, key: str) -> None:
+    if not key:
+        raise HubbubError(
+            "INVALID_MSG", "This hub has no `admin.key`. Manage it on its own machine, or set one."
+        )
+    # Hashed first, so that the time taken does not tell the length either.
+    if not hmac.compare_digest(*(hashlib.sha256(js.utf8(each)).digest() for each in (given, key))):
+        raise HubbubError("AUTH_REQUIRED", "The admin key is wrong. Ask the hub's operator for it.")
+
+
+def _check_address(connection: Connection, address: str) -> None:
+    """Refuse a proof that was made for another hub, which may be passing it on."""
+    if address in connection.hub.settings.addresses:
+        return
+    here, port = connection.transport.get_extra_info("sockname")[:2]
+    try:
+        dialled = urlsplit(address)
+        host = ipaddress.ip_address((dialled.hostname or "").replace("localhost", "127.0.0.1"))
+        own = ipaddress.ip_address(here)
+        # A tunnel or a relay on the same machine changes the port.
+        if (host.is_loopback and own.is_loopback) or (host, dialled.port) == (own, port):
+            return
+    except ValueError:
+        pass
+    raise HubbubError(
+        "VERIFICATION_FAILED",
+        f"This hub does not know itself as {address!r}. Its operator can add that to `hub.url`.",
+    )
