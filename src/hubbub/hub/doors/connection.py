@@ -58,7 +58,7 @@ class Connection(asyncio.BufferedProtocol):
         self.last_ts = 0
         # A stock client that has yet to be written all the mail that waited for it.
         self.behind = False
-        self._next_page: CatchUp | None = None
+        self._catch_up: CatchUp | None = None
         self.out: list[bytes] = []
         self.written: dict[str, str] = {}
         self._consumed: dict[str, str] = {}
@@ -294,7 +294,7 @@ class Connection(asyncio.BufferedProtocol):
         self.behind = backlog.more
         if backlog.messages:
             after = message_number(backlog.messages[-1].msg_id)
-            self._next_page = CatchUp(after) if backlog.more else None
+            self._catch_up = CatchUp(after) if backlog.more else None
             self._bulk_bytes = sum(map(len, self.out))
         elif backlog.more:
             self.hub.submit(Command(self.number, CatchUp(0)))
@@ -343,9 +343,9 @@ class Connection(asyncio.BufferedProtocol):
             self._consumed.update(self.written)
             self.written.clear()
             self.hub.has_consumed(self)
-            if self._next_page:
-                self.hub.submit(Command(self.number, self._next_page))
-                self._next_page = None
+            if self._catch_up:
+                self.hub.submit(Command(self.number, self._catch_up))
+                self._catch_up = None
                 self.hub.has_input(self)
 
     def _send(self, frame: Frame) -> None:
