@@ -21,6 +21,10 @@ if TYPE_CHECKING:
 
 # One try at connecting. It runs in a thread, which the program must wait for when it exits.
 ATTEMPT_SECONDS = 30
+CLOSED = (
+    "The client was closed during this call, which may have taken effect. "
+    "Let calls finish before closing."
+)
 
 
 class AsyncConnection:
@@ -50,14 +54,8 @@ class AsyncConnection:
             result: T = end.value
             return result
 
-    async def close(self) -> None:
-        self._fail_all(
-            HubbubError(
-                "CONNECTION_LOST",
-                "The client was closed during this call, which may have taken effect. "
-                "Let calls finish before closing.",
-            )
-        )
+    async def close(self, why: str = CLOSED) -> None:
+        self._fail_all(HubbubError("CONNECTION_LOST", why))
         self._unreported = None
         self._session.closed()
         if self._task and self._task.cancel():
@@ -132,8 +130,8 @@ class AsyncConnection:
         if not self._calls:
             return
         deadline = max(request.deadline for request, _ in self._calls.values())
-        timeout = min(seconds_until(deadline), ATTEMPT_SECONDS)
         terms, login = session.terms, session.login_frame()
+        timeout = min(session.attempt_seconds(deadline), ATTEMPT_SECONDS)
         # Kept until the new one is in, so the agent does not go offline to subscribe to events.
         old, self._link = self._link, None
         try:

@@ -42,7 +42,7 @@ async def open_link(session: Session, timeout: float) -> AsyncLink:
         with reaching(session.url):
             try:
                 return AsyncWebSocketLink(
-                    await connect(session.url, **options(session.url, timeout))
+                    await connect(session.url, **options(session.url, timeout, session.pin))
                 )
             except asyncio.TimeoutError:
                 # They are two classes in Python 3.10.

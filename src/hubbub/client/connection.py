@@ -100,7 +100,9 @@ class Connection:
 
     def _log_in(self, deadline: float) -> Link:
         login = self._session.login_frame()
-        link = self._open(seconds_until(deadline))
+        timeout = self._session.attempt_seconds(deadline)
+        deadline = time.monotonic() + timeout
+        link = self._open(timeout)
         try:
             link.send(login, deadline)
             answer = link.receive(deadline)
@@ -123,7 +125,7 @@ class Connection:
         if session.url:
             from hubbub.client.websocket import WebSocketLink
 
-            return WebSocketLink(session.url, timeout)
+            return WebSocketLink(session.url, timeout, session.pin)
         return LocalLink(launch.connect(session.home, timeout, start=session.may_start))
 
     def _drop_link(self) -> None:

@@ -5,33 +5,30 @@ from __future__ import annotations
 import os
 import time
 
+from hubbub.client.login import Login
 from hubbub.client.request import Request, checked, checked_seconds, decode, encode, seconds_until
 from hubbub.client.results import Agent
-from hubbub.local.home import Home
-from hubbub.local.platform import login_name
-from hubbub.local.project import Project, current_project
-from hubbub.local.seat import Seat, ambient_seat
 from hubbub.protocol import limits
 from hubbub.protocol.errors import HubbubError
-from hubbub.protocol.names import check_name
 from hubbub.protocol.version import REVISION, VERSION, is_older
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Callable
-
-    from hubbub.client.credentials import Credentials
     from hubbub.client.event_queue import EventQueue
     from hubbub.client.request import Frame
     from hubbub.keys.key import Key
 
 FIRST_PAUSE_SECONDS = 0.02
 LONGEST_PAUSE_SECONDS = 1.0
+# Over a network, many clients may be knocking at once.
+LONGEST_REMOTE_PAUSE_SECONDS = 5.0
+# One try at logging in over a network. The system's own retries soon grow minutes apart.
+REMOTE_ATTEMPT_SECONDS = 10.0
 # The failures that say only that the hub cannot be reached just now.
 UNREACHABLE = ("HUB_NOT_RUNNING", "CONNECTION_TIMEOUT")
 
 
-class Session:
+class Session(Login):
     """Outlives any number of connections."""
 
     def __init__(
@@ -44,35 +41,14 @@ class Session:
         timeout: float,
         key: Key | str | os.PathLike[str] | None = None,
     ) -> None:
-        self.home = Home(home)
-        self.url = url or (None if home else os.environ.get("HUBBUB_URL")) or None
+        super().__init__(name, register, guest, home, url, key)
         self.timeout = checked_seconds(timeout)
-        self.warn: Callable[[str], None] = _log_warning
-        if name is None and not guest:
-            name = os.environ.get("HUBBUB_AS") or None
-        self.credentials: Credentials | None = None
-        if key is not None:
-            from hubbub.client.credentials import Credentials
-
-            self.credentials = Credentials(key)
-        self.guest = key is None and (guest or (name is None and self.url is not None))
         self.hub_id = ""
-        self.me: Agent | None = None
         self.message_bytes = 0
         self.attachment_bytes = 0
         self.presence: Frame | None = None
         self.events: EventQueue | None = None
         self.reconnecting = False
-        self.in_host = False
-        self._resident = False
-        self._seat: Seat | None = None
-        self._moves = 0
-        # The values of `_moves` at the login in flight and at the last one accepted.
-        self._offered = self._accepted = -1
-        self._name = name
-        self._register = register
-        self.project: Project | None = None
-        self.folder = ""
         self._login = b""
         self._last_rid = 0
         self._pause = 0.0
@@ -87,15 +63,6 @@ class Session:
 
     # Logging in
 
-    def serve_host(self, seat: Seat | None, resident: bool) -> None:
-        """Act for a hook or the MCP server: on the local hub, and never as the person."""
-        self.in_host, self._resident, self._seat = True, resident, seat
-        self.url, self.guest = None, False
-
-    def sit(self, seat: Seat) -> None:
-        self._seat, self.project = seat, None
-        self._moves += 1
-
     @property
     def terms(self) -> tuple[bool, int]:
         """What a login was made on. A connection whose terms are out of date logs in again."""
@@ -107,23 +74,13 @@ class Session:
         return self.guest or self.events is not None
 
     def login_frame(self) -> bytes:
-        if (self.url is None or self.credentials) and self.project is None:
-            if self._name is None and not (
-                self.guest or self.in_host or self.me or self.credentials
-            ):
-                self._seat = ambient_seat()
-            folder = self._seat.cwd if self._seat else None
-            self.folder, self.project = _project_at(folder, self.warn)
         self._login = encode(
             {
                 "type": "IDENTIFY",
                 "rid": self.next_rid(),
                 "native": REVISION,
-                **self._identity(),
-                **(self.credentials.offer(self._name) if self.credentials else {}),
-                "project": self.project and _described(self.project),
+                **self.introduction(),
                 "events": self.wants_events,
-                "resident": self._resident or None,
             }
         )
         return self._login
@@ -135,30 +92,14 @@ class Session:
         proof = self.credentials.prove(frame, self._login, self.url)
         return encode({**proof, "rid": self.next_rid()})
 
-    def _identity(self) -> Frame:
-        if self.guest:
-            return {"kind": "guest", "name": self.me.name if self.me else self._name or _nick()}
-        if self._name is None and self._seat:
-            seat = self._seat.frame()
-            self._offered = self._moves
-            if self._accepted == self._moves:
-                # Only a reconnection. The host may have moved on, which its process follows.
-                moved_on = {"session": None} if seat.get("process") else {}
-                seat = {**seat, **moved_on, "take": not self._resident, "cleared": False}
-            return {"kind": "model", "name": login_name(), "seat": seat}
-        if self._name is None and self.in_host:
-            raise HubbubError("IDENTITY_NOT_REGISTERED", "The host has not named its session yet.")
-        if self._name is None:
-            return {"kind": "person", "name": login_name()}
-        if self.me:
-            # By id: since the last login it may have been renamed, and its old name taken.
-            return {"kind": "script", "name": self.me.id}
-        return {
-            "kind": "script",
-            "name": self._name,
-            "register": self._register,
-            "login": login_name(),
-        }
+    def attempt_seconds(self, deadline: float) -> float:
+        """Return how long one try at logging in may take."""
+        left = seconds_until(deadline)
+        return min(left, REMOTE_ATTEMPT_SECONDS) if self.is_remote else left
+
+    @property
+    def is_remote(self) -> bool:
+        return self.url is not None and not self.url.startswith(("tcp://", "ipc://"))
 
     def welcome(self, data: bytes) -> list[bytes]:
         """Accept the answer to the login. Return the frames that restore what a hub forgets."""
@@ -245,6 +186,9 @@ class Session:
             )
         elif self.reconnecting and error.code in UNREACHABLE:
             self._obstacle = error
+        elif self.team and error.code in ("RATE_LIMITED", "VERIFICATION_EXPIRED"):
+            # Everyone behind one address comes back at once, or the network stalled in mid-login.
+            self._obstacle = HubbubError("CONNECTION_TIMEOUT", error.message)
         elif self.me and self.me.kind == "script" and error.code == "IDENTITY_NOT_REGISTERED":
             # The hub was given only the id, which means nothing to whoever reads this.
             raise HubbubError(
@@ -267,8 +211,10 @@ class Session:
     def next_pause(self) -> float:
         """Return how long to wait before connecting: nothing at first, then longer, up to a cap."""
         pause = self._pause
-        self._pause = min(pause * 2 or FIRST_PAUSE_SECONDS, LONGEST_PAUSE_SECONDS)
-        return pause
+        longest = LONGEST_REMOTE_PAUSE_SECONDS if self.is_remote else LONGEST_PAUSE_SECONDS
+        self._pause = min(pause * 2 or FIRST_PAUSE_SECONDS, longest)
+        # From half of it to all of it, so that those who were cut off together come back apart.
+        return pause * (0.5 + os.urandom(1)[0] / 510) if pause and self.is_remote else pause
 
     def out_of_time(self) -> HubbubError:
         if obstacle := self._obstacle:
@@ -284,7 +230,7 @@ class Session:
 
     def closed(self) -> None:
         """Make the next connection a first one, which starts even a stopped hub."""
-        self.reconnecting = False
+        self.reconnecting = self._is_located = False
         self.presence = self.events = self._obstacle = None
         self._pause = 0.0
 
@@ -297,31 +243,3 @@ class Session:
         if self.url:
             return "Check the address and the network, then try again."
         return f"Try again; if it keeps happening, see {self.home.log}."
-
-
-def _log_warning(message: str) -> None:
-    # Not warnings.warn, which `-W error` would turn into a failure.
-    import logging
-
-    logging.getLogger("hubbub").warning(message)
-
-
-def _project_at(folder: str | None, warn: Callable[[str], None]) -> tuple[str, Project | None]:
-    try:
-        folder = folder or os.getcwd()
-    except FileNotFoundError:
-        # The working folder was deleted, as a finished work tree is.
-        return "", None
-    return folder, current_project(folder, warn)
-
-
-def _described(project: Project) -> Frame:
-    return {name: getattr(project, name) for name in ("id", "name", "branch", "members")}
-
-
-def _nick() -> str:
-    try:
-        return check_name(login_name())
-    except HubbubError:
-        # A login such as root is allowed for a person, but not as a nick.
-        return "guest"

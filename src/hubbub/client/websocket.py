@@ -4,7 +4,9 @@ from __future__ import annotations
 
 import contextlib
 import ipaddress
+import logging
 import socket
+import ssl
 import threading
 from collections.abc import Iterator
 from typing import Any
@@ -13,26 +15,37 @@ from websockets.exceptions import ConnectionClosed, InvalidURI, WebSocketExcepti
 from websockets.sync.client import connect
 from websockets.uri import parse_uri
 
+from hubbub.client import pinning
 from hubbub.client.request import LinkBrokenError, seconds_until
 from hubbub.protocol import limits
 from hubbub.protocol.errors import HubbubError
 
 LONGEST_FRAME = limits.frame_bytes(limits.MOST_MESSAGE_BYTES, limits.MOST_ATTACHMENT_BYTES)
 CLOSE_SECONDS = 1
+# A link that is cut without a word is noticed within the sum of these.
+PING_SECONDS, PONG_SECONDS = 10, 15
 # Between calls nobody reads, and once this many frames wait the hub's pings go unanswered.
 WAITING_FRAMES = 10_000
 # A frame up to this size fits the socket's buffer, so writing it does not wait for the hub.
 SMALL_FRAME_BYTES = 16 * 1024
 
+# The library logs a traceback for a cut link, which is no news to a client that rides it out.
+_log = logging.getLogger("hubbub.websocket")
+_log.addHandler(logging.NullHandler())
 
-def options(url: str, timeout: float) -> dict[str, Any]:
+
+def options(url: str, timeout: float, pin: str | None = None) -> dict[str, Any]:
     """Return the arguments for either of the library's `connect` functions."""
     return {
-        "proxy": None if _is_loopback(parse_uri(url).host) else True,
+        "proxy": None if is_loopback(parse_uri(url).host) else True,
         "compression": None,
         "max_size": LONGEST_FRAME,
         "open_timeout": timeout,
         "close_timeout": CLOSE_SECONDS,
+        "ping_interval": PING_SECONDS,
+        "ping_timeout": PONG_SECONDS,
+        "logger": _log,
+        **({"ssl": pinning.context(pin)} if pin else {}),
     }
 
 
@@ -43,6 +56,14 @@ def reaching(url: str) -> Iterator[None]:
         yield
     except TimeoutError:
         raise
+    except ssl.SSLCertVerificationError as error:
+        raise HubbubError(
+            "HUB_UNTRUSTED",
+            f"The certificate at {url} is refused, so nothing was sent: "
+            f"{error.verify_message.rstrip('.')}. "
+            "If the hub's operator has changed it, ask them for a new link.",
+            {"url": url},
+        ) from error
     except (InvalidURI, ValueError) as error:
         raise HubbubError(
             "INVALID_SETTING",
@@ -57,7 +78,7 @@ def reaching(url: str) -> Iterator[None]:
         ) from error
 
 
-def _is_loopback(host: str) -> bool:
+def is_loopback(host: str) -> bool:
     try:
         return ipaddress.ip_address(host).is_loopback
     except ValueError:
@@ -65,11 +86,11 @@ def _is_loopback(host: str) -> bool:
 
 
 class WebSocketLink:
-    def __init__(self, url: str, timeout: float) -> None:
+    def __init__(self, url: str, timeout: float, pin: str | None = None) -> None:
         self._open = contextlib.ExitStack()
         with reaching(url):
             self._websocket = self._open.enter_context(
-                connect(url, max_queue=WAITING_FRAMES, **options(url, timeout))
+                connect(url, max_queue=WAITING_FRAMES, **options(url, timeout, pin))
             )
 
     def send(self, data: bytes, deadline: float) -> None:

@@ -16,6 +16,8 @@ class Home:
         self.socket = self.file("hub.sock")
         self.log = self.file("hub.log")
         self.config = self.file("config.toml")
+        # The shared hubs that projects are connected to.
+        self.teams = self.file("teams.json")
         # Held by the hub for as long as it lives, so it is the only truth about "running".
         self.hub_lock = self.file("hub.lock")
         # Held by the one client that is starting a hub, while the others wait their turn.

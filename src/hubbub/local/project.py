@@ -16,6 +16,7 @@ ID_LENGTH = 512
 NAME_LENGTH = 100
 BRANCH_LENGTH = 200
 SHORT_HASH_LENGTH = 7
+UNAPPROVED_RELAY = "the relay is not used, since anyone who commits here can change it"
 
 
 class Project:
@@ -62,6 +63,17 @@ def current_project(
         project.branch = _branch(git)
     project.top, project.members = top, members
     return project
+
+
+def relay_at(cwd: str | os.PathLike[str]) -> str | None:
+    """Return the hub that the nearest project file suggests. Nobody has approved it."""
+    from hubbub.local.project_file import read_relay
+
+    folders, git = _up_to_work_tree(cwd)
+    if git is not None:
+        folders.append(_without_git_folder(_common_git_folder(git)))
+    paths = (os.path.join(folder, name) for folder in folders for name in PROJECT_FILES)
+    return next(filter(None, map(read_relay, filter(os.path.isfile, paths))), None)
 
 
 def branch_at(cwd: str | os.PathLike[str]) -> str | None:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 
+from hubbub.local.project import UNAPPROVED_RELAY
 from hubbub.local.toml_file import invalid, line_of, read_toml
 from hubbub.protocol import names
 
@@ -39,6 +40,15 @@ def read_team(path: str, warn: Callable[[str], None]) -> tuple[str, tuple[str, .
     for problem, keys in problems[:MOST_WARNINGS]:
         warn(f"{path}, line {line_of(path, *keys)}: {problem}. The rest of the file applies.")
     return name.strip(), members
+
+
+def read_relay(path: str) -> str | None:
+    url = _known_settings(path, lambda *problem: None).get("url")
+    return str(url).strip() if _is_hub(url) else None
+
+
+def _is_hub(url: object) -> bool:
+    return isinstance(url, str) and bool(re.match(r"\s*wss?://[^/\s]", url, re.IGNORECASE))
 
 
 def _known_settings(path: str, note: Callable[..., None]) -> dict[str, Any]:
@@ -87,9 +97,6 @@ def _members(listed: object, note: Callable[..., None]) -> tuple[str, ...]:
 
 def _why_unused(url: object) -> str:
     """Judge a relay by its form alone. The URL is not quoted, since it may hold a password."""
-    if isinstance(url, str) and re.match(r"\s*wss?://[^/\s]", url, re.IGNORECASE):
-        return (
-            "the relay is not used, since anyone who commits here can change it; "
-            "if you trust it, set HUBBUB_URL to it"
-        )
+    if _is_hub(url):
+        return f"{UNAPPROVED_RELAY}; if you trust it, approve it with `hubbub connect`"
     return "the relay is no hubbub hub, whose address starts with ws:// or wss://, and is not used"

@@ -5,6 +5,8 @@ from __future__ import annotations
 import os
 from argparse import Namespace
 
+from hubbub.client.login import LOCAL, team_at
+from hubbub.local.home import Home
 from hubbub.protocol.errors import HubbubError
 
 TYPE_CHECKING = False
@@ -13,7 +15,10 @@ if TYPE_CHECKING:
 
 
 def is_guest(args: Namespace) -> bool:
-    return bool(os.environ.get("HUBBUB_URL")) and not (args.actor or os.environ.get("HUBBUB_AS"))
+    url = os.environ.get("HUBBUB_URL") or LOCAL
+    if url == LOCAL or args.actor or os.environ.get("HUBBUB_AS"):
+        return False
+    return team_at(Home(), url) is None
 
 
 def refuse_guest(args: Namespace, consequence: str) -> None:

@@ -1,0 +1,198 @@
+"""Which hub a client goes to, and as whom."""
+
+from __future__ import annotations
+
+import os
+
+from hubbub.local.home import Home
+from hubbub.local.platform import login_name
+from hubbub.local.project import UNAPPROVED_RELAY, Project, current_project
+from hubbub.local.seat import Seat, ambient_seat
+from hubbub.protocol.errors import HubbubError
+from hubbub.protocol.names import check_name
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
+
+    from hubbub.client.credentials import Credentials
+    from hubbub.client.request import Frame
+    from hubbub.client.results import Agent
+    from hubbub.client.teams import Team
+    from hubbub.keys.key import Key
+
+# As `url` or HUBBUB_URL: the home's own hub, even in a project that is connected to another.
+LOCAL = "local"
+
+
+class Login:
+    """The hub is chosen at the first login, and kept until the client is closed."""
+
+    def __init__(
+        self,
+        name: str | None,
+        register: bool,
+        guest: bool,
+        home: str | os.PathLike[str] | None,
+        url: str | None,
+        key: Key | str | os.PathLike[str] | None,
+    ) -> None:
+        self.home = Home(home)
+        url = url or (LOCAL if home else os.environ.get("HUBBUB_URL")) or None
+        self.url = None if url == LOCAL else url
+        self.warn: Callable[[str], None] = _log_warning
+        if name is None and not guest:
+            name = os.environ.get("HUBBUB_AS") or None
+        self.credentials: Credentials | None = None
+        if key is not None:
+            from hubbub.client.credentials import Credentials
+
+            self.credentials = Credentials(key)
+        self.team: Team | None = None
+        self.me: Agent | None = None
+        self.project: Project | None = None
+        self.folder = ""
+        self.in_host = False
+        self._follows_project = url is None
+        self._is_located = False
+        self._uses_persons_key = key is None and not guest
+        self._resident = False
+        self._seat: Seat | None = None
+        self._moves = 0
+        # The values of `_moves` at the login in flight and at the last one accepted.
+        self._offered = self._accepted = -1
+        self._name = name
+        self._register = register
+        if self.url:
+            self.use(team_at(self.home, self.url), self.url)
+        self.guest: bool = not self.credentials and (guest or (name is None and bool(self.url)))
+
+    def serve_host(self, seat: Seat | None, resident: bool) -> None:
+        """Act for a hook or the MCP server: on the project's hub, and never as the person."""
+        self.in_host, self._resident, self._seat = True, resident, seat
+        self._follows_project, self.guest = True, False
+        self.use(None)
+
+    def sit(self, seat: Seat) -> None:
+        self._seat, self.project = seat, None
+        self._moves += 1
+
+    # Where
+
+    def locate(self) -> None:
+        """Find the project and, unless a hub was named or is in use, the project's hub."""
+        problems: list[str] = []
+        if (self.url is None or self.credentials) and self.project is None:
+            is_given = self._name or self.guest or self.in_host or self.me
+            if not is_given and self._uses_persons_key:
+                self._seat = ambient_seat()
+            folder = self._seat.cwd if self._seat else None
+            self.folder, self.project = _project_at(folder, problems.append)
+        if self._follows_project and not self._is_located:
+            self.use(self.chosen_team())
+            self._is_located = True
+        for problem in problems:
+            if not (self.team and UNAPPROVED_RELAY in problem):
+                self.warn(problem)
+
+    def chosen_team(self) -> Team | None:
+        """Return the shared hub that the project is connected to just now."""
+        if not (self.project and os.path.exists(self.home.teams)):
+            return None
+        from hubbub.client import teams
+
+        return teams.for_project(self.home, self.project.id)
+
+    def use(self, team: Team | None, otherwise: str | None = None) -> None:
+        url = team.url if team else otherwise
+        if url != self.url:
+            # An id means nothing on another hub.
+            self.me, self._accepted = None, -1
+        self.team, self.url = team, url
+        if self._uses_persons_key:
+            self.credentials = None
+            if team:
+                from hubbub.client.credentials import Credentials
+
+                self.credentials = Credentials.of_person(self.home)
+
+    @property
+    def pin(self) -> str | None:
+        return self.team.pin if self.team else None
+
+    # As whom
+
+    def introduction(self) -> Frame:
+        """Return the fields of IDENTIFY that say who logs in, and from which project."""
+        self.locate()
+        # A key that was handed over stands for its holder. The person's also opens their agents.
+        as_holder = not (self._name or self._uses_persons_key)
+        return {
+            **self._identity(),
+            **(self.credentials.offer(as_holder) if self.credentials else {}),
+            "project": self.project and _described(self.project),
+            "resident": self._resident or None,
+        }
+
+    def _identity(self) -> Frame:
+        person = self.team.name if self.team else login_name()
+        if self.guest:
+            return {"kind": "guest", "name": self.me.name if self.me else self._name or _nick()}
+        if self._name is None and self._seat:
+            return {"kind": "model", "name": person, "seat": self._seat_frame(self._seat)}
+        if self._name is None and self.in_host:
+            raise HubbubError("IDENTITY_NOT_REGISTERED", "The host has not named its session yet.")
+        if self._name is None:
+            return {"kind": "person", "name": person}
+        if self.me:
+            # By id: since the last login it may have been renamed, and its old name taken.
+            return {"kind": "script", "name": self.me.id}
+        return {"kind": "script", "name": self._name, "register": self._register, "login": person}
+
+    def _seat_frame(self, seat: Seat) -> Frame:
+        frame = seat.frame()
+        if self.team:
+            frame["machine"] = self.team.machine
+        self._offered = self._moves
+        if self._accepted != self._moves:
+            return frame
+        # Only a reconnection. The host may have moved on, which its process follows.
+        moved_on = {"session": None} if frame.get("process") else {}
+        return {**frame, **moved_on, "take": not self._resident, "cleared": False}
+
+
+def team_at(home: Home, url: str) -> Team | None:
+    """Return the hub at `url`, if the person is connected to it."""
+    if not os.path.exists(home.teams):
+        return None
+    from hubbub.client import teams
+
+    return teams.at(home, url)
+
+
+def _log_warning(message: str) -> None:
+    # Not warnings.warn, which `-W error` would turn into a failure.
+    import logging
+
+    logging.getLogger("hubbub").warning(message)
+
+
+def _project_at(folder: str | None, warn: Callable[[str], None]) -> tuple[str, Project | None]:
+    try:
+        folder = folder or os.getcwd()
+    except FileNotFoundError:
+        # The working folder was deleted, as a finished work tree is.
+        return "", None
+    return folder, current_project(folder, warn)
+
+
+def _described(project: Project) -> Frame:
+    return {name: getattr(project, name) for name in ("id", "name", "branch", "members")}
+
+
+def _nick() -> str:
+    try:
+        return check_name(login_name())
+    except HubbubError:
+        # A login such as root is allowed for a person, but not as a nick.
+        return "guest"

@@ -1,0 +1,113 @@
+"""The shared hubs that the person has joined, and which of them each project uses."""
+
+from __future__ import annotations
+
+import json
+import os
+
+from hubbub.local.files import decode_settings, write_atomically
+from hubbub.local.platform import FileLock, machine_name
+from hubbub.protocol.errors import HubbubError
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
+    from typing import Any
+
+    from hubbub.local.home import Home
+
+
+class Team:
+    """`pin` is the SHA-256 of the hub's certificate, if no authority vouches for it."""
+
+    def __init__(self, url: str, pin: str | None, name: str, installation: str = "") -> None:
+        self.url, self.pin, self.name = url, pin, name
+        self._installation = installation
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Team) and (self.url, self.pin) == (other.url, other.pin)
+
+    def __hash__(self) -> int:
+        return hash((self.url, self.pin))
+
+    @property
+    def machine(self) -> str:
+        """Two machines can share a host name, or a home, but hardly both."""
+        return f"{machine_name()}-{self._installation}"
+
+
+def for_project(home: Home, project_id: str) -> Team | None:
+    record = _read(home)
+    return _team(record, record["projects"].get(project_id))
+
+
+def at(home: Home, url: str, *, or_left: bool = False) -> Team | None:
+    """Return the hub at `url` if a project uses it or, with `or_left`, if one ever did."""
+    record, url = _read(home), spelt(url)
+    return _team(record, url) if or_left or url in record["projects"].values() else None
+
+
+def spelt(url: str) -> str:
+    """Return the one spelling of a hub's address."""
+    from hubbub.protocol.signing import address_of
+
+    path = url.strip().partition("://")[2].partition("/")[2].rstrip("/")
+    return address_of(url.strip()) + (f"/{path}" if path else "")
+
+
+def connect(home: Home, project_id: str, team: Team) -> None:
+    def change(record: dict[str, Any]) -> None:
+        record["hubs"][team.url] = {"pin": team.pin, "name": team.name}
+        record["projects"][project_id] = team.url
+
+    _change(home, change)
+
+
+def disconnect(home: Home, project_id: str) -> None:
+    """The hub's pin is kept, so that coming back needs no new link."""
+    _change(home, lambda record: record["projects"].pop(project_id, None))
+
+
+def _team(record: dict[str, Any], url: str | None) -> Team | None:
+    if url is None or (hub := record["hubs"].get(url)) is None:
+        return None
+    return Team(url, hub["pin"], hub["name"], record["installation"])
+
+
+def _read(home: Home) -> dict[str, Any]:
+    try:
+        with open(home.teams, "rb") as file:
+            record: dict[str, Any] = json.loads(decode_settings(file.read()))
+        texts = [record["installation"]]
+        texts += [record["hubs"][url]["name"] for url in record["projects"].values()]
+        texts += [
+            text for hub in record["hubs"].values() for text in (hub["name"], hub["pin"] or "")
+        ]
+        "".join(texts)  # Raises TypeError at anything that is not text.
+    except (FileNotFoundError, NotADirectoryError):
+        return {"installation": os.urandom(4).hex(), "hubs": {}, "projects": {}}
+    except OSError as error:
+        raise home.unusable(error) from error
+    except (ValueError, LookupError, TypeError, AttributeError, RecursionError) as error:
+        # Carrying on with the local hub would send the team's mail where nobody reads it.
+        raise HubbubError(
+            "INVALID_SETTING",
+            f"{home.teams} is damaged, so it is unknown which hub this project uses. "
+            "Restore it, or delete it and run `hubbub connect LINK` again.",
+            {"path": home.teams},
+        ) from error
+    return record
+
+
+def _change(home: Home, change: Callable[[dict[str, Any]], object]) -> None:
+    home.create()
+    lock = FileLock(home.file("teams.lock"))
+    try:
+        lock.acquire(wait=True)
+        record = _read(home)
+        change(record)
+        write_atomically(home.teams, json.dumps(record, indent=2).encode() + b"\n")
+    except OSError as error:
+        raise home.unusable(error) from error
+    finally:
+        lock.release()
