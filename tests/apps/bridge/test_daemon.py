@@ -171,3 +171,9 @@ def test_a_guest_joins_again_after_the_hub_crashed(ok, fails, hub, scratch):
         members = [each.id for each in person.members("#engineering")]
     assert members == [process.status(first["folder"])["id"]] != [first["id"]]
     assert "other/inbox.jsonl" in fails("FILE_ERROR", "bridge", "inbox", "other")
+
+
+def test_start_names_a_channel_that_it_could_not_join(ok, hub):
+    started = ok("bridge", "start", "--channel", "missing", "--channel", "general", "--json").json
+    assert list(started["not_joined"]) == ["#missing"]
+    assert "did not join #missing: There is no channel" in ok("bridge", "status").stdout

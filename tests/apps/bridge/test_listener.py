@@ -6,6 +6,7 @@ import signal
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 
 import portalocker
 import pytest
@@ -13,7 +14,9 @@ import pytest
 from hubbub import Client, HubbubError
 from hubbub.apps.bridge import inbox_file, listener, process, talk_inbox
 from hubbub.apps.bridge.listener import Listener
+from hubbub.local import platform
 from tests.apps.bridge.conftest import entries
+from tests.hub.zeromq.conftest import Bare
 from tests.support.hubs import Hub, has_ended
 from tests.support.waiting import PATIENCE, eventually
 
@@ -40,7 +43,8 @@ def test_lines_have_added_fields_only_where_they_apply(connect, folder, sender):
         plain, binary, posed = entries(folder / "inbox.jsonl")
         assert posed["from"] == impostor.me.id
     stamp = sender.show(first).sent_at.strftime("%Y-%m-%dT%H:%M:%S.%fZ")
-    assert plain == {"timestamp": stamp, "from": "sender", "message": "héllo", "id": first.id}
+    origin = {"from": "sender", "from_kind": "script"}
+    assert plain == {"timestamp": stamp, **origin, "message": "héllo", "id": first.id}
     added = {"message": "/w==", "type": "bytes", "thread": first.id, "reply_to": first.id}
     assert added.items() <= binary.items()
 
@@ -92,6 +96,23 @@ def test_it_pauses_when_the_file_is_full(connect, folder, sender, monkeypatch):
     assert check(folder) == ["c"]
 
 
+def test_a_bare_client_gets_nothing_from_one_that_reconnected_while_full(
+    connect, folder, sender, endpoint, monkeypatch
+):
+    monkeypatch.setattr(inbox_file, "MOST_LINES", 1)
+    alpha = connect(Listener, endpoint)
+    sender.send("alpha", "a")
+    alpha.step()
+    alpha = connect(Listener, endpoint)
+    alpha.step()
+    waiting = sender.send("alpha", "b")
+    with closing(Bare(endpoint)) as twin:
+        twin.register("alpha")
+        twin.assert_quiet()
+        assert (check(folder), sender.show(waiting).state) == (["a"], "queued")
+        assert eventually(lambda: alpha.step() or check(folder)) == ["b"]
+
+
 def test_a_wiped_hub_reuses_ids_for_new_mail(connect, folder, hub, sender):
     alpha = connect(Listener)
     old = sender.send("alpha", "old")
@@ -136,6 +157,14 @@ def test_racing_starts_over_a_stale_pid_make_one_listener(folder, endpoint, ok):
     assert sorted(starts) == [(pid, False), (pid, True)]
     assert ok("bridge", "stop", "--identity", "alpha", "--json").json["stopped"] == pid
     assert not (folder / "listener.pid").exists()
+
+
+def test_one_that_dies_while_it_is_looked_up_is_not_running(folder, monkeypatch):
+    lock = platform.FileLock(str(folder / process.LOCK))
+    assert lock.acquire()
+    (folder / process.STATE).write_text('{"pid": 1}')
+    monkeypatch.setattr(platform, "find_process", lambda _: lock.release())
+    assert process.status(str(folder)) is None
 
 
 def test_a_refused_name_leaves_no_listener(folder, endpoint, sender):

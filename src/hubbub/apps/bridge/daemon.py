@@ -35,6 +35,7 @@ class Daemon:
         self._fetch_at = 0.0
         self._lines: list[tuple[str, int]] = []
         self._size = -1
+        self.not_joined: dict[str, str] = {}
         self._store([])
         for channel in job.channels:
             try:
@@ -43,6 +44,7 @@ class Daemon:
                 if error.code not in ("CHANNEL_NOT_FOUND", "NOT_INVITED", "LIMIT_REACHED"):
                     raise
                 log.warning("Did not join %s: %s", channel, error.message)
+                self.not_joined[channel] = error.message
 
     def step(self) -> None:
         self._receive(OUTBOX_SECONDS)

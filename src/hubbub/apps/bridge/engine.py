@@ -51,6 +51,7 @@ class Engine:
             "id": None,
             "url": job.url,
             "channels": list(job.channels),
+            "not_joined": {},
             "connected": False,
             "error": None,
         }
@@ -105,6 +106,8 @@ class Engine:
         hub = HubLink(job, self._is_first)
         with hub:
             layout = Daemon(job, hub) if job.layout == "daemon" else Listener(job, hub)
+            if isinstance(layout, Daemon):
+                self._state["not_joined"] = layout.not_joined
             self._publish(connected=True, error=None, id=hub.me.id, name=hub.me.name)
             log.info("Connected to %s as %s (%s).", job.url or job.home, hub.me.name, hub.me.id)
             if self._is_first:

@@ -19,6 +19,8 @@ if TYPE_CHECKING:
 WATCHFUL_SECONDS = 0.25
 IDLE_SECONDS = 5
 FULL_SECONDS = 0.05
+HIGHEST_ID = "m" + "9" * 18
+WALL = "#wall:"
 
 
 class Listener:
@@ -33,6 +35,8 @@ class Listener:
         self._last: Mark | None = None
         self._size = -1
         self._asked = 0.0
+        # Asking, even for nothing, keeps a bare client of this name from the mail during a pause.
+        hub.call("INBOX", after=HIGHEST_ID)
         self._look()
 
     def step(self) -> None:
@@ -94,17 +98,20 @@ class Listener:
 
 
 def line_of(frame: Frame) -> dict[str, Any]:
+    is_broadcast = frame["to"].startswith(WALL)
     added = {
         "type": frame["content_type"] != "text" and frame["content_type"],
         "thread": frame["thread"] != frame["msg_id"] and frame["thread"],
         "reply_to": frame["in_reply_to"],
-        "channel": frame["to"].startswith("#") and frame["to"],
+        "channel": not is_broadcast and frame["to"].startswith("#") and frame["to"],
+        "broadcast": is_broadcast,
         "attachments": frame["attachments"],
     }
     return {
         "timestamp": iso_time(frame["ts"]).replace("Z", "000Z"),
         # A guest picks any nick, and only its id routes.
         "from": frame["from"] if frame["from_kind"] == "guest" else frame["from_name"],
+        "from_kind": frame["from_kind"],
         "message": frame["content"],
         "id": frame["msg_id"],
         **{name: value for name, value in added.items() if value},

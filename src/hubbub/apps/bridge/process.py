@@ -111,7 +111,9 @@ def status(folder: str) -> dict[str, Any] | None:
                 state: dict[str, Any] = json.load(file)
             # A killed process loses its command line at once, but its lock with its last thread.
             holder = platform.find_process(state["pid"])
-            if holder is None or holder.program or time.monotonic() >= deadline:
+            # With no such process, it has ended since we looked, or is in another container.
+            is_alive = holder.program if holder else platform.is_locked(lock)
+            if is_alive or time.monotonic() >= deadline:
                 return state
             time.sleep(POLL_SECONDS)
         remove_traces(folder)

@@ -2,22 +2,22 @@ from __future__ import annotations
 
 import os
 import re
-from argparse import ArgumentTypeError, Namespace
+from argparse import Namespace
 from collections import deque
 from typing import Any
 
 from hubbub.apps import text
+from hubbub.apps.ai_talk import folders
 from hubbub.apps.bridge import process
 from hubbub.apps.cli.command import Argument, Command, Group
 from hubbub.apps.cli.layout import Line
 from hubbub.apps.cli.output import Output
-from hubbub.apps.cli.parsing import whole_number
+from hubbub.apps.cli.parsing import channel_name, whole_number
 from hubbub.local.home import Home
 from hubbub.protocol import names
 from hubbub.protocol.errors import HubbubError
 
 DAEMONS = os.path.join(".agentchat", "daemons")
-LISTENERS = os.path.join("~", ".ai-talk")
 DEFAULT_INSTANCE = "default"
 DEFAULT_CHANNELS = ("#general", "#agents")
 
@@ -46,8 +46,8 @@ def stop(args: Namespace, output: Output) -> None:
 
 
 def status(args: Namespace, output: Output) -> None:
-    folders = [_folder(args)] if args.instance or args.identity else _all_folders()
-    reports = [_report(folder, process.status(folder)) for folder in folders]
+    chosen = [_folder(args)] if args.instance or args.identity else _all_folders()
+    reports = [_report(folder, process.status(folder)) for folder in chosen]
     lines = [line for report in reports for line in _described(report)]
     nothing = "There is no bridge here. Start one with `hubbub bridge start`."
     output.result({"bridges": reports}, *lines or [nothing])
@@ -72,13 +72,13 @@ def inbox(args: Namespace, output: Output) -> None:
 
 def _folder(args: Namespace) -> str:
     if getattr(args, "identity", None):
-        return os.path.join(os.path.expanduser(LISTENERS), names.check_name(args.identity))
+        return folders.of_identity(names.check_name(args.identity))
     instance = re.sub(r"[^A-Za-z0-9_-]", "", args.instance or "") or DEFAULT_INSTANCE
     return os.path.abspath(os.path.join(DAEMONS, instance))
 
 
 def _all_folders() -> list[str]:
-    parents = filter(os.path.isdir, (os.path.abspath(DAEMONS), os.path.expanduser(LISTENERS)))
+    parents = filter(os.path.isdir, (os.path.abspath(DAEMONS), folders.root()))
     found = [os.path.join(each, name) for each in parents for name in sorted(os.listdir(each))]
     return [each for each in found if os.path.exists(os.path.join(each, process.LOCK))]
 
@@ -99,7 +99,14 @@ def _described(report: dict[str, Any]) -> list[str]:
         link = f"Connected to {hub} as {report['name']} ({report['id']})."
     else:
         link = f"Connecting to {hub}. {(report['error'] or {}).get('message', '')}".strip()
-    return [f"A bridge is running in {report['folder']} (pid {report['pid']}).", f"  {link}"]
+    return [
+        f"A bridge is running in {report['folder']} (pid {report['pid']}).",
+        f"  {link}",
+        *(
+            f"  It did not join {channel}: {text.harmless(reason)}"
+            for channel, reason in report.get("not_joined", {}).items()
+        ),
+    ]
 
 
 def _shown(entry: dict[str, Any]) -> list[Line]:
@@ -109,19 +116,13 @@ def _shown(entry: dict[str, Any]) -> list[Line]:
     if body is None:
         return [Line(f"{field('type', '')}  {field('agent', '')}  {field('channel', '')}")]
     sender = field("from", "")
-    sender = text.speaker(field("from_name", sender), field("from_kind", ""), sender)
+    if name := field("from_name"):
+        sender = text.speaker(name, field("from_kind", ""), sender)
     header = f"{field('msg_id') or field('id', '')}  {sender}"
     if to := field("to") or field("channel"):
         header += f" -> {to}"
     lines = text.harmless_lines(str(body))
     return [Line(header), *(Line(line, margin=text.BODY_PREFIX) for line in lines)]
-
-
-def _channel(word: str) -> str:
-    channel = "#" + word.removeprefix("#")
-    if not re.fullmatch(names.CHANNEL, channel):
-        raise ArgumentTypeError(f"{word!r} is not a channel, such as '#general'")
-    return channel
 
 
 INSTANCE = Argument("instance", "the bridge's name (default: default)", nargs="?")
@@ -133,7 +134,7 @@ START = Command(
         "--channel",
         "join this channel; repeatable (default: #general and #agents)",
         metavar="NAME",
-        type=_channel,
+        type=channel_name,
         action="append",
     ),
     Argument("--url", "be a guest of the hub at this ws:// address", metavar="URL"),
