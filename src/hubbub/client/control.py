@@ -13,9 +13,10 @@ from hubbub.client.links import LocalLink
 from hubbub.client.request import LinkBrokenError, checked, decode, encode, seconds_until
 from hubbub.local import launch
 from hubbub.local.files import remove_if_present, write_atomically
-from hubbub.local.platform import FileLock, is_locked
+from hubbub.local.platform import FileLock, is_locked, login_name
 from hubbub.protocol import endpoints
 from hubbub.protocol.errors import HubbubError
+from hubbub.protocol.version import REVISION
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -76,6 +77,13 @@ def open_zeromq(home: Home, endpoint: str, settings: dict[str, str] | None = Non
             {"hub_version": reply["version"]},
         )
     return reply
+
+
+def introduce_person(home: Home) -> None:
+    """Have the person hold their name, which a ZeroMQ client could take before their first use."""
+    frame = {"type": "IDENTIFY", "native": REVISION, "kind": "person", "name": login_name()}
+    deadline = time.monotonic() + TIMEOUT_SECONDS
+    _call(home, launch.connect_if_running(home, TIMEOUT_SECONDS), frame, deadline)
 
 
 def close_zeromq(home: Home, endpoint: str, *, timeout: float = TIMEOUT_SECONDS) -> Frame | None:

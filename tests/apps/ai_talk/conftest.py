@@ -71,8 +71,8 @@ def scripts(root, capsys):
 
 @pytest.fixture
 def pair(scripts):
-    """The scripts, with the door open and alpha and beta listening."""
+    """The scripts, with the door open, alpha registered and beta listening."""
     scripts("hub start")
-    scripts("register --identity alpha")
+    scripts.register_without_listener("alpha")
     scripts("register --identity beta")
     return scripts

@@ -3,14 +3,20 @@
 import base64
 import threading
 
+from hubbub.apps.ai_talk import sender
+
 SEND = "send --from alpha --to beta"
 
 
-def test_receipts_threads_and_types(pair, tmp_path):
+def test_receipts_threads_and_types(pair, tmp_path, monkeypatch):
+    pair("register --identity alpha")
     sent = pair(f"{SEND} --type json --message '[1, 2]' --wait-for delivered")
     assert (sent["state"], sent["timed_out"]) == ("delivered", False)
     receipt = f"send --from alpha --receipt {sent['id']}"
-    assert pair(f"{receipt} --wait-for read --timeout 2")["timed_out"] is True
+    with monkeypatch.context() as patch:
+        seconds_left = iter([0.01, 0.01])
+        patch.setattr(sender, "seconds_until", lambda _: next(seconds_left, 0))
+        assert pair(f"{receipt} --wait-for read")["timed_out"] is True
     [question] = pair.take("beta")
     assert (question["message"], question["type"]) == ("[1, 2]", "json")
     assert pair(f"{receipt} --wait-for read")["state"] == "read"
@@ -24,11 +30,13 @@ def test_receipts_threads_and_types(pair, tmp_path):
     assert pair(receipt)["state"] == "answered"
 
 
-def test_waiting_ends_when_the_state_is_reached(hub, pair):
+def test_waiting_ends_when_the_state_is_reached(hub, scripts):
+    scripts("hub start")
+    scripts.register_without_listener("alpha")
     bob = hub.script("bob")
     reader = threading.Thread(target=lambda: bob.read(bob.inbox(wait=30)[0]["msg_id"]))
     reader.start()
-    sent = pair("send --from alpha --to bob --message hi --wait-for read --timeout 30")
+    sent = scripts("send --from alpha --to bob --message hi --wait-for read --timeout 30")
     reader.join()
     assert (sent["state"], sent["timed_out"]) == ("read", False)
 
@@ -42,7 +50,8 @@ def test_channels_and_broadcast(pair):
     assert pair("register --identity beta --leave '#team'")["channels"] == []
     pair("send --from alpha --to '#team' --message unheard")
     assert pair("send --from alpha --broadcast --message everyone")["to"] == "*"
-    assert [message["message"] for message in pair.take("beta")] == ["everyone"]
+    [wall] = pair.take("beta")
+    assert (wall["message"], wall["broadcast"], "channel" in wall) == ("everyone", True, False)
 
 
 def test_ipc(scripts):

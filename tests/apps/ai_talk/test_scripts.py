@@ -12,8 +12,9 @@ import portalocker
 import pytest
 
 from hubbub import Client
-from hubbub.apps.ai_talk import folders
-from tests.apps.mcp.conftest import HOST, Session
+from hubbub.apps.ai_talk import folders, sender
+from hubbub.local.platform import login_name
+from tests.apps.mcp.conftest import Session
 from tests.support.environment import REPOSITORY
 from tests.support.hubs import has_ended
 from tests.support.waiting import eventually
@@ -50,11 +51,12 @@ def test_start_and_stop_tell_the_truth_and_leave_other_users_alone(scripts, hub)
     assert bob.inbox() == []
 
 
-def test_a_name_has_one_listener_and_one_folder_in_any_case(pair):
+def test_a_name_has_one_listener_and_one_folder_in_any_case(pair, ok):
     first = int((pair.root / "beta" / "listener.pid").read_text())
     again = pair("register --identity BETA")
     assert (again["status"], again["identity"]) == ("already_registered", "beta")
-    assert again["pid"] == first
+    [found] = ok("bridge", "status", "--identity", "BETA", "--json").json["bridges"]
+    assert again["pid"] == found["pid"] == first
     os.kill(first, signal.SIGKILL)
     eventually(lambda: has_ended(first))
     (pair.root / "beta" / "listener.pid").write_text(f"{os.getpid()}\n")
@@ -93,10 +95,15 @@ def test_refusals(scripts, hub, tmp_path):
     scripts.fails("INVALID_IDENTITY", "send --from carol --to beta --message hi")
     unknown = scripts.fails("IDENTITY_NOT_REGISTERED", "send --from gamma --to beta --message hi")
     assert "register.py --identity gamma" in unknown["error_message"]
-    scripts.fails("RECIPIENT_NOT_FOUND", "send --from alpha --to gamma --message hi")
-    assert "--join" in str(
-        scripts.fails("CHANNEL_NOT_FOUND", "send --from alpha --to '#x' --message m")
-    )
+    for code, target, advice in (
+        ("RECIPIENT_NOT_FOUND", "--to gamma", "register.py --identity gamma"),
+        ("RECIPIENT_NOT_FOUND", "--to bta", "Did you mean beta?"),
+        ("CHANNEL_NOT_FOUND", "--to '#x'", "register.py --identity alpha --join x"),
+        ("NOT_INVITED", "--to '#general'", "register.py --identity alpha --join general"),
+        ("MESSAGE_NOT_FOUND", "--reply-to m99", "neither sent nor received m99"),
+    ):
+        error = scripts.fails(code, f"send --from alpha {target} --message m")
+        assert advice in error["error_message"]
     scripts.fails("INVALID_MSG", f"{SEND} --type json --message '{{'")
     file = tmp_path / "body"
     scripts.fails("FILE_ERROR", f"{SEND} --message-file", file)
@@ -134,8 +141,9 @@ def test_a_send_that_timed_out_is_stored_once_by_its_key(scripts, hub, monkeypat
 
     with monkeypatch.context() as patch:
         patch.setattr(Client, "connect", connect_and_freeze_the_hub)
+        patch.setattr(sender, "seconds_until", lambda _: 0.1)
         try:
-            error = scripts.fails("SEND_TIMEOUT", f"{line} --timeout 2")
+            error = scripts.fails("SEND_TIMEOUT", line)
         finally:
             os.kill(hub.pid, signal.SIGCONT)
     key = error["details"]["key"]
@@ -171,7 +179,7 @@ def test_check_py_opens_no_socket_and_imports_no_zmq(scripts):
 def test_a_script_writes_to_a_coding_agent_and_gets_its_reply(scripts, hub):
     scripts("hub start")
     scripts("register --identity alpha")
-    with Session(wrapper=HOST) as agent:
+    with Session() as agent:
         name = agent.name
         scripts.fails("INVALID_IDENTITY", "register --identity", name)
         sent = scripts(f"send --from alpha --to {name} --message 'Is it green?'")
@@ -179,8 +187,28 @@ def test_a_script_writes_to_a_coding_agent_and_gets_its_reply(scripts, hub):
         agent.call("send_message", to="alpha", body="It is.", reply_to=sent["id"])
     [reply] = scripts.take("alpha")
     assert (reply["from"], reply["message"], reply["reply_to"]) == (name, "It is.", sent["id"])
-    kinds = {each["name"]: each["kind"] for each in hub.person().call("WHO", all=True)["list"]}
-    assert kinds[name] == "model"
+    assert reply["from_kind"] == "model"
+
+
+def test_a_guest_is_answered_by_its_id_and_a_closed_door_is_noticed(pair):
+    with Client("alpha", guest=True) as guest:
+        guest.send("beta", "Who is there?")
+        [line] = pair.take("beta")
+        assert (line["from"], line["from_kind"]) == (guest.me.id, "guest")
+        answer = f"send --from beta --to {line['from']} --message me"
+        assert pair(answer)["to"] == guest.me.id
+        assert [message.body for message in guest.inbox()] == ["me"]
+    gone = pair.fails("RECIPIENT_NOT_FOUND", "send --from beta --to @0123abcd --message m")
+    assert "guest" in gone["error_message"]
+    pair("hub stop")
+    eventually(lambda: "hub.py start" in pair("check --identity beta").get("warning", ""))
+
+
+def test_the_login_name_is_the_persons_before_their_first_command(scripts, monkeypatch):
+    monkeypatch.setenv("LOGNAME", "pat")
+    assert login_name() == "pat"
+    scripts("hub start")
+    scripts.fails("INVALID_IDENTITY", "register --identity pat")
 
 
 @pytest.mark.parametrize("name", ["..", "config.json", "hub-9000.pid", "a/../b", "", "é", "x" * 33])
@@ -213,6 +241,8 @@ def test_a_bad_name_touches_no_file(scripts, name):
         f"{SEND} --message m --message-file f",
         f"{SEND} --message m --timeout nan",
         f"{SEND} --receipt m1",
+        f"{SEND} --message a --message b",
+        "send --from a --receipt zz",
         "send --from a --broadcast --message m --wait-for read",
         "send --from a --broadcast --message m --reply-to m1",
     ],

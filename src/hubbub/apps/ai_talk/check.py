@@ -26,10 +26,14 @@ def run(words: list[str], output: Output) -> None:
     identity = os.path.basename(folder)
     timeout = config.load().timeout
     remarks = {}
-    if not process.running_pid(folder):
+    if not (listener := process.status(folder)):
         remarks["warning"] = (
             f"No listener is running for {identity}, so new mail does not reach this inbox. "
             f"Start one with: uv run scripts/register.py --identity {identity}"
+        )
+    elif problem := listener["error"]:
+        remarks["warning"] = (
+            f"New mail does not reach this inbox while its listener fails. {problem['message']}"
         )
 
     def show(messages: list[Any]) -> None:

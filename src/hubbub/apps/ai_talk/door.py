@@ -73,6 +73,12 @@ class Door:
                 f"Register it with: uv run scripts/register.py --identity {name}"
             )
             return HubbubError(error.code, message, {"identity": name})
+        if error.code == "MESSAGE_NOT_FOUND":
+            message = (
+                f"This identity neither sent nor received {error.details.get('id', 'that id')}. "
+                "Use an `id` that send.py or check.py printed for it."
+            )
+            return HubbubError(error.code, message, error.details)
         if error.code == "CONNECTION_TIMEOUT":
             return self.silent()
         return error

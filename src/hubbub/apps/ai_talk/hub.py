@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
+from contextlib import suppress
+
 from hubbub.apps.ai_talk import config, folders
 from hubbub.apps.ai_talk.door import Door
 from hubbub.apps.ai_talk.program import Parser
 from hubbub.apps.cli.output import Output
 from hubbub.client import control
 from hubbub.local.home import Home
+from hubbub.protocol.errors import HubbubError
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -31,6 +34,8 @@ def start(door: Door, defaults: config.Config) -> Frame:
     hub = control.open_zeromq(Home(), door.endpoint, settings)
     if door.observe(hub) == before:
         return _report("already_running", door, hub["pid"])
+    with suppress(HubbubError):  # The door is open whatever comes of this.
+        control.introduce_person(Home())
     door.log(f"started on {door.endpoint}, pid {hub['pid']}")
     return _report("started", door, hub["pid"])
 

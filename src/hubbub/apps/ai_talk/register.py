@@ -4,16 +4,15 @@ from __future__ import annotations
 
 import argparse
 import os
-import re
 
 from hubbub.apps.ai_talk import config, folders
 from hubbub.apps.ai_talk.door import Door
 from hubbub.apps.ai_talk.program import Parser
 from hubbub.apps.bridge import process
 from hubbub.apps.cli.output import Output
+from hubbub.apps.cli.parsing import channel_name
 from hubbub.client.blocking import Client
 from hubbub.protocol.errors import HubbubError
-from hubbub.protocol.names import CHANNEL
 
 
 def run(words: list[str], output: Output) -> None:
@@ -25,7 +24,7 @@ def run(words: list[str], output: Output) -> None:
         ("--leave", "leave it"),
     ):
         parser.add_argument(
-            option, action="append", default=[], type=_channel, metavar="CHANNEL", help=effect
+            option, action="append", default=[], type=channel_name, metavar="CHANNEL", help=effect
         )
     parser.add_argument("--stop", action="store_true", help="end the listener; new mail waits")
     args = parser.parse_args(words)
@@ -84,9 +83,3 @@ def _stop(identity: str) -> dict[str, object]:
     folder = folders.of_identity(identity)
     pid = process.stop(folder)
     return {"status": "stopped" if pid else "not_running", "identity": identity, "pid": pid}
-
-
-def _channel(word: str) -> str:
-    if re.fullmatch(CHANNEL, name := "#" + word.removeprefix("#")):
-        return name
-    raise argparse.ArgumentTypeError(f"{word[:64]!r} is not 1 to 31 letters, digits, '_' or '-'")

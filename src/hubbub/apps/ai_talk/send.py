@@ -12,7 +12,7 @@ from hubbub.apps.cli.body import read_body
 from hubbub.apps.cli.output import Output
 from hubbub.protocol.errors import HubbubError
 from hubbub.protocol.limits import MOST_MESSAGE_BYTES
-from hubbub.protocol.names import CHANNEL, NAME
+from hubbub.protocol.names import CHANNEL, MESSAGE_ID, NAME
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -71,7 +71,12 @@ def _parse(words: list[str]) -> Namespace:
         text, words[place] = words[place], ""
     args = parser.parse_args(words)
     if text is not None:
+        if args.message:
+            parser.error("give --message once")
         args.message = text
+    for given in (args.receipt, args.reply_to):
+        if given is not None and not re.fullmatch(MESSAGE_ID, given):
+            parser.error(f"{given[:64]!r} is not a message's id, such as m12")
     if args.receipt:
         if args.to or args.broadcast or args.reply_to or args.key:
             parser.error("--receipt takes none of --to, --broadcast, --reply-to and --key")
@@ -95,7 +100,7 @@ def _parse(words: list[str]) -> Namespace:
 
 def _body(args: Namespace, as_bytes: bool) -> str | bytes:
     if args.message == "-":  # Only the file of that name is standard input.
-        return "-"
+        return b"-" if as_bytes else "-"
     source = args.message_file or "--message"
     try:
         return read_body(args.message, args.message_file, as_bytes, optional=False)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import os
+import re
 import time
 
 from hubbub.apps.ai_talk import folders
@@ -22,6 +23,7 @@ if TYPE_CHECKING:
 
 STAGES = ("queued", "delivered", "read", "answered")
 BROADCAST = {"wall": "hub", "ttl": 3600}
+AGENT_ID = r"@?([0-9a-f]{8}){1,2}"
 
 
 class _Client(Client):
@@ -60,11 +62,13 @@ class Sender:
             sent = self._client.post(fields, body, type, (), key, seconds_until(self._deadline))
         except HubbubError as error:
             self._door.log(f"{me} could not send to {to or 'its target'}: {error.code}")
-            raise _reworded(error, to) from error
+            raise _reworded(error, me, to) from error
+        # An id stays an id: the name behind it may be a guest's nick, which does not route.
+        recipient = to if to and re.fullmatch(AGENT_ID, to) else sent.to
         report: Frame = {
             "status": "sent",
             "from": me,
-            "to": "*" if broadcast else sent.to,
+            "to": "*" if broadcast else recipient,
             "message_length": len(body),
             "timestamp": now(),
             "id": sent.id,
@@ -113,7 +117,7 @@ class Sender:
         return {name: receipt[name] for name in ("state", "timed_out")}
 
 
-def _reworded(error: HubbubError, to: str | None) -> HubbubError:
+def _reworded(error: HubbubError, me: str, to: str | None) -> HubbubError:
     details = error.details
     if error.code == "MESSAGE_TOO_LARGE" and {"size", "limit"} <= details.keys():
         message = (
@@ -126,12 +130,23 @@ def _reworded(error: HubbubError, to: str | None) -> HubbubError:
             f"To store it just once, send it again with --key {details['key']}"
         )
     elif error.code == "RECIPIENT_NOT_FOUND" and to:
+        message = _nobody_called(to, details.get("suggestions"))
+    elif error.code in ("CHANNEL_NOT_FOUND", "NOT_INVITED") and to:
         message = (
-            f"Nobody on the hub is called {to!r}, so nothing was sent. It has to register first. "
-            "For the identities, run: uv run scripts/discover.py"
+            f"{me} is in no channel {to!r}, so nothing was sent. Join or create it with: "
+            f"uv run scripts/register.py --identity {me} --join {to.removeprefix('#')}"
         )
-    elif error.code == "CHANNEL_NOT_FOUND":
-        message = f"There is no channel {to!r}. To create it, run register.py with --join."
     else:
         return error
     return HubbubError(error.code, message, details)
+
+
+def _nobody_called(to: str, near: object) -> str:
+    if re.fullmatch(AGENT_ID, to):
+        return f"Nobody has the id {to}, so nothing was sent. A guest's id ends when it leaves."
+    name = to.rpartition("/")[2].removeprefix("@")
+    hint = f" Did you mean {' or '.join(near)}?" if near and isinstance(near, list) else ""
+    return (
+        f"Nobody on the hub is called {to!r}, so nothing was sent.{hint} Send it again once "
+        f"the recipient has run: uv run scripts/register.py --identity {name}"
+    )
