@@ -29,6 +29,7 @@ if TYPE_CHECKING:
         Sent,
     )
     from hubbub.client.shortcuts import listen, send
+    from hubbub.keys.key import Key
     from hubbub.protocol.errors import HubbubError
 
 __all__ = [
@@ -41,6 +42,7 @@ __all__ = [
     "Event",
     "HubbubError",
     "Inbox",
+    "Key",
     "Message",
     "Profile",
     "Sent",
@@ -58,6 +60,7 @@ _MODULES = {
     "Event": "hubbub.client.results",
     "HubbubError": "hubbub.protocol.errors",
     "Inbox": "hubbub.client.results",
+    "Key": "hubbub.keys.key",
     "Message": "hubbub.client.results",
     "Profile": "hubbub.client.results",
     "Sent": "hubbub.client.results",

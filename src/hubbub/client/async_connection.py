@@ -186,10 +186,14 @@ class AsyncConnection:
                 self._settle(rid, frame)
             else:
                 self._wake_watchers()
+                if self._session.owed:
+                    self._work.set()
 
     async def _write(self, link: AsyncLink) -> None:
         while self._terms == self._session.terms:
-            if self._unwritten:
+            if self._session.owed:
+                await link.send(self._session.owed.pop(0))
+            elif self._unwritten:
                 await self._write_one(link, self._unwritten.popleft())
             else:
                 self._work.clear()

@@ -4,8 +4,15 @@ from __future__ import annotations
 
 from hubbub.client.asynchronous import AsyncClient
 from hubbub.client.binding import awaitable
+from hubbub.client.login import LOCAL
 from hubbub.client.operations import hosts, sending, team
 from hubbub.local.seat import Seat
+from hubbub.protocol.errors import HubbubError
+
+MOVED = (
+    "The user has just moved this project to another hub. The call may have taken effect on the "
+    "old one, whose message ids mean nothing on the new one."
+)
 
 
 class AsyncHostedClient(AsyncClient):
@@ -17,8 +24,25 @@ class AsyncHostedClient(AsyncClient):
         resident: bool = False,
         timeout: float = 10,
     ) -> None:
-        super().__init__(name, timeout=timeout)
+        super().__init__(name, url=LOCAL, timeout=timeout)
         self._session.serve_host(seat, resident)
+
+    @property
+    def is_shared(self) -> bool:
+        """Whether the project uses a hub other than the home's."""
+        try:
+            return self._session.chosen_team() is not None
+        except HubbubError:
+            return True  # The next login says what is wrong.
+
+    @property
+    def has_moved(self) -> bool:
+        """Whether `hubbub connect` or `disconnect` has given the project another hub."""
+        return self._session.has_moved
+
+    async def leave_hub(self) -> None:
+        """End the calls under way. The next goes to the hub that the project uses then."""
+        await self._connection.close(MOVED)
 
     move_to = awaitable(hosts.move_to)
     turn = awaitable(hosts.turn)
@@ -30,6 +54,7 @@ class AsyncHostedClient(AsyncClient):
     show_for_owner = awaitable(hosts.show_for_owner)
     attachment_part = awaitable(hosts.attachment_part)
     question = awaitable(hosts.question)
+    any_sealed = awaitable(sending.any_sealed)
     mark_answer_read = awaitable(sending.mark_answer_read)
 
     talk_start = awaitable(team.talk_start)

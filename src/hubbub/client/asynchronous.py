@@ -7,7 +7,7 @@ from collections.abc import AsyncGenerator
 
 from hubbub.client.async_connection import AsyncConnection
 from hubbub.client.binding import awaitable
-from hubbub.client.operations import agents, channel, reading, sending, streams, team
+from hubbub.client.operations import agents, channel, keys, reading, sending, streams, team
 from hubbub.client.results import Agent, Event, Message
 from hubbub.client.session import Session
 from hubbub.keys.key import Key
@@ -63,6 +63,7 @@ class AsyncClient:
     rename = awaitable(agents.rename)
     retire = awaitable(agents.retire)
     set_presence = awaitable(agents.set_presence)
+    verify = awaitable(keys.verify)
 
     send = awaitable(sending.send)
     reply = awaitable(sending.reply)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from hubbub.client.binding import blocking
 from hubbub.client.connection import Connection
-from hubbub.client.operations import agents, channel, reading, sending, streams, team
+from hubbub.client.operations import agents, channel, keys, reading, sending, streams, team
 from hubbub.client.session import Session
 
 TYPE_CHECKING = False
@@ -63,6 +63,7 @@ class Client:
     rename = blocking(agents.rename)
     retire = blocking(agents.retire)
     set_presence = blocking(agents.set_presence)
+    verify = blocking(keys.verify)
 
     send = blocking(sending.send)
     reply = blocking(sending.reply)

@@ -57,17 +57,23 @@ class Connection:
         session = self._session
         if request.frame is None:
             while not request.until():
-                session.incoming(link.receive(request.deadline))
+                self._receive(link, request.deadline)
                 if not (request.until() or seconds_until(request.deadline)):
                     raise TimeoutError
             return {}
         rid = session.next_rid()
         self._write(link, session.outgoing(request, rid), request.deadline)
         request.writes += 1
-        while (frame := session.incoming(link.receive(request.deadline))).get("rid") != rid:
+        while (frame := self._receive(link, request.deadline)).get("rid") != rid:
             if not seconds_until(request.deadline):
                 raise TimeoutError
         return checked(frame)
+
+    def _receive(self, link: Link, deadline: float) -> Frame:
+        frame = self._session.incoming(link.receive(deadline))
+        while self._session.owed:
+            self._write(link, self._session.owed.pop(0), self._session.deadline(None))
+        return frame
 
     def _write(self, link: Link, data: bytes, deadline: float) -> None:
         try:

@@ -66,6 +66,8 @@ class Message(_Result):
 
     `body` is bytes if `type` is "bytes", and otherwise the exact text that was sent.
     `read_by` is known only to `show`, and is None elsewhere.
+    `signed_by` is the id of the key whose signature this client checked. A `sealed` message
+    without it could not be opened, and its `body` says why.
     """
 
     id: str
@@ -85,12 +87,15 @@ class Message(_Result):
     attachments: tuple[Attachment, ...]
     state: str
     read_by: tuple[str, ...] | None
+    sealed: bool
+    signed_by: str | None
     _milliseconds: int
     # Of an answer: marking it read would pass over nothing.
     _next_unread: bool
 
     def __init__(self, frame: Frame) -> None:
         content, content_type = frame["content"], frame["content_type"]
+        sealed, signed_by = checks_of(frame)
         self._fill(
             id=frame["msg_id"],
             sender=frame["from_name"],
@@ -109,6 +114,8 @@ class Message(_Result):
             attachments=tuple(map(Attachment, frame["attachments"])),
             state=frame["state"],
             read_by=tuple(frame["read_by"]) if "read_by" in frame else None,
+            sealed=sealed,
+            signed_by=signed_by,
             _milliseconds=frame["ts"],
             _next_unread=frame.get("next_unread", False),
         )
@@ -152,6 +159,8 @@ class Message(_Result):
             "attachments": [attachment.to_json() for attachment in self.attachments],
             "state": self.state,
         }
+        if self.sealed or self.signed_by:
+            fields |= {"sealed": self.sealed, "signed_by": self.signed_by}
         return fields if self.read_by is None else {**fields, "read_by": list(self.read_by)}
 
 
@@ -381,6 +390,13 @@ class Event(_Result):
         """Return `type`, `at`, and either `message` or the fields in `data`."""
         fields = {"message": self.message.to_json()} if self.message else self.data
         return {"type": self.type, "at": iso_time(self._milliseconds), **fields}
+
+
+def checks_of(message: Frame) -> tuple[bool, str | None]:
+    """Return whether a message came sealed, and the key that signed it."""
+    # Only this client can have put a tuple there: JSON has none.
+    checked = message.get("checked")
+    return checked if isinstance(checked, tuple) else (False, None)
 
 
 def to_base64(data: bytes) -> str:

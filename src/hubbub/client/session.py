@@ -26,6 +26,8 @@ LONGEST_REMOTE_PAUSE_SECONDS = 5.0
 REMOTE_ATTEMPT_SECONDS = 10.0
 # The failures that say only that the hub cannot be reached just now.
 UNREACHABLE = ("HUB_NOT_RUNNING", "CONNECTION_TIMEOUT")
+# How a sealed body starts. Other mail is spared the import of what opens it.
+SEALED_IN_BASE64 = b"AGh1YmJ1Yi1zZWFsZWQA"
 
 
 class Session(Login):
@@ -44,10 +46,16 @@ class Session(Login):
         super().__init__(name, register, guest, home, url, key)
         self.timeout = checked_seconds(timeout)
         self.hub_id = ""
+        # The seconds by which the hub's clock is ahead of this machine's.
+        self.skew = 0.0
         self.message_bytes = 0
         self.attachment_bytes = 0
         self.presence: Frame | None = None
         self.events: EventQueue | None = None
+        # Kept by `checking`: sealed mail seen, verifications ended, and answers to be written.
+        self.sealed_ids: dict[str, bool] = {}
+        self.verdicts: dict[str, Frame] = {}
+        self.owed: list[bytes] = []
         self.reconnecting = False
         self._login = b""
         self._last_rid = 0
@@ -107,6 +115,7 @@ class Session(Login):
         self._check_age(frame)
         self.me = Agent({**frame, "id": frame["agent_id"], "presence": "online"})
         self.hub_id = frame.get("hub", "")
+        self.skew = frame["ts"] / 1000 - time.time() if self.team else 0.0
         self.message_bytes = frame["limits"]["message_bytes"]
         self.attachment_bytes = frame["limits"]["attachment_bytes"]
         self.reconnecting, self._accepted = True, self._offered
@@ -152,6 +161,10 @@ class Session(Login):
     def incoming(self, data: bytes) -> Frame:
         """Decode a frame, and keep it if it is an event that the program asked for."""
         frame = decode(data)
+        if b'"signed"' in data or b'"VERIFY_' in data or SEALED_IN_BASE64 in data:
+            from hubbub.client import checking
+
+            checking.attend_to(self, frame)
         if frame.get("rid") is not None:
             self._pause = 0.0
         elif self.events is not None:

@@ -23,6 +23,8 @@ def send(
     replaces: Message | Sent | str | None = None,
     urgent: bool = False,
     key: str | None = None,
+    encrypt: bool | None = None,
+    sign: bool = False,
     name: str | None = None,
     register: bool = False,
     home: str | os.PathLike[str] | None = None,
@@ -44,6 +46,8 @@ def send(
             replaces=replaces,
             urgent=urgent,
             key=key,
+            encrypt=encrypt,
+            sign=sign,
             timeout=timeout,
         )
     finally:

@@ -35,6 +35,7 @@ class Key:
         self._public = PublicKey(self._private.public_key().public_bytes_raw())
         self.id, self.pubkey = self._public.id, self._public.pem
         self.name, self.created, self.rotations = name, created, list(rotations)
+        self._path: str | None = None
 
     def __repr__(self) -> str:
         return f"<Key {self.id} {self.name!r}>"
@@ -44,6 +45,7 @@ class Key:
 
     @classmethod
     def generate(cls, name: str = "agent") -> Key:
+        """Return a new key. A hub that has not seen it gives its holder this `name`."""
         return cls(os.urandom(32), name, _now())
 
     @classmethod
@@ -63,11 +65,15 @@ class Key:
             raise _invalid(path, "its public key does not belong to its private key")
         if not lineage(key._public, rotations):
             raise _invalid(path, "its rotations do not lead to its key")
+        key._path = os.path.realpath(path)
         return key
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        """Write an identity file that only this user can read, in the place of any other."""
-        line = binascii.b2a_base64(_PKCS8 + self._private.private_bytes_raw()).decode()
+        """Write an identity file that only this user can read.
+
+        A key that it replaces is kept beside it, so that the mail sealed to that stays readable.
+        """
+        line = binascii.b2a_base64(_PKCS8 + self._seed()).decode()
         fields: dict[str, object] = {
             "publicKey": self.pubkey,
             "privateKey": f"{_BEGIN}\n{line}{_END}\n",
@@ -78,19 +84,38 @@ class Key:
         }
         real = os.path.realpath(path)
         try:
-            os.makedirs(os.path.dirname(real), mode=0o700, exist_ok=True)
+            make_folder(os.path.dirname(real))
+            self._keep_what_is_at(real)
             write_atomically(real, json.dumps(fields, indent=2).encode() + b"\n")
         except OSError as error:
             raise HubbubError(
                 "FILE_ERROR", f"Cannot write {path}: {error.strerror}. Choose another place."
             ) from None
+        self._path = real
+
+    def _keep_what_is_at(self, path: str) -> None:
+        if not (os.path.isfile(path) and os.path.getsize(path)):
+            return
+        try:
+            label = Key.load(path).id
+        except HubbubError:
+            # It may yet be mended.
+            label = os.urandom(8).hex()
+        if label != self.id:
+            with open(path, "rb") as file:
+                write_atomically(former_path(path, label), file.read())
+
+    def _seed(self) -> bytes:
+        return self._private.private_bytes_raw()
 
     def sign(self, data: str | bytes) -> str:
+        """Return the signature in base64. Text is signed as UTF-8."""
         signature = self._private.sign(js.utf8(data) if isinstance(data, str) else data)
         return binascii.b2a_base64(signature, newline=False).decode()
 
     @staticmethod
     def verify(data: str | bytes, signature: str, pubkey: str) -> bool:
+        """Tell whether the key in the PEM text `pubkey` made this signature."""
         key = PublicKey.parse(pubkey)
         return bool(key and key.verifies(data, signature))
 
@@ -126,6 +151,18 @@ class Key:
             first = self.rotations[0].get("old_agent_id")
             notice |= {"rotations": self.rotations, "original_agent_id": first}
         return notice
+
+
+def former_path(path: str, key_id: str) -> str:
+    """Return where the key with this id is kept once another has taken its place at `path`."""
+    return f"{path}.{key_id}.old"
+
+
+def make_folder(path: str) -> None:
+    # makedirs gives its mode to the last folder only, and the first may be the home.
+    if not os.path.isdir(path):
+        make_folder(os.path.dirname(path))
+        os.makedirs(path, mode=0o700, exist_ok=True)
 
 
 def _read(path: str) -> dict[str, Any]:

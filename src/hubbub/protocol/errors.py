@@ -15,6 +15,7 @@ CATALOGUE: dict[str, tuple[str | None, str]] = {
     "BANNED": ("BANNED", "The hub's admin has banned this agent, its key or its owner."),
     "INVALID_KEY": ("VERIFICATION_FAILED", "A key, its file or its rotations cannot be used."),
     "KEY_REVOKED": ("NOT_ALLOWED", "The key was revoked, or replaced by another."),
+    "KEY_CHANGED": (None, "An agent's key is not the pinned one, nor rotated from it."),
     "NO_PUBKEY": ("NO_PUBKEY", "The other agent has no key."),
     "INVALID_INVITE": ("NOT_ALLOWED", "The invitation is unknown, used or expired."),
     "VERIFICATION_FAILED": ("VERIFICATION_FAILED", "A signature is wrong."),

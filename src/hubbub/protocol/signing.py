@@ -9,7 +9,7 @@ from hubbub.protocol import js
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Mapping
+    from collections.abc import Mapping, Sequence
     from typing import Any
 
 # type: (what the string starts with, the fields that follow)
@@ -47,6 +47,11 @@ def native(hub: str, signer: str, frame: Mapping[str, Any]) -> str:
     """Return the string that the agent `signer` signs for a frame to the hub with this id."""
     fields = {name: value for name, value in frame.items() if name not in _UNSIGNED}
     return f"HUBBUB_FRAME|{js.stringify([hub, signer, fields], sort_keys=True)}"
+
+
+def letter(route: Sequence[str], type: str, body_digest: str) -> str:
+    """Return what is signed inside a sealed message. `route` names hub, sender and recipient."""
+    return f"HUBBUB_SEALED|{js.stringify([*route, type, body_digest])}"
 
 
 def stock_login(nonce: str, challenge_id: str, timestamp: float) -> str:

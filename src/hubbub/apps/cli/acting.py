@@ -22,6 +22,7 @@ class CommandClient(Client):
         return self
 
     mark_answer_read = blocking(sending.mark_answer_read)
+    any_sealed = blocking(sending.any_sealed)
     unpause = blocking(hosts.unpause)
     roster = blocking(team.roster)
 

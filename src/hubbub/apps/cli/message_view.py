@@ -78,6 +78,8 @@ def _header(message: Message, me: str) -> Line:
         (message.to.startswith(WALL), "wall", "bold yellow"),
         (message.urgent, "urgent", "bold red"),
         (message.question, "question", "yellow"),
+        (message.sealed, "sealed", "green"),
+        (message.signed_by and not message.sealed, f"signed by key {message.signed_by}", "green"),
         (message.type == "json", "JSON", "dim"),
         (message.reply_to, f"reply to {message.reply_to}", "dim"),
         (message.replaces, f"replaces {message.replaces}", "dim"),

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import os
 from argparse import Namespace
 
+from hubbub.apps.cli.acting import client_for
 from hubbub.apps.cli.body import read_body
 from hubbub.apps.cli.command import Argument, flag
 from hubbub.apps.cli.guests import refuse_guest
@@ -32,6 +34,8 @@ OPTIONS = (
     ),
     flag("--urgent", "put it first in the recipient's inbox"),
     Argument("--key", "store it once, however often it is sent with this key"),
+    flag("--encrypt", "seal a direct message, so that the hub cannot read it"),
+    flag("--sign", "add your signature"),
 )
 REPLACE = message_option("--replace", "withdraw this message of yours in the same step")
 
@@ -40,13 +44,28 @@ def message_fields(args: Namespace) -> dict[str, Any]:
     """Return the client's keywords for TEXT and OPTIONS. This may read standard input."""
     if args.key is not None:
         refuse_guest(args, "--key cannot recognise an earlier send")
+    body = read_body(args.text, args.file, args.type == "bytes", optional=bool(args.attach))
+    if url := _hub_url(args):
+        from hubbub.apps.cli.secret_check import check_for_secrets
+
+        check_for_secrets(url, body, args.attach or ())
     return {
-        "body": read_body(args.text, args.file, args.type == "bytes", optional=bool(args.attach)),
+        "body": body,
         "type": args.type,
         "attach": args.attach or (),
         "urgent": args.urgent,
         "key": args.key,
+        "encrypt": args.encrypt or None,
+        "sign": args.sign,
     }
+
+
+def _hub_url(args: Namespace) -> str | None:
+    session = client_for(args)._session
+    if os.path.exists(session.home.teams):
+        session.warn = lambda problem: None  # The client that sends will tell of it.
+        session.locate()
+    return session.url
 
 
 def print_receipt(sent: Sent, output: Output) -> None:

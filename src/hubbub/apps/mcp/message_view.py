@@ -41,6 +41,8 @@ def header(message: Message, in_full: bool = False) -> str:
         (in_full and not is_post, f"to {message.to}"),
         (message.urgent, "urgent"),
         (message.question, "asks"),
+        (message.sealed, "sealed"),
+        (message.signed_by and not message.sealed, "signed"),
         (message.reply_to, f"re {message.reply_to}"),
         (message.replaces, f"replaces {message.replaces}"),
         (age >= FRESH_SECONDS, f"{duration(age)} ago"),

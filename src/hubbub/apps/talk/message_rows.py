@@ -69,6 +69,7 @@ def _header(message: Message, state: str, is_mine: bool, colour: str, width: int
         (f"  {sent_at:%H:%M}" if is_today else f"  {sent_at:%Y-%m-%d %H:%M}", "dim"),
         ("  urgent" * message.urgent, "bold red"),
         ("  question" * message.question, "yellow"),
+        ("  sealed" * message.sealed, "green"),
     )
     if (is_mine or state == "withdrawn") and state in TICKS:
         tick, style = TICKS[state]

@@ -5,9 +5,10 @@ from __future__ import annotations
 import time
 
 from hubbub.client import outgoing
+from hubbub.client.operations import keys
 from hubbub.client.operations.common import address_of, id_of, pause, waiting
 from hubbub.client.request import Request, checked_seconds
-from hubbub.client.results import Message, Sent
+from hubbub.client.results import Message, Sent, to_base64
 from hubbub.client.session import UNREACHABLE
 from hubbub.protocol.errors import HubbubError
 
@@ -32,6 +33,8 @@ def send(
     replaces: Message | Sent | str | None = None,
     urgent: bool = False,
     key: str | None = None,
+    encrypt: bool | None = None,
+    sign: bool = False,
     timeout: float | None = None,
 ) -> Steps[Sent]:
     """Send to an agent or a `#channel`, and return once the message is on the hub's disk.
@@ -39,11 +42,15 @@ def send(
     A str is sent as text, bytes as bytes, and a dict or list as JSON, unless `type` says
     otherwise. `attach` takes paths and (name, bytes) pairs. `to` may be None in a reply.
 
+    `encrypt` seals a direct message, so that the hub cannot read it. That is the default in answer
+    to a sealed message that this client has seen. `sign` adds the agent's signature.
+
     It takes effect once, however often the connection breaks. After SEND_TIMEOUT the message may
     or may not be stored: send it again with `key=error.details["key"]`.
     """
     fields = heading(to, reply_to, replaces, urgent)
-    return post(self, fields, body, type, attach, key, timeout)
+    encrypt = _is_to_be_sealed(self, encrypt, reply_to, replaces)
+    return post(self, fields, body, type, attach, key, timeout, encrypt, sign)
 
 
 def reply(
@@ -56,11 +63,14 @@ def reply(
     replaces: Message | Sent | str | None = None,
     urgent: bool = False,
     key: str | None = None,
+    encrypt: bool | None = None,
+    sign: bool = False,
     timeout: float | None = None,
 ) -> Steps[Sent]:
     """Reply to a message's sender, whatever it is called by now, or in its channel. See `send`."""
     fields = heading(None, message, replaces, urgent)
-    return post(self, fields, body, type, attach, key, timeout)
+    encrypt = _is_to_be_sealed(self, encrypt, message, replaces)
+    return post(self, fields, body, type, attach, key, timeout, encrypt, sign)
 
 
 def ask(
@@ -73,13 +83,16 @@ def ask(
     reply_to: Message | Sent | str | None = None,
     urgent: bool = False,
     key: str | None = None,
+    encrypt: bool | None = None,
+    sign: bool = False,
     mark_read: bool = True,
     timeout: float = ANSWER_SECONDS,
 ) -> Steps[Message]:
     """Send a question and return the first reply to it. See `send` and `answer`."""
     end = time.monotonic() + checked_seconds(timeout)
     fields = {**heading(to, reply_to, None, urgent), "question": True}
-    sent = yield from post(self, fields, body, type, attach, key, None)
+    encrypt = _is_to_be_sealed(self, encrypt, reply_to)
+    sent = yield from post(self, fields, body, type, attach, key, None, encrypt, sign)
     return (yield from answer(self, sent.id, mark_read=mark_read, timeout=end - time.monotonic()))
 
 
@@ -142,6 +155,30 @@ def delete(
             raise
 
 
+def any_sealed(self: Session, *ids: str | None) -> Steps[bool]:
+    """Tell whether one of these is sealed, for a caller whose client may not have seen it."""
+    for each in filter(None, ids):
+        try:
+            yield self.request(None, "SHOW", msg_id=each)
+        except HubbubError as error:
+            # What is wrong with the id is for the send to say.
+            if error.code not in ("MESSAGE_NOT_FOUND", "MESSAGE_WITHDRAWN", "INVALID_MSG"):
+                raise
+    return _is_to_be_sealed(self, None, *ids)
+
+
+def _is_to_be_sealed(
+    session: Session, encrypt: bool | None, *related: Message | Sent | str | None
+) -> bool:
+    if encrypt is not None:
+        return encrypt
+    return any(
+        each.sealed if isinstance(each, Message) else str(id_of(each)) in session.sealed_ids
+        for each in related
+        if each is not None
+    )
+
+
 def heading(
     to: Agent | str | None,
     reply_to: Message | Sent | str | None,
@@ -164,25 +201,47 @@ def post(
     attach: Files,
     given_key: str | None,
     timeout: float | None,
+    encrypt: bool = False,
+    sign: bool = False,
 ) -> Steps[Sent]:
     content, content_type = outgoing.typed_content(body, type)
     files = outgoing.listed_files(attach)
     key = outgoing.new_key() if given_key is None else given_key
+    deadline = session.deadline(timeout)
+    if files and (encrypt or sign):
+        raise HubbubError(
+            "INVALID_MSG",
+            f"A {'sealed' if encrypt else 'signed'} message takes no attachments. "
+            "Send the file as the body of one, or in a plain message of its own.",
+        )
+    carried, carried_type = content, content_type
+    if encrypt:
+        from hubbub.client.operations import sealing
+
+        to, carried = yield from sealing.sealed(session, fields, content, content_type, deadline)
+        fields, carried_type = {**fields, "to": to}, "bytes"
+    # A sealed message is signed inside.
+    signer = (yield from keys.own_key(session)) if sign and not encrypt else None
 
     def frame() -> Frame:
-        return {
+        plain = {
             "type": "MSG",
             **fields,
-            "content": outgoing.content_field(content, session.message_bytes),
-            "content_type": content_type,
+            "content": outgoing.content_field(carried, session.message_bytes),
+            "content_type": carried_type,
             "attachments": outgoing.attachments_field(files, session.attachment_bytes),
             "key": key,
         }
+        return keys.signed(session, signer, plain) if signer else plain
 
-    request = Request(frame, session.deadline(timeout))
+    request = Request(frame, deadline)
     try:
         ack = yield request
     except HubbubError as error:
+        if encrypt and error.code == "KEY_REUSED":
+            text = to_base64(content) if isinstance(content, bytes) else content
+            copy = sealing.earlier_copy(session, error, to, text, content_type, deadline)
+            return Sent((yield from copy))
         if error.code == "CONNECTION_TIMEOUT" or (error.code in UNREACHABLE and request.writes):
             # A key is its sender's, and the next guest is another sender.
             when = ", before this guest disconnects" if session.guest else ""

@@ -24,7 +24,8 @@ DEFAULT_SECONDS = 60
 def run(args: Namespace, output: Output) -> None:
     if args.resume is None and args.to is None:
         raise UsageError(f"Give TO and TEXT, or --resume ID. {posting.LOST_CHANNEL}")
-    if args.resume and any((args.to, args.file, args.attach, args.urgent, args.key)):
+    options = (args.file, args.attach, args.urgent, args.key, args.encrypt, args.sign)
+    if args.resume and (args.to or any(options)):
         raise UsageError("--resume sends nothing, so it takes no TO, TEXT or message options.")
     if args.resume:
         refuse_guest(args, "it has asked nothing that it could resume")

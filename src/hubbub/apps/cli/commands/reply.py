@@ -14,6 +14,7 @@ def run(args: Namespace, output: Output) -> None:
     refuse_guest(args, "it has no mail to reply to; in a channel, use `send --reply-to`")
     fields = posting.message_fields(args)
     with client_for(args) as client:
+        fields["encrypt"] = args.encrypt or client.any_sealed(args.id, args.replace)
         sent = client.reply(args.id, replaces=args.replace, **fields)
     posting.print_receipt(sent, output)
 
@@ -25,6 +26,6 @@ COMMAND = Command(
     *posting.OPTIONS,
     posting.REPLACE,
     about="""Reply to a message. The reply goes to its sender, whatever that agent is called by now,
-    or to its channel.""",
+    or to its channel. A reply to a sealed message is sealed.""",
     examples=['hubbub reply m12 "Yes, merge it"', "pytest -q | hubbub reply m12 -"],
 )

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 
 from hubbub.apps import text
 from hubbub.apps.mcp import message_view
-from hubbub.apps.mcp.parameters import BODY, FLAG, MESSAGE_ID, PATHS, SECONDS, TEXT
+from hubbub.apps.mcp.parameters import BODY, FLAG, MESSAGE_ID, SECONDS, TEXT, UPLOADS
 from hubbub.apps.mcp.tool import MOST_WAIT_SECONDS, Call, Tool, misuse
 from hubbub.protocol.errors import HubbubError
 
@@ -34,18 +34,39 @@ async def send_message(
     if not (to or reply_to or replaces):
         raise misuse("Give `to`, a name from list_active_sessions, or `reply_to`, a message id.")
     files = [_plain_file(path) for path in attach]
+    return receipt(await send_once(call, to, body, reply_to, replaces, urgent, files))
+
+
+async def send_once(
+    call: Call,
+    to: str | None,
+    body: str,
+    reply_to: str | None = None,
+    replaces: str | None = None,
+    urgent: bool = False,
+    files: Sequence[str] = (),
+) -> Sent:
+    """Send a message, so that repeating the call after a timeout stores it only once."""
     what = ("send", to, body, reply_to, replaces, urgent, *files)
     key = call.attempts.of(what).key
+    encrypt = await call.client.any_sealed(reply_to, replaces)
     try:
         sent = await call.client.send(
-            to, body, attach=files, reply_to=reply_to, replaces=replaces, urgent=urgent, key=key
+            to,
+            body,
+            attach=files,
+            reply_to=reply_to,
+            replaces=replaces,
+            urgent=urgent,
+            key=key,
+            encrypt=encrypt,
         )
     except HubbubError as error:
         if error.code != "SEND_TIMEOUT":
             call.attempts.forget(what)
         raise
     call.attempts.forget(what)
-    return receipt(sent)
+    return sent
 
 
 async def ask(
@@ -138,7 +159,7 @@ SEND_MESSAGE = Tool(
         "reply_to": MESSAGE_ID,
         "replaces": MESSAGE_ID.about("Id of your outdated message"),
         "urgent": FLAG,
-        "attach": PATHS.about("File paths"),
+        "attach": UPLOADS.about("File paths"),
     },
     always_loaded=True,
 )
