@@ -43,6 +43,14 @@ class Tell(Struct, gc=False):
     frame: Frame
 
 
+class Relay(Struct, gc=False):
+    """A chunk for one session. The hub answers `command`, since only it knows if there is room."""
+
+    command: Command
+    session: int
+    frame: Frame
+
+
 class Close(Struct, gc=False):
     sessions: Sequence[int]
     reason: str
@@ -60,4 +68,4 @@ class Then(Struct, gc=False):
     command: Command
 
 
-Effect = Reply | Refusal | Mail | Backlog | Tell | Close | Stir | Then
+Effect = Reply | Refusal | Mail | Backlog | Tell | Relay | Close | Stir | Then

@@ -8,6 +8,14 @@ from msgspec import Struct
 from hubbub.protocol.frames import Identify, Project
 
 
+class End(Struct, frozen=True, gc=False):
+    """One end of a file transfer."""
+
+    side: str
+    peer: int
+    tid: str
+
+
 class Session(Struct, frozen=True, gc=False):
     number: int
     agent: int
@@ -24,6 +32,8 @@ class Session(Struct, frozen=True, gc=False):
     # Whether it came over the network, and the id of the key that opened it.
     remote: bool = False
     key: str = ""
+    # The ends that it has open, and when each lapses. Replaced, never changed.
+    transfers: dict[End, int] = {}
 
 
 class Challenge(Struct, frozen=True, gc=False):

@@ -5,7 +5,16 @@ from typing import Any, NamedTuple
 
 from msgspec.structs import asdict
 
-from hubbub.core import agents, channels, commands, deadlines, departure, presence, unguarded
+from hubbub.core import (
+    agents,
+    channels,
+    chunks,
+    commands,
+    deadlines,
+    departure,
+    presence,
+    unguarded,
+)
 from hubbub.core.access import admin, challenges, gate, invites, key_changes, verification
 from hubbub.core.effects import Stir
 from hubbub.core.hosts import brakes, notices, waking
@@ -13,7 +22,7 @@ from hubbub.core.mail import archive, backlog, mailbox, posting, recall, sending
 from hubbub.core.sessions import Session
 from hubbub.core.state import State
 from hubbub.core.team import claims, hives, roster, talks, walls
-from hubbub.protocol import access_frames, frames
+from hubbub.protocol import access_frames, file_frames, frames
 from hubbub.protocol.codec import Frame
 
 # What a command needs of its sender, in rising order.
@@ -109,6 +118,8 @@ RULES: dict[type[frames.Request], Rule] = {
     access_frames.AdminKick: Rule(admin.kick, NOTHING),
     access_frames.AdminBan: Rule(admin.ban, NOTHING),
     access_frames.AdminUnban: Rule(admin.unban, NOTHING),
+    file_frames.FileChunk: Rule(chunks.relay, bulky=True),
+    file_frames.Transfer: Rule(chunks.transfer, active=False),
     commands.CatchUp: Rule(backlog.catch_up, NOTHING),
     commands.Configure: Rule(_configure, NOTHING),
     commands.Boot: Rule(departure.boot, NOTHING),

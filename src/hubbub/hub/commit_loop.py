@@ -11,9 +11,21 @@ from collections.abc import Callable
 from hubbub.core.access import keyring
 from hubbub.core.commands import HUB_SESSION, Command, Disconnect, Internal, Tick
 from hubbub.core.deadlines import NEVER
-from hubbub.core.effects import Backlog, Close, Effect, Mail, Refusal, Reply, Stir, Tell, Then
+from hubbub.core.effects import (
+    Backlog,
+    Close,
+    Effect,
+    Mail,
+    Refusal,
+    Relay,
+    Reply,
+    Stir,
+    Tell,
+    Then,
+)
 from hubbub.hub.doors.connection import Connection
 from hubbub.hub.doors.fanout import deliver
+from hubbub.hub.doors.inflow import relay
 from hubbub.hub.settings import Settings
 from hubbub.hub.transactions import Transactions
 from hubbub.protocol.codec import Frame
@@ -178,6 +190,8 @@ class CommitLoop:
         elif type(effect) is Tell:
             for connection in filter(None, map(find, effect.sessions)):
                 connection.tell(effect.frame)
+        elif type(effect) is Relay:
+            relay(effect, self.connections)
         elif type(effect) is Stir:
             for connection in filter(None, map(find, effect.sessions)):
                 connection.wake()

@@ -1,9 +1,14 @@
 """Which requests each dialect has. A new module of frames is a row here."""
 
-from hubbub.protocol import access_frames, frames
+from hubbub.protocol import access_frames, file_frames, frames
 from hubbub.protocol.frames import Request
 
-_SHARED = (*frames.SHARED, *access_frames.SHARED)
+_SHARED = (*frames.SHARED, *access_frames.SHARED, *file_frames.SHARED)
 
 STOCK_REQUESTS: tuple[type[Request], ...] = (*_SHARED, *frames.STOCK)
-NATIVE_REQUESTS: tuple[type[Request], ...] = (*_SHARED, *frames.NATIVE, *access_frames.NATIVE)
+NATIVE_REQUESTS: tuple[type[Request], ...] = (
+    *_SHARED,
+    *frames.NATIVE,
+    *access_frames.NATIVE,
+    *file_frames.NATIVE,
+)

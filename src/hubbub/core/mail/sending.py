@@ -1,6 +1,6 @@
 """MSG: everything that is decided before a message is stored, and what follows from it."""
 
-from hubbub.core import directory, membership
+from hubbub.core import chunks, directory, membership
 from hubbub.core.access import signatures
 from hubbub.core.hosts import brakes, waking
 from hubbub.core.mail import (
@@ -32,6 +32,8 @@ def send(state: State, session: Session, request: Send) -> Frame:
     parent = addressing.parent(state, session, request.in_reply_to) if request.in_reply_to else None
     old = addressing.replaceable(state, me, request.replaces) if request.replaces else None
     target = addressing.target(state, session, me, request, parent or old)
+    if request.content[:1] == "{" and (ack := chunks.pass_step(state, me, target, request, body)):
+        return ack
     if request.attachments:
         _check_attachments(state, target, request)
     if old:

@@ -9,27 +9,28 @@ from collections import deque
 from collections.abc import Callable, Iterable
 from typing import TYPE_CHECKING, Any, ClassVar, cast
 
-from hubbub.core.access import challenges
-from hubbub.core.commands import LOCAL, NETWORK, CatchUp, Command, Consumed, Disconnect
+from hubbub.core.commands import LOCAL, NETWORK, Command, Disconnect
 from hubbub.core.effects import Backlog, NothingYet
 from hubbub.core.table import RULES
 from hubbub.hub.doors import guards, stock
+from hubbub.hub.doors.inflow import Inflow
+from hubbub.hub.doors.arrival import Arrival
+from hubbub.hub.doors.pushed import Pushed
 from hubbub.hub.doors.rates import Rates
 from hubbub.hub.doors.waits import Waits
 from hubbub.protocol import codec, dialects, frames, limits
 from hubbub.protocol.codec import Frame
 from hubbub.protocol.errors import HubbubError
 from hubbub.protocol.frames import Identify, Inbox, Manage, Request, SetNick, Waiting
-from hubbub.protocol.names import message_number
 
 if TYPE_CHECKING:
     from hubbub.hub.commit_loop import CommitLoop
+    from hubbub.hub.doors.visitors import Visitor
 
 log = logging.getLogger(__name__)
 
 FRAMES_PER_TURN = 32
 UNSENT_BYTES = 8 * 1024 * 1024
-LOGIN_SECONDS = 60
 CLOSE_SECONDS = 5
 
 # Shared by all: asyncio would allocate this much for every read.
@@ -37,6 +38,7 @@ _READ_BUFFER = memoryview(bytearray(128 * 1024))
 _NATIVE = codec.Decoder(dialects.NATIVE_REQUESTS)
 _STOCK = codec.Decoder(dialects.STOCK_REQUESTS)
 _ALWAYS_TOLD = {"KICKED", "BANNED", "VERIFY_REQUEST", "VERIFY_SUCCESS", "VERIFY_FAILED"}
+_ALWAYS_TOLD |= {"FILE_CHUNK", "FILE_STEP"}
 _BULKY = frozenset(request for request, rule in RULES.items() if rule.bulky)
 
 
@@ -45,6 +47,8 @@ class Connection(asyncio.BufferedProtocol):
 
     door: ClassVar[str]
     transport: asyncio.Transport
+    # Where it comes from, on the network door.
+    visitor: Visitor | None = None
 
     def __init__(self, hub: CommitLoop) -> None:
         self.hub = hub
@@ -56,15 +60,11 @@ class Connection(asyncio.BufferedProtocol):
         # It has asked for its mail, so a bare ZeroMQ client of the same name must not take that.
         self.fetches = False
         self.last_ts = 0
-        # A stock client that has yet to be written all the mail that waited for it.
-        self.behind = False
-        self._catch_up: CatchUp | None = None
+        self.arrival = Arrival(self)
+        self.pushed = Pushed(self)
         self.out: list[bytes] = []
-        self.written: dict[str, str] = {}
-        self._consumed: dict[str, str] = {}
         # Frames as bytes, and refusals that wait their turn.
         self._backlog: deque[Any] = deque()
-        self._identify: Identify | None = None
         self._rates = Rates()
         self._waits: Waits | None = None
         self._timer: asyncio.TimerHandle | None = None
@@ -72,6 +72,9 @@ class Connection(asyncio.BufferedProtocol):
         self._input_ended = False
         # While a bulky reply is on its way out, no more is taken in and the bound makes room.
         self._bulk_bytes = 0
+        # Chunks that it has yet to read, and whether it waits for another to read its own.
+        self.inflow: Inflow | None = None
+        self.held = False
 
     @staticmethod
     def wrap(payload: bytes) -> bytes:
@@ -93,7 +96,7 @@ class Connection(asyncio.BufferedProtocol):
         # So that `resume_writing` means that the kernel has everything.
         self.transport.set_write_buffer_limits(0)
         self.number = self.hub.add(self)
-        self._set_timer(LOGIN_SECONDS, self._login_timed_out)
+        self.arrival.begin()
 
     def get_buffer(self, sizehint: int) -> memoryview:
         return _READ_BUFFER
@@ -125,8 +128,10 @@ class Connection(asyncio.BufferedProtocol):
         self.hub.has_input(self)
 
     def connection_lost(self, exc: Exception | None) -> None:
-        self._set_timer(0, None)
+        self.set_timer(0, None)
         self._bulk_bytes = 0
+        if self.inflow:
+            self.inflow.release()
         self.end_input()
 
     def resume_writing(self) -> None:
@@ -139,7 +144,7 @@ class Connection(asyncio.BufferedProtocol):
     def take(self, batch: list[Command]) -> int:
         """Add this connection's share to `batch`, and return its size in bytes."""
         backlog, size = self._backlog, 0
-        if self._bulk_bytes:
+        if self._bulk_bytes or (self.held and backlog):
             return 0
         if not backlog:
             if self._input_ended:
@@ -174,9 +179,7 @@ class Connection(asyncio.BufferedProtocol):
         return size
 
     def report_consumed(self) -> None:
-        if self._consumed:
-            self.hub.submit(Command(self.number, Consumed(self._consumed)))
-            self._consumed = {}
+        self.pushed.report()
 
     def _admit(self, raw: bytes) -> Any:
         """Return the request in a frame, or raise its refusal."""
@@ -186,8 +189,11 @@ class Connection(asyncio.BufferedProtocol):
         elif rate:
             self._rates.count_frame(rate, self.hub.loop.time())
         request = _NATIVE.decode(raw) if self.native else _STOCK.decode(raw).as_native()
-        if rate and self.logged_in and type(request) is SetNick:
-            self._rates.count_nick(self.hub.loop.time())
+        if rate and self.logged_in:
+            if type(request) is SetNick:
+                self._rates.count_nick(self.hub.loop.time())
+            elif type(request) is frames.Send and (gap := self.hub.settings.message_gap):
+                self._rates.count_message(gap, self.hub.loop.time())
         if type(request) in guards.GUARDED:
             guards.check(self, request)
         return request
@@ -198,13 +204,7 @@ class Connection(asyncio.BufferedProtocol):
             raise HubbubError("RATE_LIMITED", "Too many frames before IDENTIFY. Connect again.")
         if len(raw) > limits.LOGIN_FRAME_BYTES:
             raise too_large(limits.LOGIN_FRAME_BYTES)
-        seen = codec.envelope(raw)
-        if seen.type == "VERIFY_IDENTITY" and self._identify:
-            self.native = self._identify.native is not None
-        elif seen.type == "IDENTIFY":
-            self.native = seen.native is not None
-        else:
-            self.native = seen.rid is not None or str(seen.type).startswith("HUB_")
+        self.native = self.arrival.is_native(raw)
 
     def _answer_here(self, request: HubbubError | Manage) -> None:
         if self._closing:
@@ -239,10 +239,8 @@ class Connection(asyncio.BufferedProtocol):
             self._waits = self._waits or Waits(self.hub.loop, self.hub.submit)
             self._waits.park(command, min(request.wait, frame.get("retry_after", request.wait)))
             return
-        if type(request) is Identify:
-            self._identify = request
         if not self.logged_in:
-            self._follow_login(frame)
+            self.arrival.answered(request, frame)
         if self.native:
             self._send(frame if request.rid is None else frame | {"rid": request.rid})
         else:
@@ -258,6 +256,8 @@ class Connection(asyncio.BufferedProtocol):
             )
         else:
             self._send_stock(stock.refusal(request, error))
+        if not self.logged_in:
+            self.arrival.refused(error)
 
     def tell(self, frame: Frame) -> None:
         if not self.native:
@@ -272,32 +272,22 @@ class Connection(asyncio.BufferedProtocol):
         if self._waits:
             self._waits.wake()
 
-    def _follow_login(self, frame: Frame) -> None:
-        if frame["type"] == "CHALLENGE":
-            self._set_timer((frame["expires_at"] - self.hub.now) / 1000, self._challenge_timed_out)
-        elif frame["type"] == "WELCOME" and self._identify:
-            self.logged_in, self.events, self._identify = True, self._identify.events, None
-            self._rates.logged_in()
-            self._set_timer(0, None)
+    def welcomed(self, identify: Identify) -> None:
+        self.logged_in, self.events = True, identify.events
+        self._rates.logged_in()
+        self.set_timer(0, None)
 
-    def _set_timer(self, seconds: float, action: Callable[[], None] | None) -> None:
+    def set_timer(self, seconds: float, action: Callable[[], None] | None) -> None:
         if self._timer:
             self._timer.cancel()
         self._timer = action and self.hub.loop.call_later(seconds, action)
 
-    def catch_up(self, backlog: Backlog) -> None:
-        """Write a page of the mail that waited, and ask for the next once the socket has it."""
-        for message in backlog.messages:
-            self.written[message.to] = message.msg_id
-            ts = max(message.ts, self.last_ts + 1)
-            self._send_stock([stock.message(message, ts)])
-        self.behind = backlog.more
-        if backlog.messages:
-            after = message_number(backlog.messages[-1].msg_id)
-            self._catch_up = CatchUp(after) if backlog.more else None
+    def catch_up(self, page: Backlog) -> None:
+        for message in page.messages:
+            self._send_stock([stock.message(message, max(message.ts, self.last_ts + 1))])
+        if page.messages:
             self._bulk_bytes = sum(map(len, self.out))
-        elif backlog.more:
-            self.hub.submit(Command(self.number, CatchUp(0)))
+        self.pushed.note_page(page)
 
     # To the socket.
 
@@ -310,6 +300,8 @@ class Connection(asyncio.BufferedProtocol):
         """Close at the next flush, after what is queued. Frames not yet taken are dropped."""
         if not self._closing:
             self._closing = code, reason
+            # Before a session that displaces this one asks what is left for it.
+            self.report_consumed()
             self._backlog.clear()
             self._bulk_bytes = 0
             self.hub.unflushed.append(self)
@@ -322,16 +314,17 @@ class Connection(asyncio.BufferedProtocol):
         """Write everything from one batch in one call."""
         transport, data = self.transport, b"".join(self.out)
         self.out.clear()
+        room = UNSENT_BYTES + self._bulk_bytes + (self.inflow.bytes if self.inflow else 0)
         if transport.is_closing():
             self._bulk_bytes = 0
-            self.written.clear()
-        elif transport.get_write_buffer_size() > UNSENT_BYTES + self._bulk_bytes:
+            self.pushed.written.clear()
+        elif transport.get_write_buffer_size() > room:
             log.warning("connection %d is dropped because it does not read", self.number)
             transport.abort()
         elif self._closing:
             transport.write(data + self.farewell(*self._closing))
             transport.close()
-            self._set_timer(CLOSE_SECONDS, transport.abort)
+            self.set_timer(CLOSE_SECONDS, transport.abort)
         else:
             transport.write(data)
             if not (transport.get_write_buffer_size() or transport.is_closing()):
@@ -339,14 +332,9 @@ class Connection(asyncio.BufferedProtocol):
 
     def _drained(self) -> None:
         self._bulk_bytes = 0
-        if self.written:
-            self._consumed.update(self.written)
-            self.written.clear()
-            self.hub.has_consumed(self)
-            if self._catch_up:
-                self.hub.submit(Command(self.number, self._catch_up))
-                self._catch_up = None
-                self.hub.has_input(self)
+        if self.inflow:
+            self.inflow.release()
+        self.pushed.drained()
 
     def _send(self, frame: Frame) -> None:
         self.queue(self.wrap(codec.encode({"type": frame["type"], "ts": self.hub.now, **frame})))
@@ -357,14 +345,6 @@ class Connection(asyncio.BufferedProtocol):
                 frame.setdefault("ts", max(self.hub.now, self.last_ts + 1))
                 self.last_ts = max(self.last_ts, frame["ts"])
             self._send(stock.aliased(frame, self.hub.alias))
-
-    def _challenge_timed_out(self) -> None:
-        self.native = bool(self._identify and self._identify.native)
-        self.refuse(Request(), challenges.expired())
-        self.close(1000, "the challenge has expired")
-
-    def _login_timed_out(self) -> None:
-        self.close(1008, f"no IDENTIFY within {LOGIN_SECONDS} s")
 
 
 class Refused(HubbubError):

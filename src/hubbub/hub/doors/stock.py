@@ -15,7 +15,7 @@ _VERBATIM = {"signed"}
 
 # Frames that pass with these fields. One that is neither here nor in `translate` is not sent.
 _FIELDS = {
-    "WELCOME": ("agent_id", "name", "server", "verified", "disclaimer"),
+    "WELCOME": ("agent_id", "name", "server", "verified", "motd", "disclaimer"),
     "CHALLENGE": ("challenge_id", "nonce", "expires_at"),
     "SESSION_DISPLACED": ("reason",),
     "KICKED": ("reason",),
@@ -24,6 +24,7 @@ _FIELDS = {
     "VERIFY_SUCCESS": ("request_id", "agent", "pubkey", "verified"),
     "VERIFY_FAILED": ("request_id", "target", "reason", "verified"),
     "PONG": (),
+    "FILE_CHUNK": ("from", "to", "content"),
     "LEFT": ("channel",),
     "PRESENCE_CHANGED": ("agent_id", "name", "presence", "status_text"),
     "NICK_CHANGED": ("agent_id", "old_nick", "new_nick"),
