@@ -29,6 +29,7 @@ if TYPE_CHECKING:
         Sent,
     )
     from hubbub.client.shortcuts import listen, send
+    from hubbub.client.transfer.results import Offer, Transfer
     from hubbub.keys.key import Key
     from hubbub.protocol.errors import HubbubError
 
@@ -44,8 +45,10 @@ __all__ = [
     "Inbox",
     "Key",
     "Message",
+    "Offer",
     "Profile",
     "Sent",
+    "Transfer",
     "listen",
     "send",
 ]
@@ -62,8 +65,10 @@ _MODULES = {
     "Inbox": "hubbub.client.results",
     "Key": "hubbub.keys.key",
     "Message": "hubbub.client.results",
+    "Offer": "hubbub.client.transfer.results",
     "Profile": "hubbub.client.results",
     "Sent": "hubbub.client.results",
+    "Transfer": "hubbub.client.transfer.results",
     "listen": "hubbub.client.shortcuts",
     "send": "hubbub.client.shortcuts",
 }

@@ -79,6 +79,11 @@ class AsyncClient:
     history = awaitable(reading.history)
     search = awaitable(reading.search)
 
+    send_files = awaitable(sending.send_files)
+    offers = awaitable(reading.offers)
+    receive_files = awaitable(reading.receive_files)
+    reject_files = awaitable(reading.reject_files)
+
     create_channel = awaitable(channel.create_channel)
     join = awaitable(channel.join)
     leave = awaitable(channel.leave)

@@ -79,6 +79,11 @@ class Client:
     history = blocking(reading.history)
     search = blocking(reading.search)
 
+    send_files = blocking(sending.send_files)
+    offers = blocking(reading.offers)
+    receive_files = blocking(reading.receive_files)
+    reject_files = blocking(reading.reject_files)
+
     create_channel = blocking(channel.create_channel)
     join = blocking(channel.join)
     leave = blocking(channel.leave)

@@ -14,6 +14,8 @@ from hubbub.protocol.version import REVISION, VERSION, is_older
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections import deque
+
     from hubbub.client.event_queue import EventQueue
     from hubbub.client.request import Frame
     from hubbub.keys.key import Key
@@ -56,6 +58,8 @@ class Session(Login):
         self.sealed_ids: dict[str, bool] = {}
         self.verdicts: dict[str, Frame] = {}
         self.owed: list[bytes] = []
+        # What has come for each open end of a file transfer, by its side, peer and id.
+        self.transfers: dict[tuple[str, str, str], deque[Frame]] = {}
         self.reconnecting = False
         self._login = b""
         self._last_rid = 0
@@ -167,6 +171,9 @@ class Session(Login):
             checking.attend_to(self, frame)
         if frame.get("rid") is not None:
             self._pause = 0.0
+        elif frame["type"] in ("FILE_CHUNK", "FILE_STEP"):
+            if (key := (frame["side"], frame["from"], frame["tid"])) in self.transfers:
+                self.transfers[key].append(frame)
         elif self.events is not None:
             self.events.put(frame, len(data))
         return frame

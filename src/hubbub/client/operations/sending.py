@@ -14,10 +14,14 @@ from hubbub.protocol.errors import HubbubError
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    import os
+    from collections.abc import Callable, Iterable
+
     from hubbub.client.outgoing import Body, Files
     from hubbub.client.request import Frame, Steps
     from hubbub.client.results import Agent
     from hubbub.client.session import Session
+    from hubbub.client.transfer.results import Transfer
 
 ANSWER_SECONDS = 60
 
@@ -177,6 +181,24 @@ def _is_to_be_sealed(
         for each in related
         if each is not None
     )
+
+
+def send_files(
+    self: Session,
+    to: Agent | str,
+    paths: str | os.PathLike[str] | Iterable[str | os.PathLike[str]],
+    *,
+    progress: Callable[[int, int], object] | None = None,
+    timeout: float = 1800,
+) -> Steps[Transfer]:
+    """Offer up to 50 MB of files and folders, and return once the other agent has saved them.
+
+    It has `timeout` seconds to accept, at most 30 minutes. `progress` is given the bytes sent and
+    their total. Raises OFFER_REJECTED, OFFER_EXPIRED or TRANSFER_FAILED.
+    """
+    from hubbub.client.transfer import sender
+
+    return sender.send_files(self, to, paths, progress, timeout)
 
 
 def heading(

@@ -1,0 +1,105 @@
+"""Answering an offer: receiving its files, or rejecting it."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable
+from typing import TYPE_CHECKING
+
+from hubbub.client.transfer import bounds, offers
+from hubbub.client.transfer.assembly import Assembly
+from hubbub.client.transfer.end import GONE, End, Progress, call
+from hubbub.client.transfer.results import Offer, Transfer
+from hubbub.client.transfer.saving import Destination
+from hubbub.protocol import limits
+from hubbub.protocol.errors import HubbubError
+
+if TYPE_CHECKING:
+    from hubbub.client.request import Steps, T
+    from hubbub.client.session import Session
+
+# What the sender is told. Our own messages name local paths, which are none of its business.
+_EXCUSES = {"MESSAGE_TOO_LARGE": "too large", "FILE_ERROR": "the files could not be written"}
+
+
+def receive_files(
+    session: Session,
+    tid: str,
+    folder: str | os.PathLike[str],
+    overwrite: bool,
+    progress: Progress | None,
+) -> Steps[Transfer]:
+    if not isinstance(folder, str | os.PathLike):
+        raise HubbubError("INVALID_MSG", f"`folder` is a path, not {folder!r:.40}.")
+    destination = Destination(folder, overwrite)
+
+    def receive(end: End, offer: Offer) -> Steps[Transfer]:
+        destination.check_offer(offer)
+        yield from _answer(end, offer, "accept")
+        try:
+            archive = yield from _collect(end, offer, progress)
+            files = yield from end.work(destination.save(archive, offer))
+        except HubbubError as error:
+            if end.peer_is_there and error.code in ("TRANSFER_FAILED", *_EXCUSES):
+                excuse = error.details.get("excuse") or _EXCUSES.get(error.code, error.message)
+                yield from end.attempt(end.say("ack", ok=False, error=excuse))
+            raise
+        # The files are here, whether or not the sender can still be told.
+        yield from end.attempt(end.say("ack", ok=True))
+        return Transfer(tid, offer.sender, files, destination.folder)
+
+    return (yield from _alone(session, tid, receive))
+
+
+def reject_files(session: Session, tid: str) -> Steps[None]:
+    return _alone(session, tid, lambda end, offer: _answer(end, offer, "reject"))
+
+
+def _alone(session: Session, tid: str, act: Callable[[End, Offer], Steps[T]]) -> Steps[T]:
+    """Act on an offer while the hub keeps every other process of this agent from doing so."""
+    offer = yield from offers.find(session, tid)
+    end = End(session, "receive", offer.sender_id, tid, limits.RECEIVE_SECONDS)
+    stale = offers.not_found(tid, f"{offer.sender} has stopped waiting, and must offer again")
+
+    def checked() -> Steps[T]:
+        # Another process may have answered it just before this end opened.
+        yield from offers.find(session, tid)
+        if not end.peer_is_there:
+            raise stale
+        return (yield from act(end, offer))
+
+    try:
+        return (yield from end.hold(checked))
+    except HubbubError as error:
+        if error.code in GONE:
+            raise stale from error
+        raise
+
+
+def _answer(end: End, offer: Offer, kind: str) -> Steps[None]:
+    yield from call(end.session, {"type": "READ", "msg_ids": [offer._message.id]}, end.deadline)
+    yield from end.say(kind)
+
+
+def _collect(end: End, offer: Offer, progress: Progress | None) -> Steps[bytearray]:
+    assembly, expected = Assembly(offer.chunks), offer._sha256
+    while not (assembly.is_whole and end.state == "sent"):
+        step = yield from end.hear()
+        if not step:
+            raise bounds.failed(
+                f"Only {assembly.joined} of {offer.chunks} chunks came within "
+                f"{limits.RECEIVE_SECONDS} s, so nothing was saved. Ask for a new offer."
+            )
+        if step["_ft"] == "complete":
+            expected = step.get("sha256") or expected
+        else:
+            assembly.add(step)
+            if progress:
+                progress(offer.size * assembly.joined // offer.chunks, offer.size)
+    if assembly.digest.hexdigest() != expected:
+        raise HubbubError(
+            "TRANSFER_FAILED",
+            "What arrived does not match its hash, so nothing was saved. Ask for a new offer.",
+            {"excuse": "hash mismatch"},
+        )
+    return assembly.archive
