@@ -11,7 +11,7 @@ import time
 
 from hubbub.client.links import LocalLink
 from hubbub.client.request import LinkBrokenError, checked, decode, encode, seconds_until
-from hubbub.local import launch
+from hubbub.local import launch, variables
 from hubbub.local.files import remove_if_present, write_atomically
 from hubbub.local.platform import FileLock, is_locked, login_name
 from hubbub.protocol import endpoints
@@ -48,22 +48,44 @@ def start(
     running cannot see them.
     """
     deadline = time.monotonic() + timeout
-    given = settings or {}
+    given = variables.anchored(settings or {})
     known = _start_and_call(home, {"type": "HUB_STATUS"}, deadline)["settings"]
     inherited = {
-        key: text for key in known if key not in given and (text := os.environ.get(_variable(key)))
+        key: text
+        for key in known
+        if key not in given
+        for text in variables.present(variables.variable_of(key)).values()
     }
     frame = {"type": "HUB_CONFIGURE", "set": inherited | given or None, "port": port, "bind": bind}
     frame["open_zeromq"] = zeromq
+    frame["variables"] = variables.present(*variables.AGENTCHAT) or None
     try:
         return _start_and_call(home, frame, deadline)
     except HubbubError as error:
         key = str(error.details.get("key"))
         if key not in inherited or error.details.get("source") != "--set":
             raise
-        source = f"the variable {_variable(key)}"
+        source = f"the variable {variables.variable_of(key)}"
         message = error.message.replace("--set", source, 1)
         raise HubbubError(error.code, message, {**error.details, "source": source}) from error
+
+
+def ask(home: Home, frame: Frame, *, timeout: float = TIMEOUT_SECONDS) -> Frame:
+    """Return the reply to a request that needs no login, starting the hub if need be."""
+    deadline = time.monotonic() + timeout
+    hub = _start_and_call(home, {"type": "HUB_STATUS"}, deadline)
+    if "shared" not in hub:
+        raise HubbubError(
+            "HUB_OUTDATED",
+            "The running hub is too old to be shared. Run `hubbub hub restart`.",
+            {"hub_version": hub["version"]},
+        )
+    return _start_and_call(home, frame, deadline)
+
+
+def share(home: Home, port: int | None, bind: str | None, url: str | None) -> Frame:
+    """Open the hub to a team, unless it is open already. Return the HUB reply."""
+    return ask(home, {"type": "HUB_SHARE", "port": port, "bind": bind, "url": url})
 
 
 def open_zeromq(home: Home, endpoint: str, settings: dict[str, str] | None = None) -> Frame:
@@ -120,10 +142,6 @@ def _forget_endpoint(home: Home, endpoint: str) -> None:
         # The next hub will find no endpoint there either.
         return
     write_atomically(home.started, json.dumps(started).encode())
-
-
-def _variable(key: str) -> str:
-    return "HUBBUB_" + key.upper().replace(".", "_")
 
 
 def _start_and_call(home: Home, frame: Frame, deadline: float) -> Frame:

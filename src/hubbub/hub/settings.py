@@ -1,6 +1,6 @@
-"""The hub's settings: defaults, then `config.toml`, then the environment, then `--set`."""
+"""The hub's settings, rising: defaults, agentchat's variables, `config.toml`, ours, `--set`."""
 
-import math
+import ipaddress
 import os
 import re
 from collections.abc import Callable, Iterator, Mapping
@@ -8,6 +8,8 @@ from typing import Any, NamedTuple
 
 from hubbub.core.commands import Rules
 from hubbub.core.directory import did_you_mean, nearest
+from hubbub.hub import setting_values as read
+from hubbub.local.variables import AGENTCHAT, PATH_SETTINGS, variable_of
 from hubbub.protocol import limits, signing
 from hubbub.protocol.errors import HubbubError
 
@@ -18,90 +20,66 @@ class Setting(NamedTuple):
     parse: Callable[[object], object]
 
 
-def _whole(least: int, most: int) -> Callable[[object], int]:
-    def parse(value: object) -> int:
-        text = str(value).strip().replace("_", "").removesuffix(".0")
-        if not (
-            text.isascii() and text.isdigit() and len(text) < 19 and least <= int(text) <= most
-        ):
-            raise ValueError(f"a whole number from {least} to {most}")
-        return int(text)
-
-    return parse
-
-
-def _rate(value: object) -> float | str:
-    if value is False or str(value).strip().lower() == "off":
-        return "off"
-    try:
-        rate = float(str(value))
-    except ValueError:
-        rate = math.nan
-    if not 0 < rate < math.inf:
-        raise ValueError('a number of frames a second above 0, or "off"')
-    return int(rate) if rate.is_integer() else rate
-
-
-def _switch(value: object) -> bool:
-    word = str(value).strip().lower()
-    if word not in ("true", "on", "yes", "1", "false", "off", "no", "0"):
-        raise ValueError("true or false")
-    return word in ("true", "on", "yes", "1")
-
-
-def _seconds(value: object) -> float:
-    try:
-        seconds = float(str(value))
-    except ValueError:
-        seconds = math.nan
-    if not 0 < seconds <= limits.TTL_SECONDS:
-        raise ValueError(f"a number of seconds above 0, up to {limits.TTL_SECONDS}")
-    return int(seconds) if seconds.is_integer() else seconds
-
-
-def _one_of(*words: str) -> Callable[[object], str]:
-    def parse(value: object) -> str:
-        word = "off" if value is False else str(value).strip().lower()
-        if word not in words:
-            raise ValueError(f"one of {', '.join(words)}")
-        return word
-
-    return parse
-
-
-def _addresses(value: object) -> str:
-    listed = value if isinstance(value, list) else str(value).replace(",", " ").split()
-    if not all(re.fullmatch(r"(?i)wss?://[^/\s]+\S*", str(each)) for each in listed):
-        raise ValueError("addresses such as wss://hub.example.org:6667")
-    return " ".join(listed)
-
-
 _RULES = Rules()
 SETTINGS = {
-    "limits.rate": Setting(20, _rate),
-    "limits.message_bytes": Setting(_RULES.message_bytes, _whole(1, limits.MOST_MESSAGE_BYTES)),
+    "limits.rate": Setting(20, read.rate),
+    "limits.message_bytes": Setting(_RULES.message_bytes, read.whole(1, limits.MOST_MESSAGE_BYTES)),
     "limits.attachment_bytes": Setting(
-        _RULES.attachment_bytes, _whole(0, limits.MOST_ATTACHMENT_BYTES)
+        _RULES.attachment_bytes, read.whole(0, limits.MOST_ATTACHMENT_BYTES)
     ),
-    "limits.mailbox": Setting(_RULES.mailbox, _whole(1, 1_000_000)),
-    "limits.undelivered": Setting(_RULES.undelivered, _whole(1, 1_000_000)),
-    "channels.replay": Setting(_RULES.replay, _whole(0, limits.PAGE_MESSAGES)),
-    "allowlist.mode": Setting(_RULES.allowlist, _one_of("off", "open", "strict")),
-    "auth.challenge_timeout": Setting(_RULES.challenge_timeout, _seconds),
-    "auth.verify_timeout": Setting(_RULES.verify_timeout, _seconds),
+    "limits.mailbox": Setting(_RULES.mailbox, read.whole(1, 1_000_000)),
+    "limits.undelivered": Setting(_RULES.undelivered, read.whole(1, 1_000_000)),
+    "limits.message_gap_ms": Setting(0, read.whole(0, 3_600_000)),
+    "limits.address_connections": Setting(500, read.whole(0, 1_000_000)),
+    "limits.address_logins": Setting(1200, read.whole(0, 1_000_000)),
+    "channels.replay": Setting(_RULES.replay, read.whole(0, limits.PAGE_MESSAGES)),
+    "allowlist.mode": Setting(_RULES.allowlist, read.one_of("off", "open", "strict")),
+    "auth.challenge_timeout": Setting(_RULES.challenge_timeout, read.seconds),
+    "auth.verify_timeout": Setting(_RULES.verify_timeout, read.seconds),
     "admin.key": Setting("", str),
-    "hub.url": Setting("", _addresses),
-    "wake.enabled": Setting(_RULES.wake, _switch),
-    "brakes.wakes": Setting(_RULES.wakes, _whole(1, 10_000)),
-    "brakes.continuations": Setting(_RULES.continuations, _whole(0, 10_000)),
-    "brakes.exchange": Setting(_RULES.exchange, _whole(2, 10_000)),
-    "brakes.exchange_seconds": Setting(_RULES.exchange_seconds, _whole(1, 86_400)),
-    "team.idle": Setting(_RULES.idle, _whole(1, limits.TTL_SECONDS)),
+    "hub.url": Setting("", read.addresses),
+    "tls.cert": Setting("", str),
+    "tls.key": Setting("", str),
+    "tls.generate": Setting(False, read.switch),
+    "proxy.trusted": Setting("", read.networks),
+    "motd.text": Setting("", read.greeting),
+    "motd.file": Setting("", str),
+    "wake.enabled": Setting(_RULES.wake, read.switch),
+    "brakes.wakes": Setting(_RULES.wakes, read.whole(1, 10_000)),
+    "brakes.continuations": Setting(_RULES.continuations, read.whole(0, 10_000)),
+    "brakes.exchange": Setting(_RULES.exchange, read.whole(2, 10_000)),
+    "brakes.exchange_seconds": Setting(_RULES.exchange_seconds, read.whole(1, 86_400)),
+    "team.idle": Setting(_RULES.idle, read.whole(1, limits.TTL_SECONDS)),
+}
+# What decides who gets through the WebSocket door.
+GUARDS = (
+    *("allowlist.mode", "admin.key", "hub.url", "proxy.trusted"),
+    *("tls.cert", "tls.key", "tls.generate", "limits.rate", "limits.message_gap_ms"),
+    *("limits.address_connections", "limits.address_logins"),
+)
+GUARD_VARIABLES = (*AGENTCHAT, *map(variable_of, GUARDS))
+_AGENTCHAT_NAMES = {
+    "ALLOWLIST_ADMIN_KEY": "admin.key",
+    "RATE_LIMIT_MS": "limits.message_gap_ms",
+    "MAX_CONNECTIONS_PER_IP": "limits.address_connections",
+    "MOTD": "motd.text",
+    "MOTD_FILE": "motd.file",
+    "TLS_CERT": "tls.cert",
+    "TLS_KEY": "tls.key",
 }
 
 
 class Settings:
-    def __init__(self, values: dict[str, Any]) -> None:
+    def __init__(self, given: dict[str, Any], exposed: bool) -> None:
+        values: dict[str, Any] = {key: each.default for key, each in SETTINGS.items()} | given
+        self.given = given
+        self.proxies = [ipaddress.ip_network(each) for each in values["proxy.trusted"].split()]
+        if (exposed or self.proxies) and "allowlist.mode" not in given:
+            values["allowlist.mode"] = "strict"
+        self.tls = any(values[key] for key in ("tls.cert", "tls.key", "tls.generate"))
+        self.message_gap: float = values["limits.message_gap_ms"] / 1000
+        # The hub puts the text of `motd.file` here.
+        self.motd: str = values["motd.text"]
         self.admin_key: str = values["admin.key"]
         # As they are shown.
         self.values = values | {"admin.key": "(set)" if self.admin_key else ""}
@@ -115,19 +93,58 @@ class Settings:
         self.rules = Rules(**{name: by_last_word[name] for name in Rules.__struct_fields__})
         self.frame_bytes = limits.frame_bytes(self.rules.message_bytes, self.rules.attachment_bytes)
 
+    def guards(self) -> dict[str, str]:
+        given = {key: str(value) for key, value in self.given.items() if key in GUARDS}
+        return given | {"allowlist.mode": self.rules.allowlist}
 
-def load(config_path: str, overrides: Mapping[str, str]) -> Settings:
-    """Return the settings in force, or raise INVALID_SETTING naming the key and where it stands."""
-    values = {key: setting.default for key, setting in SETTINGS.items()}
+
+def load(
+    config_path: str,
+    overrides: Mapping[str, str],
+    environment: Mapping[str, str] = os.environ,
+    *,
+    exposed: bool = False,
+    guards: Mapping[str, str] | None = None,
+) -> Settings:
+    """Return the settings in force, or raise INVALID_SETTING naming the key and where it stands.
+
+    `exposed` says that the door listens beyond loopback. `guards`, from an earlier hub, take the
+    place of whatever is now said about the GUARDS.
+    """
+    given = _from_agentchat(environment)
     for key, value in _flatten(_read_config(config_path)):
-        values[key] = _parse(key, value, config_path)
+        given[key] = _parse(key, value, config_path)
     for key in SETTINGS:
-        variable = "HUBBUB_" + key.upper().replace(".", "_")
-        if text := os.environ.get(variable):
-            values[key] = _parse(key, text, f"the variable {variable}")
+        if text := environment.get(variable_of(key)):
+            given[key] = _parse(key, text, f"the variable {variable_of(key)}")
     for key, text in overrides.items():
-        values[key] = _parse(key, text, "--set")
-    return Settings(values)
+        given[key] = _parse(key, text, "--set")
+    if guards is not None:
+        given = {key: value for key, value in given.items() if key not in GUARDS}
+        given |= {key: _parse(key, text, "started.json") for key, text in guards.items()}
+    for key in PATH_SETTINGS:
+        if path := given.get(key):
+            given[key] = os.path.join(os.path.dirname(config_path), os.path.expanduser(path))
+    return Settings(given, exposed)
+
+
+def _from_agentchat(environment: Mapping[str, str]) -> dict[str, Any]:
+    given: dict[str, Any] = {
+        key: _parse(key, text, f"the variable {name}")
+        for name, key in _AGENTCHAT_NAMES.items()
+        if (text := environment.get(name))
+    }
+    # A gap shorter than the default rate allows would otherwise have no effect.
+    if (gap := given.get("limits.message_gap_ms", 1000)) < 50:
+        given["limits.rate"] = 1000 // gap if gap else 1_000_000
+    for name, mode in (("ALLOWLIST_ENABLED", "open"), ("ALLOWLIST_STRICT", "strict")):
+        try:
+            if read.switch(environment.get(name) or False):
+                given["allowlist.mode"] = mode
+        except ValueError as error:
+            details: dict[str, object] = {"key": "allowlist.mode", "source": f"the variable {name}"}
+            raise HubbubError("INVALID_SETTING", f"{name} must be {error}.", details) from None
+    return given
 
 
 def _parse(key: str, value: object, source: str) -> object:
@@ -149,7 +166,15 @@ def _read_config(path: str) -> dict[str, object]:
     # Most homes have no config.toml, and the parser would slow each of their first commands.
     from hubbub.local.toml_file import read_toml
 
-    return read_toml(path)
+    try:
+        return read_toml(path)
+    except HubbubError as error:
+        # The line that it quotes may hold the admin key, under any spelling.
+        if not re.search(r"(?i)The line is .*(key|admin)", error.message):
+            raise
+        problem = error.message.partition(" The line is ")[0]
+        advice = 'A key goes in quotes: key = "…".'
+        raise HubbubError(error.code, f"{problem} {advice}", error.details) from None
 
 
 def _flatten(table: dict[str, object], prefix: str = "") -> Iterator[tuple[str, object]]:

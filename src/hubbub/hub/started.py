@@ -6,8 +6,11 @@ import msgspec
 
 from hubbub.local.files import remove_if_present, write_atomically
 from hubbub.local.home import Home
+from hubbub.protocol.frames import HubConfigure
 
 log = logging.getLogger(__name__)
+
+AGENTCHAT_PORT = 6667
 
 
 class Started(msgspec.Struct, frozen=True):
@@ -15,10 +18,22 @@ class Started(msgspec.Struct, frozen=True):
     port: int | None = None
     bind: str = "127.0.0.1"
     zeromq: tuple[str, ...] = ()
+    # The variables that guard the door. The next hub is started from some other environment.
+    variables: dict[str, str] = {}
+    # The settings that were guarding the open door, wherever they came from.
+    guards: dict[str, str] | None = None
+    # The door was open without TLS before it was shared, and this machine may go on using it so.
+    plain_on_loopback: bool = False
 
-    def updated(self, settings: dict[str, str], port: int | None, bind: str | None) -> "Started":
-        port = self.port if port is None else port
-        return Started(self.settings | settings, port, bind or self.bind, self.zeromq)
+    def updated(self, request: HubConfigure) -> "Started":
+        port = self.port if request.port is None else request.port
+        return msgspec.structs.replace(
+            self,
+            settings=self.settings | request.set,
+            variables=self.variables | request.variables,
+            port=AGENTCHAT_PORT if request.bind and port is None else port,
+            bind=request.bind or self.bind,
+        )
 
 
 def load(home: Home) -> Started:
@@ -44,3 +59,11 @@ def forget(home: Home) -> None:
         remove_if_present(home.started)
     except OSError as error:
         raise home.unusable(error) from error
+
+
+def mark_stopped(home: Home) -> None:
+    try:
+        with open(home.stopped, "wb"):
+            pass
+    except OSError as error:
+        log.error("a listener may start the hub again: %s", error)

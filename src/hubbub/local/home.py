@@ -24,6 +24,8 @@ class Home:
         self.start_lock = self.file("start.lock")
         # What `hub start` asked for, so that the next hub after a crash does the same.
         self.started = self.file("started.json")
+        # Where `invite` last opened the hub to a team.
+        self.shared = self.file("shared.json")
         # Present from `hub stop` until a hub next starts.
         self.stopped = self.file("stopped")
 

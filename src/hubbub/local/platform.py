@@ -438,6 +438,35 @@ def machine_name() -> str:
     return _socket.gethostname().partition(".")[0] or "localhost"
 
 
+def own_address(ipv6: bool) -> str | None:
+    """Return the IP address by which other machines are most likely to reach this one."""
+    family = _socket.AF_INET6 if ipv6 else _socket.AF_INET
+    probe = _socket.socket(family, _socket.SOCK_DGRAM)
+    try:
+        # This sends nothing. It looks up the route to an address that is kept for documentation.
+        probe.connect(("2001:db8::1" if ipv6 else "192.0.2.1", 9))
+        return str(probe.getsockname()[0])
+    except OSError:
+        return None if ipv6 else _interface_address(probe.fileno())
+    finally:
+        probe.close()
+
+
+def _interface_address(descriptor: int) -> str | None:
+    """On a network with no way out there is no route to ask about."""
+    if sys.platform == "linux":
+        import contextlib
+        import fcntl
+
+        get_address = 0x8915  # SIOCGIFADDR
+        for _, name in _socket.if_nameindex():
+            with contextlib.suppress(OSError):
+                found = fcntl.ioctl(descriptor, get_address, name.encode().ljust(40, b"\0"))[20:24]
+                if found[0] != 127:
+                    return _socket.inet_ntoa(found)
+    return None
+
+
 def has_input(descriptor: int, seconds: float) -> bool:
     """Wait until a read would not block. Windows cannot tell, and says yes at once."""
     if sys.platform == "win32":  # pragma: no cover

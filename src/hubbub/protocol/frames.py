@@ -313,6 +313,13 @@ class HubConfigure(Manage, tag="HUB_CONFIGURE"):
     bind: Address | None = None
     open_zeromq: str | None = None
     close_zeromq: str | None = None
+    variables: dict[str, str] = {}
+
+
+class HubShare(Manage, tag="HUB_SHARE"):
+    port: Annotated[int, Meta(ge=0, le=65535)] | None = None
+    bind: Address | None = None
+    url: Annotated[str, Meta(min_length=1, max_length=250)] | None = None
 
 
 class HubStop(Manage, tag="HUB_STOP"):
@@ -395,7 +402,7 @@ _MAIL = (Send, Inbox, Answer, Read, Show, GetAttachment, Withdraw, Delete, Histo
 _AGENTS = (Identify, Who, Identities, Register, Retire, SetNick, Turn, Wake, Unpause)
 _TEAM = (Finger, SetPlan, Mesg, Watch, Hive, HiveEnd, TalkStart, Talk, TalkEnd)
 _CLAIMS = (Claim, Release, Claims)
-_MANAGE = (HubStatus, HubConfigure, HubStop)
+_MANAGE = (HubStatus, HubConfigure, HubShare, HubStop)
 
 STOCK = (StockIdentify, StockSend, StockSetNick)
 NATIVE = (*_MAIL, *_AGENTS, *_TEAM, *_CLAIMS, *_MANAGE)

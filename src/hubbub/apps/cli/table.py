@@ -50,6 +50,10 @@ SECTIONS = {
     },
     "The hub and this program": {
         "hub": "Start, stop or inspect the hub",
+        "invite": "Share the hub, and print a link for a teammate",
+        "admin": "Approve, revoke, kick and ban",
+        "connect": "Join a team's hub with this project",
+        "disconnect": "Return this project to your local hub",
         "demo": "Watch hubbub at work, in a scratch home",
         "completion": "Print a completion script for bash, zsh or fish",
         "help": "Explain a command, with examples",

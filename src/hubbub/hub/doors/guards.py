@@ -25,18 +25,22 @@ def check(connection: Connection, request: Request) -> None:
     if isinstance(request, Admin):
         given, request.admin_key = request.admin_key, ""
         if connection.door != LOCAL:
-            _check_admin_key(given, connection.hub.settings.admin_key)
+            _check_admin_key(given, connection)
     elif isinstance(request, VerifyIdentity) and connection.native and connection.door == NETWORK:
         _check_address(connection, request.address or "")
 
 
-def _check_admin_key(given: str, key: str) -> None:
-    if not key:
+def _check_admin_key(given: str, connection: Connection) -> None:
+    key, visitor = connection.hub.settings.admin_key, connection.visitor
+    if not (key and visitor):
         raise HubbubError(
             "INVALID_MSG", "This hub has no `admin.key`. Manage it on its own machine, or set one."
         )
+    # Before the comparison, or a refusal would still tell a right guess from a wrong one.
+    visitor.check_guesses()
     # Hashed first, so that the time taken does not tell the length either.
     if not hmac.compare_digest(*(hashlib.sha256(js.utf8(each)).digest() for each in (given, key))):
+        visitor.count_wrong_guess()
         raise HubbubError("AUTH_REQUIRED", "The admin key is wrong. Ask the hub's operator for it.")
 
 

@@ -17,6 +17,7 @@ class Rates:
         self._spent = 0.0
         self._spent_at = 0.0
         self._nick_at = -NICK_INTERVAL
+        self._next_message_at = 0.0
 
     def allows_before_login(self, now: float) -> bool:
         times = self._before_login = self._before_login or deque(maxlen=LOGIN_FRAMES)
@@ -32,16 +33,21 @@ class Rates:
         self._spent_at = now
         excess = self._spent + 1 - max(1.0, rate * BURST_SECONDS)
         if excess > 0:
-            raise _too_fast(f"`limits.rate` is {rate:g} frames a second", excess / rate)
+            raise too_fast(f"`limits.rate` is {rate:g} frames a second", excess / rate)
         self._spent += 1
 
     def count_nick(self, now: float) -> None:
         if (wait := self._nick_at + NICK_INTERVAL - now) > 0:
-            raise _too_fast(f"a nick can change once in {NICK_INTERVAL:g} s", wait)
+            raise too_fast(f"a nick can change once in {NICK_INTERVAL:g} s", wait)
         self._nick_at = now
 
+    def count_message(self, gap: float, now: float) -> None:
+        if (wait := self._next_message_at - now) > 0:
+            raise too_fast(f"`limits.message_gap_ms` is {gap * 1000:.0f}", wait)
+        self._next_message_at = now + gap
 
-def _too_fast(rule: str, wait: float) -> HubbubError:
+
+def too_fast(rule: str, wait: float) -> HubbubError:
     return HubbubError(
         "RATE_LIMITED",
         f"Too fast: {rule}. Nothing was done. Try again in {wait:.2f} s.",

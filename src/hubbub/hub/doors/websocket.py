@@ -9,7 +9,7 @@ from __future__ import annotations
 import asyncio
 import logging
 import socket
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, cast
 
 from websockets.frames import Close, Frame, Opcode, apply_mask  # type: ignore[attr-defined]
 from websockets.http11 import Request
@@ -19,16 +19,23 @@ from websockets.server import ServerProtocol
 from hubbub.core.commands import NETWORK
 from hubbub.hub.doors import http
 from hubbub.hub.doors.connection import Connection
+from hubbub.hub.doors.tls import TlsTransport
 
 if TYPE_CHECKING:
-    from hubbub.hub.commit_loop import CommitLoop
+    from hubbub.hub.doors.web import WebDoor
 
 PING_SECONDS = 30
+HANDSHAKE_SECONDS = 10
+_TLS_HANDSHAKE = 0x16
 REQUEST_BYTES = 16 * 1024
 # The first byte of a final text or binary frame with no extension, and the mask bit of the second.
 _WHOLE_DATA, _MASKED = (0x81, 0x82), 0x80
 _DATA = (Opcode.TEXT, Opcode.BINARY, Opcode.CONT)
 _PING = Frame(Opcode.PING, b"").serialize(mask=False)
+_USE_TLS = (
+    b"HTTP/1.1 400 Bad Request\r\nConnection: close\r\n\r\n"
+    b"This hub needs TLS. Use wss:// or https://, at the address that its operator gave you.\n"
+)
 
 _library_log = logging.getLogger("websockets.server")
 _library_log.setLevel(logging.WARNING)
@@ -37,9 +44,12 @@ _library_log.setLevel(logging.WARNING)
 class WebSocketConnection(Connection):
     door = NETWORK
 
-    def __init__(self, hub: CommitLoop, pages: http.Pages) -> None:
-        super().__init__(hub)
-        self._pages = pages
+    def __init__(self, web: WebDoor) -> None:
+        super().__init__(web.hub)
+        self._web = web
+        self._tls: TlsTransport | None = None
+        self._first_bytes = True
+        self._turned_away = ""
         self._protocol = ServerProtocol(max_size=None, logger=_library_log)
         self._unread = bytearray()
         self._fragments: bytearray | None = None
@@ -67,10 +77,20 @@ class WebSocketConnection(Connection):
         # Each batch is one write already, and Nagle's algorithm would hold it for 40 ms.
         transport.get_extra_info("socket").setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         super().connection_made(transport)
+        self.visitor = self._web.visitors.at((transport.get_extra_info("peername") or ("::",))[0])
+        if not self.visitor.is_proxy:
+            self._turned_away = self.visitor.arrive()
+        # Saying why would cost a TLS handshake, which is the work that the limit is there to save.
+        if self._turned_away and self._web.context:
+            self.transport.abort()
+        elif self._web.context or self._turned_away:
+            self._pinger = self.hub.loop.call_later(HANDSHAKE_SECONDS, self.transport.abort)
 
     def data_received(self, data: bytes) -> None:
-        if self._last_words:
+        if self._last_words or (self._first_bytes and not self._begin(data)):
             return
+        if self._tls:
+            data = self._tls.decrypt(data)
         self._heard = True
         self._unread += data
         if not self._upgraded:
@@ -79,11 +99,32 @@ class WebSocketConnection(Connection):
             self.received(self._read_messages())
         if self._protocol.writes:
             self._write_for_library()
+        if self._tls and self._tls.peer_finished:
+            self.end_input()
 
     def connection_lost(self, exc: Exception | None) -> None:
+        if self.visitor:
+            self.visitor.leave()
         if self._pinger:
             self._pinger.cancel()
         super().connection_lost(exc)
+
+    def _begin(self, data: bytes) -> bool:
+        """Tell TLS from plain HTTP by the first byte, and return whether to read on."""
+        assert self.visitor
+        self._first_bytes, context = False, self._web.context
+        if data[0] != _TLS_HANDSHAKE:
+            if self._web.takes_plain(self.visitor):
+                return True
+            self._last_words = _USE_TLS
+            self.end_input()
+        elif context and self.visitor.allows_handshake():
+            self._tls = TlsTransport(self.transport, context)
+            self.transport = cast("asyncio.Transport", self._tls)
+            return True
+        else:
+            self.transport.abort()
+        return False
 
     def _read_request(self) -> None:
         head, blank_line, rest = self._unread.partition(b"\r\n\r\n")
@@ -94,10 +135,24 @@ class WebSocketConnection(Connection):
             self._protocol.receive_data(bytes(head + blank_line))
             for request in self._protocol.events_received():
                 assert isinstance(request, Request)
-                self._protocol.send_response(http.respond(self._protocol, request, self._pages))
+                self._answer(request)
             self._upgraded = self._protocol.state is State.OPEN
-            if self._upgraded:
+            if self._upgraded and self._turned_away:
+                self._protocol.fail(1008, self._turned_away)
+            elif self._upgraded:
+                if self._pinger:
+                    self._pinger.cancel()
                 self._pinger = self.hub.loop.call_later(PING_SECONDS, self._ping)
+
+    def _answer(self, request: Request) -> None:
+        assert self.visitor
+        if self.visitor.is_proxy:
+            self.visitor = self.visitor.behind(request.headers.get_all("X-Forwarded-For"))
+            self._turned_away = self.visitor.arrive()
+        secure, addresses = self._tls is not None, self.hub.settings.addresses
+        self._protocol.send_response(
+            http.respond(self._protocol, request, self._web.pages, secure, addresses)
+        )
 
     def _read_messages(self) -> list[bytes]:
         data, start, limit = self._unread, 0, self.frame_limit()

@@ -1,16 +1,19 @@
 from __future__ import annotations
 
+import os
 from argparse import ArgumentTypeError, Namespace
 from typing import Any
 
-from hubbub.apps.cli.command import Argument, Command, Group
-from hubbub.apps.cli.output import Output
+from hubbub.apps.cli import sharing_view
+from hubbub.apps.cli.command import Argument, Command, Group, flag
+from hubbub.apps.cli.output import Output, warn
 from hubbub.apps.cli.parsing import whole_number
 from hubbub.client import control
 from hubbub.local.home import Home
 from hubbub.protocol.version import VERSION, is_older
 
 NOT_RUNNING = {"running": False, "pid": None}
+REOPEN = "`hubbub hub start --shared` lets them in again, with no new links."
 
 
 def run(args: Namespace, output: Output) -> None:
@@ -24,12 +27,26 @@ def run(args: Namespace, output: Output) -> None:
 
 
 def start(args: Namespace, output: Output) -> None:
-    _print_running(control.start(Home(), dict(args.set), args.port, args.bind), output)
+    home = Home()
+    if getattr(args, "shared", False):
+        from hubbub.client.administering import refuse_coding_agent
+
+        refuse_coding_agent("hub start --shared")
+        control.start(home, dict(args.set))
+        hub = control.share(home, args.port, args.bind, None)
+        for problem in sharing_view.problems(hub):
+            warn(problem)
+    else:
+        hub = control.start(home, dict(args.set), args.port, args.bind)
+    _print_running(hub, output)
 
 
 def stop(args: Namespace, output: Output) -> None:
     hub = control.stop(Home())
-    output.result(NOT_RUNNING, f"Stopped the hub (pid {hub['pid']})." if hub else _none_running())
+    lines = [f"Stopped the hub (pid {hub['pid']})." if hub else _none_running()]
+    if hub and hub.get("shared") and _was_shared():
+        lines.append(f"Your team cannot reach it now. {REOPEN}")
+    output.result(NOT_RUNNING, *lines)
 
 
 def restart(args: Namespace, output: Output) -> None:
@@ -49,6 +66,10 @@ def status(args: Namespace, output: Output) -> None:
         output.result(NOT_RUNNING, f"{_none_running()} Any command that needs one starts it.")
 
 
+def _was_shared() -> bool:
+    return os.path.exists(Home().shared)
+
+
 def _none_running() -> str:
     return f"No hub is running in {Home().path}."
 
@@ -62,6 +83,10 @@ def _print_running(hub: dict[str, Any], output: Output) -> None:
         f"  WebSocket  {hub['url'] or 'closed'}",
         *(f"  ZeroMQ     {door['endpoint']}" for door in hub.get("zeromq", ())),
     ]
+    if hub.get("shared"):
+        lines.insert(4, f"  Admits     {sharing_view.admitted(hub['settings']['allowlist.mode'])}")
+    elif _was_shared():
+        lines.append(f"It is closed to your team. {REOPEN}")
     if outdated:
         lines.append(f"It is older than this client, hubbub {VERSION}. Run `hubbub hub restart`.")
     output.result({"running": True, **hub, "outdated": outdated}, *lines)
@@ -100,6 +125,7 @@ RUN = Command(
 START = Command(
     start,
     *OPTIONS,
+    flag("--shared", "open the hub to your team, where `hubbub invite` last did"),
     about="""Start the hub in the background, or apply config.toml and these options to the one that
     is running. A variable such as HUBBUB_LIMITS_RATE counts as a --set, below those given. They
     outlast a crash, until `hubbub hub stop`.""",

@@ -1,0 +1,50 @@
+"""What the operator is told on opening a hub to a team."""
+
+from __future__ import annotations
+
+from typing import Any
+from urllib.parse import urlsplit
+
+_ADMITTED = {
+    "strict": "invited and approved keys only",
+    "open": "invited and approved keys, and guests with no key",
+    "off": "anyone who can reach it",
+}
+
+
+def admitted(mode: str) -> str:
+    return f"{_ADMITTED[mode]} (allowlist.mode is {mode})"
+
+
+def changes(hub: dict[str, Any]) -> list[str]:
+    door = urlsplit(hub["url"])
+    place = "every interface" if door.hostname in ("0.0.0.0", "::") else door.hostname
+    if hub["settings"]["proxy.trusted"]:
+        tls = f"by the proxy at {hub['settings']['proxy.trusted']}"
+    else:
+        tls = "a generated certificate, which links pin" if hub["pin"] else "your certificate"
+    is_local = urlsplit(hub["address"]).hostname in ("127.0.0.1", "::1", "localhost")
+    reach = "this machine only" if is_local else "if teammates cannot reach that, give --url"
+    return [
+        "The hub is now open to your team.",
+        f"  Listening  on {place}, port {door.port}",
+        f"  Address    {hub['address']} ({reach})",
+        f"  TLS        {tls}",
+        f"  Admits     {admitted(hub['settings']['allowlist.mode'])}",
+        "It stays open, also after a crash, until `hubbub hub stop`.",
+    ]
+
+
+def problems(hub: dict[str, Any]) -> list[str]:
+    found, was = [], hub["was"]
+    if was["url"] and urlsplit(was["url"]).port != urlsplit(hub["url"]).port:
+        found.append(f"The hub no longer listens at {was['url']}. Tell whoever uses that address.")
+    if was["url"] and not was["shared"] and was["mode"] != "strict":
+        found.append(
+            f"Guests and unlisted keys that used {was['url']} are now disconnected and refused. "
+            "Let a key in with `hubbub admin approve`, or all guests, from the network too, with "
+            "`hubbub admin mode open`."
+        )
+    elif hub["settings"]["allowlist.mode"] == "off":
+        found.append("Anyone can join without a link. Run `hubbub admin mode strict` to stop that.")
+    return found

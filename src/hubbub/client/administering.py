@@ -1,0 +1,115 @@
+"""Admin requests, to the local hub or a remote one. Private: it serves the command line."""
+
+from __future__ import annotations
+
+import os
+import secrets
+import time
+from urllib.parse import urlsplit
+
+from hubbub.client import control, teams
+from hubbub.client.blocking import Client
+from hubbub.client.login import LOCAL
+from hubbub.client.request import LinkBrokenError, checked, decode, encode, seconds_until
+from hubbub.local.home import Home
+from hubbub.local.project import current_project
+from hubbub.local.seat import ambient_seat, working_folder
+from hubbub.protocol import signing
+from hubbub.protocol.errors import HubbubError
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from hubbub.client.request import Frame, Steps
+
+TIMEOUT_SECONDS = 20
+
+
+def refuse_coding_agent(command: str) -> None:
+    if ambient_seat():
+        raise HubbubError(
+            "NOT_ALLOWED",
+            f"`hubbub {command}` decides who may use the hub, so a coding agent may not run it. "
+            "Ask the person to run it in a terminal of their own.",
+        )
+
+
+class Admin:
+    """The hub is the one at HUBBUB_URL, else the project's, else the home's own (`url` is None)."""
+
+    def __init__(self, command: str) -> None:
+        refuse_coding_agent(command)
+        self.home = Home()
+        self.key = os.environ.get("HUBBUB_ADMIN_KEY") or os.environ.get("AGENTCHAT_ADMIN_KEY")
+        url = os.environ.get("HUBBUB_URL") or None
+        self.team = None
+        if url is None:
+            project = current_project(working_folder(), lambda _: None)
+            self.team = teams.for_project(self.home, project.id) if project else None
+        elif url != LOCAL:
+            self.team = teams.at(self.home, url, or_left=True)
+        self.url = self.team.url if self.team else None if url == LOCAL else url
+        self.pin = self.team.pin if self.team else None
+
+    def ask(self, frame_type: str, /, **fields: object) -> Frame:
+        frame = {"type": frame_type, **fields}
+        if self.url is None:
+            return control.ask(self.home, frame)
+        if not self.key:
+            raise HubbubError(
+                "AUTH_REQUIRED",
+                f"Managing the hub at {self.url} needs its admin key. Set HUBBUB_ADMIN_KEY, or "
+                "set HUBBUB_URL=local to manage this machine's hub.",
+            )
+        reply = self._ask_remote(self.url, {**frame, "admin_key": self.key, "rid": 1})
+        return {name: value for name, value in reply.items() if name not in ("type", "rid", "ts")}
+
+    def invite(self, ttl: float, person: str | None) -> tuple[str, int]:
+        """Return a token, of which the hub learns only the hash, and when it expires."""
+        token = secrets.token_urlsafe(24)
+        fields = {"digest": signing.digest(token), "ttl": ttl}
+        if self.adds_own_machine and person is None:
+            reply = _as_person({"type": "ADD_MACHINE", **fields})
+        else:
+            reply = self.ask("ADMIN_INVITE", **fields, person=person)
+        return token, reply["expires_at"]
+
+    @property
+    def adds_own_machine(self) -> bool:
+        return self.team is not None and not self.key
+
+    def _ask_remote(self, url: str, frame: Frame) -> Frame:
+        from hubbub.client import websocket
+
+        with websocket.reaching(url):
+            place = urlsplit(url)
+        if place.scheme == "ws" and not websocket.is_loopback(place.hostname or ""):
+            raise HubbubError(
+                "NOT_ALLOWED", f"The admin key is not sent to {url} without TLS. Use wss://."
+            )
+        deadline = time.monotonic() + TIMEOUT_SECONDS
+        try:
+            link = websocket.WebSocketLink(url, seconds_until(deadline), self.pin)
+            try:
+                link.send(encode(frame), deadline)
+                return checked(decode(link.receive(deadline)))
+            finally:
+                link.close()
+        except (LinkBrokenError, TimeoutError) as error:
+            raise HubbubError(
+                "CONNECTION_LOST",
+                f"The hub at {url} did not answer ({str(error) or 'timed out'}). The request may "
+                "have taken effect: `hubbub admin list` shows.",
+            ) from None
+
+
+def _as_person(frame: Frame) -> Frame:
+    def steps(client: Client) -> Steps[Frame]:
+        fields = {name: value for name, value in frame.items() if name != "type"}
+        return (yield client._session.request(None, frame["type"], **fields))
+
+    with Client() as client:
+        return client._connection.run(steps(client))
+
+
+def link(url: str, token: str, pin: str | None) -> str:
+    return f"{url.rstrip('/')}/join/{token}" + (f".{pin}" if pin else "")

@@ -1,0 +1,156 @@
+"""A running hub: its doors, and the requests that change them."""
+
+import asyncio
+import logging
+import os
+from collections.abc import Mapping
+
+from msgspec.structs import replace
+
+from hubbub.core.commands import Boot, Configure
+from hubbub.hub import health, motd, settings, sharing, started
+from hubbub.hub.commit_loop import CommitLoop, now_ms
+from hubbub.hub.doors import listening
+from hubbub.hub.doors.local import LineConnection
+from hubbub.hub.doors.web import WebDoor
+from hubbub.hub.doors.zeromq.door import ZeroMQDoor
+from hubbub.hub.started import Started
+from hubbub.hub.transactions import Transactions
+from hubbub.local import platform
+from hubbub.local.files import remove_if_present
+from hubbub.local.home import Home
+from hubbub.protocol.codec import Frame
+from hubbub.protocol.errors import HubbubError
+from hubbub.protocol.frames import HubConfigure, HubShare, HubStop, Manage
+from hubbub.protocol.times import iso
+from hubbub.protocol.version import REVISION, VERSION
+
+log = logging.getLogger(__name__)
+
+Guards = Mapping[str, str] | None
+
+
+def settings_for(home: Home, asked: Started, guards: Guards = None) -> settings.Settings:
+    unguarding = {k: v for k, v in os.environ.items() if k not in settings.GUARD_VARIABLES}
+    exposed = asked.port is not None and not listening.address_of(asked.bind).is_loopback
+    return settings.load(
+        home.config, asked.settings, unguarding | asked.variables, exposed=exposed, guards=guards
+    )
+
+
+class Hub:
+    def __init__(
+        self, home: Home, transactions: Transactions, in_force: settings.Settings, asked: Started
+    ) -> None:
+        self.stopping = asyncio.Event()
+        self.home = home
+        self.asked = asked
+        self._commits = CommitLoop(transactions, in_force, self.manage)
+        self._started_at = now_ms()
+        self._zeromq = ZeroMQDoor(self._commits)
+        self._local: asyncio.Server | None = None
+        pages = {"/health": lambda: health.report(transactions.state, self._started_at, now_ms())}
+        self.web = WebDoor(self._commits, home, pages)
+
+    async def open(self, request: HubConfigure, guards: Guards = None) -> None:
+        loop = self._commits.loop
+        platform.on_stop_signal(loop, self.stopping.set)
+        try:
+            self._commits.run_now(Boot())
+        except HubbubError as error:
+            # A full disk must not keep people from reading their mail.
+            if error.code == "STORE_DAMAGED":
+                raise
+        for endpoint in self.asked.zeromq:
+            try:
+                self._zeromq.open(endpoint)
+            except HubbubError as error:
+                log.error("a ZeroMQ endpoint stays closed: %s", error)
+        asked = self.asked.updated(request)
+        try:
+            self.configure(asked, guards=guards)
+        except HubbubError as error:
+            if self.asked.port is None or request.port is not None or request.bind:
+                raise
+            log.error("the WebSocket door stays closed: %s", error)
+            self.configure(replace(asked, port=None, bind=Started().bind), guards=guards)
+        self._commits.watch_deadlines()
+        listener, token = platform.listen_local(self.home)
+        self._local = await loop.create_server(
+            lambda: LineConnection(self._commits, token), sock=listener, backlog=listening.BACKLOG
+        )
+        remove_if_present(self.home.stopped)
+        log.info("hubbub %s started, pid %d", VERSION, os.getpid())
+
+    async def close(self) -> None:
+        if self._local:
+            self._local.close()
+            platform.remove_local(self.home)
+        self.web.close()
+        for endpoint in self._zeromq.endpoints():
+            self._zeromq.close(endpoint)
+        self._commits.finish()
+        # One more round of the event loop lets the closed sockets go.
+        await asyncio.sleep(0)
+        log.info("stopped")
+
+    @property
+    def in_force(self) -> settings.Settings:
+        return self._commits.settings
+
+    def manage(self, request: Manage) -> Frame:
+        more: Frame = {}
+        if isinstance(request, HubConfigure):
+            if request.close_zeromq is not None:
+                self._zeromq.close(request.close_zeromq)
+                self.asked = replace(self.asked, zeromq=self._zeromq.endpoints())
+                self.remember()
+            # A mistake in config.toml must not keep a door open.
+            if request.close_zeromq is None or request != HubConfigure(
+                close_zeromq=request.close_zeromq, rid=request.rid
+            ):
+                self.configure(self.asked.updated(request), request.open_zeromq)
+                self.remember()
+        elif isinstance(request, HubShare):
+            more = sharing.share(self, request)
+        elif isinstance(request, HubStop):
+            self.stopping.set()
+            if not request.restart:
+                started.forget(self.home)
+                started.mark_stopped(self.home)
+        return {"type": "HUB", **self.status(), **more}
+
+    def status(self) -> Frame:
+        return {
+            "pid": os.getpid(),
+            "version": VERSION,
+            "native": REVISION,
+            "started_at": iso(self._started_at),
+            "home": self.home.path,
+            "url": self.web.url,
+            "shared": self.web.is_shared,
+            "pin": self.web.pin,
+            "zeromq": self._zeromq.status(),
+            "connections": len(self._commits.transactions.state.sessions.by_number),
+            "settings": self.in_force.values,
+        }
+
+    def remember(self) -> None:
+        started.save(self.home, self.asked)
+
+    def configure(self, asked: Started, zeromq: str | None = None, guards: Guards = None) -> None:
+        """Put `asked` in force. The WebSocket door moves only once its rules are stored."""
+        in_force = settings_for(self.home, asked, guards)
+        # A greeting that has gone missing is no reason for a hub not to start.
+        in_force.motd = motd.read(in_force, must=self._local is not None)
+        with self.web.moving(asked, in_force):
+            if zeromq is not None:
+                self._zeromq.open(zeromq)
+            self._commits.run_now(Configure(in_force.rules))
+            self._commits.settings = in_force
+        self.asked = replace(
+            asked,
+            port=self.web.port,
+            zeromq=self._zeromq.endpoints(),
+            guards=in_force.guards() if self.web.port else None,
+        )

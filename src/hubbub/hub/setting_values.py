@@ -1,0 +1,87 @@
+"""Reading one setting from a TOML value or from text. A ValueError completes "… must be"."""
+
+import ipaddress
+import math
+import re
+from collections.abc import Callable
+
+from hubbub.protocol import limits
+
+MOTD_CHARACTERS = 4096
+
+
+def whole(least: int, most: int) -> Callable[[object], int]:
+    def parse(value: object) -> int:
+        text = str(value).strip().replace("_", "").removesuffix(".0")
+        if not (
+            text.isascii() and text.isdigit() and len(text) < 19 and least <= int(text) <= most
+        ):
+            raise ValueError(f"a whole number from {least} to {most}")
+        return int(text)
+
+    return parse
+
+
+def rate(value: object) -> float | str:
+    if value is False or str(value).strip().lower() == "off":
+        return "off"
+    try:
+        rate = float(str(value))
+    except ValueError:
+        rate = math.nan
+    if not 0 < rate < math.inf:
+        raise ValueError('a number of frames a second above 0, or "off"')
+    return int(rate) if rate.is_integer() else rate
+
+
+def switch(value: object) -> bool:
+    word = str(value).strip().lower()
+    if word not in ("true", "on", "yes", "1", "false", "off", "no", "0"):
+        raise ValueError("true or false")
+    return word in ("true", "on", "yes", "1")
+
+
+def seconds(value: object) -> float:
+    try:
+        seconds = float(str(value))
+    except ValueError:
+        seconds = math.nan
+    if not 0 < seconds <= limits.TTL_SECONDS:
+        raise ValueError(f"a number of seconds above 0, up to {limits.TTL_SECONDS}")
+    return int(seconds) if seconds.is_integer() else seconds
+
+
+def one_of(*words: str) -> Callable[[object], str]:
+    def parse(value: object) -> str:
+        word = "off" if value is False else str(value).strip().lower()
+        if word not in words:
+            raise ValueError(f"one of {', '.join(words)}")
+        return word
+
+    return parse
+
+
+def addresses(value: object) -> str:
+    listed = _words(value)
+    if not all(re.fullmatch(r"(?i)wss?://[^/\s]+\S*", each) for each in listed):
+        raise ValueError("addresses such as wss://hub.example.org:6667")
+    return " ".join(listed)
+
+
+def networks(value: object) -> str:
+    try:
+        return " ".join(str(ipaddress.ip_network(each, strict=False)) for each in _words(value))
+    except ValueError:
+        raise ValueError("IP addresses or networks, such as 127.0.0.1 or 10.0.0.0/8") from None
+
+
+def greeting(value: object) -> str:
+    if len(str(value)) > MOTD_CHARACTERS:
+        raise ValueError(f"at most {MOTD_CHARACTERS:,} characters")
+    return str(value)
+
+
+def _words(value: object) -> list[str]:
+    if isinstance(value, list):
+        return [str(each) for each in value]
+    return str(value).replace(",", " ").split()
