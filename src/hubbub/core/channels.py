@@ -37,6 +37,12 @@ def join(state: State, session: Session, request: Join) -> Frame:
     me = directory.agent(state, session.agent)
     place = membership.require_open(membership.named(state, request.channel))
     if me.number in place.members:
+        if not session.stock:
+            # It must now outlast the stock client that may have joined.
+            state.change(
+                "UPDATE members SET passing = 0 WHERE channel = ? AND agent = ? AND passing",
+                *(place.number, me.number),
+            )
         return joined(state, place, "already")
     if place.invite_only and place.number not in _invitations(state, me.number):
         raise HubbubError(

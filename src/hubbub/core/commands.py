@@ -73,6 +73,8 @@ class Consumed(Internal):
     """A client that cannot report reads was written everything up to these ids, by address."""
 
     newest: dict[str, str]
+    # Whose client it was, since it may have been displaced before this is applied.
+    agent: str = ""
 
 
 class CatchUp(Internal):

@@ -41,6 +41,9 @@ def begin(state: State, me: Agent, request: Identify, key: str = "") -> Frame:
         remote=remote,
         key=key,
     )
+    # A challenge that was left unanswered must not give this connection a second login.
+    if opened.number in state.sessions.challenges:
+        state.sessions.challenge(opened.number, None)
     if stock and key:
         presence.leave_passing(state, me.number)
         backlog.begin(state, opened)

@@ -19,7 +19,7 @@ def approve(state: State, _: Session | None, request: frames.AdminApprove) -> Fr
 
 
 def revoke(state: State, _: Session | None, request: frames.AdminRevoke) -> Frame:
-    """Take a key off the allowlist or, given an agent's name or own id, all of its keys."""
+    """Take a key off the allowlist or, given an agent, all of its keys."""
     given = keyring.parse(request.pubkey).id if request.pubkey else _bare(request.agent_id or "")
     keys = [given]
     if not (request.pubkey or gate.is_approved(state, given)):

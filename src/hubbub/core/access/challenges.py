@@ -78,7 +78,14 @@ def _admitted(state: State, request: Identify) -> tuple[Offer, Invite | None]:
     line = [each.id for each in offer.line]
     # A client whose WELCOME was lost comes again with the invitation that it has used.
     if request.invite and not (offer.holder and gate.is_approved(state, line[0])):
-        return offer, invites.find(state, request.invite)
+        invite = invites.find(state, request.invite)
+        # Otherwise any member could put anyone who was taken off the allowlist back on it.
+        if invite.person and offer.holder and offer.holder.number != invite.person:
+            raise HubbubError(
+                "INVALID_INVITE",
+                "This link adds a machine for a person, and the key is another's. Use a new key.",
+            )
+        return offer, invite
     if state.command.door == NETWORK:
         gate.check_listed(state, line)
     return offer, None

@@ -3,7 +3,7 @@
 import json
 
 from hubbub.core import directory
-from hubbub.core.access import ejection, invites, keyring, signatures
+from hubbub.core.access import ejection, gate, invites, keyring, signatures
 from hubbub.core.access.keyring import Offer
 from hubbub.core.sessions import Session
 from hubbub.core.state import Agent, State
@@ -33,6 +33,7 @@ def add_key(state: State, session: Session, request: AddKey) -> Frame:
         raise HubbubError(
             "NOT_ALLOWED", f"That key is {offer.holder.name}'s. Generate one of your own."
         )
+    gate.check_unbanned(state, None, [each.id for each in offer.line])
     adopt(state, offer, me)
     return _keys_of(state, me)
 

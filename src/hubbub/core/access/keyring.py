@@ -88,7 +88,7 @@ def alias(state: State, address: str) -> str:
         key = state.value(
             "SELECT keys.id FROM agents JOIN keys ON agent = number WHERE agents.id = ?"
             " ORDER BY status = 'current' DESC, keys.rowid DESC",
-            address[1:],
+            address.removeprefix("@"),
         )
         found = state.cache.aliases[address] = f"@{key}" if key else address
     return found

@@ -7,14 +7,17 @@ from hubbub.core.access import keyring
 from hubbub.core.sessions import Session
 from hubbub.core.state import State
 from hubbub.keys.public import PublicKey
-from hubbub.protocol import signing
+from hubbub.protocol import limits, signing
 from hubbub.protocol.codec import Frame
 from hubbub.protocol.errors import HubbubError
+
+_CARRIED_ELSEWHERE = {"content", "attachments", "sig"}
 
 
 def checked(state: State, session: Session, keys: list[PublicKey]) -> Frame:
     """Return the proof that one of `keys` signed the frame in hand: key, frame, hub and signer."""
-    frame = json.loads(state.command.raw)
+    # As in JavaScript, whose spelling is signed, a number too long for an integer is a double.
+    frame = json.loads(state.command.raw, parse_int=_number)
     frame.pop("rid", None)
     proof: Frame = {"frame": frame}
     if session.stock:
@@ -38,7 +41,17 @@ def of_message(state: State, session: Session) -> Frame | None:
         return None
     proof = checked(state, session, keys)
     kept = ("type", "to", "ts") if session.stock else proof["frame"].keys() - _CARRIED_ELSEWHERE
-    return proof | {"frame": {name: each for name, each in proof["frame"].items() if name in kept}}
+    fields = {name: each for name, each in proof["frame"].items() if name in kept}
+    # Unknown fields are signed and so kept, and no other limit covers them.
+    if len(json.dumps(fields)) > limits.LOGIN_FRAME_BYTES:
+        raise HubbubError(
+            "MESSAGE_TOO_LARGE",
+            f"Besides its content, a signed message holds {limits.LOGIN_FRAME_BYTES:,} bytes. "
+            "Leave out the fields that the hub does not know.",
+            {"limit": limits.LOGIN_FRAME_BYTES},
+        )
+    return proof | {"frame": fields}
 
 
-_CARRIED_ELSEWHERE = {"content", "attachments", "sig"}
+def _number(digits: str) -> float:
+    return int(digits) if len(digits) < 19 else float(digits)

@@ -38,7 +38,8 @@ def is_stock(state: State, agent: int) -> bool:
     numbers = state.sessions.by_agent.get(agent)
     if numbers is None:
         return directory.agent(state, agent).stock_only
-    return state.sessions.by_number[numbers[0]].stock
+    # Stock clients share one slot, so of two sessions one is native.
+    return len(numbers) == 1 and state.sessions.by_number[numbers[0]].stock
 
 
 def check_room(state: State, recipient: Agent) -> None:
@@ -129,17 +130,26 @@ def read(state: State, session: Session, request: Read) -> Frame:
 
 
 def consumed(state: State, session: Session | None, request: Consumed) -> None:
-    if not session:
+    number = session.agent if session else _named(state, request.agent)
+    if not number:
         return
-    me = directory.agent(state, session.agent)
+    me = directory.agent(state, number)
+    # A native session would miss what left the inbox, so it is left to that one to mark mail read.
+    shared = bool(request.agent) and not all(each.stock for each in state.sessions.of(number))
+    event = "deliver" if shared else "consume"
     for address, identifier in request.newest.items():
         newest = message_number(identifier)
         if address == me.address:
-            state.change("UPDATE agents SET written = ? WHERE number = ?", newest, me.number)
-            which = f"{_DIRECT} AND +number <= ?"
-            lifecycle.move(state, "consume", me.number, which, me.number, newest)
-        elif address.startswith("#"):
-            _advance(state, me.number, "consume", records.load(state, newest).channel, newest)
+            state.change("UPDATE agents SET written = ? WHERE number = ?", newest, number)
+            lifecycle.move(state, event, number, f"{_DIRECT} AND +number <= ?", number, newest)
+        elif address.startswith("#") and not shared:
+            _advance(state, number, "consume", records.load(state, newest).channel, newest)
+
+
+def _named(state: State, address: str) -> int | None:
+    query = "SELECT number FROM agents WHERE id = ? AND kind != 'guest'"
+    number: int | None = state.value(query, address[1:])
+    return number
 
 
 def answered(state: State, agent: int, parent: Record) -> None:

@@ -13,8 +13,8 @@ from hubbub.core.commands import LOCAL, NETWORK, Command, Disconnect
 from hubbub.core.effects import Backlog, NothingYet
 from hubbub.core.table import RULES
 from hubbub.hub.doors import guards, stock
-from hubbub.hub.doors.inflow import Inflow
 from hubbub.hub.doors.arrival import Arrival
+from hubbub.hub.doors.inflow import Inflow
 from hubbub.hub.doors.pushed import Pushed
 from hubbub.hub.doors.rates import Rates
 from hubbub.hub.doors.waits import Waits
@@ -194,6 +194,8 @@ class Connection(asyncio.BufferedProtocol):
                 self._rates.count_nick(self.hub.loop.time())
             elif type(request) is frames.Send and (gap := self.hub.settings.message_gap):
                 self._rates.count_message(gap, self.hub.loop.time())
+        elif self.visitor and not self.logged_in and type(request) is Identify:
+            self.visitor.count_login()
         if type(request) in guards.GUARDED:
             guards.check(self, request)
         return request
@@ -241,6 +243,8 @@ class Connection(asyncio.BufferedProtocol):
             return
         if not self.logged_in:
             self.arrival.answered(request, frame)
+            if frame["type"] == "WELCOME" and self.hub.settings.motd:
+                frame = frame | {"motd": self.hub.settings.motd}
         if self.native:
             self._send(frame if request.rid is None else frame | {"rid": request.rid})
         else:

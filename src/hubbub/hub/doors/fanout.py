@@ -18,9 +18,12 @@ def deliver(
     guests, ts, native = [], message.ts, b""
     for number in sessions:
         connection = connections.get(number)
-        if connection is None or connection.behind:
+        if connection is None:
             continue
         if not connection.native:
+            # One that is behind gets this with the rest of its mail, unless it is only an echo.
+            if connection.pushed.behind and not _is_echo(message, connection):
+                continue
             guests.append(connection)
             # agentchat's MCP bridge loses a message whose `ts` is not above the last one.
             if connection.last_ts >= ts:
@@ -39,5 +42,10 @@ def deliver(
             if type(connection) is not door:
                 door, data = type(connection), connection.wrap(payload)
             connection.last_ts = ts
-            connection.written[message.to] = message.msg_id
+            if not connection.pushed.behind:
+                connection.pushed.written[message.to] = message.msg_id
             connection.queue(data)
+
+
+def _is_echo(message: Message, connection: Connection) -> bool:
+    return message.sender == connection.arrival.agent != message.to

@@ -1,0 +1,49 @@
+"""The mail that a stock client has been written, and the mail that it has yet to be."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from hubbub.core.commands import CatchUp, Command, Consumed
+from hubbub.core.effects import Backlog
+from hubbub.protocol.names import message_number
+
+if TYPE_CHECKING:
+    from hubbub.hub.doors.connection import Connection
+
+
+class Pushed:
+    def __init__(self, connection: Connection) -> None:
+        self._connection = connection
+        # Older mail is still on its way, so new mail waits in the store for its turn.
+        self.behind = False
+        # The newest message by address: queued here, and then taken by the kernel.
+        self.written: dict[str, str] = {}
+        self._consumed: dict[str, str] = {}
+        self._next_page: CatchUp | None = None
+
+    def note_page(self, page: Backlog) -> None:
+        """Note a page of waiting mail. The next is asked for once the socket has taken it."""
+        self.behind = page.more
+        self.written.update((message.to, message.msg_id) for message in page.messages)
+        if page.more and page.messages:
+            self._next_page = CatchUp(message_number(page.messages[-1].msg_id))
+        elif page.more:
+            self._submit(CatchUp(0))
+
+    def drained(self) -> None:
+        if self.written:
+            self._consumed.update(self.written)
+            self.written.clear()
+            self._connection.hub.has_consumed(self._connection)
+            if self._next_page:
+                self._submit(self._next_page)
+                self._next_page = None
+
+    def report(self) -> None:
+        if self._consumed:
+            self._submit(Consumed(self._consumed, self._connection.arrival.agent))
+            self._consumed = {}
+
+    def _submit(self, request: CatchUp | Consumed) -> None:
+        self._connection.hub.submit(Command(self._connection.number, request))
