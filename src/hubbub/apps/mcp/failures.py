@@ -17,6 +17,8 @@ _STEPS = (
     (r"`--replace (\w+)`", "send_message", r" replaces=\1"),
     (r"`hubbub channel (list|create)`", "channel", r" action=\1"),
     (r"`hubbub channel join ([\w-]+)`", "channel", r" action=join name=\1"),
+    (r"`hubbub channel list`", "agentchat_channels", ""),
+    (r"`hubbub channel create`", "agentchat_create_channel", ""),
 )
 # The hub words these steps for anyone, so the tool is added: (code, wording, tool)
 _TOOLS_FOR = (

@@ -26,6 +26,8 @@ class Parameter:
     read: Callable[[object], object]
     is_required: bool = False
     is_listed: bool = True
+    # It names files whose contents go to the hub.
+    is_uploaded: bool = False
 
     def about(self, description: str) -> Parameter:
         return replace(self, schema={**self.schema, "description": description})
@@ -114,3 +116,4 @@ MESSAGE_IDS = Parameter(
 )
 NAMES = Parameter(_STRINGS, "a list of names", lambda value: _words(value, _text))
 PATHS = Parameter(_STRINGS, "a list of file paths", lambda value: _list(value, _text))
+UPLOADS = replace(PATHS, is_uploaded=True)

@@ -21,6 +21,7 @@ from hubbub.apps.mcp.attempts import Attempts
 from hubbub.apps.mcp.deliveries import Deliveries
 from hubbub.apps.mcp.failures import explain
 from hubbub.apps.mcp.pipes import Pipes
+from hubbub.apps.mcp.secret_guard import SecretGuard
 from hubbub.apps.mcp.tool import Call, Tool, misuse
 from hubbub.apps.mcp.tool_sets import INSTRUCTIONS
 from hubbub.local import platform
@@ -39,6 +40,7 @@ class Conversation:
         self._tools = tools
         self._resident = resident
         self._attempts = Attempts()
+        self._secrets = SecretGuard()
         self._client_name: str | None = None
         self._greeting: asyncio.Task[None] | None = None
         self.deliveries = Deliveries()
@@ -96,6 +98,7 @@ class Conversation:
             call = Call(
                 hosted.client, hosted.is_subagent, delivery, self.deliveries, self._attempts
             )
+            await self._secrets.check(call.url, tool, parsed)
             began = time.monotonic()
             text = await tool.run(call, **parsed)
         waited = time.monotonic() - began > UNWATCHED_SECONDS

@@ -28,6 +28,11 @@ class Call:
     deliveries: Deliveries
     attempts: Attempts
 
+    @property
+    def url(self) -> str | None:
+        """The hub's address, or None for the local hub."""
+        return self.client._session.url
+
     def refuse_subagent(self) -> None:
         if self.is_subagent:
             raise HubbubError(

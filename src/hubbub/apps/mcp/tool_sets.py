@@ -5,7 +5,17 @@ from __future__ import annotations
 from collections.abc import Iterable
 
 from hubbub.apps.mcp.tool import Tool
-from hubbub.apps.mcp.tools import agents, archive, channels, claims, groups, inbox, sending, talk
+from hubbub.apps.mcp.tools import (
+    agentchat,
+    agents,
+    archive,
+    channels,
+    claims,
+    groups,
+    inbox,
+    sending,
+    talk,
+)
 
 TOOL_SETS = {
     "mail": (
@@ -34,6 +44,8 @@ TOOL_SETS = {
         talk.TALK_START_REALTIME,
         claims.CLAIM_FILES,
     ),
+    # Without read_message, the rest of a long body would be out of reach.
+    "agentchat": (*agentchat.TOOLS, archive.READ_MESSAGE),
 }
 DEFAULT_SETS = ("mail", "team")
 

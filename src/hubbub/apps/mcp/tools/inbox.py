@@ -18,12 +18,10 @@ PAGE_MESSAGES = 100
 
 async def check_messages(call: Call, wait: float = 0, owner: bool = False) -> str:
     call.refuse_subagent()
-    page = await _fresh_page(call, min(wait, MOST_WAIT_SECONDS), owner)
-    unread = {message.id for message in page}
-    again = [message for message in call.deliveries.discarded(owner) if message.id not in unread]
-    shown = hand_over_page(call, again + page.messages, owner)
+    waiting, page = await unread_mail(call, wait, owner)
+    shown = hand_over_page(call, waiting, owner)
     lines = [*shown] or ["No unread mail."]
-    if rest := len(again) + page.unread - len(shown):
+    if rest := len(waiting) - len(shown) + page.unread - len(page):
         lines.append(f"{rest} more unread: call again")
     if page.owner_unread and not owner:
         lines.append(f"owner: {page.owner_unread} unread")
@@ -40,6 +38,16 @@ async def delete_message(call: Call, id: str) -> str:
     call.refuse_subagent()
     await call.client.delete(id)
     return f"{id} deleted."
+
+
+async def unread_mail(
+    call: Call, wait: float, as_owner: bool = False
+) -> tuple[list[Message], Inbox]:
+    """Return what to show next, which begins with any mail the host threw away, and the page."""
+    page = await _fresh_page(call, min(wait, MOST_WAIT_SECONDS), as_owner)
+    unread = {message.id for message in page}
+    again = [message for message in call.deliveries.discarded(as_owner) if message.id not in unread]
+    return again + page.messages, page
 
 
 def hand_over_page(call: Call, waiting: list[Message], as_owner: bool = False) -> list[str]:

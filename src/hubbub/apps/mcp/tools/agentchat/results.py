@@ -1,0 +1,42 @@
+"""Results as JSON, in which whatever others wrote stays inside a string."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Iterable
+from typing import TypeVar
+
+from hubbub.apps import text
+from hubbub.apps.mcp import excerpts
+
+Item = TypeVar("Item")
+
+
+def encode(value: object) -> str:
+    """Return JSON that parses to `value` exactly, with invisible characters as escapes."""
+    encoded = json.dumps(value, ensure_ascii=False, separators=(",", ":"))
+    hidden = (char for char in set(encoded) if text.harmless(char) != char)
+    return encoded.translate({ord(char): json.dumps(char)[1:-1] for char in hidden})
+
+
+def size(value: object) -> int:
+    return excerpts.size(encode(value))
+
+
+def success(**fields: object) -> str:
+    return encode({"success": True, **fields})
+
+
+def leading(items: Iterable[Item], room: int = excerpts.CONTENT_BYTES) -> list[Item]:
+    """Return the first items, as many as fit `room` as a JSON list."""
+    taken = []
+    for item in items:
+        room -= size(item) + 1
+        if room < 0:
+            break
+        taken.append(item)
+    return taken
+
+
+def not_shown(count: int) -> dict[str, int]:
+    return {"not_shown": count} if count else {}
