@@ -9,6 +9,7 @@ import subprocess
 import threading
 
 from tests.support.cli import PROGRAM
+from tests.support.forked_hosts import ForkedHost
 from tests.support.waiting import PATIENCE
 
 MODERN = "2026-07-28"  # No handshake: each request says who sends it.
@@ -22,7 +23,7 @@ class McpClient:
 
     `name` goes in clientInfo, `meta` in the `_meta` of every tool call, and `env` adds to the
     test's environment. `wrapper` is a command that runs the server, given as its last arguments.
-    Other options go to Popen.
+    Other options go to Popen or, if the server is `forked` to save its start-up, to ForkedHost.
     """
 
     def __init__(
@@ -33,6 +34,7 @@ class McpClient:
         meta=None,
         env=None,
         wrapper=(),
+        forked=False,
         opened=True,
         **options,
     ):
@@ -43,13 +45,13 @@ class McpClient:
         self._ids = itertools.count(1)
         self._lines = queue.SimpleQueue()
         self.responses = {}
-        self.process = subprocess.Popen(
-            [*map(str, wrapper), PROGRAM, "mcp", *arguments],
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            env=os.environ | {key: str(value) for key, value in (env or {}).items()},
-            **options,
-        )
+        command = [*map(str, wrapper), PROGRAM, "mcp", *arguments]
+        env = os.environ | {key: str(value) for key, value in (env or {}).items()}
+        if forked:
+            self.process = ForkedHost(command, env, **options)
+        else:
+            pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+            self.process = subprocess.Popen(command, env=env, **pipes, **options)
         threading.Thread(target=self._collect, daemon=True).start()
         if opened:
             self.open()

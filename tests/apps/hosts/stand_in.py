@@ -49,6 +49,7 @@ class StandIn:
         folder.mkdir()
         env = {"HUBBUB_AS": actor} if actor else {}
         env |= self._wake_route() if options.pop("wakeable", True) else {}
+        env |= options.pop("env", {})
         if host == "claude":
             env["CLAUDE_CODE_SESSION_ID"] = self.session
         # A shell command recognises Gemini CLI by the name of its script.
@@ -57,13 +58,20 @@ class StandIn:
         self._control.settimeout(PATIENCE)
         self._lines = self._control.makefile("rw")
         with theirs:
-            wrapper = [sys.executable, str(folder / host), str(theirs.fileno())]
-            options["pass_fds"] = [theirs.fileno()]
-            if server:
+            if prefix := options.pop("prefix", None):
+                wrapper = [*prefix, sys.executable, str(folder / host), str(theirs.fileno())]
+                options["pass_fds"] = [theirs.fileno()]
                 self.mcp = McpClient(name=CLIENT_NAMES[host], wrapper=wrapper, env=env, **options)
+                self.process = self.mcp.process
+            elif server:
+                options |= {"title": host} if host == "gemini" else {}
+                options["commands"] = (folder / host, theirs)
+                self.mcp = McpClient(name=CLIENT_NAMES[host], forked=True, env=env, **options)
                 self.process = self.mcp.process
             else:
                 self.mcp = None
+                wrapper = [sys.executable, str(folder / host), str(theirs.fileno())]
+                options["pass_fds"] = [theirs.fileno()]
                 self.process = subprocess.Popen(wrapper, env=os.environ | env, **options)
 
     def _wake_route(self):

@@ -1,13 +1,9 @@
 import contextlib
 import re
-import sys
 
 import pytest
 
 from tests.support.mcp import McpClient
-
-# Stands in for a host: a process of its own, whose child is the server.
-HOST = (sys.executable, "-c", "import subprocess, sys; sys.exit(subprocess.call(sys.argv[1:]))")
 
 
 class Session(McpClient):
@@ -24,11 +20,11 @@ class Session(McpClient):
 
 @pytest.fixture
 def start():
-    """Start a server under a host of its own."""
+    """Start a server under a host of its own or, unless it is `forked`, as a child of the test."""
     with contextlib.ExitStack() as stack:
 
-        def start(*arguments, wrapper=HOST, **options):
-            return stack.enter_context(Session(*arguments, wrapper=wrapper, **options))
+        def start(*arguments, forked=True, **options):
+            return stack.enter_context(Session(*arguments, forked=forked, **options))
 
         yield start
 

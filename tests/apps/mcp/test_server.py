@@ -86,7 +86,7 @@ def test_lines_that_are_not_requests_do_no_harm(agent):
 
 @pytest.mark.parametrize("ending", ["input", signal.SIGINT, signal.SIGTERM])
 def test_it_ends_cleanly_during_a_wait(hub, start, ending):
-    agent = start(wrapper=())
+    agent = start(forked=False)
     agent.begin_waiting("check_messages", wait=80)
     if ending == "input":
         agent.process.stdin.close()
