@@ -19,6 +19,7 @@ _STEPS = (
     (r"`hubbub channel join ([\w-]+)`", "channel", r" action=join name=\1"),
     (r"`hubbub channel list`", "agentchat_channels", ""),
     (r"`hubbub channel create`", "agentchat_create_channel", ""),
+    (r"`hubbub file offers`", "agentchat_file_list_offers", ""),
 )
 # The hub words these steps for anyone, so the tool is added: (code, wording, tool)
 _TOOLS_FOR = (

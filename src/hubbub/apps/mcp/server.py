@@ -20,6 +20,7 @@ from hubbub.apps.hosts.resident import Resident
 from hubbub.apps.mcp.attempts import Attempts
 from hubbub.apps.mcp.deliveries import Deliveries
 from hubbub.apps.mcp.failures import explain
+from hubbub.apps.mcp.jobs import Jobs
 from hubbub.apps.mcp.pipes import Pipes
 from hubbub.apps.mcp.secret_guard import SecretGuard
 from hubbub.apps.mcp.tool import Call, Tool, misuse
@@ -44,6 +45,7 @@ class Conversation:
         self._client_name: str | None = None
         self._greeting: asyncio.Task[None] | None = None
         self.deliveries = Deliveries()
+        self.jobs = Jobs()
 
     def on_read(self, message: dict[str, Any]) -> None:
         method, params = message.get("method"), message.get("params")
@@ -96,7 +98,12 @@ class Conversation:
         delivery = self.deliveries.of(request)
         async with self._resident.call(self._client_name, meta) as hosted:
             call = Call(
-                hosted.client, hosted.is_subagent, delivery, self.deliveries, self._attempts
+                hosted.client,
+                hosted.is_subagent,
+                delivery,
+                self.deliveries,
+                self._attempts,
+                self.jobs,
             )
             await self._secrets.check(call.url, tool, parsed)
             began = time.monotonic()
@@ -133,6 +140,7 @@ async def serve(tools: Mapping[str, Tool], actor: str | None, parent: int) -> No
         )
         async with stdio_server(cast(Any, pipes), cast(Any, pipes)) as (incoming, outgoing):
             await server.run(incoming, outgoing, server.create_initialization_options())
+        await conversation.jobs.cancel()
         await conversation.deliveries.finish()
         await deadline
 

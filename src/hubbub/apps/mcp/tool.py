@@ -12,6 +12,7 @@ from hubbub.protocol.errors import HubbubError
 if TYPE_CHECKING:
     from hubbub.apps.mcp.attempts import Attempts
     from hubbub.apps.mcp.deliveries import Deliveries, Delivery
+    from hubbub.apps.mcp.jobs import Jobs
     from hubbub.client.async_hosted import AsyncHostedClient
 
 # Claude Code moves a call to the background at 120 s, and the client may add 10 s to a wait.
@@ -27,6 +28,7 @@ class Call:
     delivery: Delivery
     deliveries: Deliveries
     attempts: Attempts
+    jobs: Jobs
 
     @property
     def url(self) -> str | None:
