@@ -54,7 +54,7 @@ def test_a_shell_appends_to_a_utf16_file(folder):
     assert (sent, (folder / "outbox.jsonl").read_bytes()) == (["wide", "narrow"], b"")
 
 
-def test_a_writer_that_keeps_the_file_open_loses_nothing(folder):
+def test_weakness_20_a_writer_that_keeps_the_file_open_loses_nothing(folder):
     sent = []
     queue = Outbox(str(folder), lambda to, content, *_: sent.append(content))
     with open(folder / "outbox.jsonl", "wb", buffering=0) as writer:
@@ -127,7 +127,7 @@ def test_the_inbox_keeps_the_newest_frames_in_the_same_file(connect, folder, sen
     assert (folder / "newdata").read_text().isdigit()
 
 
-def test_a_guest_waits_out_the_rate_limit(connect, folder, hub, sender):
+def test_weakness_20_no_line_is_lost_to_the_rate_limit(connect, folder, hub, sender):
     hub.configure({"limits.rate": 10})
     bridge = connect(Daemon, url=hub.url)
     append(folder, "".join(line(str(n), "@sender") for n in range(55)))
