@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from bench import ai_talk, commands, hooks, load, mcp_server, resting, talk
+from bench import ai_talk, commands, hooks, load, mcp_server, resting, talk, transfer
 from bench.figures import Figure, Reading, Target
 from bench.rig import Rig
 
@@ -90,6 +90,14 @@ BENCHMARKS = {
         ai_talk.measure_scripts,
         "imports alone",
         [Figure(script, f"{script}.py, ms", Target("<=", 1.5)) for script in ai_talk.IMPORTS],
+    ),
+    "files": Benchmark(
+        transfer.measure,
+        "",
+        [
+            Figure("s", "50 MB between two agents, s", Target("<=", 3, of_ratio=False)),
+            Figure("mib", "the hub's growth, MiB", Target("<", 50, of_ratio=False)),
+        ],
     ),
     "resting": Benchmark(
         resting.measure,

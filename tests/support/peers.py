@@ -1,10 +1,12 @@
-"""Raw-frame peers. They share no code with our client, so each checks the hub on its own."""
+"""Raw-frame peers. They share only keys with our client, so each checks the hub on its own."""
 
+import hashlib
 import itertools
 import json
 
 import pytest
 
+from hubbub.keys.key import Key
 from tests.support.links import Closed
 
 REPLIES = {
@@ -40,6 +42,8 @@ REPLIES = {
     "LIST_CHANNELS": "CHANNELS",
     "LIST_AGENTS": "AGENTS",
     "TYPING": "ACK",
+    "FILE_CHUNK": "ACK",
+    "TRANSFER": "TRANSFER",
     "HUB_STATUS": "HUB",
     "HUB_CONFIGURE": "HUB",
     "HUB_STOP": "HUB",
@@ -125,6 +129,20 @@ class NativePeer(Peer):
 
     def identify(self, name, **fields):
         return self._welcomed(self.call("IDENTIFY", name=name, native=1, **fields))
+
+    def prove(self, key, name, **fields):
+        """Log in with a key, and return WELCOME or the ERROR."""
+        identify = {"type": "IDENTIFY", "rid": next(self._rids), "name": name, "native": 1}
+        sent = encode(identify | {"pubkey": key.pubkey, **fields})
+        self.write(sent)
+        challenge = self.reply(identify["rid"])
+        if challenge["type"] != "CHALLENGE":
+            return challenge
+        address = "ws://127.0.0.1:80"
+        covered = [challenge["hub"], address, challenge["nonce"], hashlib.sha256(sent).hexdigest()]
+        signature = key.sign("HUBBUB_LOGIN|" + json.dumps(covered, separators=(",", ":")))
+        proof = {"challenge_id": challenge["challenge_id"], "signature": signature}
+        return self.request("VERIFY_IDENTITY", **proof, address=address)
 
     def begin(self, type, /, **fields):
         """Send a request and return its `rid`, for `reply`."""
@@ -216,14 +234,44 @@ class NativePeer(Peer):
         return messages
 
 
+def key_of(name):
+    """Return the same key for a name every time."""
+    return Key(hashlib.sha256(name.encode()).digest(), name, "")
+
+
+class KeyedPeer(NativePeer):
+    """Logs in as on the local socket, proving with a key whichever person it names."""
+
+    def request(self, type, /, **fields):
+        kind = fields.get("kind")
+        if type != "IDENTIFY" or kind not in ("person", "script") or "pubkey" in fields:
+            return super().request(type, **fields)
+        person = fields["name"] if kind == "person" else fields.get("login", "alice")
+        return self.prove(key_of(person), **fields)
+
+
 class StockPeer(Peer):
     """An agentchat client. It has no request ids, so a PING marks the end of each answer."""
 
-    def identify(self, name):
-        self.write({"type": "IDENTIFY", "name": name, "pubkey": None})
-        welcome = self.receive()
+    def identify(self, name, key=None):
+        welcome = self.prove(key, name) if key else self._hello(name, None)
         assert welcome["type"] == "WELCOME", welcome
         return self._welcomed(welcome)
+
+    def prove(self, key, name, pubkey=None):
+        """Log in with a key, and return WELCOME or the ERROR."""
+        challenge = self._hello(name, pubkey or key.pubkey)
+        if challenge["type"] != "CHALLENGE":
+            return challenge
+        identifier = challenge["challenge_id"]
+        signature = key.sign(f"AGENTCHAT_AUTH|{challenge['nonce']}|{identifier}|1")
+        proof = {"challenge_id": identifier, "signature": signature, "timestamp": 1}
+        self.write({"type": "VERIFY_IDENTITY", **proof})
+        return self.receive()
+
+    def _hello(self, name, pubkey):
+        self.write({"type": "IDENTIFY", "name": name, "pubkey": pubkey})
+        return self.receive()
 
     def frames(self):
         """Take every frame so far."""

@@ -8,7 +8,7 @@ from __future__ import annotations
 
 from argparse import Namespace
 
-from hubbub.apps import text
+from hubbub.apps import offer_view, text
 from hubbub.apps.cli.acting import next_command
 from hubbub.apps.cli.guests import is_guest
 from hubbub.apps.cli.layout import Line, counted
@@ -40,6 +40,10 @@ def message_lines(
     lines = [_header(message, me)]
     if isinstance(message.body, bytes):
         lines.append(remark(f"A body of {counted(len(message.body), 'byte')}, not text."))
+    elif room and (offer := offer_view.offer_in(message)):
+        lines.append(Line(text.harmless(offer_view.summary(offer)), margin=text.BODY_PREFIX))
+        if message.to_id == me:
+            lines.append(remark(f"Save with {next_command(args, f'file receive {offer.id}')}"))
     elif message.body:
         shown = text.preview(message.body, *room) if room else message.body
         lines += [Line(line, margin=text.BODY_PREFIX) for line in text.harmless_lines(shown)]

@@ -8,7 +8,7 @@ from __future__ import annotations
 import time
 from typing import TYPE_CHECKING
 
-from hubbub.apps import text
+from hubbub.apps import offer_view, text
 from hubbub.apps.mcp import excerpts
 
 if TYPE_CHECKING:
@@ -86,6 +86,10 @@ def _block(message: Message, first_line: str, room: int, as_owner: bool) -> tupl
     if isinstance(message.body, bytes):
         note = f"{len(message.body)} B of binary data: {handle(message, as_owner)}"
         return "\n".join([first_line, note, *files]), True
+    if offer := offer_view.offer_in(message):
+        listed = excerpts.excerpt(offer_view.summary(offer), min(room, PREVIEW_BYTES))[0]
+        step = f"To save them, its recipient runs: hubbub file receive {offer.id} DIR"
+        return "\n".join([first_line, listed, step, *files]), True
     room -= sum(excerpts.size(line) + 1 for line in (first_line, *files))
     body, end = excerpts.excerpt(message.body, max(room, SKIM_BYTES // 2))
     lines = [first_line, body] if message.body else [first_line]

@@ -164,22 +164,23 @@ def receive_files(
     *,
     overwrite: bool = False,
     progress: Callable[[int, int], object] | None = None,
+    timeout: float = limits.RECEIVE_SECONDS,
 ) -> Steps[Transfer]:
-    """Accept an offer, check what arrives and save it in `folder`, all within 120 seconds.
+    """Accept an offer, check what arrives and save it in `folder`, within 120 seconds at most.
 
     `progress` is given the bytes received and their total. If a listed file exists already and
     `overwrite` is false, it raises FILE_ERROR and the offer stands.
     """
     from hubbub.client.transfer import receiver
 
-    return receiver.receive_files(self, transfer_id, folder, overwrite, progress)
+    return receiver.receive_files(self, transfer_id, folder, overwrite, progress, timeout)
 
 
-def reject_files(self: Session, transfer_id: str) -> Steps[None]:
+def reject_files(self: Session, transfer_id: str, *, timeout: float | None = None) -> Steps[None]:
     """Decline an offer, and tell its sender."""
     from hubbub.client.transfer import receiver
 
-    return receiver.reject_files(self, transfer_id)
+    return receiver.reject_files(self, transfer_id, self.timeout if timeout is None else timeout)
 
 
 def history(

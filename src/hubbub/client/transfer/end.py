@@ -145,7 +145,7 @@ class End:
             if self.state == "offered" and not self._arrived:
                 raise self.deserted() from error
             return
-        if was_open or self.state in ("ended", "failed") or self._arrived:
+        if was_open or self.state in ("ended", "failed", "rejected") or self._arrived:
             return
         if self.state != "offered":
             raise HubbubError(

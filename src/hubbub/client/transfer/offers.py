@@ -18,6 +18,7 @@ if TYPE_CHECKING:
 
 PAGE = 100
 MOST_LISTED = 100
+MOST_SEARCHED = 2000
 
 
 def pending(session: Session, deadline: float) -> Steps[list[Offer]]:
@@ -69,11 +70,12 @@ def _recent(session: Session, tid: str, deadline: float) -> Steps[list[Message]]
     """Return the mail that may be steps and is young enough, by the hub's clock. Newest first."""
     query = {"type": "SEARCH", "query": f"_ft tid {tid}", "limit": PAGE}
     found: list[Message] = []
-    while True:
+    for _ in range(MOST_SEARCHED // PAGE):
         page = yield from call(session, query, deadline)
         since = page["ts"] - bounds.OFFER_SECONDS * 1000
         young = [Message(frame) for frame in page["messages"] if frame["ts"] > since]
-        found += young
+        found += (message for message in young if steps.parsed(message.body))
         if not page["more"] or len(young) < len(page["messages"]):
-            return found
+            break
         query = query | {"before": young[-1].id}
+    return found

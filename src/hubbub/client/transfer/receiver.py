@@ -6,6 +6,7 @@ import os
 from collections.abc import Callable
 from typing import TYPE_CHECKING
 
+from hubbub.client.request import checked_seconds
 from hubbub.client.transfer import bounds, offers
 from hubbub.client.transfer.assembly import Assembly
 from hubbub.client.transfer.end import GONE, End, Progress, call
@@ -28,6 +29,7 @@ def receive_files(
     folder: str | os.PathLike[str],
     overwrite: bool,
     progress: Progress | None,
+    timeout: float,
 ) -> Steps[Transfer]:
     if not isinstance(folder, str | os.PathLike):
         raise HubbubError("INVALID_MSG", f"`folder` is a path, not {folder!r:.40}.")
@@ -48,17 +50,20 @@ def receive_files(
         yield from end.attempt(end.say("ack", ok=True))
         return Transfer(tid, offer.sender, files, destination.folder)
 
-    return (yield from _alone(session, tid, receive))
+    return (yield from _alone(session, tid, timeout, receive))
 
 
-def reject_files(session: Session, tid: str) -> Steps[None]:
-    return _alone(session, tid, lambda end, offer: _answer(end, offer, "reject"))
+def reject_files(session: Session, tid: str, timeout: float) -> Steps[None]:
+    return _alone(session, tid, timeout, lambda end, offer: _answer(end, offer, "reject"))
 
 
-def _alone(session: Session, tid: str, act: Callable[[End, Offer], Steps[T]]) -> Steps[T]:
+def _alone(
+    session: Session, tid: str, timeout: float, act: Callable[[End, Offer], Steps[T]]
+) -> Steps[T]:
     """Act on an offer while the hub keeps every other process of this agent from doing so."""
+    seconds = min(checked_seconds(timeout), limits.RECEIVE_SECONDS)
     offer = yield from offers.find(session, tid)
-    end = End(session, "receive", offer.sender_id, tid, limits.RECEIVE_SECONDS)
+    end = End(session, "receive", offer.sender_id, tid, seconds)
     stale = offers.not_found(tid, f"{offer.sender} has stopped waiting, and must offer again")
 
     def checked() -> Steps[T]:
@@ -87,8 +92,8 @@ def _collect(end: End, offer: Offer, progress: Progress | None) -> Steps[bytearr
         step = yield from end.hear()
         if not step:
             raise bounds.failed(
-                f"Only {assembly.joined} of {offer.chunks} chunks came within "
-                f"{limits.RECEIVE_SECONDS} s, so nothing was saved. Ask for a new offer."
+                f"{offer.sender} did not finish in time ({assembly.joined} of {offer.chunks} "
+                "chunks came), so nothing was saved. Ask for a new offer."
             )
         if step["_ft"] == "complete":
             expected = step.get("sha256") or expected

@@ -1,4 +1,4 @@
-"""Writing a checked archive into a folder: all of its files or none, and nothing outside it."""
+"""Writing a checked archive into a folder, over nothing unasked and nowhere outside it."""
 
 from __future__ import annotations
 

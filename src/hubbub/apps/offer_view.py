@@ -1,0 +1,37 @@
+"""An offer of files in words, for whoever meets it in their mail."""
+
+from __future__ import annotations
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from hubbub.client.results import Message
+    from hubbub.client.transfer.results import File, Offer
+
+NAMED_FILES = 5
+NAME_LENGTH = 100
+
+
+def offer_in(message: Message) -> Offer | None:
+    # Other mail is spared the import.
+    if not (isinstance(message.body, str) and '"_ft"' in message.body[:100]):
+        return None
+    from hubbub.client.transfer import steps
+
+    return steps.offer_in(message)
+
+
+def amount(count: int, size: int) -> str:
+    from hubbub.client.transfer.slurp import human_size
+
+    return f"{count:,} {'file' if count == 1 else 'files'}, {human_size(size)}"
+
+
+def named(files: tuple[File, ...], count: int) -> str:
+    """Return the first few names. They are the sender's text, and not yet harmless."""
+    names = [file.name[:NAME_LENGTH] for file in files[:NAMED_FILES]]
+    rest = count - len(names)
+    return ", ".join(names + [f"{rest:,} more"] * bool(rest))
+
+
+def summary(offer: Offer) -> str:
+    return f"Offers {amount(offer.file_count, offer.size)}: {named(offer.files, offer.file_count)}"
