@@ -70,6 +70,10 @@ class Login:
     def serve_host(self, seat: Seat | None, resident: bool) -> None:
         """Act for a hook or the MCP server: on the project's hub, and never as the person."""
         self.in_host, self._resident, self._seat = True, resident, seat
+        self.follow_project()
+
+    def follow_project(self) -> None:
+        """Pay no heed to HUBBUB_URL."""
         self._follows_project, self.guest = True, False
         self.use(None)
 
@@ -81,13 +85,7 @@ class Login:
 
     def locate(self) -> None:
         """Find the project and, unless a hub was named or is in use, the project's hub."""
-        problems: list[str] = []
-        if (self.url is None or self.credentials) and self.project is None:
-            is_given = self._name or self.guest or self.in_host or self.me
-            if not is_given and self._uses_persons_key:
-                self._seat = ambient_seat()
-            folder = self._seat.cwd if self._seat else None
-            self.folder, self.project = _project_at(folder, problems.append)
+        problems = self._find_project()
         if self._follows_project and not self._is_located:
             self.use(self.chosen_team())
             self._is_located = True
@@ -95,8 +93,25 @@ class Login:
             if not (self.team and UNAPPROVED_RELAY in problem):
                 self.warn(problem)
 
+    def _find_project(self) -> list[str]:
+        """Return what is wrong with its file."""
+        problems: list[str] = []
+        if (self.url is None or self.credentials) and self.project is None:
+            is_given = self._name or self.guest or self.in_host or self.me
+            if not is_given and self._uses_persons_key:
+                self._seat = ambient_seat()
+            folder = self._seat.cwd if self._seat else None
+            self.folder, self.project = _project_at(folder, problems.append)
+        return problems
+
+    @property
+    def has_moved(self) -> bool:
+        """Whether the project has been given another hub since this one was chosen."""
+        return self._is_located and self.chosen_team() != self.team
+
     def chosen_team(self) -> Team | None:
         """Return the shared hub that the project is connected to just now."""
+        self._find_project()
         if not (self.project and os.path.exists(self.home.teams)):
             return None
         from hubbub.client import teams

@@ -96,9 +96,10 @@ class Message(_Result):
     def __init__(self, frame: Frame) -> None:
         content, content_type = frame["content"], frame["content_type"]
         sealed, signed_by = checks_of(frame)
+        owner = frame.get("from_owner")
         self._fill(
             id=frame["msg_id"],
-            sender=frame["from_name"],
+            sender=f"{owner}/{frame['from_name']}" if owner else frame["from_name"],
             sender_id=frame["from"],
             sender_kind=frame["from_kind"],
             to=frame["to_name"],

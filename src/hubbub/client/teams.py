@@ -47,6 +47,10 @@ def at(home: Home, url: str, *, or_left: bool = False) -> Team | None:
     return _team(record, url) if or_left or url in record["projects"].values() else None
 
 
+def in_use(home: Home) -> list[str]:
+    return sorted(set(_read(home)["projects"].values()))
+
+
 def spelt(url: str) -> str:
     """Return the one spelling of a hub's address."""
     from hubbub.protocol.signing import address_of

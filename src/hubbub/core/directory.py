@@ -66,6 +66,13 @@ def full_address(state: State, who: Agent) -> str:
     return who.address
 
 
+def owner_if_needed(state: State, model: Agent) -> str:
+    """Return the name of a coding agent's owner if someone else has one of the same name."""
+    query = "SELECT 1 FROM names WHERE folded = ? AND scope NOT IN (?, ?)"
+    has_namesake = state.value(query, model.name.lower(), model.owner, HUB_WIDE)
+    return agent(state, model.owner).name if has_namesake and model.owner else ""
+
+
 def candidates_for(state: State, address: str, asker: Agent | None = None) -> list[Agent]:
     folded = address.removeprefix("@").lower()
     if not folded.isascii():

@@ -395,6 +395,7 @@ class Message(Struct, tag_field="type", tag="MSG", omit_defaults=True, gc=False)
     sig: str = ""
     signed: dict[str, object] | None = None
     verified: bool = False
+    from_owner: str = ""
 
 
 SHARED = (Ping, SetPresence, CreateChannel, Join, Leave, Invite, Typing, ListChannels, ListAgents)

@@ -104,3 +104,13 @@ def test_a_retired_agent_s_session_starts_afresh(model, alice):
     agent = model("s1")
     alice.call(frames.Retire("alice/claude-api"))
     assert model("s1").id != agent.id
+
+
+def test_mail_names_the_owner_only_once_two_agents_share_a_name(model, alice):
+    def owner_shown():
+        return alice.call(frames.Inbox())["messages"][0].from_owner
+
+    model("s1", owner="bob").send(alice)
+    assert owner_shown() == ""
+    model("s2")
+    assert owner_shown() == "bob"

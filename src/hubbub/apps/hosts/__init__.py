@@ -2,6 +2,7 @@
 
 table, adapter          the hosts that hubbub knows, and what they have in common
 claude, codex, gemini   one host's events, answers and hook settings
+outage                  hooks while a shared hub does not answer
 hub_state               whether there is a hub to ask
 wording                 what a model or its user is told about mail
 edits                   the files that an edit touches, and the warning if they are claimed

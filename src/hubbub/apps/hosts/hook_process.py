@@ -11,6 +11,7 @@ from hubbub.apps.hosts.adapter import HOOK_SECONDS, NAMING_TURNS, HookEvent, Hos
 from hubbub.apps.hosts.side_door import SideDoor
 from hubbub.client.hosted import HostedClient
 from hubbub.client.results import Notice
+from hubbub.client.session import UNREACHABLE
 from hubbub.local.home import Home
 from hubbub.local.platform import has_input
 from hubbub.protocol.errors import HubbubError
@@ -68,7 +69,9 @@ def run_hook(host: Host, event: HookEvent, actor: str | None) -> str:
     try:
         with HostedClient(actor, seat=seat, timeout=HOOK_SECONDS) as client:
             notice = client.turn(turn)
-    except HubbubError:
+    except HubbubError as error:
+        if door and turn == "stop" and error.code in UNREACHABLE:
+            door.tell("relay", turn, event.session)  # The server can wait for the hub.
         return ""
     if door:
         if turn in NAMING_TURNS:

@@ -14,12 +14,14 @@ from hubbub.apps.hosts.adapter import HOOK_SECONDS, NAMING_TURNS, HookEvent, Hos
 from hubbub.apps.hosts.calls import Calls
 from hubbub.apps.hosts.edits import batches, edited_paths, warning
 from hubbub.apps.hosts.hub_state import has_ever_run, is_stopped
+from hubbub.apps.hosts.outage import Outage
 from hubbub.apps.hosts.quiet import Quiet
 from hubbub.apps.hosts.side_door import SideDoor
 from hubbub.apps.hosts.table import host_of_client
 from hubbub.apps.hosts.waking import Waker, find_bell
 from hubbub.client.async_hosted import AsyncHostedClient
 from hubbub.client.results import Claim, Notice
+from hubbub.client.session import UNREACHABLE
 from hubbub.local.home import Home
 from hubbub.local.platform import find_process
 from hubbub.local.seat import Seat, codex_seat, launching_process, working_folder
@@ -27,6 +29,8 @@ from hubbub.protocol.errors import HubbubError
 
 MOST_SUBAGENT_CALLS = 1000
 MOST_WAITING_TURNS = 100
+# How often an idle server looks whether its project was connected or disconnected.
+FOLLOW_SECONDS = 2
 CLAUDE_CALL_ID = "claudecode/toolUseId"
 
 Meta = Mapping[str, object] | None
@@ -63,6 +67,7 @@ class Resident:
         self._pipe: int | None = None
         self._door_lines: deque[tuple[str, str, str | None]] = deque(maxlen=MOST_WAITING_TURNS)
         self._quiet: Quiet | None = None
+        self._outage = Outage(self._report_late)
         self._jobs: dict[str, asyncio.Task[None]] = {}
 
     async def __aenter__(self) -> Resident:
@@ -94,12 +99,13 @@ class Resident:
             session = os.environ.get("CLAUDE_CODE_SESSION_ID") if host.name == "claude" else None
             self._seat = Seat(host.name, cwd, session or None, process.key, take=False)
             self._open_door(host, process.pid)
-            known = has_ever_run(self._home)
+            known = has_ever_run(self._home) or self._client.is_shared
         else:
             server = find_process(os.getpid())
             key = server.key if server else os.urandom(8).hex()
             self._seat = Seat(host.name if host else client_name or "", cwd, None, key, take=False)
             known = False
+        self._start("following", self._follow_project)
         if self._actor or known:
             self._start("greeting", lambda: self._attach(self._seat))
 
@@ -171,6 +177,8 @@ class Resident:
     async def _attach(self, seat: Seat) -> None:
         """Be logged in with `seat`, and from then on listen for reasons to wake the agent."""
         async with self._logging_in:
+            if self._client.has_moved:
+                await self._leave_hub()
             moved = seat.session != self._seat.session or seat.take > self._seat.take
             if moved:
                 self._seat = seat
@@ -184,6 +192,23 @@ class Resident:
         if self._quiet:
             self._start("quiet", self._quiet.keep)
 
+    async def _leave_hub(self) -> None:
+        ended = [self._jobs.pop(name) for name in ("waking", "quiet") if name in self._jobs]
+        for job in ended:
+            job.cancel()
+        await asyncio.gather(*ended, return_exceptions=True)
+        self._seated = False
+        await self._client.leave_hub()
+        if self._quiet:
+            self._client.events()
+
+    async def _follow_project(self) -> None:
+        while True:
+            await asyncio.sleep(FOLLOW_SECONDS)
+            with suppress(HubbubError):
+                if (self._actor or self._seat.take) and self._client.has_moved:
+                    await self._report(self._seat, "look")
+
     async def _reconnect(self) -> bool:
         """Return False if the agent has been retired, or has passed to another conversation."""
         try:
@@ -195,10 +220,14 @@ class Resident:
         return True
 
     async def _report(self, seat: Seat, turn: str) -> Notice | None:
-        return await self._ask(seat, lambda left: self._client.turn(turn, timeout=left))
+        return await self._ask(seat, lambda left: self._client.turn(turn, timeout=left), turn)
+
+    async def _report_late(self, seat: Seat, turn: str) -> None:
+        await self._attach(seat)
+        await self._client.turn(turn)
 
     async def _ask(
-        self, seat: Seat, request: Callable[[float], Awaitable[Answer]]
+        self, seat: Seat, request: Callable[[float], Awaitable[Answer]], turn: str = "look"
     ) -> Answer | None:
         """Make a request, which is given the seconds left, or give up in the time of a hook."""
         end = time.monotonic() + HOOK_SECONDS
@@ -207,12 +236,18 @@ class Resident:
             await self._attach(seat)
             return await request(max(end - time.monotonic(), 0.001))
 
-        if is_stopped(self._home):
+        if is_stopped(self._home) and not self._client.is_shared:
             return None
-        try:
-            return await asyncio.wait_for(ask(), HOOK_SECONDS)
-        except (HubbubError, asyncio.TimeoutError):
-            return None
+        if not self._outage.is_on:
+            try:
+                return await asyncio.wait_for(ask(), HOOK_SECONDS)
+            except (HubbubError, asyncio.TimeoutError) as error:
+                is_refusal = isinstance(error, HubbubError) and error.code not in UNREACHABLE
+                if is_refusal or not self._client.is_shared:
+                    return None
+        self._outage.miss(seat, turn)
+        self._start("outage", self._outage.ride_out)
+        return None
 
     async def _wake(self) -> None:
         if self._host and (bell := find_bell(self._seat.host, self._seat.session)):

@@ -14,9 +14,11 @@ from hubbub.apps.setup.places import SERVER, Place, shortened
 from hubbub.apps.setup.server_entry import Server, environment_for
 from hubbub.apps.setup.stdio_server import Broken
 from hubbub.apps.setup.trial import trial
-from hubbub.client import control
+from hubbub.client import control, teams
 from hubbub.local import launch
 from hubbub.local.home import Home
+from hubbub.local.project import current_project
+from hubbub.local.seat import working_folder
 from hubbub.protocol.errors import HubbubError
 from hubbub.protocol.version import VERSION
 
@@ -34,9 +36,14 @@ class Finding:
 
 
 def check_hub() -> tuple[Finding, bool]:
-    """Start the user's hub if need be, without logging in. Also return whether it wakes agents."""
+    """Start the user's hub if need be, or try the team's. Also return whether it wakes agents."""
     home = Home()
     try:
+        if team := teams.for_project(home, current_project(working_folder()).id):
+            from hubbub.client.joining import name_on
+
+            detail = f"this project is connected to {team.url}, where you are {name_on(home, team)}"
+            return Finding("hub", "ok", detail), True
         launch.connect(home, control.TIMEOUT_SECONDS).close()
         hub = control.status(home)
     except HubbubError as error:

@@ -41,6 +41,9 @@ def agent_for(state: State, owner: Agent, seat: Seat) -> Agent:
 def hold(state: State, session: Session) -> None:
     """Count a login as a sign that the agent's host is alive."""
     held = replace(hosted.of(state, session.agent), held_until=hosted.renewed(state, session.agent))
+    if session.remote and session.resident:
+        # A ring or a notice may have gone into a link that was already cut.
+        held = replace(held, announced=0, rung=0, rung_at=0)
     hosted.save(state, replace(held, activity="online") if held.activity == "offline" else held)
 
 

@@ -25,6 +25,8 @@ def wake(state: State, session: Session, request: Wake) -> Frame:
     me = directory.agent(state, session.agent)
     if request.failed or not (newest and me.accepting) or _obstacle(state, host):
         return NothingYet({"type": "RING", "number": None})
+    if session.remote and _has_successor(state, session):
+        return NothingYet({"type": "RING", "number": None})
     due = _due(state, host)
     if due <= state.now:
         due = brakes.count_wake(state, me)
@@ -53,6 +55,12 @@ def unwoken(state: State, sender: Agent, recipient: Agent) -> str | None:
     if reason and sender != recipient:
         return f"{recipient.name} will see this only on its next turn: {reason}."
     return None
+
+
+def _has_successor(state: State, session: Session) -> bool:
+    """A server whose link was cut comes back before the hub misses its old session."""
+    others = state.sessions.of(session.agent)
+    return any(each.resident and each.number > session.number for each in others)
 
 
 def _obstacle(state: State, host: Hosted) -> str | None:

@@ -152,6 +152,7 @@ def render(state: State, record: Record, content: str | None = None) -> Message:
         record.sig,
         _signed(state, record.number) if record.sig else None,
         directory.is_verified(state, sender) if sender.approved else False,
+        directory.owner_if_needed(state, sender) if sender.kind == "model" else "",
     )
 
 

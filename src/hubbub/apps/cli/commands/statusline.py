@@ -9,8 +9,7 @@ from hubbub.apps.hosts import wording
 from hubbub.apps.hosts.hook_process import read_event
 from hubbub.apps.hosts.hub_state import has_ever_run, is_stopped
 from hubbub.apps.hosts.table import HOSTS
-from hubbub.client.blocking import Client
-from hubbub.client.hosted import HostedClient
+from hubbub.client.hosted import BriefClient, HostedClient
 from hubbub.local.home import Home
 from hubbub.local.seat import Seat, ambient_seat
 from hubbub.protocol.errors import HubbubError
@@ -29,17 +28,24 @@ def run(args: Namespace, output: Output) -> None:
 def _counts(actor: str | None) -> tuple[int, int]:
     """Return the unread mail of the agent, if there is one, and of its person."""
     home = Home()
-    if is_stopped(home) or not has_ever_run(home):
+    has_local_hub = has_ever_run(home) and not is_stopped(home)
+    if not (has_local_hub or os.path.exists(home.teams)):
         return 0, 0
     seat = None if actor else _seat()
     try:
-        if actor or seat:
-            with HostedClient(actor, seat=seat, timeout=HUB_SECONDS) as client:
+        client = (
+            HostedClient(actor, seat=seat, timeout=HUB_SECONDS)
+            if actor or seat
+            else BriefClient(timeout=HUB_SECONDS)
+        )
+        if not (has_local_hub or client.is_shared):
+            return 0, 0
+        with client:
+            if isinstance(client, HostedClient):
                 notice = client.turn("look")
-            return notice.unread, notice.owner_unread
-        with Client(home=home.path, timeout=HUB_SECONDS) as person:
-            me = person.me.id
-            return 0, sum(agent.unread or 0 for agent in person.who(all=True) if agent.id == me)
+                return notice.unread, notice.owner_unread
+            me = client.me.id
+            return 0, sum(agent.unread or 0 for agent in client.who(all=True) if agent.id == me)
     except HubbubError:
         # The session has no name yet, or there is a fault, for which a status line has no room.
         return 0, 0

@@ -1,0 +1,88 @@
+from __future__ import annotations
+
+import sys
+from argparse import Namespace
+
+from hubbub.apps.cli.approval import overriding_variable, project_to_change
+from hubbub.apps.cli.command import Argument, Command, flag
+from hubbub.apps.cli.output import Output
+from hubbub.client import join_link, teams
+from hubbub.client.join_link import JoinLink
+from hubbub.client.teams import Team
+from hubbub.local.home import Home
+from hubbub.local.project import Project, relay_at
+from hubbub.local.seat import working_folder
+from hubbub.protocol.errors import HubbubError
+
+
+def run(args: Namespace, output: Output) -> None:
+    project, home = project_to_change(args, "connect"), Home()
+    team = teams.for_project(home, project.id)
+    if args.link:
+        # The words of a whole pasted command are as good as its link.
+        link = join_link.parse(" ".join(args.link))
+    elif team is None and (relay := relay_at(working_folder())):
+        link = _approved(home, join_link.parse(relay), args, output)
+    else:
+        _report(output, project, team)
+        return
+    # Here, so that showing the connection waits for neither TLS nor keys.
+    from hubbub.client.joining import join
+
+    joined = join(home, link, args.name and args.name.removeprefix("@"), args.allow_plain)
+    teams.connect(home, project.id, joined)
+    notes = ["Your commands and coding agents here use it from now on. Try `hubbub who --all`."]
+    if team and team.url != joined.url:
+        notes.append(f"It takes the place of {team.url}.")
+    if args.name and args.name.removeprefix("@").lower() != joined.name.lower():
+        notes.append(f"The hub calls you {joined.name}. `hubbub rename` changes that.")
+    _report(output, project, joined, *notes)
+
+
+def _approved(home: Home, link: JoinLink, args: Namespace, output: Output) -> JoinLink:
+    """Return the project file's hub, if the person agrees to it."""
+    proposal = f"The project file proposes the hub at {link.url}, which would see your mail."
+    if not args.yes:
+        answer = ""
+        if not output.as_json and sys.stdin and sys.stdin.isatty():
+            output.progress(proposal, "Connect this project to it? [y/N]")
+            answer = sys.stdin.readline().strip().lower()
+        if answer not in ("y", "yes"):
+            raise HubbubError(
+                "NOT_ALLOWED",
+                f"{proposal} It is not approved. If you trust it, run `hubbub connect --yes`.",
+                {"url": link.url},
+            )
+    # Whoever commits to the project must not replace the certificate of a hub already joined.
+    return JoinLink(link.url) if teams.at(home, link.url, or_left=True) else link
+
+
+def _report(output: Output, project: Project, team: Team | None, *notes: str) -> None:
+    data = {name: getattr(team, name, None) for name in ("url", "pin", "name")}
+    line = (
+        f"The project {project.name} is connected to {team.url}, where you are {team.name}."
+        if team
+        else f"The project {project.name} uses your local hub. "
+        "To join a team, run `hubbub connect LINK` with a link from its operator."
+    )
+    output.result(
+        {"connected": bool(team), "project": project.id, **data},
+        *(line, *notes, *overriding_variable()),
+    )
+
+
+COMMAND = Command(
+    run,
+    Argument("link", "a link from `hubbub invite`, or the address of a hub you are on", nargs="*"),
+    Argument("--name", "your name on the hub (default: your login name)", metavar="NAME"),
+    flag("--yes", "approve the project file's relay without a question"),
+    flag("--allow-plain", "accept a ws:// hub on another machine"),
+    about="""Connect this project to a team's hub. From then on your commands, scripts and coding
+    agents here use that hub. With no link it shows the connection, or asks whether to use the
+    relay that the project file names. HUBBUB_URL=local still reaches your own hub.""",
+    examples=[
+        "hubbub connect wss://hub.example.org:6667/join/TOKEN --name ada",
+        "hubbub connect wss://hub.example.org:6667",
+        "hubbub connect",
+    ],
+)

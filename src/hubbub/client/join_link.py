@@ -1,0 +1,55 @@
+"""What `hubbub connect` is given: a link from `hubbub invite`, or a hub's bare address."""
+
+from __future__ import annotations
+
+import re
+from typing import NamedTuple
+from urllib.parse import urlsplit
+
+from hubbub.client import teams
+from hubbub.protocol.errors import HubbubError
+
+LONGEST = 4096
+_URL = re.compile(r"(?:wss?|https?)://[^\s<>\"'`|()\u2018-\u201f]+", re.IGNORECASE)
+_ADDRESS = re.compile(r"wss?://(\[[0-9a-f:.]+\]|[a-z0-9._-]+):\d+(/[\w./~%-]*)?", re.ASCII)
+_INVITATION = re.compile(r"([\w-]+)(?:\.([0-9a-fA-F]{64}))?", re.ASCII)
+# A terminal or a mail program breaks a long line, and a chat adds characters that nobody sees.
+_BREAKS = re.compile(
+    r"[ \t]*[\r\n]+[ \t>]*(?=[\w./-]*\W*$|[\w./-]+[\r\n])|[\u200b-\u200d\u2060\ufeff\xad]"
+)
+
+
+class JoinLink(NamedTuple):
+    url: str
+    token: str | None = None
+    pin: str | None = None
+
+
+def parse(pasted: str) -> JoinLink:
+    """Find the link in `pasted`. No error quotes it, since its token lets anyone in."""
+    found = _URL.search(_BREAKS.sub("", pasted)) if len(pasted) <= LONGEST else None
+    if not found:
+        raise _invalid("That is no link: one begins with wss://")
+    text = re.sub("^http", "ws", found[0].rstrip(".,;:!?*/"), flags=re.IGNORECASE)
+    address, has_invitation, rest = re.split("[?#]", text)[0].partition("/join/")
+    url = teams.spelt(address)
+    if "@" in address or not _ADDRESS.fullmatch(url) or not _has_port(url):
+        raise _invalid("The link's address is not of the form wss://HOST:PORT")
+    if not (has_invitation or address.endswith("/join")):
+        return JoinLink(url)
+    if not (invitation := _INVITATION.fullmatch(rest)):
+        raise _invalid("The link is cut short, or has something added")
+    if invitation[2] and url.startswith("ws://"):
+        raise _invalid("The link names a certificate, so it must begin with wss://")
+    return JoinLink(url, invitation[1], invitation[2] and invitation[2].lower())
+
+
+def _has_port(url: str) -> bool:
+    try:
+        return bool(urlsplit(url).port)
+    except ValueError:
+        return False
+
+
+def _invalid(cause: str) -> HubbubError:
+    return HubbubError("INVALID_INVITE", f"{cause}. Copy all of what `hubbub invite` printed.")

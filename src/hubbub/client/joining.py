@@ -1,0 +1,80 @@
+"""The first login to a shared hub, which nothing in the home points at yet."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+from urllib.parse import urlsplit
+
+from hubbub.client import teams
+from hubbub.client.connection import Connection
+from hubbub.client.join_link import JoinLink
+from hubbub.client.login import LOCAL
+from hubbub.client.operations import agents
+from hubbub.client.session import Session
+from hubbub.client.teams import Team
+from hubbub.client.websocket import is_loopback
+from hubbub.keys import store
+from hubbub.local.home import Home
+from hubbub.local.platform import login_name
+from hubbub.protocol.errors import HubbubError
+
+if TYPE_CHECKING:
+    from hubbub.client.request import Frame
+
+TIMEOUT_SECONDS = 15
+
+
+class _Visit(Session):
+    """Acts as the person on `team`, whatever the environment says."""
+
+    def __init__(self, home: Home, team: Team, token: str | None) -> None:
+        super().__init__(None, False, False, home.path, LOCAL, TIMEOUT_SECONDS)
+        self.warn = lambda problem: None
+        self.use(team)
+        self._person = {"kind": "person", "name": team.name, "invite": token}
+
+    def _identity(self) -> Frame:
+        return self._person
+
+
+def name_on(home: Home, team: Team, token: str | None = None) -> str:
+    """Log in as the person, and return what the hub calls them."""
+    session = _Visit(home, team, token)
+    connection = Connection(session)
+    try:
+        return connection.run(agents.connect(session)).name
+    finally:
+        connection.close()
+
+
+def join(home: Home, link: JoinLink, name: str | None, allow_plain: bool) -> Team:
+    """Return the hub once it has let the person in. Only their key is stored by then."""
+    known = teams.at(home, link.url, or_left=True)
+    is_exposed = link.url.startswith("ws://") and not is_loopback(urlsplit(link.url).hostname or "")
+    if is_exposed and not (allow_plain or known):
+        raise HubbubError(
+            "HUB_UNTRUSTED",
+            f"{link.url} has no TLS, so anyone on the way could read and change your mail. Ask "
+            "for a wss:// link or, on a network that is itself encrypted, add --allow-plain.",
+            {"url": link.url},
+        )
+    name = name or (known.name if known else login_name())
+    pin = known.pin if known and not link.token else link.pin
+    home.create()
+    store.load_or_generate(store.path_of(home), name)
+    try:
+        return Team(link.url, pin, name_on(home, Team(link.url, pin, name), link.token))
+    except HubbubError as error:
+        if error.code == "NAME_TAKEN":
+            advice = (
+                f"The name {name} is taken on that hub. The link is still good: add --name with "
+                "another. If that is you on another machine, ask for a link made for your name."
+            )
+        elif error.code == "HUB_NOT_RUNNING":
+            cause = error.__cause__ or error.message
+            advice = (
+                f"No hub answers at {link.url}: {cause}. Check your network, or ask its operator."
+            )
+        else:
+            raise
+        raise HubbubError(error.code, advice, error.details) from error
