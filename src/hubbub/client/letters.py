@@ -48,36 +48,32 @@ def opened(session: Session, message: Frame) -> Frame:
         keys = held_keys.held(session)
         envelope = binascii.a2b_base64(message["content"])
         letter = sealing.unseal(envelope, partial(held_keys.find, keys))
-        content, type, offers = _read(letter, [session.hub_id, message["from"], message["to"]])
-        if session.me and message["from"] == session.me.id:
-            mine = (each.key for each in offers if held_keys.find(keys, each.key.id))
-            signer = next(mine, None)
-        else:
-            signer = None
+        content, kind, offers = _read(letter, [session.hub_id, message["from"], message["to"]])
+        signer = next((each.key for each in offers if held_keys.find(keys, each.key.id)), None)
         sender = addresses_of(message["from_name"], message["from_kind"], message["from"])
         signer = signer or Pin(session, sender).signer(offers)
     except (ValueError, HubbubError) as error:
         placeholder = f"[This sealed message was not opened: {str(error).rstrip('.')}.]"
         return {"content": placeholder, "content_type": "text", "checked": (True, None)}
-    return {"content": content, "content_type": type, "checked": (True, signer.id)}
+    return {"content": content, "content_type": kind, "checked": (True, signer.id)}
 
 
 def _read(letter: bytes, route: Sequence[str]) -> tuple[str, str, list[Offered]]:
     line, _, body = letter.partition(b"\n")
     try:
         head = json.loads(line)
-        type = head["type"]
-        content = to_base64(body) if type == "bytes" else body.decode("utf-8", "surrogatepass")
-        text = signing.letter(route, type, hashlib.sha256(body).hexdigest())
+        kind = head["type"]
+        content = to_base64(body) if kind == "bytes" else body.decode("utf-8", "surrogatepass")
+        text = signing.letter(route, kind, hashlib.sha256(body).hexdigest())
         offers = [
             Offered(each["role"], key, [dict(record) for record in each["rotations"]])
             for each in head["signatures"][:MOST_SIGNERS]
             if (key := PublicKey.parse(each["pubkey"])) and key.verifies(text, each["sig"])
-            if each["role"] in (OWN, OWNER) and type in ("text", "json", "bytes")
+            if each["role"] in (OWN, OWNER) and kind in ("text", "json", "bytes")
             if all(isinstance(value, str) for one in each["rotations"] for value in one.values())
         ]
     except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
         offers = []
     if not offers:
         raise ValueError("its sender did not sign it for this recipient. Ask for it again")
-    return content, type, offers
+    return content, kind, offers

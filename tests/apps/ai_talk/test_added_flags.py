@@ -63,3 +63,16 @@ def test_ipc(scripts):
     assert scripts("hub status")["status"] == "not_running"
     assert scripts("register --identity alpha --stop")["status"] == "stopped"
     assert scripts("hub stop --ipc")["status"] == "stopped"
+
+
+def test_a_sealed_message_and_its_reply_are_plain_only_in_the_files(pair, home):
+    pair("register --identity alpha")
+    sent = pair(f"{SEND} --encrypt --message xylophone")
+    [question] = pair.take("beta")
+    pair(f"send --from beta --reply-to {sent['id']} --message xylophone")
+    [answer] = pair.take("alpha")
+    assert {(each["message"], each["sealed"]) for each in (question, answer)} == {
+        ("xylophone", True)
+    }
+    assert b"xylophone" not in b"".join(file.read_bytes() for file in home.glob("hub.db*"))
+    pair.fails("INVALID_MSG", "send --from alpha --broadcast --encrypt --message x")

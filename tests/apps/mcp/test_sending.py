@@ -2,6 +2,7 @@ import os
 
 import pytest
 
+from hubbub import Client
 from tests.support.peers import assert_fields, bodies
 
 
@@ -110,3 +111,14 @@ def test_mail_that_was_read_cannot_be_withdrawn(agent, bob):
     bob.read(sent)
     assert f"send_message replaces={sent}" in agent.fails("withdraw_message", id=sent)
     assert "to bob (read)" in agent.call("read_message", id=sent)
+
+
+def test_a_sealed_message_is_read_as_text_and_answered_sealed(agent, bob, hub):
+    with Client(home=hub.home) as person, Client("bob", home=hub.home) as sender:
+        person.send("bob", "This makes the key of the agent's person.", sign=True)
+        sent = sender.send(agent.name, "xylophone", encrypt=True)
+        shown = agent.call("check_messages")
+        assert ("sealed" in shown, "xylophone" in shown) == (True, True)
+        agent.call("send_message", reply_to=sent.id, body="marimba")
+        answer = sender.answer(sent)
+    assert (answer.body, answer.sealed) == ("marimba", True)

@@ -34,7 +34,8 @@ def run(words: list[str], output: Output) -> None:
             if args.receipt:
                 report = {"status": "receipt", **sender.receipt(args.receipt, args.wait_for)}
             else:
-                report = sender.send(args.to, body, kind, args.reply_to, args.key, args.broadcast)
+                options = (args.reply_to, args.key, args.broadcast, args.encrypt)
+                report = sender.send(args.to, body, kind, *options)
                 if args.wait_for:
                     report |= sender.wait_after_sending(report["id"], args.wait_for)
     except HubbubError as error:
@@ -59,6 +60,7 @@ def _parser() -> Parser:
     add("--reply-to", metavar="ID", help="answer that message, in its thread")
     add("--wait-for", choices=STAGES[1:], help="wait for this state, within the time-out")
     add("--key", help="a repeat with the same key is stored once")
+    add("--encrypt", action="store_true", help="seal it, so that the hub cannot read it")
     return parser
 
 

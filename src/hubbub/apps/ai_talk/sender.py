@@ -29,6 +29,7 @@ AGENT_ID = r"@?([0-9a-f]{8}){1,2}"
 class _Client(Client):
     # Unlike `wall`, it takes a type and a key.
     post = blocking(sending.post)
+    any_sealed = blocking(sending.any_sealed)
 
 
 class Sender:
@@ -54,12 +55,15 @@ class Sender:
         reply_to: str | None = None,
         key: str | None = None,
         broadcast: bool = False,
+        encrypt: bool = False,
     ) -> Frame:
         """Return what send.py prints, once the message is on the hub's disk."""
         me = self._client.me.name
         fields = BROADCAST if broadcast else sending.heading(to, reply_to, None, False)
         try:
-            sent = self._client.post(fields, body, type, (), key, seconds_until(self._deadline))
+            encrypt = encrypt or self._client.any_sealed(reply_to)
+            timeout = seconds_until(self._deadline)
+            sent = self._client.post(fields, body, type, (), key, timeout, encrypt)
         except HubbubError as error:
             self._door.log(f"{me} could not send to {to or 'its target'}: {error.code}")
             raise _reworded(error, me, to) from error

@@ -11,6 +11,7 @@ from hubbub.apps.bridge import inbox_file
 from hubbub.apps.bridge.hub_link import PAGE, HubLink, patiently
 from hubbub.apps.bridge.outbox import Outbox
 from hubbub.apps.bridge.process import Job
+from hubbub.client.results import checks_of
 from hubbub.protocol.errors import HubbubError
 
 if TYPE_CHECKING:
@@ -138,4 +139,6 @@ def frame_of(message: Frame) -> dict[str, Any]:
     frame |= {name: message[name] for name in _IF_SET if message.get(name)}
     if message["content_type"] != "text":
         frame["content_type"] = message["content_type"]
+    if checks_of(message)[0]:
+        frame["sealed"] = True
     return frame

@@ -36,9 +36,10 @@ class _Session(Session):
 
 class HubLink(Client):
     def __init__(self, job: Job, is_first: bool) -> None:
-        guest = job.is_remote
+        guest = job.is_remote and not job.key_file
         home = None if job.url else job.home
-        self._session = session = _Session(job.name, not guest, guest, home, job.url, job.timeout)
+        session = _Session(job.name, not guest, guest, home, job.url, job.timeout, job.key_file)
+        self._session = session
         session.is_first = is_first
         self._connection = Connection(session)
         if job.layout == "daemon":

@@ -9,7 +9,7 @@ from typing import IO, TYPE_CHECKING, Any
 from hubbub.apps.bridge import inbox_file, talk_inbox
 from hubbub.apps.bridge.hub_link import PAGE, HubLink
 from hubbub.apps.bridge.process import Job
-from hubbub.client.results import iso_time
+from hubbub.client.results import checks_of, iso_time
 
 if TYPE_CHECKING:
     from hubbub.apps.bridge.talk_inbox import Mark
@@ -106,6 +106,7 @@ def line_of(frame: Frame) -> dict[str, Any]:
         "channel": not is_broadcast and frame["to"].startswith("#") and frame["to"],
         "broadcast": is_broadcast,
         "attachments": frame["attachments"],
+        "sealed": checks_of(frame)[0],
     }
     return {
         "timestamp": iso_time(frame["ts"]).replace("Z", "000Z"),

@@ -35,6 +35,7 @@ class Job(NamedTuple):
     home: str
     timeout: float = 10
     channels: tuple[str, ...] = ()
+    key_file: str | None = None
 
     @property
     def is_remote(self) -> bool:

@@ -13,6 +13,7 @@ from hubbub.apps.cli.command import Argument, Command, Group
 from hubbub.apps.cli.layout import Line
 from hubbub.apps.cli.output import Output
 from hubbub.apps.cli.parsing import channel_name, whole_number
+from hubbub.keys import store
 from hubbub.local.home import Home
 from hubbub.protocol import names
 from hubbub.protocol.errors import HubbubError
@@ -28,8 +29,14 @@ def start(args: Namespace, output: Output) -> None:
     name = args.actor or os.environ.get("HUBBUB_AS")
     name = names.check_name(name or ("bridge" if instance == DEFAULT_INSTANCE else instance))
     url = args.url or os.environ.get("HUBBUB_URL") or None
+    url = None if url == "local" else url
     channels = tuple(args.channel or DEFAULT_CHANNELS)
-    job = process.Job("daemon", folder, name, url, Home().path, channels=channels)
+    key_file = args.key_file and os.path.abspath(args.key_file)
+    if key_file:
+        store.load_or_generate(key_file, name)
+    job = process.Job(
+        "daemon", folder, name, url, Home().path, channels=channels, key_file=key_file
+    )
     state, is_new = process.start(job)
     report = _report(folder, state)
     lines = _described(report)
@@ -138,6 +145,12 @@ START = Command(
         action="append",
     ),
     Argument("--url", "be a guest of the hub at this ws:// address", metavar="URL"),
+    Argument(
+        "--identity",
+        "log in with this identity file, made if it is missing, instead of as a guest",
+        metavar="PATH",
+        dest="key_file",
+    ),
     about="""Start a bridge in .agentchat/daemons/INSTANCE/. It appends mail to inbox.jsonl and
     sends each line of outbox.jsonl, such as {"to": "#general", "content": "Hello"}. Its name on
     the hub is that of --as, else INSTANCE, else `bridge`, and is registered if it is new.""",

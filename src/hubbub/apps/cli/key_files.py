@@ -1,0 +1,74 @@
+"""Which identity file a `key` command means, and who may use it."""
+
+from __future__ import annotations
+
+import os
+from argparse import Namespace
+
+from hubbub.apps.cli.acting import CommandClient
+from hubbub.client import held_keys
+from hubbub.client.binding import blocking
+from hubbub.client.login import LOCAL
+from hubbub.client.operations import keys
+from hubbub.keys import store
+from hubbub.keys.key import Key
+from hubbub.local.home import Home
+from hubbub.local.seat import ambient_seat
+from hubbub.protocol.errors import HubbubError
+
+
+class KeyClient(CommandClient):
+    def __init__(self, args: Namespace) -> None:
+        super().__init__(args.actor, register=False)
+
+    def __enter__(self) -> KeyClient:
+        super().__enter__()
+        return self
+
+    @property
+    def url(self) -> str:
+        return self._session.url or LOCAL
+
+    @property
+    def own_path(self) -> str:
+        return held_keys.own_path(self._session, self.me)
+
+    add_key = blocking(keys.add_key)
+    trust = blocking(keys.trust)
+
+
+def is_person(args: Namespace) -> bool:
+    return not (args.actor or os.environ.get("HUBBUB_AS") or ambient_seat())
+
+
+def path_for(args: Namespace) -> str:
+    if args.file:
+        return str(args.file)
+    # The person's needs no hub, which may be the one that refuses it.
+    if is_person(args):
+        return store.path_of(Home())
+    with KeyClient(args) as client:
+        return client.own_path
+
+
+def load(args: Namespace) -> tuple[str, Key]:
+    path = path_for(args)
+    if not (args.file or os.path.lexists(path)):
+        raise HubbubError("NO_PUBKEY", "You have no key yet. Make one with `hubbub key generate`.")
+    return path, Key.load(path)
+
+
+def keep_for_person(path: str | None, key_id: str | None, deed: str) -> None:
+    """Stop a coding agent from doing this to its person's key, or to a copy of it."""
+    if not ambient_seat():
+        return
+    persons = store.path_of(Home())
+    is_theirs = path is not None and os.path.realpath(path) == os.path.realpath(persons)
+    if is_theirs or (key_id and os.path.exists(persons) and Key.load(persons).id == key_id):
+        raise for_person(f"{deed} its person's key")
+
+
+def for_person(deed: str) -> HubbubError:
+    return HubbubError(
+        "NOT_ALLOWED", f"A coding agent may not {deed}. Ask your person to, in their own terminal."
+    )

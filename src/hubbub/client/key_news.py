@@ -1,0 +1,91 @@
+"""Telling the hubs that a home uses of a rotation or a revocation."""
+
+from __future__ import annotations
+
+import os
+import time
+from typing import TYPE_CHECKING
+
+from hubbub.client import teams
+from hubbub.client.binding import blocking
+from hubbub.client.blocking import Client
+from hubbub.client.login import LOCAL
+from hubbub.client.operations import keys
+from hubbub.client.request import LinkBrokenError, checked, decode, encode
+from hubbub.keys import store
+from hubbub.keys.key import Key
+from hubbub.local.home import Home
+from hubbub.protocol import limits
+from hubbub.protocol.errors import HubbubError
+from hubbub.protocol.version import REVISION
+
+if TYPE_CHECKING:
+    from hubbub.client.request import Frame, Steps
+    from hubbub.client.session import Session
+
+TIMEOUT_SECONDS = 10
+
+
+def _holder(self: Session, key: Key) -> Steps[str | None]:
+    """Return the id of the agent that holds this key, or held one of its forerunners."""
+    earlier = [each.get("old_agent_id") for each in key.rotations[-limits.ROTATIONS :]]
+    for key_id in [key.id, *reversed(earlier)]:
+        try:
+            return str((yield self.request(None, "KEYS", name=f"@{key_id}"))["agent_id"])
+        except HubbubError as error:
+            if error.code != "RECIPIENT_NOT_FOUND":
+                raise
+    return None
+
+
+def _revoke(self: Session, notice: Frame) -> Steps[Frame]:
+    return (yield self.request(None, "REVOKE_KEY", notice=notice))
+
+
+class _Client(Client):
+    add_key = blocking(keys.add_key)
+    holder = blocking(_holder)
+    revoke = blocking(_revoke)
+
+
+def hubs_of(home: Home) -> list[str]:
+    """Return the local hub if it has ever run, those of the projects, and HUBBUB_URL."""
+    named = os.environ.get("HUBBUB_URL", "")
+    urls = [LOCAL] * os.path.exists(home.store) + teams.in_use(home)
+    return list(dict.fromkeys(urls + ([teams.spelt(named)] if named.startswith("ws") else [])))
+
+
+def announce(home: Home, url: str, key: Key) -> bool:
+    """Have a hub follow the key's rotations. Return False if it knows none of its keys."""
+    is_persons = key._path == os.path.realpath(store.path_of(home))
+    if url == LOCAL or (teams.at(home, url) and not is_persons):
+        # Asking first, because a login with a key that is new there would make an agent.
+        with (client := _Client(url=url)):
+            if not (holder := client.holder(key)):
+                return False
+            if holder == client.me.id:
+                client.add_key(key)
+                return True
+    with Client(key=key, url=url):
+        return True
+
+
+def revoke(home: Home, url: str, notice: Frame) -> bool:
+    """Hand in a revocation. Return whether the hub knew the key."""
+    if url == LOCAL:
+        with (client := _Client(url=url)):
+            return bool(client.revoke(notice)["known"])
+    from hubbub.client.websocket import WebSocketLink
+
+    # With no login, for which the key itself may be needed.
+    frame = {"type": "REVOKE_KEY", "rid": 1, "native": REVISION, "notice": notice}
+    team, deadline = teams.at(home, url), time.monotonic() + TIMEOUT_SECONDS
+    try:
+        link = WebSocketLink(url, TIMEOUT_SECONDS, team.pin if team else None)
+        try:
+            link.send(encode(frame), deadline)
+            return bool(checked(decode(link.receive(deadline)))["known"])
+        finally:
+            link.close()
+    except (LinkBrokenError, TimeoutError) as error:
+        raise HubbubError("CONNECTION_TIMEOUT", f"The hub at {url} did not answer.") from error
