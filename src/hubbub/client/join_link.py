@@ -30,7 +30,9 @@ def parse(pasted: str) -> JoinLink:
     found = _URL.search(_BREAKS.sub("", pasted)) if len(pasted) <= LONGEST else None
     if not found:
         raise _invalid("That is no link: one begins with wss://")
-    text = re.sub("^http", "ws", found[0].rstrip(".,;:!?*/"), flags=re.IGNORECASE)
+    # Only an IPv6 address ends with a bracket of its own.
+    ends = ".,;:!?*/" + ("]" if found[0].count("]") > found[0].count("[") else "")
+    text = re.sub("^http", "ws", found[0].rstrip(ends), flags=re.IGNORECASE)
     address, has_invitation, rest = re.split("[?#]", text)[0].partition("/join/")
     url = teams.spelt(address)
     if "@" in address or not _ADDRESS.fullmatch(url) or not _has_port(url):
