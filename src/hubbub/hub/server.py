@@ -47,6 +47,18 @@ def run(
         raise home.unusable(error) from error
 
 
+def check(home: Home, given: dict[str, str]) -> None:
+    """Raise the error that a new hub with these settings would meet in them."""
+    inherited = variables.present(*settings.GUARD_VARIABLES)
+    asked = HubConfigure(variables.anchored(given), variables=inherited)
+    wanted = started.load(home).updated(asked)
+    in_force = settings_for(home, wanted)
+    if wanted.port is not None and in_force.tls:
+        from hubbub.hub import certificates
+
+        certificates.load(home, in_force)
+
+
 def _take_lock(home: Home) -> platform.FileLock:
     lock = platform.FileLock(home.hub_lock)
     for _ in range(_LOCK_TRIES):

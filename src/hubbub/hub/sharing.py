@@ -19,6 +19,7 @@ from hubbub.protocol.frames import HubConfigure, HubShare
 if TYPE_CHECKING:
     from hubbub.hub.running import Hub
 
+_TLS = ("tls.cert", "tls.key", "tls.generate", "proxy.trusted")
 _ADDRESS = re.compile(
     r"(?:(ws|http)(s?)://)?([a-z0-9_.-]+|\[[0-9a-f:.]+\])(?::([0-9]{1,5}))?(/[\w./~-]*)?",
     re.IGNORECASE | re.ASCII,
@@ -33,12 +34,16 @@ class Shared(msgspec.Struct, frozen=True):
     chosen: str | None = None
     # Addresses that were worked out, not chosen. The next link follows the machine and the port.
     guesses: tuple[str, ...] = ()
+    # The settings that decide which certificate teammates meet.
+    tls: dict[str, str] = {}
 
 
 def share(hub: Hub, request: HubShare) -> Frame:
     """Return what the HUB reply gains."""
     last, before = _load(hub), hub.web.url
     proxied, opening = bool(hub.in_force.proxies), not hub.web.is_shared
+    if opening and not hub.in_force.tls:
+        proxied = proxied or bool(last.tls.get("proxy.trusted"))
     chosen = request.url or _chosen_before(hub, last, opening)
     if chosen:
         _spelt_out(chosen, 1, proxied)
@@ -57,7 +62,8 @@ def share(hub: Hub, request: HubShare) -> Frame:
         hub.configure(hub.asked.updated(added))
     hub.remember()
     guesses = tuple(each for each in last.guesses if each != url) + (() if chosen else (url,))
-    record = Shared(port, hub.web.host, url if chosen else None, guesses)
+    tls = {key: text for key, text in hub.in_force.guards().items() if key in _TLS}
+    record = Shared(port, hub.web.host, url if chosen else None, guesses, tls)
     try:
         write_atomically(hub.home.shared, msgspec.json.encode(record))
     except OSError as error:
@@ -71,7 +77,7 @@ def _open(hub: Hub, request: HubShare, last: Shared) -> None:
     in_force, was_open = hub.in_force, hub.web.port is not None
     changes = {"allowlist.mode": "strict"}
     if not (in_force.tls or in_force.proxies):
-        changes["tls.generate"] = "true"
+        changes |= last.tls or {"tls.generate": "true"}
     port = (hub.web.port or last.port) if request.port is None else request.port
     bind = request.bind or last.bind or (hub.asked.bind if in_force.proxies else "0.0.0.0")
     asked = hub.asked.updated(HubConfigure(changes, port, bind))

@@ -36,7 +36,7 @@ class TlsTransport:
                 if self.peer_finished:
                     break
                 self._incoming.write(view[start : start + _SLICE])
-                while self._incoming.pending and (text := self._read()):
+                while text := self._read():
                     texts.append(text)
         except ssl.SSLError:
             # The alert tells the client what was wrong.

@@ -84,9 +84,14 @@ class WebDoor:
         if listener:
             self.close()
             self._accept(listener)
+        if address.is_loopback and not settings.proxies:
+            # The rules may now be those of a door that only this machine can reach.
+            for connection in list(self.hub.connections.values()):
+                if connection.visitor and not connection.visitor.is_loopback:
+                    connection.close(1001, "the hub no longer listens on the network")
 
     def close(self) -> None:
-        """Stop listening. Those who are connected stay."""
+        """Stop listening."""
         server, self._server = self._server, None
         if server and server.done():
             server.result().close()

@@ -50,11 +50,11 @@ def stop(args: Namespace, output: Output) -> None:
 
 
 def restart(args: Namespace, output: Output) -> None:
-    from hubbub.hub import settings
+    from hubbub.hub.server import check
 
     # First, or a mistake would leave no hub. The running one cannot be the judge: it does not see
     # our variables, and after an upgrade it does not know the new settings.
-    settings.load(Home().config, dict(args.set))
+    check(Home(), dict(args.set))
     control.stop(Home(), restart=True)
     start(args, output)
 
@@ -106,7 +106,7 @@ OPTIONS = (
         metavar="N",
         type=whole_number(0, 65535),
     ),
-    Argument("--bind", "the address of that door (default: 127.0.0.1)", metavar="ADDR"),
+    Argument("--bind", "its address; beyond 127.0.0.1 it needs TLS", metavar="ADDR"),
     Argument(
         "--set",
         "override a setting of config.toml; repeatable",
@@ -144,7 +144,8 @@ RESTART = Command(
 
     It keeps the --port, --bind, --set and variables that `hubbub hub start` or `restart` was given
     since the last `hubbub hub stop`, adds this command's, and reads config.toml again. It does not
-    keep the options of `hubbub hub run`, or variables that the hub got from any other command.""",
+    keep the options of `hubbub hub run`, or variables that the hub got from any other command,
+    unless they guard a door that it keeps.""",
     examples=["hubbub hub restart"],
 )
 STATUS = Command(
