@@ -162,14 +162,18 @@ class End:
                 turn_ends = time.monotonic() + WORK_SECONDS
                 while time.monotonic() < turn_ends:
                     next(job)
-                yield Request(None, self.session.deadline(None))
-                if self.state != "offered":
-                    yield from self.attempt(self.keep_open())
+                yield from self.attempt(self._give_way())
         except StopIteration as done:
             result: T = done.value
             return result
         finally:
             job.close()
+
+    def _give_way(self) -> Steps[None]:
+        """The job needs no hub, so losing it must not stop the job or hold it up for long."""
+        yield Request(None, time.monotonic() + WORK_SECONDS)
+        if self.state != "offered" and time.monotonic() >= self._renewed + RENEW_SECONDS:
+            yield from self.ask("renew", 0)
 
     def deserted(self) -> HubbubError:
         return bounds.failed(

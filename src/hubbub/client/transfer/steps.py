@@ -6,6 +6,8 @@ import json
 import re
 from typing import Any, TypeAlias
 
+import msgspec
+
 from hubbub.client.results import Message
 from hubbub.client.transfer import bounds
 from hubbub.client.transfer.results import File, Offer
@@ -36,7 +38,7 @@ def parsed(content: str | bytes) -> Step | None:
     if not (isinstance(content, str) and content.startswith("{")):
         return None
     try:
-        step: Step = json.loads(content)
+        step: Step = _from_json(content)
     except (ValueError, RecursionError):
         return None
     kind, tid = step.get("_ft"), step.get("tid")
@@ -86,4 +88,12 @@ def _is_file(listed: object) -> bool:
 
 
 def _json(value: object) -> str:
-    return json.dumps(value, ensure_ascii=False, separators=(",", ":"))
+    return msgspec.json.encode(value).decode()
+
+
+def _from_json(content: str) -> Any:
+    try:
+        return msgspec.json.decode(content)
+    except (ValueError, msgspec.DecodeError):
+        # Several times slower, but it takes half of a surrogate pair.
+        return json.loads(content)
