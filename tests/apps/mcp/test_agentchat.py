@@ -75,13 +75,8 @@ def test_it_talks_with_a_stock_client_directly_and_in_a_channel(hub, chat):
     sent = chat("send", target="#general", message="Hello all")
     assert_fields(sent, success=True, target="#general", message="Hello all", **{"from": chat.id})
     chat("send", target=sam.id, message="Hello you")
-    seen = []
-
-    def has_both():
-        seen.extend(frame["content"] for frame in sam.frames() if frame["type"] == "MSG")
-        return seen == ["Hello all", "Hello you"]
-
-    eventually(has_both, "both messages")
+    posts = (frame for frame in iter(sam.receive, None) if frame.get("from") == sent["from"])
+    assert bodies([next(posts), next(posts)]) == ["Hello all", "Hello you"]
     for to in ("#general", chat.id):
         sam.exchange("MSG", to=to, content="Hi")
         result = chat("listen", channels=["#general", chat.id])
