@@ -71,3 +71,25 @@ def test_a_coding_agent_changes_only_its_own_key(ok, fails, hub):
     assert ok("key", "rotate", "--json", env=CODEX).json["hubs"] == {"local": True}
     assert "refuses it" in ok("key", "revoke", "--submit", env=CODEX).stdout
     assert [each["id"] for each in hub.person().request("KEYS")["keys"]] == [persons["id"]]
+
+
+def test_teammates_and_their_agents_seal_mail_across_rotations(ok, hub, scratch):
+    ben = {"HUBBUB_HOME": scratch / "ben"}
+    link = ok("invite", "--bind", "127.0.0.1", "--port", "0", "--json").json["link"]
+    ok("connect", link, "--name", "ben", env=ben)
+    ok("key", "generate")
+    ok("send", "ben", "before", "--encrypt")
+    assert list(ok("key", "rotate", "--json", env=ben).json["hubs"].values()) == [True]
+    ok("send", "ben", "after", "--encrypt")
+    assert [each["body"] for each in ok("inbox", "--json", env=ben).json["messages"]] == [
+        "before",
+        "after",
+    ]
+    agent = ben | CODEX
+    ok("key", "generate", env=agent)
+    ok("key", "rotate", env=agent)
+    sent = ok("send", "alice", "from an agent", "--encrypt", "--json", env=agent).json
+    ok("reply", sent["id"], "to an agent")
+    (answer,) = ok("inbox", "--json", env=agent).json["messages"]
+    assert (answer["body"], answer["sealed"]) == ("to an agent", True)
+    assert "refuses it" in ok("key", "revoke", "--submit", env=ben).stdout

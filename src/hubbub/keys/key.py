@@ -172,12 +172,13 @@ def _read(path: str) -> dict[str, Any]:
     except OSError as error:
         raise _invalid(path, str(error.strerror)) from None
     # Raised outside the handler: the parser's own error holds the whole text, key and all.
+    fields, problem = None, "it is not a JSON object of at most 1 MiB"
     try:
         fields = json.loads(decode_settings(data)) if len(data) <= FILE_BYTES else None
-    except (ValueError, RecursionError):
-        fields = None
+    except (ValueError, RecursionError) as error:
+        problem = f"it is not a JSON object (line {getattr(error, 'lineno', 1)})"
     if not isinstance(fields, dict):
-        raise _invalid(path, "it is not a JSON object of at most 1 MiB")
+        raise _invalid(path, problem)
     return fields
 
 

@@ -60,7 +60,8 @@ class Daemon:
 
     def _send(self, to: str, content: str, reply_to: str | None, key: str) -> None:
         def send() -> None:
-            self._hub.send(to, content, reply_to=reply_to, key=key)
+            encrypt = self._hub.any_sealed(reply_to)
+            self._hub.send(to, content, reply_to=reply_to, key=key, encrypt=encrypt)
 
         try:
             patiently(send)

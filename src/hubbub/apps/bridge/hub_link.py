@@ -7,9 +7,10 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from hubbub.apps.bridge.process import Job
+from hubbub.client.binding import blocking
 from hubbub.client.blocking import Client
 from hubbub.client.connection import Connection
-from hubbub.client.operations import streams
+from hubbub.client.operations import sending, streams
 from hubbub.client.operations.common import waiting
 from hubbub.client.results import Event
 from hubbub.client.session import Session
@@ -44,6 +45,8 @@ class HubLink(Client):
         self._connection = Connection(session)
         if job.layout == "daemon":
             streams.subscribe(session)
+
+    any_sealed = blocking(sending.any_sealed)
 
     def call(self, frame_type: str, wait: float = 0, **fields: Any) -> Frame:
         """Return the hub's reply as it came, because the files hold frames."""
