@@ -39,7 +39,7 @@ def parse(pasted: str) -> JoinLink:
         raise _invalid("The link's address is not of the form wss://HOST:PORT")
     if not (has_invitation or address.endswith("/join")):
         return JoinLink(url)
-    if not (invitation := _INVITATION.fullmatch(rest)):
+    if not (invitation := _INVITATION.fullmatch(rest.rstrip("/"))):
         raise _invalid("The link is cut short, or has something added")
     if invitation[2] and url.startswith("ws://"):
         raise _invalid("The link names a certificate, so it must begin with wss://")

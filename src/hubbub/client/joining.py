@@ -65,16 +65,10 @@ def join(home: Home, link: JoinLink, name: str | None, allow_plain: bool) -> Tea
     try:
         return Team(link.url, pin, name_on(home, Team(link.url, pin, name), link.token))
     except HubbubError as error:
-        if error.code == "NAME_TAKEN":
-            advice = (
-                f"The name {name} is taken on that hub. The link is still good: add --name with "
-                "another. If that is you on another machine, ask for a link made for your name."
-            )
-        elif error.code == "HUB_NOT_RUNNING":
-            cause = error.__cause__ or error.message
-            advice = (
-                f"No hub answers at {link.url}: {cause}. Check your network, or ask its operator."
-            )
-        else:
+        if error.code != "NAME_TAKEN":
             raise
+        advice = (
+            f"The name {name} is taken on that hub. The link is still good: add --name with "
+            f"another. If that is you on another machine, ask for `hubbub invite --for {name}`."
+        )
         raise HubbubError(error.code, advice, error.details) from error

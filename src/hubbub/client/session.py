@@ -199,6 +199,11 @@ class Session(Login):
         """Raise `error` unless another try at connecting could succeed."""
         if isinstance(error, TimeoutError):
             return
+        if self.team and isinstance(error, HubbubError) and error.code == "HUB_NOT_RUNNING":
+            cause = error.__cause__ or error
+            advice = "Check your network, or ask its operator whether it is running."
+            message = f"Your team's hub at {self.url} cannot be reached: {cause}. {advice}"
+            error = HubbubError(error.code, message, error.details)
         if not isinstance(error, HubbubError):
             # A hub that is just stopping accepts a connection and then drops it.
             self._obstacle = HubbubError(

@@ -109,6 +109,7 @@ def test_doctor_tries_the_teams_hub(connected):
     assert f"{connected.url}, where you are ada" in check_hub()[0].detail
     connected.stop()
     assert check_hub()[0].state == "failed"
+    assert "ask its operator" in check_hub()[0].fix
 
 
 def test_a_running_client_picks_up_a_rotated_key_and_stops_at_a_ban(connected, home):
