@@ -19,7 +19,7 @@ def pytest_configure(config):
 def pytest_generate_tests(metafunc):
     if "door_row" in metafunc.fixturenames:
         needed = {name for mark in metafunc.definition.iter_markers("needs") for name in mark.args}
-        rows = [row for row in DOORS if needed <= row.features]
+        rows = [row for row in DOORS if row.runs(metafunc.definition.path.stem, needed)]
         assert rows, f"no door has {needed}"
         metafunc.parametrize("door_row", rows, ids=[row.name for row in rows])
 

@@ -2,9 +2,11 @@
 
 import dataclasses
 import itertools
+import weakref
 from collections.abc import Callable
 
 from tests.support.hubs import Hub
+from tests.support.peers import KeyedPeer
 
 
 @dataclasses.dataclass(frozen=True)
@@ -18,6 +20,8 @@ class Row:
     #   names       its agents have a name that routes, and outlive their sessions
     #   guests      its agents have neither
     #   owners      people log in here, and own scripts
+    #   logins      a person is a login name, whatever that is
+    #   keyless     IDENTIFY alone logs in
     #   management  it takes the HUB frames
     #   network     it does not take them, and holds no name without a key
     #   skipping    it skips an oversized frame and goes on
@@ -27,26 +31,53 @@ class Row:
     features: frozenset
     # The refusal of a name that is not legal.
     bad_name: str = "INVALID_NAME"
+    # If another row has the same door: the modules from which it also runs tests that need nothing.
+    modules: frozenset | None = None
 
+    def runs(self, module, needed):
+        wanted = needed or self.modules is None or module in self.modules
+        return wanted and needed <= self.features
+
+
+def keyed(hub):
+    # A key that a hub does not know would become a script's own, so its person comes first.
+    if hub not in _knows_alice:
+        _knows_alice.add(hub)
+        with hub.websocket(KeyedPeer) as peer:
+            peer.identify("alice", kind="person")
+    return hub.websocket(KeyedPeer)
+
+
+_knows_alice = weakref.WeakSet()
 
 DOORS = [
     Row(
         "local",
         Hub.local,
         {"kind": "script", "register": True, "login": "alice"},
-        frozenset({"names", "owners", "management", "skipping", "lines", "visitors", "sweeps"}),
+        frozenset(
+            {"names", "owners", "logins", "keyless", "management"}
+            | {"skipping", "lines", "visitors", "sweeps"}
+        ),
     ),
     Row(
         "websocket",
+        keyed,
+        {"kind": "script", "register": True, "login": "alice"},
+        frozenset({"names", "owners", "sweeps"}),
+    ),
+    Row(
+        "websocket-guest",
         Hub.websocket,
         {"kind": "guest"},
-        frozenset({"guests", "network", "visitors", "sweeps"}),
+        frozenset({"guests", "network", "visitors", "keyless"}),
+        modules=frozenset({"test_login", "test_messages", "test_request_ids"}),
     ),
     Row(
         "zeromq",
         Hub.zeromq,
         {"kind": "script", "register": True},
-        frozenset({"names", "skipping"}),
+        frozenset({"names", "skipping", "keyless"}),
         "INVALID_IDENTITY",
     ),
 ]

@@ -61,4 +61,6 @@ REQUESTS = {
     "CLAIM": {"paths": ["src/*.py"], "ttl": 1, "reason": "testing"},
     "RELEASE": {"paths": ["src/*.py"], "holder": "helper"},
     "CLAIMS": {"paths": ["src/*.py"]},
+    "FILE_CHUNK": {"to": "@helper", "content": "text"},
+    "TRANSFER": {"action": "look", "side": "send", "peer": "helper", "tid": "t1"},
 }

@@ -80,7 +80,7 @@ def test_a_former_name_routes_until_someone_else_takes_it(door, alpha, beta):
     assert bodies(heir.inbox()) == ["to the heir"]
 
 
-@pytest.mark.needs("owners")
+@pytest.mark.needs("logins")
 def test_an_id_resolves_before_a_name(door, alpha, beta):
     # Only a login name may be shaped like an id.
     namesake = door.login(beta.id[1:], kind="person")

@@ -133,7 +133,7 @@ def test_register_makes_an_offline_script_that_mail_can_wait_for(door):
     assert_fields(agent, name=name, kind="script", owner=person.name, presence="offline")
     person.send(name, "welcome")
     assert person.call("REGISTER", name=name.lower())["agent"] == agent
-    assert bodies(door.login(name, register=False).inbox()) == ["welcome"]
+    assert bodies(door.login(name, register=False, login=person.name).inbox()) == ["welcome"]
 
 
 @pytest.mark.needs("owners")

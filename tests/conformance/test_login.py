@@ -128,7 +128,7 @@ def test_a_person_is_registered_on_first_use(door):
     assert_fields(first.welcome, kind="person", name=name, agent_id=second.id)
 
 
-@pytest.mark.needs("owners")
+@pytest.mark.needs("logins")
 @pytest.mark.parametrize(
     ("login", "name"), [("root", "root"), ("cafe1234", "cafe1234"), ("jo.ann", "jo-ann")]
 )

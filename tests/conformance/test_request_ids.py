@@ -37,6 +37,7 @@ def test_pipelined_requests_take_effect_in_order_with_one_reply_each(door, beta)
     assert bodies(beta.whole_inbox()) == texts
 
 
+@pytest.mark.needs("keyless")
 def test_requests_may_follow_identify_without_waiting_for_welcome(door, beta):
     peer = door.connect()
     peer.write(

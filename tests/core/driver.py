@@ -17,14 +17,16 @@ class Core:
         self.now = 1_000_000
         self.door = LOCAL
         self.effects = []
-        self._sessions = itertools.count(1)
+        self.sessions = itertools.count(1)
 
     def close(self):
         self.state.db.close()
 
     def batch(self, *commands):
         """Commit (session, request) pairs together, then what follows. Return their outcomes."""
-        queue = [Command(number, request, number, self.door) for number, request in commands]
+        return self.run([Command(number, each, number, self.door) for number, each in commands])
+
+    def run(self, queue):
         outcomes = []
         while queue:
             effects = self.transactions.run(queue, self.now)
@@ -44,7 +46,7 @@ class Core:
         self.call(0, Tick())
 
     def login(self, name, kind="script", **fields):
-        session = next(self._sessions)
+        session = next(self.sessions)
         fields = {"native": 1, "register": True, "login": "alice", **fields}
         self.call(session, Identify(name, kind=kind, **fields))
         return session

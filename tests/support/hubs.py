@@ -137,8 +137,8 @@ class Hub:
     def person(self, name="alice", **fields):
         return self.local().identify(name, kind="person", **fields)
 
-    def stock(self, nick):
-        return self.websocket(StockPeer).identify(nick)
+    def stock(self, nick, key=None):
+        return self.websocket(StockPeer).identify(nick, key)
 
     def disconnect_peers(self):
         while self._peers:

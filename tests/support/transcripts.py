@@ -1,78 +1,104 @@
-"""Replays a session recorded from agentchat against a real hub, comparing every frame."""
+"""Replays a session recorded from agentchat against a real hub, comparing every frame.
+
+docs/agentchat.md has the reason for each difference that is allowed here.
+"""
 
 import collections
 import dataclasses
 import json
 import re
 
+from hubbub.keys.key import Key
+from hubbub.protocol import signing
 from tests.support.links import Closed
 from tests.support.peers import StockPeer
 
-# Every way in which the hub's frames may differ from the recording is in this block.
-#
-# Fields that the hub adds, as later agentchat versions do.
-ADDED = {"MSG": {"msg_id", "verified", "in_reply_to"}}
+# Fields that the hub adds, and that it leaves out.
+ADDED = {"MSG": {"msg_id", "verified", "in_reply_to", "signed"}}
+DROPPED = {"SESSION_DISPLACED": {"new_ip"}}
 # Values that the hub makes up. The first sight of one fixes what it must be from then on.
-GENERATED = {"agent_id"}
+GENERATED = {
+    "WELCOME": {"agent_id"},
+    "CHALLENGE": {"challenge_id", "nonce"},
+    "VERIFY_REQUEST": {"request_id"},
+}
+KEY_ID = re.compile("@[0-9a-f]{16}")
 # Clock readings.
-TIMES = {"ts"}
-# Prose, which the hub words in its own way: ERROR's message, and what the recording blanked out.
-PROSE_FIELDS = {"message"}
+TIMES = {"ts", "expires_at", "approvedAt"}
+# Prose, which the hub words in its own way, and what the recording blanked out.
+PROSE = {"ERROR": "message", "SESSION_DISPLACED": "reason", "VERIFY_FAILED": "reason"}
 BLANKED = "<text>"
 # The text of an invitation is prose too, but must name the channel.
 INVITATION = re.compile(r".* invited to (#\S+)")
 # The hub's own name.
 REPLACED = {("server", "agentchat"): "hubbub"}
-# With guests in place of keys there is no challenge, and WELCOME has no `verified`.
-KEYED_FRAMES = {"CHALLENGE", "VERIFY_IDENTITY"}
-KEYED_FIELDS = {"IDENTIFY": "pubkey", "WELCOME": "verified"}
+# The recording's settings, as the hub's.
+SETTINGS = {
+    "rateLimitMs": lambda _: {"limits.rate": "off"},
+    "allowlistEnabled": lambda _: {"allowlist.mode": "open"},
+    "allowlistStrict": lambda _: {"allowlist.mode": "strict"},
+    "allowlistAdminKey": lambda key: {"admin.key": key},
+    # Longer than recorded, so that an answer on a loaded machine is not late.
+    "verificationTimeoutMs": lambda _: {"auth.verify_timeout": 2},
+}
 
 
 @dataclasses.dataclass
 class Transcript:
     meta: dict
-    steps: list
+    # By line number in the file.
+    steps: dict
+    keys: dict
 
     @classmethod
-    def load(cls, path):
-        first, *steps = map(json.loads, path.read_bytes().splitlines())
-        return cls(first["meta"], steps)
+    def load(cls, vectors, name):
+        lines = (vectors / f"transcripts/{name}.jsonl").read_bytes().splitlines()
+        first, *steps = map(json.loads, lines)
+        keys = {
+            each["name"]: Key(bytes.fromhex(each["seed_hex"]), each["name"], "")
+            for each in json.loads((vectors / "keys.json").read_bytes())["keys"]
+        }
+        return cls(first["meta"], dict(enumerate(steps, 2)), keys)
 
-    def with_guests(self):
-        steps = []
-        for step in self.steps:
-            if (frame := step.get("frame")) is None:
-                steps.append(step)
-            elif frame["type"] not in KEYED_FRAMES:
-                keyed = KEYED_FIELDS.get(frame["type"])
-                steps.append(step | {"frame": {k: v for k, v in frame.items() if k != keyed}})
-        return Transcript(self.meta, steps)
+    def amended(self, changes):
+        """Put other steps, or none, in the place of these lines."""
+        assert changes.keys() <= self.steps.keys()
+        steps = {
+            line + place / 100 if place else line: each
+            for line, step in self.steps.items()
+            for place, each in enumerate(changes.get(line, [step]))
+        }
+        return Transcript(self.meta, steps, self.keys)
 
     def differences(self, hub):
         """Replay, and return a line for each frame that is not as recorded."""
-        if self.meta.get("rateLimitMs") == 0:
-            hub.configure({"limits.rate": "off"})
-        return Replay(hub).run(self.steps)
+        settings = {}
+        for name, convert in SETTINGS.items():
+            settings |= convert(self.meta[name]) if name in self.meta else {}
+        hub.configure(settings)
+        return Replay(hub, self.keys).run(self.steps)
 
 
 class Replay:
-    def __init__(self, hub):
+    def __init__(self, hub, keys):
         self._hub = hub
+        self._keys = keys
         self._peers = {}
         self._logged_in = set()
         self._early = collections.defaultdict(list)
         self._generated = {}
+        self._recorded_nonces = {}
 
     def run(self, steps):
         differences = []
-        for step in steps:
+        for line, step in steps.items():
             who = step["who"]
             if step["dir"] == "c2s":
                 # The recording is in the order in which the server saw things.
                 self._catch_up()
                 self._send(who, step)
             elif not self._fits(step, got := self._receive(who)):
-                differences.append(f"{who} expected {self._translate(step)} and got {got}")
+                differences.append(f"line {line}: expected {self._translate(step)}, got {got!r}")
         self._catch_up()
         extra = [(who, frame) for who, frames in self._early.items() for frame in frames]
         return differences + [f"{who} also got {frame}" for who, frame in extra]
@@ -91,7 +117,19 @@ class Replay:
         elif "raw" in step:
             self._peers[who].write(step["raw"].encode())
         else:
-            self._peers[who].write(self._translate(step["frame"]))
+            self._peers[who].write(self._signed_again(who, step["frame"]))
+
+    def _signed_again(self, who, recorded):
+        """Return the frame with this run's values. A signature that was wrong stays wrong."""
+        frame = self._translate(recorded)
+        field = "signature" if "signature" in frame else "sig"
+        if frame != recorded and field in frame:
+            nonce = self._recorded_nonces.get(who, "")
+            for key in self._keys.values():
+                if Key.verify(_signed_text(recorded, nonce), recorded[field], key.pubkey):
+                    frame[field] = key.sign(_signed_text(frame, self._translate(nonce)))
+                    self._generated[recorded[field]] = frame[field]
+        return frame
 
     def _receive(self, who):
         try:
@@ -106,8 +144,16 @@ class Replay:
     def _fits(self, step, got):
         if "close" in step or isinstance(got, Closed):
             return isinstance(got, Closed) and step.get("close", {}).get("code", "") == got.code
-        recorded = step["frame"]
-        added = ADDED.get(recorded["type"], set()) - set(recorded)
+        kind = step["frame"]["type"]
+        recorded = {k: v for k, v in step["frame"].items() if k not in DROPPED.get(kind, ())}
+        if kind == "CHALLENGE":
+            self._recorded_nonces[step["who"]] = recorded["nonce"]
+        for name in GENERATED.get(kind, set()) & got.keys():
+            if not KEY_ID.fullmatch(recorded[name]):
+                self._generated.setdefault(recorded[name], got[name])
+        if PROSE.get(kind) in recorded:
+            recorded[PROSE[kind]] = BLANKED
+        added = ADDED.get(kind, set()) - set(recorded)
         return self._matches(recorded, {k: v for k, v in got.items() if k not in added})
 
     def _matches(self, recorded, got, field=None):
@@ -119,12 +165,10 @@ class Replay:
             )
         if isinstance(recorded, list):
             return len(recorded) == len(got) and all(map(self._matches, recorded, got))
-        if field in TIMES or field in PROSE_FIELDS or recorded == BLANKED:
+        if field in TIMES or recorded == BLANKED:
             return bool(got)
         if field == "content" and (invitation := INVITATION.fullmatch(recorded)):
             return invitation[1] in got
-        if field in GENERATED:
-            self._generated.setdefault(recorded, got)
         return got == REPLACED.get((field, recorded), self._translate(recorded))
 
     def _translate(self, recorded):
@@ -133,3 +177,9 @@ class Replay:
         for old, new in self._generated.items():
             text = text.replace(old, new)
         return json.loads(text)
+
+
+def _signed_text(frame, challenge_nonce):
+    if frame["type"] == "VERIFY_IDENTITY":
+        return signing.stock_login(challenge_nonce, frame["challenge_id"], frame["timestamp"])
+    return frame["nonce"] if frame["type"] == "VERIFY_RESPONSE" else signing.stock(frame)

@@ -5,10 +5,11 @@ import re
 
 import pytest
 
+from hubbub.protocol.dialects import STOCK_REQUESTS
 from tests.support.peers import StockPeer
 from tests.support.transcripts import Transcript
 
-STOCK_TYPES = {"IDENTIFY", "PING", "MSG", "JOIN", "SET_PRESENCE", "SET_NICK"}
+STOCK_TYPES = {request.__struct_config__.tag for request in STOCK_REQUESTS}
 
 
 def is_valid(hub, frame_json):
@@ -32,27 +33,66 @@ def test_the_schema_passes_what_agentchats_passes(open_hub, shared):
     assert {frame: is_valid(open_hub, frame) for frame in expected} == expected
 
 
+def sent_to(who, type, **fields):
+    return {"who": who, "dir": "s2c", "frame": {"type": type, "ts": 1, **fields}}
+
+
+def error(who, code):
+    return sent_to(who, "ERROR", code=code, message="")
+
+
+def dropped(first, last):
+    return {line: [] for line in range(first, last + 1)}
+
+
+# For each transcript, the lines that go otherwise here. docs/agentchat.md gives the reasons.
+AMENDMENTS = {
+    "base-handshake": {},
+    "base-channels": {},
+    "base-verify": {},
+    "base-dm-invite": {},
+    "base-file-transfer": {},
+    "base-allowlist": {
+        # The id is taken as ADMIN_LIST gives it, with its @, and the key's session ends at once.
+        17: [
+            sent_to("alice2", "KICKED", reason="<text>"),
+            {"who": "alice2", "dir": "s2c", "close": {"code": 1000}},
+            sent_to("admin", "ADMIN_RESULT", action="revoke", success=True),
+        ],
+        # So there is nothing left to revoke, and nobody to tell of the ban.
+        19: [error("admin", "AGENT_NOT_FOUND")],
+        **dropped(21, 22),
+    },
+    "base-errors": {
+        # `limits.rate` lets a second message in one second through.
+        43: [error("alice", "NOT_INVITED")],
+        # The marketplace and the court.
+        **dropped(48, 74),
+    },
+}
+
+
 def transcript(shared, name):
-    return Transcript.load(shared / f"vectors/agentchat/transcripts/{name}.jsonl").with_guests()
+    return Transcript.load(shared / "vectors/agentchat", name).amended(AMENDMENTS[name])
 
 
-@pytest.mark.parametrize("name", ["base-channels", "base-dm-invite"])
+@pytest.mark.parametrize("name", AMENDMENTS)
 def test_a_transcript_replays(hub, shared, name):
     assert transcript(shared, name).differences(hub) == []
 
 
-@pytest.mark.parametrize(
-    "tamper",
-    [
-        lambda steps: steps.pop(),
-        lambda steps: steps[-1]["frame"].update(content="other"),
-        lambda steps: steps[-1]["frame"].pop("from_name"),
-        lambda steps: steps[-1]["frame"].update(colour="red"),
-        lambda steps: steps[-1]["frame"].update({"from": steps[1]["frame"]["agent_id"]}),
-    ],
-    ids=["extra-frame", "other-value", "extra-field", "missing-field", "other-agent"],
-)
-def test_the_replayer_notices_a_difference(hub, shared, tamper):
+def test_the_replayer_notices_each_kind_of_difference(hub, shared):
     recorded = transcript(shared, "base-dm-invite")
-    tamper(recorded.steps)
-    assert len(recorded.differences(hub)) == 1
+    mail = {
+        line: step["frame"]
+        for line, step in recorded.steps.items()
+        if (step["dir"], step["frame"]["type"]) == ("s2c", "MSG")
+    }
+    *tampered, last = list(mail)[:2] + list(mail)[-3:]
+    mail[tampered[0]]["content"] = "other"
+    mail[tampered[1]].pop("from_name")
+    mail[tampered[2]]["colour"] = "red"
+    mail[tampered[3]]["from"] = "@23178d4d2a4e9bed"
+    del recorded.steps[last]
+    found = [difference.partition(":")[0] for difference in recorded.differences(hub)]
+    assert found == [*(f"line {line}" for line in tampered), "bob also got {'type'"]

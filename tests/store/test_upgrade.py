@@ -1,0 +1,56 @@
+"""format-1.db.gz was written by the first released hub, and has rows in every table."""
+
+import gzip
+import sqlite3
+from contextlib import closing
+from pathlib import Path
+
+import pytest
+
+from hubbub.core.commands import LOCAL, Boot, Command
+from hubbub.store.connection import open_store
+from hubbub.store.schema import MIGRATIONS
+from tests.core.access.clients import SEAT, Client
+from tests.core.driver import Core
+from tests.support.peers import key_of
+
+
+@pytest.fixture
+def path(tmp_path):
+    path = tmp_path / "hub.db"
+    path.write_bytes(gzip.decompress(Path(__file__).with_name("format-1.db.gz").read_bytes()))
+    return path
+
+
+def schema(db):
+    return sorted(db.execute("SELECT name, sql FROM sqlite_master WHERE name NOT LIKE 'search%'"))
+
+
+def test_every_row_is_kept_and_the_format_is_that_of_a_new_store(path):
+    with closing(sqlite3.connect(path)) as db:
+        assert db.execute("PRAGMA user_version").fetchone() == (1,)
+        tables = db.execute("SELECT name FROM sqlite_master WHERE sql LIKE 'CREATE TABLE%'")
+        before = {name: db.execute(f"SELECT * FROM {name}").fetchall() for (name,) in tables}
+    assert all(before.values())
+    with closing(open_store(str(path))) as db, closing(open_store(f"{path}.new")) as new:
+        assert db.execute("PRAGMA user_version").fetchone() == (len(MIGRATIONS),)
+        assert schema(db) == schema(new)
+        for name, rows in before.items():
+            assert [row[: len(rows[0])] for row in db.execute(f"SELECT * FROM {name}")] == rows
+
+
+def test_its_agents_go_on_where_they_were_and_can_take_a_key(path):
+    with closing(Core(path)) as core:
+        core.run([Command(0, Boot())])
+        ben = Client(core, LOCAL).keyless("ben", kind="script")
+        assert ben.inbox() == ["signed café", "@ben look", "from a guest"]
+        [found] = ben.call("SEARCH", query="cafe")["messages"]
+        assert ben.call("ATTACHMENT", msg_id=found.msg_id, index=0)["size"] == 3
+        # That hub stored a `sig` unchecked, so nothing vouches for it.
+        assert (found.signed, found.verified) == (None, False)
+        members = ben.call("LIST_AGENTS", channel="#plans")["list"]
+        assert [each["name"] for each in members] == ["anna", "ben"]
+        alice, key = Client(core, LOCAL).keyless("alice", kind="person"), key_of("alice")
+        alice.call("ADD_KEY", **alice.sign(key, "ADD_KEY", pubkey=key.pubkey))
+        agent = Client(core).login(key, kind="model", seat=SEAT | {"session": "s2"})
+        assert (agent.name, agent.inbox()[0]) == ("claude-api-2", "ping")
