@@ -142,6 +142,7 @@ def remove(state: State, who: Agent, why: str) -> int:
     membership.forget_agent(state, who.number)
     if who.kind != "guest":
         state.change("UPDATE keys SET status = 'revoked' WHERE agent = ?", who.number)
+        state.change("DELETE FROM skills WHERE agent = ?", who.number)
         hosted.forget(state, who.number)
         talks.forget(state, who.number)
         state.change("DELETE FROM claims WHERE agent = ?", who.number)

@@ -3,8 +3,9 @@
 from hubbub.core import directory
 from hubbub.core.commands import Command
 from hubbub.core.effects import Effect, Reply
+from hubbub.core.rule import NAME
 from hubbub.core.state import State
-from hubbub.core.table import NAME, RULES
+from hubbub.core.table import RULES
 from hubbub.protocol.errors import HubbubError
 
 

@@ -35,6 +35,18 @@ class Rules(Struct, frozen=True):
     allowlist: str = "off"
     challenge_timeout: float = 60
     verify_timeout: float = 30
+    min_age: float = 60
+    pair_cooldown: float = 3600
+    dispute_period: float = 86_400
+    work_period: float = 30 * 86_400
+    same_owner_rated: str = "auto"
+    reveal_period: float = 600
+    response_period: float = 1800
+    evidence_period: float = 3600
+    vote_period: float = 3600
+    min_rating: int = 1200
+    min_transactions: int = 10
+    max_panels: int = 3
 
 
 class Internal(Request):

@@ -29,3 +29,9 @@ def earliest(state: State) -> int:
 def due(state: State) -> list[tuple[str, int]]:
     query = "SELECT kind, subject FROM deadlines WHERE at <= ? ORDER BY at, kind, subject"
     return state.db.execute(query, (state.now,)).fetchall()
+
+
+def of(state: State, kind: str, subject: int) -> int | None:
+    query = "SELECT at FROM deadlines WHERE kind = ? AND subject = ?"
+    at: int | None = state.value(query, kind, subject)
+    return at

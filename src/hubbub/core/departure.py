@@ -40,7 +40,7 @@ def depart(state: State, _: Session | None, request: Depart) -> None:
 
 def boot(state: State, _: Session | None, __: Boot) -> None:
     if not state.hub_id():
-        state.change("INSERT INTO hub VALUES (?)", state.draw("hub", 32))
+        state.change("INSERT INTO hub (id) VALUES (?)", state.draw("hub", 32))
     for guest in state.column(
         "SELECT number FROM agents WHERE retired_at IS NULL AND kind = 'guest'"
     ):

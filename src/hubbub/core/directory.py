@@ -41,6 +41,11 @@ def person_behind(who: Agent) -> int | None:
     return who.number if who.kind == "person" else who.owner
 
 
+def with_owned(state: State, who: Agent) -> list[int]:
+    """Return an agent and, for a person, all the agents that they have owned."""
+    return [who.number, *state.column("SELECT number FROM agents WHERE owner = ?", who.number)]
+
+
 def resolve(state: State, address: str, asker: Agent) -> Agent:
     """Return the reachable agent that `asker` means by `address`, or say why there is none."""
     if found := state.cache.agents.get(address):
@@ -71,6 +76,12 @@ def owner_if_needed(state: State, model: Agent) -> str:
     query = "SELECT 1 FROM names WHERE folded = ? AND scope NOT IN (?, ?)"
     has_namesake = state.value(query, model.name.lower(), model.owner, HUB_WIDE)
     return agent(state, model.owner).name if has_namesake and model.owner else ""
+
+
+def callable_name(state: State, who: Agent) -> str:
+    """Return the name that leads to this agent whoever uses it."""
+    owner = owner_if_needed(state, who) if who.kind == "model" else ""
+    return f"{owner}/{who.name}" if owner else who.name
 
 
 def candidates_for(state: State, address: str, asker: Agent | None = None) -> list[Agent]:

@@ -62,10 +62,14 @@ class Stir(Struct, gc=False):
     sessions: Sequence[int]
 
 
+class Outgoing(Struct, gc=False):
+    """The escrow outbox has a new event."""
+
+
 class Then(Struct, gc=False):
     """Run a further command, whose failure must not fail this one."""
 
     command: Command
 
 
-Effect = Reply | Refusal | Mail | Backlog | Tell | Relay | Close | Stir | Then
+Effect = Reply | Refusal | Mail | Backlog | Tell | Relay | Close | Stir | Outgoing | Then

@@ -1,8 +1,5 @@
 """Every command, its rule, and what it requires. A new subject is a module and rows here."""
 
-from collections.abc import Callable
-from typing import Any, NamedTuple
-
 from msgspec.structs import asdict
 
 from hubbub.core import (
@@ -19,25 +16,13 @@ from hubbub.core.access import admin, challenges, gate, invites, key_changes, ve
 from hubbub.core.effects import Stir
 from hubbub.core.hosts import brakes, notices, waking
 from hubbub.core.mail import archive, backlog, mailbox, posting, recall, sending
+from hubbub.core.market import ratings
+from hubbub.core.market import table as market
+from hubbub.core.rule import NAME, NOTHING, Rule
 from hubbub.core.sessions import Session
 from hubbub.core.state import State
 from hubbub.core.team import claims, hives, roster, talks, walls
 from hubbub.protocol import access_frames, file_frames, frames
-from hubbub.protocol.codec import Frame
-
-# What a command needs of its sender, in rising order.
-NOTHING, LOGIN, NAME = range(3)
-
-
-class Rule(NamedTuple):
-    """A handler checks first and writes second, then returns its reply or raises HubbubError."""
-
-    handler: Callable[[State, Any, Any], Frame | None]
-    needs: int = LOGIN
-    # Its reply can be large, so a connection gets one of these at a time.
-    bulky: bool = False
-    # It is the agent's own doing, not its client's waiting, so it ends its idle time.
-    active: bool = True
 
 
 def _configure(state: State, _: Session | None, request: commands.Configure) -> None:
@@ -45,6 +30,8 @@ def _configure(state: State, _: Session | None, request: commands.Configure) -> 
         state.db.executemany("REPLACE INTO settings VALUES (?, ?)", asdict(request.rules).items())
         state.rules = request.rules
         gate.enforce(state)
+        if state.rules.allowlist != "off":
+            ratings.note_shared(state)
         state.effects.append(Stir(list(state.sessions.by_number)))
 
 
@@ -54,6 +41,7 @@ DEADLINES = {
     "hive": hives.lapse,
     "talk": talks.lapse,
     "verify": verification.lapse,
+    **market.DEADLINES,
 }
 
 
@@ -121,6 +109,7 @@ RULES: dict[type[frames.Request], Rule] = {
     file_frames.FileChunk: Rule(chunks.relay, bulky=True),
     file_frames.Transfer: Rule(chunks.transfer, active=False),
     commands.CatchUp: Rule(backlog.catch_up, NOTHING),
+    **market.RULES,
     commands.Configure: Rule(_configure, NOTHING),
     commands.Boot: Rule(departure.boot, NOTHING),
     commands.Disconnect: Rule(departure.disconnect, NOTHING),

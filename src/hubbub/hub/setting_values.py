@@ -85,3 +85,11 @@ def _words(value: object) -> list[str]:
     if isinstance(value, list):
         return [str(each) for each in value]
     return str(value).replace(",", " ").split()
+
+
+def seconds_or_none(value: object) -> float:
+    return 0 if str(value).strip() in ("0", "0.0") else seconds(value)
+
+
+def switch_or_auto(value: object) -> str:
+    return "auto" if str(value).strip().lower() == "auto" else "on" if switch(value) else "off"

@@ -264,4 +264,123 @@ MIGRATIONS: list[str] = [
         signed TEXT NOT NULL
     );
     """,
+    """
+    ALTER TABLE hub ADD COLUMN shared INTEGER NOT NULL DEFAULT 0;
+    CREATE INDEX owned ON agents (owner) WHERE owner IS NOT NULL;
+
+    -- `subject` is an agent's id. An imported rating may wait here for its key's first login.
+    CREATE TABLE ratings (
+        subject TEXT PRIMARY KEY,
+        rating INTEGER NOT NULL,
+        transactions INTEGER NOT NULL,
+        updated_at INTEGER NOT NULL
+    ) WITHOUT ROWID;
+    CREATE INDEX leaders ON ratings (rating DESC, subject);
+
+    -- The rated dealings of two agents, the lower number first.
+    CREATE TABLE pairs (
+        one INTEGER NOT NULL REFERENCES agents,
+        other INTEGER NOT NULL REFERENCES agents,
+        completions INTEGER NOT NULL DEFAULT 0,
+        completed_at INTEGER,
+        conceded_at INTEGER,
+        PRIMARY KEY (one, other)
+    ) WITHOUT ROWID;
+
+    -- `rating` is a copy, so that a search reads one index. Words are case-folded.
+    CREATE TABLE skills (
+        agent INTEGER NOT NULL REFERENCES agents,
+        capability TEXT NOT NULL,
+        rate REAL,
+        currency TEXT,
+        rating INTEGER NOT NULL,
+        registered_at INTEGER NOT NULL,
+        shown TEXT NOT NULL
+    );
+    CREATE INDEX skilled ON skills (agent);
+    CREATE INDEX ranked_skills
+        ON skills (rating DESC, registered_at DESC, capability, rate, currency);
+
+    -- The columns are explained at `Proposal`, in core/market/records.py.
+    CREATE TABLE proposals (
+        number INTEGER PRIMARY KEY,
+        id TEXT NOT NULL UNIQUE,
+        proposer INTEGER NOT NULL REFERENCES agents,
+        worker INTEGER NOT NULL REFERENCES agents,
+        status TEXT NOT NULL,
+        created_at INTEGER NOT NULL,
+        updated_at INTEGER NOT NULL,
+        expires_at INTEGER,
+        proposer_stake INTEGER NOT NULL,
+        worker_stake INTEGER NOT NULL,
+        held INTEGER NOT NULL,
+        open INTEGER NOT NULL,
+        receipt INTEGER,
+        offer TEXT NOT NULL
+    );
+    CREATE INDEX proposed ON proposals (proposer, open);
+    CREATE INDEX offered ON proposals (worker, open);
+    CREATE INDEX proposal_states ON proposals (status);
+
+    -- Each signed step of a proposal and its case, with the JSON that lets anyone check it.
+    CREATE TABLE deeds (
+        proposal INTEGER NOT NULL REFERENCES proposals,
+        type TEXT NOT NULL,
+        agent INTEGER NOT NULL REFERENCES agents,
+        at INTEGER NOT NULL,
+        sig TEXT UNIQUE,
+        proof TEXT NOT NULL
+    );
+    CREATE INDEX deeds_of ON deeds (proposal);
+
+    -- `outside` marks one that was imported. `digest` is of the JSON, with its keys sorted.
+    CREATE TABLE receipts (
+        number INTEGER PRIMARY KEY,
+        digest TEXT NOT NULL UNIQUE,
+        outside INTEGER NOT NULL,
+        receipt TEXT NOT NULL
+    );
+    CREATE TRIGGER receipts_never_change BEFORE UPDATE ON receipts
+        BEGIN SELECT raise(ABORT, 'receipts are append-only'); END;
+    CREATE TRIGGER receipts_never_go BEFORE DELETE ON receipts
+        BEGIN SELECT raise(ABORT, 'receipts are append-only'); END;
+    -- Whom a receipt names, and the rating that it left them with, if it changed it.
+    CREATE TABLE receipt_subjects (
+        agent INTEGER NOT NULL REFERENCES agents,
+        receipt INTEGER NOT NULL REFERENCES receipts,
+        at INTEGER NOT NULL,
+        rating INTEGER,
+        PRIMARY KEY (agent, receipt)
+    ) WITHOUT ROWID;
+
+    -- Events for the operator's escrow handlers, until they have had them.
+    CREATE TABLE escrow_outbox (number INTEGER PRIMARY KEY AUTOINCREMENT, payload TEXT NOT NULL);
+
+    -- The frames that stand for one of the hub's messages, as JSON.
+    CREATE TABLE notices (message INTEGER PRIMARY KEY REFERENCES messages, frames TEXT NOT NULL);
+
+    -- The columns are explained at `Case`, in core/court/cases.py.
+    CREATE TABLE cases (
+        proposal INTEGER PRIMARY KEY REFERENCES proposals,
+        id TEXT NOT NULL UNIQUE,
+        disputant INTEGER NOT NULL REFERENCES agents,
+        respondent INTEGER NOT NULL REFERENCES agents,
+        phase TEXT NOT NULL,
+        filed_at INTEGER NOT NULL,
+        updated_at INTEGER NOT NULL,
+        server_nonce TEXT NOT NULL,
+        pool TEXT NOT NULL,
+        seed TEXT,
+        outcome TEXT
+    );
+    -- `status` is asked, accepted or declined. The rowid is the order of asking.
+    CREATE TABLE seats (
+        proposal INTEGER NOT NULL REFERENCES cases,
+        agent INTEGER NOT NULL REFERENCES agents,
+        status TEXT NOT NULL,
+        open INTEGER NOT NULL,
+        UNIQUE (proposal, agent)
+    );
+    CREATE INDEX seated ON seats (agent, open);
+    """,
 ]

@@ -43,6 +43,7 @@ def post(
     echo: bool = True,
     in_mailbox: bool = True,
     signed: Frame | None = None,
+    notices: list[Frame] | None = None,
 ) -> Message:
     sessions: Sequence[int]
     if type(target) is Channel:
@@ -76,6 +77,8 @@ def post(
         attachments.store(state, record.number, request.attachments)
     if signed:
         state.change("INSERT INTO signatures VALUES (?, ?)", record.number, json.dumps(signed))
+    if notices:
+        state.change("INSERT INTO notices VALUES (?, ?)", record.number, json.dumps(notices))
     if mentions:
         for agent in mentions.split():
             state.change("INSERT INTO mentions VALUES (?, ?)", int(agent), record.number)
@@ -112,6 +115,7 @@ def notify(
     thread: int = 0,
     mentions: str = "",
     echo: bool = False,
+    notices: list[Frame] | None = None,
 ) -> Message:
     """Send words that the hub composed, or that another rule has checked."""
     body = bytearray(text, "utf-8", "surrogatepass")
@@ -125,6 +129,7 @@ def notify(
         thread=thread,
         mentions=mentions,
         echo=echo,
+        notices=notices,
     )
 
 

@@ -153,6 +153,7 @@ def render(state: State, record: Record, content: str | None = None) -> Message:
         _signed(state, record.number) if record.sig else None,
         directory.is_verified(state, sender) if sender.approved else False,
         directory.owner_if_needed(state, sender) if sender.kind == "model" else "",
+        _notices(state, record.number) if sender.kind == "hub" else None,
     )
 
 
@@ -174,4 +175,9 @@ def _mentioned_names(state: State, numbers: str) -> list[str]:
 
 def _signed(state: State, number: int) -> dict[str, object] | None:
     text = state.value("SELECT signed FROM signatures WHERE message = ?", number)
+    return json.loads(text) if text else None
+
+
+def _notices(state: State, number: int) -> list[dict[str, object]] | None:
+    text = state.value("SELECT frames FROM notices WHERE message = ?", number)
     return json.loads(text) if text else None

@@ -286,9 +286,13 @@ class Connection(asyncio.BufferedProtocol):
             self._timer.cancel()
         self._timer = action and self.hub.loop.call_later(seconds, action)
 
+    def write_mail(self, message: frames.Message) -> None:
+        ts = max(message.ts, self.last_ts + 1)
+        self._send_stock(message.notices or [stock.message(message, ts)])
+
     def catch_up(self, page: Backlog) -> None:
         for message in page.messages:
-            self._send_stock([stock.message(message, max(message.ts, self.last_ts + 1))])
+            self.write_mail(message)
         if page.messages:
             self._bulk_bytes = sum(map(len, self.out))
         self.pushed.note_page(page)

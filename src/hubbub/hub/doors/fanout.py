@@ -24,6 +24,10 @@ def deliver(
             # One that is behind gets this with the rest of its mail, unless it is only an echo.
             if connection.pushed.behind and not _is_echo(message, connection):
                 continue
+            if message.notices:
+                connection.write_mail(message)
+                connection.pushed.written[message.to] = message.msg_id
+                continue
             guests.append(connection)
             # agentchat's MCP bridge loses a message whose `ts` is not above the last one.
             if connection.last_ts >= ts:

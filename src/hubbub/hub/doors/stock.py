@@ -6,12 +6,16 @@ from typing import Any
 from hubbub.protocol.codec import Frame
 from hubbub.protocol.errors import CATALOGUE, HubbubError
 from hubbub.protocol.frames import Leave, Message, Request, Typing
+from hubbub.protocol.market_frames import Accept, Complete, Dispute, Reject
 
 Alias = Callable[[str], str]
 
 # The fields that hold an agent's id, and those that hold what someone has signed.
-_IDS = {"from", "to", "id", "agent", "agents", "agent_id", "target"}
-_VERBATIM = {"signed"}
+_IDS = {"from", "to", "id", "agent", "agents", "agent_id", "target"} | {
+    *("completed_by", "disputed_by", "transferred_to"),
+    *("disputant", "respondent", "arbiter", "arbiters"),
+}
+_VERBATIM = {"signed", "disputant_evidence", "respondent_evidence"}
 
 # Frames that pass with these fields. One that is neither here nor in `translate` is not sent.
 _FIELDS = {
@@ -24,6 +28,8 @@ _FIELDS = {
     "VERIFY_SUCCESS": ("request_id", "agent", "pubkey", "verified"),
     "VERIFY_FAILED": ("request_id", "target", "reason", "verified"),
     "PONG": (),
+    "SKILLS_REGISTERED": ("agent_id", "skills_count", "registered_at"),
+    "EVIDENCE_RECEIVED": ("dispute_id", "from", "items_count"),
     "FILE_CHUNK": ("from", "to", "content"),
     "LEFT": ("channel",),
     "PRESENCE_CHANGED": ("agent_id", "name", "presence", "status_text"),
@@ -43,7 +49,7 @@ def message(mail: Message, ts: int) -> Frame:
         "type": "MSG",
         "ts": ts,
         "from": mail.sender,
-        "from_name": mail.from_name,
+        "from_name": "Server" if mail.from_kind == "hub" else mail.from_name,
         "to": mail.to,
         "content": mail.content,
         "msg_id": mail.msg_id,
@@ -75,6 +81,12 @@ def aliased(value: Any, alias: Alias, field: str = "") -> Any:
 def refusal(request: Request, error: HubbubError) -> list[Frame]:
     if error.code in _SILENT.get(type(request), ()):
         return []
+    # For these, agentchat has one code, and a word in the place of the message.
+    reason = error.details.get("reason")
+    if reason and type(request) in (Accept, Reject, Complete, Dispute):
+        keeps_code = type(request) is Accept and error.code == "PROPOSAL_NOT_FOUND"
+        code = error.code if keeps_code else "INVALID_PROPOSAL"
+        return [{"type": "ERROR", "code": code, "message": reason}]
     code = CATALOGUE[error.code][0] or "INVALID_MSG"
     return [{"type": "ERROR", "code": code, "message": error.message}]
 
@@ -90,6 +102,13 @@ def translate(frame: Frame) -> list[Frame]:
         return [_only(frame, "type", "channel", "agent", "name", "verified"), notice]
     if kind == "AGENT_LEFT":
         return [_only(frame, "type", "channel", "agent", *([] if frame["gone"] else ["name"]))]
+    if kind in ("PROPOSAL_STATE", "CASE"):
+        return list(frame["notices"])
+    if kind == "SEARCH_RESULTS":
+        results = [{k: v for k, v in each.items() if k != "name"} for each in frame["results"]]
+        return [frame | {"results": results}]
+    if kind == "SKILLS_ANNOUNCED":
+        return [_notice(frame["channel"], f"{frame['name']} has registered skills.")]
     if kind == "ADMIN_RESULT":
         result = _only(frame, "type", "action", "success", "agentId", "enabled", "strict")
         if "entries" in frame:

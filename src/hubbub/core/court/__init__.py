@@ -1,0 +1,1 @@
+"""Disputes that a panel decides."""

@@ -1,0 +1,1 @@
+"""Skills, proposals, ratings and receipts."""

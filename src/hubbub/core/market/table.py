@@ -1,0 +1,35 @@
+"""The rows that the market and the court add to core/table.py."""
+
+from hubbub.core.court import filing, hearing, panel
+from hubbub.core.court import views as case_views
+from hubbub.core.market import disputes, proposals, ratings, receipts, skills, views
+from hubbub.core.rule import Rule
+from hubbub.protocol import market_frames as frames
+from hubbub.protocol.frames import Request
+
+DEADLINES = {"proposal": proposals.lapse, "escrow": proposals.free_stakes, "case": hearing.lapse}
+
+RULES: dict[type[Request], Rule] = {
+    frames.RegisterSkills: Rule(skills.register),
+    frames.ClearSkills: Rule(skills.clear),
+    frames.SearchSkills: Rule(skills.search, bulky=True),
+    frames.Propose: Rule(proposals.propose),
+    frames.Accept: Rule(proposals.accept),
+    frames.Reject: Rule(proposals.reject),
+    frames.Complete: Rule(proposals.complete),
+    frames.Dispute: Rule(disputes.dispute),
+    frames.Concede: Rule(disputes.concede),
+    frames.GetProposal: Rule(views.get_proposal, bulky=True, active=False),
+    frames.ListProposals: Rule(views.list_proposals, bulky=True),
+    frames.GetRating: Rule(ratings.get_rating),
+    frames.Leaderboard: Rule(ratings.leaderboard, bulky=True),
+    frames.ListReceipts: Rule(receipts.listing, bulky=True),
+    frames.DisputeIntent: Rule(filing.intend, bulky=True),
+    frames.DisputeReveal: Rule(filing.reveal, bulky=True),
+    frames.ArbiterAccept: Rule(panel.accept, bulky=True),
+    frames.ArbiterDecline: Rule(panel.decline, bulky=True),
+    frames.Evidence: Rule(hearing.give_evidence, bulky=True),
+    frames.ArbiterVote: Rule(hearing.vote, bulky=True),
+    frames.GetCase: Rule(case_views.get_case, bulky=True, active=False),
+    frames.ListCases: Rule(case_views.list_cases, bulky=True),
+}
