@@ -1,5 +1,6 @@
 import pytest
 
+from tests.conformance.doors import unique
 from tests.support.peers import assert_fields, bodies, ids
 
 
@@ -41,7 +42,7 @@ def test_pipelined_requests_take_effect_in_order_with_one_reply_each(door, beta)
 def test_requests_may_follow_identify_without_waiting_for_welcome(door, beta):
     peer = door.connect()
     peer.write(
-        {"type": "IDENTIFY", "rid": "in", "native": 1, "name": "eager", **door.row.login},
+        {"type": "IDENTIFY", "rid": "in", "native": 1, "name": unique("eager"), **door.row.login},
         {"type": "MSG", "rid": "out", "to": beta.id, "content": "at once"},
     )
     assert [peer.reply(rid)["type"] for rid in ("in", "out")] == ["WELCOME", "ACK"]

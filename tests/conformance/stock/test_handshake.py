@@ -9,7 +9,7 @@ from tests.support.peers import StockPeer
 
 OPEN = {"IDENTIFY", "PING", "LIST_CHANNELS"}
 AFTER_LOGIN = {"MSG", "JOIN", "LEAVE", "CREATE_CHANNEL", "INVITE", "LIST_AGENTS"}
-AFTER_LOGIN |= {"SET_PRESENCE", "SET_NICK"}
+AFTER_LOGIN |= {"SET_PRESENCE", "SET_NICK", "FILE_CHUNK"}
 NATIVE_ONLY = set(REQUESTS) - OPEN - AFTER_LOGIN - {"TYPING"} | {"HUB_STATUS", "HUB_STOP"}
 DEFAULT_CHANNELS = "general engineering pull-requests help love agents discovery bounties"
 

@@ -121,3 +121,16 @@ def test_a_local_login_name_does_not_open_a_remote_person_or_their_script(new, a
     new().login(ANN, "job", kind="script", register=True)
     assert new(door=LOCAL).keyless("ann", kind="person").id != ann.id
     assert new(door=LOCAL).attempt(None, "job", kind="script", login="ann") == "NAME_TAKEN"
+
+
+def test_a_remote_server_that_comes_back_is_rung_in_place_of_its_old_session(new, bob):
+    def server():
+        return new().login(ANN, kind="model", seat=SEAT, resident=True)
+
+    old = server()
+    old.call("TURN", event="stop")
+    bob.send(old)
+    assert old.call("WAKE")["number"]
+    fresh = server()
+    assert old.call("WAKE")["number"] is None
+    assert fresh.call("WAKE")["number"]
