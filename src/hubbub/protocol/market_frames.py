@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal
 from msgspec import Meta, Struct
 
 from hubbub.protocol import limits
-from hubbub.protocol.access_frames import Digest, Reference
+from hubbub.protocol.access_frames import Admin, Digest, Reference
 from hubbub.protocol.frames import Address, Count, Limit, Request, Signature, Waiting
 
 Word = Annotated[str, Meta(max_length=200)]
@@ -112,6 +112,15 @@ class ListReceipts(Request, tag="LIST_RECEIPTS"):
     all: bool = False
 
 
+class ImportedRating(Struct):
+    rating: Annotated[int, Meta(ge=100, le=limits.MOST_RATING)]
+    transactions: Annotated[int, Meta(ge=0, le=10**9)] = 0
+
+
+class AdminImportRatings(Admin, tag="ADMIN_IMPORT_RATINGS"):
+    ratings: Annotated[dict[Reference, ImportedRating], Meta(max_length=limits.IMPORTED_RATINGS)]
+
+
 class DisputeIntent(Signed, tag="DISPUTE_INTENT"):
     proposal_id: Reference
     reason: Needed
@@ -161,5 +170,5 @@ SHARED = (
 )
 NATIVE = (
     *(ClearSkills, Concede, GetProposal, ListProposals, GetRating, Leaderboard, ListReceipts),
-    *(GetCase, ListCases),
+    *(GetCase, ListCases, AdminImportRatings),
 )

@@ -2,8 +2,8 @@
 
 from hubbub.core.court import filing, hearing, panel
 from hubbub.core.court import views as case_views
-from hubbub.core.market import disputes, proposals, ratings, receipts, skills, views
-from hubbub.core.rule import Rule
+from hubbub.core.market import disputes, imports, proposals, ratings, receipts, skills, views
+from hubbub.core.rule import NOTHING, Rule
 from hubbub.protocol import market_frames as frames
 from hubbub.protocol.frames import Request
 
@@ -24,6 +24,7 @@ RULES: dict[type[Request], Rule] = {
     frames.GetRating: Rule(ratings.get_rating),
     frames.Leaderboard: Rule(ratings.leaderboard, bulky=True),
     frames.ListReceipts: Rule(receipts.listing, bulky=True),
+    frames.AdminImportRatings: Rule(imports.take_ratings, NOTHING),
     frames.DisputeIntent: Rule(filing.intend, bulky=True),
     frames.DisputeReveal: Rule(filing.reveal, bulky=True),
     frames.ArbiterAccept: Rule(panel.accept, bulky=True),
