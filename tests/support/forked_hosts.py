@@ -23,14 +23,14 @@ class ForkedHost:
     """Like the Popen of a host that runs `command`, with pipes for standard input and output.
 
     `title` is the script's name in the host's command line. `commands` is a script and a socket:
-    the host then runs that script's `run_commands` on the socket.
+    the host then runs that script's `run_commands` on the socket. `stderr` is a descriptor.
     """
 
-    def __init__(self, command, env, cwd=".", title="host", commands=None):
+    def __init__(self, command, env, cwd=".", title="host", commands=None, stderr=2):
         self._channel, channel = socket.socketpair()
         (their_input, our_input), (our_output, their_output) = os.pipe(), os.pipe()
         self.stdin, self.stdout = os.fdopen(our_input, "wb"), os.fdopen(our_output, "rb")
-        handed = [channel.detach(), their_input, their_output, os.dup(2)]
+        handed = [channel.detach(), their_input, their_output, os.dup(stderr)]
         handed += [os.dup(commands[1].fileno())] if commands else []
         socket.send_fds(_forker(title), [b"."], handed)
         for descriptor in handed:

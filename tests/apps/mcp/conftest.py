@@ -1,5 +1,7 @@
 import contextlib
 import re
+import sys
+import tempfile
 
 import pytest
 
@@ -19,11 +21,12 @@ class Session(McpClient):
 
 
 @pytest.fixture
-def start():
+def start(no_tracebacks):
     """Start a server under a host of its own or, unless it is `forked`, as a child of the test."""
     with contextlib.ExitStack() as stack:
 
         def start(*arguments, forked=True, **options):
+            options.setdefault("stderr", no_tracebacks.fileno())
             return stack.enter_context(Session(*arguments, forked=forked, **options))
 
         yield start
@@ -31,7 +34,11 @@ def start():
 
 @pytest.fixture(autouse=True)
 def no_tracebacks(capfd):
-    yield
+    """Yield a file for the servers' errors: `capfd` drops its own between set-up and the test."""
+    with tempfile.TemporaryFile("a+", errors="replace") as errors:
+        yield errors
+        errors.seek(0)
+        sys.stderr.write(errors.read())
     assert "Traceback" not in capfd.readouterr().err
 
 
