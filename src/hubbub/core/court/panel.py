@@ -52,8 +52,9 @@ def _ask(state: State, case: Case, address: str, more: Frame) -> None:
 
 
 def accept(state: State, session: Session, request: ArbiterAccept) -> Frame:
-    proof = deeds.proven(state, session)
+    # In this order, as agentchat names an unknown case before a bad signature.
     case = cases.find(state, request.dispute_id)
+    proof = deeds.proven(state, session)
     if not deeds.is_retry(state, session, request.sig):
         _answer(state, case, session.agent, "accepted", proof)
         if list(cases.seats(state, case).values()).count("accepted") == draw.PANEL_SIZE:
