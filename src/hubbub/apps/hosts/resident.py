@@ -12,6 +12,7 @@ from typing import NamedTuple, TypeVar
 
 from hubbub.apps.hosts.adapter import HOOK_SECONDS, NAMING_TURNS, HookEvent, Host
 from hubbub.apps.hosts.calls import Calls
+from hubbub.apps.hosts.door_keeper import DoorKeeper
 from hubbub.apps.hosts.edits import batches, edited_paths, warning
 from hubbub.apps.hosts.hub_state import has_ever_run, is_stopped
 from hubbub.apps.hosts.outage import Outage
@@ -28,7 +29,6 @@ from hubbub.local.seat import Seat, codex_seat, launching_process, working_folde
 from hubbub.protocol.errors import HubbubError
 
 MOST_SUBAGENT_CALLS = 1000
-MOST_WAITING_TURNS = 100
 # How often an idle server looks whether its project was connected or disconnected.
 FOLLOW_SECONDS = 2
 CLAUDE_CALL_ID = "claudecode/toolUseId"
@@ -63,9 +63,7 @@ class Resident:
         self._calls = Calls()
         self._waker = Waker(self._client, self._calls)
         self._subagent_calls: deque[object] = deque(maxlen=MOST_SUBAGENT_CALLS)
-        self._door: SideDoor | None = None
-        self._pipe: int | None = None
-        self._door_lines: deque[tuple[str, str, str | None]] = deque(maxlen=MOST_WAITING_TURNS)
+        self._keeper: DoorKeeper | None = None
         self._quiet: Quiet | None = None
         self._outage = Outage(self._report_late)
         self._jobs: dict[str, asyncio.Task[None]] = {}
@@ -74,10 +72,8 @@ class Resident:
         return self
 
     async def __aexit__(self, *exception: object) -> None:
-        if self._pipe is not None:
-            asyncio.get_running_loop().remove_reader(self._pipe)
-        if self._door:
-            self._door.close()
+        if self._keeper:
+            self._keeper.close()
         for job in self._jobs.values():
             job.cancel()
         await asyncio.gather(*self._jobs.values(), return_exceptions=True)
@@ -115,7 +111,8 @@ class Resident:
         await self.greet(client_name)
         meta = meta or {}
         # What a hook said before this call was made must be known before it begins.
-        self._read_door()
+        if self._keeper:
+            self._keeper.read()
         thread = self._codex_thread(meta)
         if thread:
             session = HookEvent(meta).identifier("sessionId")
@@ -268,41 +265,22 @@ class Resident:
     def _open_door(self, host: Host, host_pid: int) -> None:
         door = SideDoor(self._home, host_pid)
         try:
-            self._pipe = door.open()
+            self._keeper = DoorKeeper(door, self._subagent_calls.append, self._hear_of_turn)
         except (OSError, HubbubError):
             return  # Hooks then ask the hub themselves.
-        self._door = door
-        asyncio.get_running_loop().add_reader(self._pipe, self._read_door)
         if not host.hooks_call_server:
             self._quiet = Quiet(self._client, door)
             # Asked for now, so that the first login brings them.
             self._client.events()
 
-    def _read_door(self) -> None:
-        for words in self._door.lines() if self._door else []:
-            match words:
-                case ["subagent", tool_use]:
-                    self._subagent_calls.append(tool_use)
-                case [("relay" | "did") as verb, turn, *session]:
-                    if turn != "tool" and self._host and not self._host.cancels_calls:
-                        self._calls.abandon()
-                    # Not at a stop: a ring for later mail may overtake that line.
-                    if turn in ("prompt", "tool"):
-                        self._waker.saw_it_awake()
-                    self._door_lines.append((verb, turn, session[0] if session else None))
-                    self._start("door", self._follow_door)
+    def _hear_of_turn(self, turn: str) -> None:
+        if turn != "tool" and not self.hears_of_cancellation:
+            self._calls.abandon()
+        # Not at a stop: a ring for later mail may overtake that line.
+        if turn in ("prompt", "tool"):
+            self._waker.saw_it_awake()
+        if keeper := self._keeper:
+            self._start("door", lambda: keeper.report_turns(self._report_for_hook, self._quiet))
 
-    async def _follow_door(self) -> None:
-        while self._door and self._door_lines:
-            verb, turn, session = self._door_lines.popleft()
-            if turn == "end":
-                continue
-            # The hook has let the agent stop, so it is too late for the hub to object.
-            report = "look" if verb == "did" else "idle" if turn == "stop" else turn
-            notice = await self._report(self._seat_for(session, turn in NAMING_TURNS), report)
-            if notice and notice.announce:
-                self._door.owe("mail")
-            if notice and notice.owner_announce:
-                self._door.owe("owner")
-            if self._quiet and verb == "did":
-                self._quiet.recount()
+    async def _report_for_hook(self, session: str | None, turn: str, told: str) -> Notice | None:
+        return await self._report(self._seat_for(session, turn in NAMING_TURNS), told)

@@ -1,0 +1,57 @@
+"""The MCP server's side of the side door: acting on what hooks in other processes tell it."""
+
+from __future__ import annotations
+
+import asyncio
+from collections import deque
+from collections.abc import Awaitable, Callable
+
+from hubbub.apps.hosts.quiet import Quiet
+from hubbub.apps.hosts.side_door import SideDoor
+from hubbub.client.results import Notice
+
+MOST_WAITING_TURNS = 100
+
+# Is given the host's session, the hook's turn and what to tell the hub.
+Report = Callable[[str | None, str, str], Awaitable[Notice | None]]
+
+
+class DoorKeeper:
+    """Opens `door`, or raises OSError or HubbubError. `on_turn` is to have `report_turns` run."""
+
+    def __init__(
+        self, door: SideDoor, on_subagent: Callable[[str], None], on_turn: Callable[[str], None]
+    ) -> None:
+        self._door = door
+        self._on_subagent, self._on_turn = on_subagent, on_turn
+        self._turns: deque[tuple[str, str, str | None]] = deque(maxlen=MOST_WAITING_TURNS)
+        self._pipe = door.open()
+        asyncio.get_running_loop().add_reader(self._pipe, self.read)
+
+    def close(self) -> None:
+        asyncio.get_running_loop().remove_reader(self._pipe)
+        self._door.close()
+
+    def read(self) -> None:
+        for words in self._door.lines():
+            match words:
+                case ["subagent", tool_use]:
+                    self._on_subagent(tool_use)
+                case [("relay" | "did") as verb, turn, *session]:
+                    self._turns.append((verb, turn, session[0] if session else None))
+                    self._on_turn(turn)
+
+    async def report_turns(self, report: Report, quiet: Quiet | None) -> None:
+        while self._turns:
+            verb, turn, session = self._turns.popleft()
+            if turn == "end":
+                continue
+            # The hook has let the agent stop, so it is too late for the hub to object.
+            told = "look" if verb == "did" else "idle" if turn == "stop" else turn
+            notice = await report(session, turn, told)
+            if notice and notice.announce:
+                self._door.owe("mail")
+            if notice and notice.owner_announce:
+                self._door.owe("owner")
+            if quiet and verb == "did":
+                quiet.recount()
