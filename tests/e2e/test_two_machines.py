@@ -18,6 +18,10 @@ from tests.support.waiting import PATIENCE, eventually
 # Kept for documentation by RFC 5737. The namespaces have no route to anywhere else.
 OFFICE, LAPTOP = "192.0.2.1", "192.0.2.2"
 ESTABLISHED = "01"
+# The keep-alive itself notices the cut, in at most 6 s instead of 25.
+QUICK_PINGS = """from hubbub.client import websocket
+websocket.PING_SECONDS, websocket.PONG_SECONDS = 1, 5
+"""
 
 
 class Machine:
@@ -66,7 +70,10 @@ def test_invite_wake_cut_and_nothing_is_lost(machines, scratch):
     assert joined["url"].startswith(f"wss://{OFFICE}:")
     assert link.endswith(joined["pin"])
 
-    host = StandIn("claude", scratch / "host", prefix=laptop.prefix, env=laptop.env)
+    (scratch / "site").mkdir()
+    (scratch / "site" / "sitecustomize.py").write_text(QUICK_PINGS)
+    env = laptop.env | {"PYTHONPATH": str(scratch / "site")}
+    host = StandIn("claude", scratch / "host", prefix=laptop.prefix, env=env)
     with contextlib.closing(host), Client(home=scratch / "office", timeout=PATIENCE) as alice:
         host.fire("prompt"), host.fire("stop")
         eventually(lambda: any(each.name == "claude-work" for each in alice.who(all=True)))
