@@ -127,6 +127,15 @@ def test_the_command_asks_a_person_and_warns_a_script(hub, bob, monkeypatch, cap
     assert bodies(bob.inbox()) == [TOKEN] * sent
 
 
+def test_nothing_is_said_about_a_sealed_message(hub, ok, monkeypatch, capfd):
+    ok("key", "generate")
+    monkeypatch.setattr("hubbub.apps.cli.posting._hub_url", lambda args: REMOTE)
+    assert main(["send", "alice", TOKEN, "--encrypt"]) == 0
+    assert capfd.readouterr().err == ""
+    assert main(["send", "alice", TOKEN]) == 0
+    assert "GitHub token" in capfd.readouterr().err
+
+
 def test_nothing_is_said_about_a_hub_on_this_machine(hub, bob, ok):
     ok("send", "bob", TOKEN, env={"HUBBUB_URL": hub.url})
     assert bodies(bob.inbox()) == [TOKEN]

@@ -67,6 +67,28 @@ def test_a_teammate_adds_a_machine_and_needs_the_admin_key_for_more(hub, ok, fai
     fails("NOT_ALLOWED", "admin", "mode", "off", env=admin)
 
 
+def test_the_operator_has_a_name_before_anyone_joins(ok, fails, tmp_path):
+    ben, link = keep_to_loopback(tmp_path / "ben"), ok("invite", "--json", *LOOPBACK).json["link"]
+    fails("INVALID_NAME", "connect", link, "--name", "b en", env=ben)
+    assert not (tmp_path / "ben" / "keys").exists()
+    fails("NAME_TAKEN", "connect", link, "--name", "alice", env=ben)
+    ok("connect", link, "--name", "ben", env=ben)
+    ok("send", "alice", "I am in", env=ben)
+    assert "I am in" in ok("inbox").stdout
+
+
+def test_invite_for_brings_a_person_back_after_a_revocation(hub, ok, fails, tmp_path):
+    ben = keep_to_loopback(tmp_path / "ben")
+    ok("connect", ok("invite", "--json", *LOOPBACK).json["link"], "--name", "ben", env=ben)
+    ok("send", "ben", "kept for you")
+    ok("key", "revoke", "--submit", env=ben)
+    assert "key generate --force" in fails("KEY_REVOKED", "inbox", env=ben)
+    ok("disconnect", env=ben), ok("key", "generate", "--force", env=ben)
+    link = ok("invite", "--json", "--for", "ben", *LOOPBACK).json["link"]
+    assert ok("connect", link, "--json", env=ben).json["name"] == "ben"
+    assert "kept for you" in ok("inbox", env=ben).stdout
+
+
 def test_a_door_that_was_open_keeps_its_port_and_the_operator_is_warned(hub, cli, dial):
     url, guest = hub.url, hub.stock("guest")
     result = cli("invite", "--bind", "127.0.0.1")
@@ -104,7 +126,7 @@ def test_behind_a_proxy_a_link_has_the_proxys_address_and_no_pin(hub, ok, fails)
 
 
 def test_a_mistake_opens_nothing(hub, fails):
-    fails("RECIPIENT_NOT_FOUND", "invite", "--for", "nobody")
+    assert "leave out --for" in fails("RECIPIENT_NOT_FOUND", "invite", "--for", "nobody")
     fails("INVALID_USAGE", "invite", "--ttl", "0")
     for url in ("ws://hub.test", "hub.test:99999", "hub.test; rm"):
         fails("INVALID_SETTING", "invite", "--url", url)

@@ -65,6 +65,23 @@ def test_a_retry_takes_effect_once_and_what_cannot_be_sealed_is_not_sent(keyed, 
     assert len(bob.inbox()) == 1
 
 
+@pytest.mark.parametrize("withdrawn", [False, True])
+def test_a_reply_by_id_is_sealed_though_this_client_never_read_the_message(keyed, withdrawn):
+    ann, bob = keyed("ann"), keyed("bob")
+    sealed, plain = ann.send("bob", "secret", encrypt=True), ann.send("bob", b"plain")
+    if withdrawn:
+        ann.withdraw(sealed), ann.withdraw(plain)
+    bob.reply(sealed.id, "one"), keyed("bob").send("ann", "two", reply_to=sealed.id[1:])
+    bob.reply(plain.id, "three"), bob.reply(sealed.id, "four", encrypt=False)
+    assert [each.sealed for each in ann.inbox()] == [True, True, False, False]
+
+
+def test_a_replacement_of_what_was_sent_sealed_is_sealed(keyed):
+    ann, bob = keyed("ann"), keyed("bob")
+    ann.send("bob", "right", replaces=ann.send("bob", "wrong", encrypt=True))
+    assert [(each.body, each.sealed) for each in bob.inbox()] == [("right", True)]
+
+
 def test_pins_and_old_mail_follow_a_rotation(keyed, scratch):
     ann, bob = keyed("ann"), keyed("bob")
     ann.send("bob", "before", encrypt=True)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import os
 import secrets
 import time
@@ -70,8 +71,16 @@ class Admin:
         if self.adds_own_machine and person is None:
             reply = _as_person({"type": "ADD_MACHINE", **fields})
         else:
+            if self.url is None:
+                self._take_own_name()
             reply = self.ask("ADMIN_INVITE", **fields, person=person)
         return token, reply["expires_at"]
+
+    def _take_own_name(self) -> None:
+        """Log the operator in, so that a teammate can write to their name and cannot take it."""
+        # With a HUBBUB_AS that names no script, the invitation is still worth having.
+        with contextlib.suppress(HubbubError), Client(home=self.home.path):
+            pass
 
     @property
     def adds_own_machine(self) -> bool:

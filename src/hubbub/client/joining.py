@@ -17,6 +17,7 @@ from hubbub.keys import store
 from hubbub.local.home import Home
 from hubbub.local.platform import login_name
 from hubbub.protocol.errors import HubbubError
+from hubbub.protocol.names import check_name
 
 if TYPE_CHECKING:
     from hubbub.client.request import Frame
@@ -58,7 +59,8 @@ def join(home: Home, link: JoinLink, name: str | None, allow_plain: bool) -> Tea
             "for a wss:// link or, on a network that is itself encrypted, add --allow-plain.",
             {"url": link.url},
         )
-    name = name or (known.name if known else login_name())
+    # Checked first, because a new key keeps the name.
+    name = check_name(name) if name else known.name if known else login_name()
     pin = known.pin if known and not link.token else link.pin
     home.create()
     store.load_or_generate(store.path_of(home), name)

@@ -8,8 +8,9 @@ from collections.abc import Callable, Iterable
 from hubbub.keys.key import Key
 from hubbub.keys.public import PublicKey
 from hubbub.protocol.errors import HubbubError
+from hubbub.protocol.signing import SEALED_MAGIC
 
-MAGIC = b"\0hubbub-sealed\0"
+MAGIC = SEALED_MAGIC
 VERSION = b"\1"
 _ID_BYTES = 8
 _SLOT_BYTES = _ID_BYTES + 80

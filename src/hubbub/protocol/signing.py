@@ -29,6 +29,9 @@ _JOINED = {
 }
 _UNSIGNED = ("rid", "sig")
 
+# How the body of a sealed message starts.
+SEALED_MAGIC = b"\0hubbub-sealed\0"
+
 
 def digest(text: str) -> str:
     return hashlib.sha256(js.utf8(text)).hexdigest()

@@ -45,7 +45,7 @@ def message_fields(args: Namespace) -> dict[str, Any]:
     if args.key is not None:
         refuse_guest(args, "--key cannot recognise an earlier send")
     body = read_body(args.text, args.file, args.type == "bytes", optional=bool(args.attach))
-    if url := _hub_url(args):
+    if not args.encrypt and (url := _hub_url(args)):
         from hubbub.apps.cli.secret_check import check_for_secrets
 
         check_for_secrets(url, body, args.attach or ())

@@ -50,7 +50,7 @@ def earlier_copy(
 def _recipient(session: Session, fields: Frame, deadline: float) -> Steps[str]:
     address: str = fields.get("to") or ""
     if related := fields.get("in_reply_to") or fields.get("replaces"):
-        parent = (yield Request({"type": "SHOW", "msg_id": related}, deadline))["message"]
+        parent = yield from _parties(related, deadline)
         is_mine = session.me and parent["from"] == session.me.id
         side = "to" if is_mine or (parent["to"].startswith("#") and not address) else "from"
         # As on the hub, a reply follows ids: the name may have passed to someone else.
@@ -61,6 +61,17 @@ def _recipient(session: Session, fields: Frame, deadline: float) -> Steps[str]:
             "INVALID_MSG", "Only a direct message can be sealed. Send it to one agent."
         )
     return address
+
+
+def _parties(identifier: str, deadline: float) -> Steps[Frame]:
+    try:
+        shown = yield Request({"type": "SHOW", "msg_id": identifier}, deadline)
+    except HubbubError as error:
+        if not (sender := error.details.get("sealed_from")):
+            raise
+        return {"from": sender, "from_name": error.details["sealed_from_name"], "to": ""}
+    message: Frame = shown["message"]
+    return message
 
 
 def _signers(session: Session, deadline: float) -> Steps[list[tuple[str, Key]]]:

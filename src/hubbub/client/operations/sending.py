@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import time
 
 from hubbub.client import outgoing
@@ -14,7 +15,6 @@ from hubbub.protocol.errors import HubbubError
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    import os
     from collections.abc import Callable, Iterable
 
     from hubbub.client.outgoing import Body, Files
@@ -47,7 +47,7 @@ def send(
     otherwise. `attach` takes paths and (name, bytes) pairs. `to` may be None in a reply.
 
     `encrypt` seals a direct message, so that the hub cannot read it. That is the default in answer
-    to a sealed message that this client has seen. `sign` adds the agent's signature.
+    to a sealed message. `sign` adds the agent's signature.
 
     It takes effect once, however often the connection breaks. After SEND_TIMEOUT the message may
     or may not be stored: send it again with `key=error.details["key"]`.
@@ -159,28 +159,37 @@ def delete(
             raise
 
 
-def any_sealed(self: Session, *ids: str | None) -> Steps[bool]:
+def any_sealed(self: Session, *ids: str | None, timeout: float | None = None) -> Steps[bool]:
     """Tell whether one of these is sealed, for a caller whose client may not have seen it."""
     for each in filter(None, ids):
         try:
-            yield self.request(None, "SHOW", msg_id=each)
+            shown = yield self.request(timeout, "SHOW", msg_id=each)
         except HubbubError as error:
             # What is wrong with the id is for the send to say.
             if error.code not in ("MESSAGE_NOT_FOUND", "MESSAGE_WITHDRAWN", "INVALID_MSG"):
                 raise
-    return _is_to_be_sealed(self, None, *ids)
+            if "sealed_from" in error.details:
+                return True
+        else:
+            if shown["message"]["msg_id"] in self.sealed_ids:
+                return True
+    return False
 
 
 def _is_to_be_sealed(
     session: Session, encrypt: bool | None, *related: Message | Sent | str | None
-) -> bool:
+) -> bool | None:
+    """Return None if only the hub can tell."""
     if encrypt is not None:
         return encrypt
-    return any(
-        each.sealed if isinstance(each, Message) else str(id_of(each)) in session.sealed_ids
-        for each in related
-        if each is not None
-    )
+    ids = [str(id_of(each)) for each in related if each and not isinstance(each, Message)]
+    if any(each.sealed for each in related if isinstance(each, Message)):
+        return True
+    if any(each in session.sealed_ids for each in ids):
+        return True
+    # Without a key nobody can have read sealed mail, so the hub need not be asked.
+    has_keys = session.credentials or os.path.isdir(session.home.file("keys"))
+    return None if ids and has_keys and not session.guest else False
 
 
 def send_files(
@@ -223,13 +232,16 @@ def post(
     attach: Files,
     given_key: str | None,
     timeout: float | None,
-    encrypt: bool = False,
+    encrypt: bool | None = False,
     sign: bool = False,
 ) -> Steps[Sent]:
     content, content_type = outgoing.typed_content(body, type)
     files = outgoing.listed_files(attach)
     key = outgoing.new_key() if given_key is None else given_key
     deadline = session.deadline(timeout)
+    if encrypt is None:
+        related = (fields["in_reply_to"], fields["replaces"])
+        encrypt = yield from any_sealed(session, *related, timeout=timeout)
     if files and (encrypt or sign):
         raise HubbubError(
             "INVALID_MSG",

@@ -22,7 +22,7 @@ def invite(state: State, _: Session | None, request: AdminInvite) -> Frame:
     if request.person and not (person and person.kind == "person"):
         raise HubbubError(
             "RECIPIENT_NOT_FOUND",
-            f"No person is called {request.person!r}. To invite someone new, name nobody.",
+            f"No person is called {request.person!r}. To invite someone new, leave out --for.",
         )
     note = request.note or ""
     return _store(

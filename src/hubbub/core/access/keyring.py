@@ -45,7 +45,11 @@ def offered(state: State, pem: str, rotations: Sequence[dict[str, str]] = ()) ->
 
 
 def ended(key: str, status: str) -> HubbubError:
-    step = "Use the key that replaced it" if status == "replaced" else "Get a new key admitted"
+    step = (
+        "Use the key that replaced it"
+        if status == "replaced"
+        else "Make another with `hubbub key generate --force`, and on a shared hub get a new link"
+    )
     return HubbubError("KEY_REVOKED", f"The key {key} was {status}. {step}.", {"key": key})
 
 

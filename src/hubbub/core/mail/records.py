@@ -13,6 +13,7 @@ from hubbub.protocol import limits
 from hubbub.protocol.errors import HubbubError
 from hubbub.protocol.frames import Message
 from hubbub.protocol.names import message_id, message_number
+from hubbub.protocol.signing import SEALED_MAGIC
 
 END = 2**63 - 1
 
@@ -108,11 +109,13 @@ def successor(state: State, number: int) -> str | None:
 def withdrawn(state: State, number: int) -> HubbubError:
     newer = successor(state, number)
     fate = f"replaced by {newer}. Use that one" if newer else "withdrawn, so it no longer applies"
-    return HubbubError(
-        "MESSAGE_WITHDRAWN",
-        f"{message_id(number)} was {fate}.",
-        {"id": message_id(number), "replaced_by": newer},
-    )
+    details: dict[str, object] = {"id": message_id(number), "replaced_by": newer}
+    record = load(state, number)
+    if record.content_type == "bytes" and (body(state, number) or b"").startswith(SEALED_MAGIC):
+        # It can still be answered, and the answer must be sealed to its sender.
+        sender = directory.agent(state, record.sender)
+        details |= {"sealed_from": sender.address, "sealed_from_name": sender.name}
+    return HubbubError("MESSAGE_WITHDRAWN", f"{message_id(number)} was {fate}.", details)
 
 
 def body(state: State, number: int) -> bytes | None:
