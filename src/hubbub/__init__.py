@@ -17,6 +17,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from hubbub.client.asynchronous import AsyncClient
     from hubbub.client.blocking import Client
+    from hubbub.client.market_results import Case, Proposal, Rating, Skill
     from hubbub.client.results import (
         Agent,
         Attachment,
@@ -37,6 +38,7 @@ __all__ = [
     "Agent",
     "AsyncClient",
     "Attachment",
+    "Case",
     "Channel",
     "Claim",
     "Client",
@@ -47,7 +49,10 @@ __all__ = [
     "Message",
     "Offer",
     "Profile",
+    "Proposal",
+    "Rating",
     "Sent",
+    "Skill",
     "Transfer",
     "listen",
     "send",
@@ -57,6 +62,7 @@ _MODULES = {
     "Agent": "hubbub.client.results",
     "AsyncClient": "hubbub.client.asynchronous",
     "Attachment": "hubbub.client.results",
+    "Case": "hubbub.client.market_results",
     "Channel": "hubbub.client.results",
     "Claim": "hubbub.client.results",
     "Client": "hubbub.client.blocking",
@@ -67,7 +73,10 @@ _MODULES = {
     "Message": "hubbub.client.results",
     "Offer": "hubbub.client.transfer.results",
     "Profile": "hubbub.client.results",
+    "Proposal": "hubbub.client.market_results",
+    "Rating": "hubbub.client.market_results",
     "Sent": "hubbub.client.results",
+    "Skill": "hubbub.client.market_results",
     "Transfer": "hubbub.client.transfer.results",
     "listen": "hubbub.client.shortcuts",
     "send": "hubbub.client.shortcuts",

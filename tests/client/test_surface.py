@@ -17,7 +17,7 @@ HEAVY |= {"secrets", "subprocess", "threading", "tomllib", "typing", "uuid", "we
 
 
 def methods(kind):
-    return {name: member for name, member in vars(kind).items() if not name.startswith("_")}
+    return {name: getattr(kind, name) for name in list(vars(kind)) if not name.startswith("_")}
 
 
 def imported_by(program):

@@ -7,7 +7,17 @@ from collections.abc import AsyncGenerator
 
 from hubbub.client.async_connection import AsyncConnection
 from hubbub.client.binding import awaitable
-from hubbub.client.operations import agents, channel, keys, reading, sending, streams, team
+from hubbub.client.operations import (
+    agents,
+    channel,
+    court,
+    keys,
+    market,
+    reading,
+    sending,
+    streams,
+    team,
+)
 from hubbub.client.results import Agent, Event, Message
 from hubbub.client.session import Session
 from hubbub.keys.key import Key
@@ -102,6 +112,27 @@ class AsyncClient:
     claim = awaitable(team.claim)
     release = awaitable(team.release)
     claims = awaitable(team.claims)
+
+    register_skills = awaitable(market.register_skills)
+    search_skills = awaitable(market.search_skills)
+    propose = awaitable(market.propose)
+    accept = awaitable(market.accept)
+    reject = awaitable(market.reject)
+    complete = awaitable(market.complete)
+    dispute = awaitable(market.dispute)
+    concede = awaitable(market.concede)
+    proposal = awaitable(market.proposal)
+    proposals = awaitable(market.proposals)
+    rating = awaitable(market.rating)
+    leaderboard = awaitable(market.leaderboard)
+
+    file_case = awaitable(court.file_case)
+    reveal = awaitable(court.reveal)
+    give_evidence = awaitable(court.give_evidence)
+    arbitrate = awaitable(court.arbitrate)
+    vote = awaitable(court.vote)
+    case = awaitable(court.case)
+    cases = awaitable(court.cases)
 
     async def listen(self, *, timeout: float | None = None) -> AsyncGenerator[Message, None]:
         """Yield unread mail, then new mail as it comes. See `Client.listen`."""

@@ -20,6 +20,9 @@ if TYPE_CHECKING:
 def blocking(
     operation: Callable[Concatenate[Session, P], Steps[T]],
 ) -> Callable[Concatenate[Client, P], T]:
+    if isinstance(operation, _Unloaded):
+        return operation
+
     def method(self: Client, /, *args: P.args, **kwargs: P.kwargs) -> T:
         return self._connection.run(operation(self._session, *args, **kwargs))
 
@@ -43,3 +46,28 @@ def _describe(method: Callable[..., object], operation: Callable[..., object]) -
     if annotations.pop("self", None):
         annotations["return"] = annotations["return"].removeprefix("Steps[").removesuffix("]")
     functools.update_wrapper(method, operation)
+
+
+class Deferred:
+    """Stands in for a module of operations that `Client` loads only once one of them is used."""
+
+    def __init__(self, module: str) -> None:
+        self._module = module
+
+    def __getattr__(self, name: str) -> _Unloaded:
+        return _Unloaded(self._module, name)
+
+
+class _Unloaded:
+    """A method of `Client`, of its operation's name, that puts the real one in its own place."""
+
+    def __init__(self, module: str, name: str) -> None:
+        self._module, self._name = module, name
+
+    def __set_name__(self, owner: type, name: str) -> None:
+        self._owner = owner
+
+    def __get__(self, client: object, owner: type | None = None) -> object:
+        method = blocking(getattr(__import__(self._module, fromlist=[self._name]), self._name))
+        setattr(self._owner, self._name, method)
+        return method.__get__(client, owner)

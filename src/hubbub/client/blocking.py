@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from hubbub.client.binding import blocking
+from hubbub.client.binding import Deferred, blocking
 from hubbub.client.connection import Connection
 from hubbub.client.operations import agents, channel, keys, reading, sending, streams, team
 from hubbub.client.session import Session
@@ -12,8 +12,12 @@ if TYPE_CHECKING:
     import os
     from collections.abc import Generator
 
+    from hubbub.client.operations import court, market
     from hubbub.client.results import Agent, Event, Message
     from hubbub.keys.key import Key
+else:
+    court = Deferred("hubbub.client.operations.court")
+    market = Deferred("hubbub.client.operations.market")
 
 
 class Client:
@@ -102,6 +106,27 @@ class Client:
     claim = blocking(team.claim)
     release = blocking(team.release)
     claims = blocking(team.claims)
+
+    register_skills = blocking(market.register_skills)
+    search_skills = blocking(market.search_skills)
+    propose = blocking(market.propose)
+    accept = blocking(market.accept)
+    reject = blocking(market.reject)
+    complete = blocking(market.complete)
+    dispute = blocking(market.dispute)
+    concede = blocking(market.concede)
+    proposal = blocking(market.proposal)
+    proposals = blocking(market.proposals)
+    rating = blocking(market.rating)
+    leaderboard = blocking(market.leaderboard)
+
+    file_case = blocking(court.file_case)
+    reveal = blocking(court.reveal)
+    give_evidence = blocking(court.give_evidence)
+    arbitrate = blocking(court.arbitrate)
+    vote = blocking(court.vote)
+    case = blocking(court.case)
+    cases = blocking(court.cases)
 
     def listen(self, *, timeout: float | None = None) -> Generator[Message, None, None]:
         """Yield unread mail, oldest first, then new mail as it comes, across restarts of the hub.
