@@ -13,7 +13,8 @@ def test_two_people_whose_agents_share_a_name_get_the_right_mail(team, scratch, 
         agent.fire("prompt", cwd=str(api)), agent.fire("stop", cwd=str(api))
     ada, bob = agents.values()
 
-    ada.call("send_message", to="bob/claude-api", body="for bob's agent")
+    receipt = ada.call("send_message", to="bob/claude-api", body="for bob's agent")
+    assert " to bob/claude-api" in receipt
     bob.woken()
     assert "1 unread message" in bob.told("prompt")
     assert ada.wakes() == []

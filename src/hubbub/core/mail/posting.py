@@ -3,7 +3,7 @@
 import json
 from collections.abc import Sequence
 
-from hubbub.core import presence
+from hubbub.core import directory, presence
 from hubbub.core.commands import IndexMail
 from hubbub.core.effects import Mail
 from hubbub.core.mail import attachments, records
@@ -98,7 +98,7 @@ def ack(
         "type": "ACK",
         "msg_id": identifier,
         "state": now,
-        "to": target.name,
+        "to": directory.callable_name(state, target) if type(target) is Agent else target.name,
         "presence": presence.of(state, target.number) if type(target) is Agent else None,
         "duplicate": False,
         "note": note,
