@@ -1,6 +1,7 @@
 """The MCP server in a project that is connected to a shared hub."""
 
 import json
+from pathlib import Path
 
 from tests.apps.connect.conftest import team  # noqa: F401 (a fixture)
 from tests.apps.test_secrets import TOKEN
@@ -20,3 +21,6 @@ def test_a_credential_is_held_back_once_from_a_hub_elsewhere(team, start, cli): 
     agent.call("agentchat_send", target="bob", message=TOKEN)
     assert "seems to hold a GitHub token" in cli("send", "bob", TOKEN).stderr
     assert bodies(bob.inbox()) == [TOKEN, TOKEN]
+    Path(".env").write_text(TOKEN)
+    for command in (["wall", TOKEN], ["plan", TOKEN], ["file", "send", "nobody", ".env"]):
+        assert "seems to hold a GitHub token" in cli(*command).stderr, command

@@ -10,7 +10,7 @@ from hubbub.apps.cli.output import warn
 from hubbub.protocol.errors import HubbubError
 
 
-def check_for_secrets(url: str, body: str | bytes, paths: Iterable[str] = ()) -> None:
+def check_for_secrets(url: str | None, body: str | bytes, paths: Iterable[str] = ()) -> None:
     """Ask a person at a terminal. A script cannot answer, so it is warned and carries on."""
     host = secrets.remote_host(url)
     if not (host and (found := secrets.in_text(body, "the text") or secrets.in_files(paths))):

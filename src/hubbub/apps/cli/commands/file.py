@@ -13,6 +13,7 @@ from hubbub.apps.cli.layout import Line, counted
 from hubbub.apps.cli.message_view import remark
 from hubbub.apps.cli.output import Output, warn
 from hubbub.apps.cli.parsing import seconds
+from hubbub.apps.cli.secret_check import check_for_secrets
 from hubbub.client.results import Sent
 from hubbub.client.transfer import bounds, sender
 from hubbub.client.transfer.end import Progress
@@ -29,6 +30,7 @@ def send(args: Namespace, output: Output) -> None:
             output.aside(sent.note)
 
     with client_for(args) as client, _bar("Sending", output) as progress:
+        check_for_secrets(client._session.url, "", args.paths)
         done = client._connection.run(
             sender.send_files(client._session, args.to, args.paths, progress, args.timeout, offered)
         )

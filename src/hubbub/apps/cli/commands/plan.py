@@ -9,6 +9,7 @@ from hubbub.apps.cli.command import Argument, Command, UsageError, flag
 from hubbub.apps.cli.guests import refuse_guest
 from hubbub.apps.cli.layout import Line
 from hubbub.apps.cli.output import Output
+from hubbub.apps.cli.secret_check import check_for_secrets
 
 
 def run(args: Namespace, output: Output) -> None:
@@ -19,6 +20,7 @@ def run(args: Namespace, output: Output) -> None:
     if args.text is not None:
         plan = str(read_body(args.text, None, as_bytes=False, optional=True))
     with client_for(args) as client:
+        check_for_secrets(client._session.url, plan or "")
         agent = client.finger().agent if plan is None else client.set_plan(plan)
     data = {"name": agent.name, "plan": agent.plan}
     if agent.plan:

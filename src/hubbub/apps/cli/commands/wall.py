@@ -8,6 +8,7 @@ from hubbub.apps.cli.command import Argument, Command, UsageError, flag
 from hubbub.apps.cli.guests import refuse_guest
 from hubbub.apps.cli.output import Output
 from hubbub.apps.cli.parsing import ttl_option
+from hubbub.apps.cli.secret_check import check_for_secrets
 from hubbub.apps.cli.team_view import duration
 
 
@@ -17,6 +18,7 @@ def run(args: Namespace, output: Output) -> None:
     if not body.strip():
         raise UsageError("TEXT is empty, so there is nothing to announce.")
     with client_for(args) as client:
+        check_for_secrets(client._session.url, body)
         sent = client.wall(body, all=args.all, ttl=args.ttl)
     place = "on the hub" if args.all else f"in {sent.to.removeprefix('#wall:')}"
     receipt = f"{sent.id} is on the wall for {duration(args.ttl)}. Everyone {place} sees it once."
