@@ -2,6 +2,7 @@
 
 import pytest
 
+import hubbub
 from tests.support.waiting import eventually
 
 WAKEABLE = pytest.mark.parametrize("host", ["claude", "codex"])
@@ -137,3 +138,14 @@ def test_a_script_in_a_host_is_woken_too(idle, bob, hub, host):
     bob.send("reviewer")
     assert len(agent.woken()) == 1
     assert bob.agents() == {}
+
+
+@WAKEABLE
+def test_an_offer_of_work_wakes(idle, host):
+    agent = idle(host)
+    with hubbub.Client("ann", register=True) as ann:
+        ann.propose(agent.name, "SECRET")
+    assert len(agent.woken()) == 1
+    told = agent.told("prompt")
+    assert "1 unread message" in told
+    assert "SECRET" not in told

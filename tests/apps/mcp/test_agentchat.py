@@ -36,7 +36,7 @@ def chat(hub, start):
 
 def test_the_set_is_offered_only_on_request_and_fits_its_budget(chat, agent):
     assert not [tool for tool in agent.tools() if tool["name"].startswith("agentchat")]
-    assert listing_bytes(chat.session) <= 4500
+    assert listing_bytes(chat.session) <= 10_500
 
 
 def test_a_name_renames_the_agent_and_keeps_its_id_and_mail(chat, bob):

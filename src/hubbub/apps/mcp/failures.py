@@ -1,26 +1,15 @@
-"""Telling a model what went wrong. It has tools where a person has commands."""
+"""Telling a model what went wrong."""
 
 from __future__ import annotations
 
-import re
 from collections.abc import Container
 
 from hubbub.apps.mcp.excerpts import label
+from hubbub.apps.mcp.next_steps import with_tools
 from hubbub.protocol.errors import HubbubError
 
 MOST_BYTES = 600
 
-# (how the hub words a next step, the tool that takes it, that tool's arguments)
-_STEPS = (
-    (r"`hubbub who --all`", "list_active_sessions", " all=true"),
-    (r"`hubbub history`", "search_messages", ""),
-    (r"`--replace (\w+)`", "send_message", r" replaces=\1"),
-    (r"`hubbub channel (list|create)`", "channel", r" action=\1"),
-    (r"`hubbub channel join ([\w-]+)`", "channel", r" action=join name=\1"),
-    (r"`hubbub channel list`", "agentchat_channels", ""),
-    (r"`hubbub channel create`", "agentchat_create_channel", ""),
-    (r"`hubbub file offers`", "agentchat_file_list_offers", ""),
-)
 # The hub words these steps for anyone, so the tool is added: (code, wording, tool)
 _TOOLS_FOR = (
     ("TALK_BUSY", "End that one", "talk_end"),
@@ -38,9 +27,7 @@ def explain(error: HubbubError, offered: Container[str]) -> str:
             "The hub did not confirm the message, which may or may not be stored. "
             "Repeat this very call: it is stored only once."
         )
-    for wording, tool, arguments in _STEPS:
-        if tool in offered:
-            message = re.sub(wording, f"`{tool}{arguments}`", message)
+    message = with_tools(message, offered)
     # The person's history is not the agent's.
     message = message.replace(" `hubbub history` lists yours.", "")
     message = label(message, MOST_BYTES)

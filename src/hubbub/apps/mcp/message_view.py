@@ -6,10 +6,12 @@ Every line that a sender wrote starts with `excerpts.PREFIX`, and no line of hub
 from __future__ import annotations
 
 import time
+from collections.abc import Container
 from typing import TYPE_CHECKING
 
 from hubbub.apps import offer_view, text
 from hubbub.apps.mcp import excerpts
+from hubbub.apps.mcp.next_steps import notice_with_tools
 
 if TYPE_CHECKING:
     from hubbub.client.results import Message
@@ -52,10 +54,17 @@ def header(message: Message, in_full: bool = False) -> str:
     return " ".join([message.id, sender, *(text.harmless(mark) for has, mark in marks if has)])
 
 
-def to_read(message: Message, as_owner: bool = False, alone: bool = False) -> str:
+def whole_text(message: Message, body: str, offered: Container[str]) -> str:
+    """Return a body to show uncut. One that is cut must stay as stored, for offsets to hold."""
+    return notice_with_tools(body, offered) if message.sender_kind == "hub" else body
+
+
+def to_read(
+    message: Message, as_owner: bool = False, alone: bool = False, offered: Container[str] = ()
+) -> str:
     """Return a message as new mail. One that is `alone` may fill the result."""
     whole = excerpts.CONTENT_BYTES - 1 if alone else WHOLE_BYTES
-    shown, is_whole = _block(message, header(message), whole, as_owner)
+    shown, is_whole = _block(message, header(message), whole, as_owner, offered)
     return shown if is_whole else _block(message, header(message), PREVIEW_BYTES, as_owner)[0]
 
 
@@ -80,7 +89,9 @@ def handle(message: Message, as_owner: bool, **arguments: int) -> str:
     return " ".join([f"read_message id={message.id}", *words, *["owner=true"] * as_owner])
 
 
-def _block(message: Message, first_line: str, room: int, as_owner: bool) -> tuple[str, bool]:
+def _block(
+    message: Message, first_line: str, room: int, as_owner: bool, offered: Container[str] = ()
+) -> tuple[str, bool]:
     """Return a message in about `room` bytes, and whether all of its text is there."""
     files = attachments(message, as_owner)
     if isinstance(message.body, bytes):
@@ -91,9 +102,14 @@ def _block(message: Message, first_line: str, room: int, as_owner: bool) -> tupl
         step = f"To save them, its recipient runs: hubbub file receive {offer.id} DIR"
         return "\n".join([first_line, listed, step, *files]), True
     room -= sum(excerpts.size(line) + 1 for line in (first_line, *files))
-    body, end = excerpts.excerpt(message.body, max(room, SKIM_BYTES // 2))
+    room = max(room, SKIM_BYTES // 2)
+    words = whole_text(message, message.body, offered)
+    body, end = excerpts.excerpt(words, room)
+    if end < len(words) and words != message.body:
+        words = message.body
+        body, end = excerpts.excerpt(words, room)
     lines = [first_line, body] if message.body else [first_line]
-    if rest := len(message.body) - end:
+    if rest := len(words) - end:
         lines.append(f"{rest} more characters: {handle(message, as_owner, offset=end)}")
     return "\n".join([*lines, *files]), not rest
 

@@ -10,11 +10,13 @@ import math
 import re
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, TypeVar
 
 from hubbub.protocol import names
 
 LARGEST_NUMBER = 2**40
+
+Item = TypeVar("Item")
 
 
 @dataclass(frozen=True)
@@ -47,6 +49,25 @@ def one_of(*words: str) -> Parameter:
     return Parameter({"type": "string", "enum": list(words)}, f"one of {', '.join(words)}", read)
 
 
+def records(required: str, **fields: Parameter) -> Parameter:
+    """A list of objects with these fields. Bare text stands for the `required` one."""
+
+    def read_one(value: object) -> dict[str, object] | None:
+        given = value if isinstance(value, dict) else {required: value}
+        record = {
+            name: fields[name].read(each) if name in fields else None
+            for name, each in given.items()
+            if each not in (None, "")
+        }
+        return record if required in record and None not in record.values() else None
+
+    properties = {name: each.schema for name, each in fields.items()}
+    item = {"type": "object", "properties": properties, "required": [required]}
+    others = ", ".join(f"`{name}`" for name in fields if name != required)
+    wanted = f"a list of objects with `{required}`, and any of {others}"
+    return Parameter({"type": "array", "items": item}, wanted, lambda value: _list(value, read_one))
+
+
 def _text(value: object) -> str | None:
     if isinstance(value, str):
         return value
@@ -65,12 +86,17 @@ def _yes_or_no(value: object) -> bool | None:
     return {"y": True, "yes": True, "n": False, "no": False}.get(str(value).lower(), _flag(value))
 
 
-def _number(value: object) -> float | None:
+def _amount(value: object) -> float | None:
     try:
         number = float(_text(value) or "")
     except ValueError:
         return None
-    return min(number, LARGEST_NUMBER) if math.isfinite(number) and number >= 0 else None
+    return number if math.isfinite(number) and number >= 0 else None
+
+
+def _number(value: object) -> float | None:
+    number = _amount(value)
+    return None if number is None else min(number, LARGEST_NUMBER)
 
 
 def _whole_number(value: object) -> int | None:
@@ -85,7 +111,7 @@ def _message_id(value: object) -> str | None:
     return names.message_id(names.message_number(word))
 
 
-def _list(value: object, read: Callable[[object], str | None]) -> list[str | None] | None:
+def _list(value: object, read: Callable[[object], Item | None]) -> list[Item | None] | None:
     if isinstance(value, str) and value.startswith("["):
         try:
             value = json.loads(value)
@@ -109,6 +135,7 @@ BODY = Parameter(_STRING, "text", _body)
 FLAG = Parameter({"type": "boolean"}, "true or false", _flag)
 YES_OR_NO = replace(FLAG, read=_yes_or_no)
 SECONDS = Parameter({"type": "number"}, "a number of seconds, such as 30", _number)
+AMOUNT = Parameter({"type": "number"}, "a number from 0 up", _amount)
 WHOLE_NUMBER = Parameter({"type": "integer"}, "a whole number from 0 up", _whole_number)
 MESSAGE_ID = Parameter(_STRING, "a message id, such as m12", _message_id)
 MESSAGE_IDS = Parameter(

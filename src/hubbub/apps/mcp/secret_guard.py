@@ -8,7 +8,7 @@ from __future__ import annotations
 import asyncio
 import os
 from collections import deque
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 from hubbub.apps import secrets
@@ -45,7 +45,15 @@ def _find(tool: Tool, arguments: Mapping[str, Any]) -> secrets.Finding | None:
         if tool.parameters[name].is_uploaded:
             found = secrets.in_files(map(os.path.expanduser, value))
         else:
-            found = secrets.in_text(value, f"`{name}`") if isinstance(value, str) else None
+            found = secrets.in_text("\n".join(_texts(value)), f"`{name}`")
         if found:
             return found
     return None
+
+
+def _texts(value: object) -> Iterator[str]:
+    if isinstance(value, str):
+        yield value
+    elif isinstance(value, (list, dict)):
+        for each in value.values() if isinstance(value, dict) else value:
+            yield from _texts(each)

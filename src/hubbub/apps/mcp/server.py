@@ -104,6 +104,7 @@ class Conversation:
                 self.deliveries,
                 self._attempts,
                 self.jobs,
+                self._tools,
             )
             await self._secrets.check(call.url, tool, parsed)
             began = time.monotonic()

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Awaitable, Callable, Mapping
+from collections.abc import Awaitable, Callable, Container, Mapping
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
@@ -29,6 +29,7 @@ class Call:
     deliveries: Deliveries
     attempts: Attempts
     jobs: Jobs
+    offered: Container[str]
 
     @property
     def url(self) -> str | None:

@@ -54,7 +54,11 @@ def hand_over_page(call: Call, waiting: list[Message], as_owner: bool = False) -
     """Return as many messages as fit a result, and have those marked read once it is written."""
     # Only ever the first few: marking a post read also marks those before it in its channel.
     alone = len(waiting) == 1
-    blocks = excerpts.leading(message_view.to_read(each, as_owner, alone) for each in waiting)
+    # The person's notices ask steps of the person, who has commands.
+    offered = () if as_owner else call.offered
+    blocks = excerpts.leading(
+        message_view.to_read(each, as_owner, alone, offered) for each in waiting
+    )
     if shown := waiting[: len(blocks)]:
         mark = call.client.mark_read_for_owner if as_owner else call.client.mark_read
         ids = [message.id for message in shown]

@@ -3,8 +3,7 @@
 from __future__ import annotations
 
 import time
-from bisect import bisect_right
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from functools import partial
 from typing import TYPE_CHECKING
 
@@ -13,7 +12,7 @@ from hubbub.apps.mcp.parameters import BODY, MESSAGE_ID, NAMES, SECONDS, TEXT, W
 from hubbub.apps.mcp.tool import MOST_WAIT_SECONDS, Call, Tool
 from hubbub.apps.mcp.tools import inbox, sending
 from hubbub.apps.mcp.tools.agentchat.channels import join_all
-from hubbub.apps.mcp.tools.agentchat.results import encode, leading, size, success
+from hubbub.apps.mcp.tools.agentchat.results import encode, leading, size, start_of, success
 
 if TYPE_CHECKING:
     from hubbub.client.results import Message
@@ -27,7 +26,7 @@ async def agentchat_send(
     if target.startswith("#"):
         await join_all(call, [target])
     sent = await sending.send_once(call, target, message, reply_to=in_reply_to)
-    echo = _start(message, message_view.PREVIEW_BYTES)
+    echo = start_of(message, message_view.PREVIEW_BYTES)
     fields = {"from": call.client.me.id, "msg_id": sent.id, "state": sent.state}
     note = {"note": sent.note} if sent.note else {}
     return success(target=target, message=echo, **fields, **note)
@@ -42,7 +41,7 @@ async def agentchat_listen(
     waiting, page = await inbox.unread_mail(call, 0 if tail else wait)
     # Only ever the first few: marking a post read also marks those before it in its channel.
     first = waiting[: tail or None]
-    entries = leading(_entry(message, alone=len(first) == 1) for message in first)
+    entries = leading(_entry(message, len(first) == 1, call.offered) for message in first)
     if shown := first[: len(entries)]:
         mark = partial(call.client.mark_read, *(message.id for message in shown))
         call.deliveries.hand_over(call.delivery, shown, mark)
@@ -52,7 +51,7 @@ async def agentchat_listen(
     return encode({**outcome, "messages": entries, "elapsed_ms": elapsed})
 
 
-def _entry(message: Message, alone: bool) -> dict[str, object]:
+def _entry(message: Message, alone: bool, offered: Container[str]) -> dict[str, object]:
     """Return a message whole, or with the start of its body and the call that reads on."""
     marks = {
         "in_reply_to": message.reply_to,
@@ -75,17 +74,12 @@ def _entry(message: Message, alone: bool) -> dict[str, object]:
     if isinstance(message.body, bytes):
         return {**entry, "content": "", "more": message_view.handle(message, False)}
     room = excerpts.CONTENT_BYTES - 1 if alone else message_view.WHOLE_BYTES
-    whole = {**entry, "content": message.body}
+    whole = {**entry, "content": message_view.whole_text(message, message.body, offered)}
     if len(message.body) <= room and size(whole) <= room:
         return whole
-    start = _start(message.body, message_view.PREVIEW_BYTES)
+    start = start_of(message.body, message_view.PREVIEW_BYTES)
     more = message_view.handle(message, False, offset=len(start))
     return {**entry, "content": start, "more": more}
-
-
-def _start(body: str, room: int) -> str:
-    lengths = range(1, min(len(body), room) + 1)
-    return body[: bisect_right(lengths, room, key=lambda length: size(body[:length]))]
 
 
 TOOLS = (

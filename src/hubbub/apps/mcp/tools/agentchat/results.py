@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Iterable
+from bisect import bisect_right
+from collections.abc import Iterable, Mapping
 from typing import TypeVar
 
 from hubbub.apps import text
@@ -40,3 +41,13 @@ def leading(items: Iterable[Item], room: int = excerpts.CONTENT_BYTES) -> list[I
 
 def not_shown(count: int) -> dict[str, int]:
     return {"not_shown": count} if count else {}
+
+
+def present(fields: Mapping[str, object]) -> dict[str, object]:
+    return {name: value for name, value in fields.items() if value is not None}
+
+
+def start_of(words: str, room: int) -> str:
+    """Return as much of `words` as fits `room` as a JSON string."""
+    lengths = range(1, min(len(words), room) + 1)
+    return words[: bisect_right(lengths, room, key=lambda length: size(words[:length]))]
