@@ -17,6 +17,8 @@ def test_a_credential_is_held_back_once_from_a_hub_elsewhere(team, start, cli): 
     agent = start("--tools", "agentchat")
     assert json.loads(agent.call("agentchat_connect", server_url=url))["server"] == url
     assert "[LOOKS_SECRET]" in agent.fails("agentchat_send", target="bob", message=TOKEN)
+    skills = [{"capability": "deploy", "description": TOKEN}]
+    assert "[LOOKS_SECRET]" in agent.fails("agentchat_register_skills", skills=skills)
     assert bob.inbox() == []
     agent.call("agentchat_send", target="bob", message=TOKEN)
     assert "seems to hold a GitHub token" in cli("send", "bob", TOKEN).stderr
