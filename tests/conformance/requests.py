@@ -2,6 +2,9 @@
 
 from tests.support.samples import attachment
 
+_ON_PROPOSAL = {"proposal_id": "prop_1", "sig": "c2ln"}
+_ON_CASE = {"dispute_id": "disp_1", "sig": "c2ln"}
+
 REQUESTS = {
     "IDENTIFY": {
         "name": "example",
@@ -63,4 +66,42 @@ REQUESTS = {
     "CLAIMS": {"paths": ["src/*.py"]},
     "FILE_CHUNK": {"to": "@helper", "content": "text"},
     "TRANSFER": {"action": "look", "side": "send", "peer": "helper", "tid": "t1"},
+    "REGISTER_SKILLS": {
+        "skills": [{"capability": "review", "description": "text", "rate": 1.5, "currency": "USD"}],
+        "sig": "c2ln",
+    },
+    "CLEAR_SKILLS": {},
+    "SEARCH_SKILLS": {
+        "query": {"capability": "review", "max_rate": 1.5, "currency": "USD", "limit": 1},
+        "query_id": "q1",
+    },
+    "GET_RATING": {"name": "helper"},
+    "LEADERBOARD": {"limit": 1, "offset": 0},
+    "LIST_RECEIPTS": {"after": 0, "limit": 1, "all": False},
+    "PROPOSAL": {
+        "to": "@helper",
+        "task": "text",
+        "amount": 1.5,
+        "currency": "USD",
+        "payment_code": "code",
+        "terms": "text",
+        "expires": 600.5,
+        "elo_stake": 1.0,
+        "sig": "c2ln",
+    },
+    "ACCEPT": _ON_PROPOSAL | {"payment_code": "code", "elo_stake": 1.0, "proposal_sig": "c2ln"},
+    "REJECT": _ON_PROPOSAL | {"reason": "text"},
+    "COMPLETE": _ON_PROPOSAL | {"proof": "text"},
+    "DISPUTE": _ON_PROPOSAL | {"reason": "text"},
+    "CONCEDE": _ON_PROPOSAL | {"reason": "text"},
+    "GET_PROPOSAL": {"proposal_id": "prop_1", "seen": "pending", "wait": 0},
+    "LIST_PROPOSALS": {"open": True, "before": "prop_1", "limit": 1},
+    "DISPUTE_INTENT": _ON_PROPOSAL | {"reason": "text", "commitment": "0" * 64},
+    "DISPUTE_REVEAL": _ON_PROPOSAL | {"nonce": "text"},
+    "ARBITER_ACCEPT": _ON_CASE,
+    "ARBITER_DECLINE": _ON_CASE | {"reason": "text"},
+    "EVIDENCE": _ON_CASE | {"items": [{}], "statement": "text"},
+    "ARBITER_VOTE": _ON_CASE | {"verdict": "mutual", "reasoning": "text"},
+    "GET_CASE": {"dispute_id": "disp_1", "seen": "evidence", "wait": 0},
+    "LIST_CASES": {"open": True, "before": "disp_1", "limit": 1},
 }

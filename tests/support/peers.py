@@ -7,6 +7,7 @@ import json
 import pytest
 
 from hubbub.keys.key import Key
+from hubbub.protocol import signing
 from tests.support.links import Closed
 
 REPLIES = {
@@ -44,6 +45,18 @@ REPLIES = {
     "TYPING": "ACK",
     "FILE_CHUNK": "ACK",
     "TRANSFER": "TRANSFER",
+    "REGISTER_SKILLS": "SKILLS_REGISTERED",
+    "CLEAR_SKILLS": "ACK",
+    "SEARCH_SKILLS": "SEARCH_RESULTS",
+    "GET_RATING": "RATING",
+    "LEADERBOARD": "LEADERBOARD",
+    "LIST_RECEIPTS": "RECEIPTS",
+    **dict.fromkeys(["PROPOSAL", "ACCEPT", "REJECT", "COMPLETE"], "PROPOSAL_STATE"),
+    **dict.fromkeys(["DISPUTE", "CONCEDE", "GET_PROPOSAL"], "PROPOSAL_STATE"),
+    "LIST_PROPOSALS": "PROPOSALS",
+    **dict.fromkeys(["DISPUTE_INTENT", "DISPUTE_REVEAL", "EVIDENCE", "GET_CASE"], "CASE"),
+    **dict.fromkeys(["ARBITER_ACCEPT", "ARBITER_DECLINE", "ARBITER_VOTE"], "CASE"),
+    "LIST_CASES": "CASES",
     "HUB_STATUS": "HUB",
     "HUB_CONFIGURE": "HUB",
     "HUB_STOP": "HUB",
@@ -254,6 +267,7 @@ class StockPeer(Peer):
     """An agentchat client. It has no request ids, so a PING marks the end of each answer."""
 
     def identify(self, name, key=None):
+        self.key = key
         welcome = self.prove(key, name) if key else self._hello(name, None)
         assert welcome["type"] == "WELCOME", welcome
         return self._welcomed(welcome)
@@ -285,6 +299,11 @@ class StockPeer(Peer):
         """Send a frame. Return all that was pending and all that it caused."""
         self.write({"type": type, **fields})
         return self.frames()
+
+    def signed(self, type, /, **fields):
+        """Like `exchange`, with the signature of the key that it logged in with."""
+        sig = self.key.sign(signing.stock({"type": type, **fields}))
+        return self.exchange(type, **fields, sig=sig)
 
     def refused(self, code, type, /, **fields):
         __tracebackhide__ = True

@@ -1,15 +1,11 @@
 """Data recorded from agentchat 0.24.3."""
 
 import json
-import re
 
 import pytest
 
-from hubbub.protocol.dialects import STOCK_REQUESTS
 from tests.support.peers import StockPeer
-from tests.support.transcripts import Transcript
-
-STOCK_TYPES = {request.__struct_config__.tag for request in STOCK_REQUESTS}
+from tests.support.transcripts import TIME_PASSES, Transcript
 
 
 def is_valid(hub, frame_json):
@@ -22,13 +18,7 @@ def is_valid(hub, frame_json):
 
 def test_the_schema_passes_what_agentchats_passes(open_hub, shared):
     cases = json.loads((shared / "vectors/agentchat/validation.json").read_text())["cases"]
-    # What agentchat refuses we refuse too, whether or not we have its type.
-    expected = {
-        case["frame_json"]: case["valid_base"]
-        for case in cases
-        if not case["valid_base"]
-        or re.match(r'{"type":"(\w+)', case["frame_json"])[1] in STOCK_TYPES
-    }
+    expected = {case["frame_json"]: case["valid_base"] for case in cases}
     assert set(expected.values()) == {True, False}
     assert {frame: is_valid(open_hub, frame) for frame in expected} == expected
 
@@ -44,6 +34,17 @@ def error(who, code):
 def dropped(first, last):
     return {line: [] for line in range(first, last + 1)}
 
+
+def as_recorded(step):
+    return step
+
+
+def unsettled(step):
+    return step | {"frame": step["frame"] | {"rating_changes": None}}
+
+
+ALICE = "@23178d4d2a4e9bed"
+FROM_HUB = {"from": "@server", "from_name": "Server", "content": "<text>"}
 
 # For each transcript, the lines that go otherwise here. docs/agentchat.md gives the reasons.
 AMENDMENTS = {
@@ -66,9 +67,14 @@ AMENDMENTS = {
     "base-errors": {
         # `limits.rate` lets a second message in one second through.
         43: [error("alice", "NOT_INVITED")],
-        # The marketplace and the court.
-        **dropped(48, 74),
+        # A proposer is told that its offer has expired.
+        59: [sent_to("alice", "MSG", **FROM_HUB, to=ALICE), as_recorded],
     },
+    # A DISPUTE alone settles nothing.
+    "base-proposal": {36: [unsettled], 37: [unsettled]},
+    # Evidence has its usual hour, which the recording had cut to 0.6 s.
+    "base-court": {61: [TIME_PASSES, as_recorded]},
+    "base-court-fallback": {},
 }
 
 
@@ -92,7 +98,7 @@ def test_the_replayer_notices_each_kind_of_difference(hub, shared):
     mail[tampered[0]]["content"] = "other"
     mail[tampered[1]].pop("from_name")
     mail[tampered[2]]["colour"] = "red"
-    mail[tampered[3]]["from"] = "@23178d4d2a4e9bed"
+    mail[tampered[3]]["from"] = ALICE
     del recorded.steps[last]
     found = [difference.partition(":")[0] for difference in recorded.differences(hub)]
     assert found == [*(f"line {line}" for line in tampered), "bob also got {'type'"]

@@ -12,6 +12,7 @@ from hubbub.apps.bridge.hub_link import PAGE, HubLink, patiently
 from hubbub.apps.bridge.outbox import Outbox
 from hubbub.apps.bridge.process import Job
 from hubbub.client.results import checks_of
+from hubbub.protocol.dialects import PROPOSAL_FRAMES
 from hubbub.protocol.errors import HubbubError
 
 if TYPE_CHECKING:
@@ -136,6 +137,9 @@ def _key(frame: Frame | None) -> str:
 
 
 def frame_of(message: Frame) -> dict[str, Any]:
+    for notice in message.get("notices") or ():
+        if notice["type"] in PROPOSAL_FRAMES:
+            return {**notice, "ts": message["ts"], "msg_id": message["msg_id"]}
     frame = {"type": "MSG", **{name: message[name] for name in _ALWAYS}}
     frame |= {name: message[name] for name in _IF_SET if message.get(name)}
     if message["content_type"] != "text":

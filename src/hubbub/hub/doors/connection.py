@@ -291,6 +291,8 @@ class Connection(asyncio.BufferedProtocol):
         self._send_stock(message.notices or [stock.message(message, ts)])
 
     def catch_up(self, page: Backlog) -> None:
+        if self.pushed.postpones(page):
+            return
         for message in page.messages:
             self.write_mail(message)
         if page.messages:

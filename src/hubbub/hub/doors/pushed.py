@@ -6,10 +6,13 @@ from typing import TYPE_CHECKING
 
 from hubbub.core.commands import CatchUp, Command, Consumed
 from hubbub.core.effects import Backlog
+from hubbub.protocol.dialects import PROPOSAL_FRAMES
 from hubbub.protocol.names import message_number
 
 if TYPE_CHECKING:
     from hubbub.hub.doors.connection import Connection
+
+HEAD_START_SECONDS = 0.5
 
 
 class Pushed:
@@ -21,6 +24,23 @@ class Pushed:
         self.written: dict[str, str] = {}
         self._consumed: dict[str, str] = {}
         self._next_page: CatchUp | None = None
+        self._is_first_page = True
+
+    def postpones(self, page: Backlog) -> bool:
+        """Put off a login's mail if the client could take some of it for a reply.
+
+        agentchat's `propose`, `accept` and the like look only at the next frame of their type,
+        and its command line makes such a call as soon as it has logged in.
+        """
+        if not (page.messages and self._is_first_page):
+            return False
+        self._is_first_page = False
+        types = (frame["type"] for message in page.messages for frame in message.notices or ())
+        if PROPOSAL_FRAMES.isdisjoint(types):
+            return False
+        self.behind = True
+        self._connection.hub.loop.call_later(HEAD_START_SECONDS, self._submit, CatchUp(0))
+        return True
 
     def note_page(self, page: Backlog) -> None:
         """Note a page of waiting mail. The next is asked for once the socket has taken it."""
