@@ -33,6 +33,7 @@ if TYPE_CHECKING:
     from hubbub.client.transfer.results import Offer, Transfer
     from hubbub.keys.key import Key
     from hubbub.protocol.errors import HubbubError
+    from hubbub.protocol.escrow_hooks import EscrowHooks
 
 __all__ = [
     "Agent",
@@ -42,6 +43,7 @@ __all__ = [
     "Channel",
     "Claim",
     "Client",
+    "EscrowHooks",
     "Event",
     "HubbubError",
     "Inbox",
@@ -66,6 +68,7 @@ _MODULES = {
     "Channel": "hubbub.client.results",
     "Claim": "hubbub.client.results",
     "Client": "hubbub.client.blocking",
+    "EscrowHooks": "hubbub.protocol.escrow_hooks",
     "Event": "hubbub.client.results",
     "HubbubError": "hubbub.protocol.errors",
     "Inbox": "hubbub.client.results",

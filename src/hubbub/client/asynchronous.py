@@ -18,6 +18,7 @@ from hubbub.client.operations import (
     streams,
     team,
 )
+from hubbub.client.operations import receipts as records
 from hubbub.client.results import Agent, Event, Message
 from hubbub.client.session import Session
 from hubbub.keys.key import Key
@@ -125,6 +126,8 @@ class AsyncClient:
     proposals = awaitable(market.proposals)
     rating = awaitable(market.rating)
     leaderboard = awaitable(market.leaderboard)
+    receipts = awaitable(records.receipts)
+    receipt_stats = awaitable(records.receipt_stats)
 
     file_case = awaitable(court.file_case)
     reveal = awaitable(court.reveal)

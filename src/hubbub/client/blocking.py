@@ -13,11 +13,13 @@ if TYPE_CHECKING:
     from collections.abc import Generator
 
     from hubbub.client.operations import court, market
+    from hubbub.client.operations import receipts as records
     from hubbub.client.results import Agent, Event, Message
     from hubbub.keys.key import Key
 else:
     court = Deferred("hubbub.client.operations.court")
     market = Deferred("hubbub.client.operations.market")
+    records = Deferred("hubbub.client.operations.receipts")
 
 
 class Client:
@@ -119,6 +121,8 @@ class Client:
     proposals = blocking(market.proposals)
     rating = blocking(market.rating)
     leaderboard = blocking(market.leaderboard)
+    receipts = blocking(records.receipts)
+    receipt_stats = blocking(records.receipt_stats)
 
     file_case = blocking(court.file_case)
     reveal = blocking(court.reveal)

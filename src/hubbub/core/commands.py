@@ -33,6 +33,8 @@ class Rules(Struct, frozen=True):
     exchange_seconds: int = 300
     idle: int = 3600
     allowlist: str = "off"
+    # Whether other machines can reach the WebSocket door. It follows from the other settings.
+    exposed: bool = False
     challenge_timeout: float = 60
     verify_timeout: float = 30
     min_age: float = 60
@@ -47,6 +49,8 @@ class Rules(Struct, frozen=True):
     min_rating: int = 1200
     min_transactions: int = 10
     max_panels: int = 3
+    # Whether escrow events are stored. A hub turns it off unless they have a handler.
+    escrow: bool = True
 
 
 class Internal(Request):

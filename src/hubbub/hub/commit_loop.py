@@ -16,6 +16,7 @@ from hubbub.core.effects import (
     Close,
     Effect,
     Mail,
+    Outgoing,
     Refusal,
     Relay,
     Reply,
@@ -59,6 +60,7 @@ class CommitLoop:
         self.unflushed: list[Connection] = []
         # Listeners that leave their name's mail to another session, for as long as that lasts.
         self.standby: dict[Connection, None] = {}
+        self.on_outgoing: Callable[[], None] = lambda: None
         self.now = now_ms()
         self._numbers = itertools.count(HUB_SESSION + 1)
         # Dicts, as ordered sets: connections are served in turn.
@@ -198,6 +200,8 @@ class CommitLoop:
         elif type(effect) is Backlog:
             if connection := find(effect.session):
                 connection.catch_up(effect)
+        elif type(effect) is Outgoing:
+            self.on_outgoing()
         elif type(effect) is Then:
             self.submit(effect.command)
         elif type(effect) is Close:

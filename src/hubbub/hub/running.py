@@ -1,19 +1,23 @@
 """A running hub: its doors, and the requests that change them."""
 
 import asyncio
+import contextlib
 import logging
 import os
+import sqlite3
 from collections.abc import Mapping
 
 from msgspec.structs import replace
 
 from hubbub.core.commands import Boot, Configure
+from hubbub.core.market import outbox
 from hubbub.hub import health, motd, settings, sharing, started
 from hubbub.hub.commit_loop import CommitLoop, now_ms
 from hubbub.hub.doors import listening
 from hubbub.hub.doors.local import LineConnection
 from hubbub.hub.doors.web import WebDoor
 from hubbub.hub.doors.zeromq.door import ZeroMQDoor
+from hubbub.hub.escrow.dispatcher import Dispatcher
 from hubbub.hub.started import Started
 from hubbub.hub.transactions import Transactions
 from hubbub.local import platform
@@ -48,6 +52,7 @@ class Hub:
         self._commits = CommitLoop(transactions, in_force, self.manage)
         self._started_at = now_ms()
         self._zeromq = ZeroMQDoor(self._commits)
+        self.escrow = Dispatcher(self._commits)
         self._local: asyncio.Server | None = None
         pages = {"/health": lambda: health.report(transactions.state, self._started_at, now_ms())}
         self.web = WebDoor(self._commits, home, pages)
@@ -79,6 +84,7 @@ class Hub:
         self._local = await loop.create_server(
             lambda: LineConnection(self._commits, token), sock=listener, backlog=listening.BACKLOG
         )
+        self.escrow.start()
         remove_if_present(self.home.stopped)
         log.info("hubbub %s started, pid %d", VERSION, os.getpid())
 
@@ -90,6 +96,7 @@ class Hub:
         for endpoint in self._zeromq.endpoints():
             self._zeromq.close(endpoint)
         self._commits.finish()
+        await self.escrow.stop()
         # One more round of the event loop lets the closed sockets go.
         await asyncio.sleep(0)
         log.info("stopped")
@@ -132,8 +139,15 @@ class Hub:
             "pin": self.web.pin,
             "zeromq": self._zeromq.status(),
             "connections": len(self._commits.transactions.state.sessions.by_number),
+            "escrow": self._escrow_status(),
             "settings": self.in_force.values,
         }
+
+    def _escrow_status(self) -> Frame | None:
+        # A hub whose store is damaged must still answer, above all to HUB_STOP.
+        with contextlib.suppress(sqlite3.Error):
+            return outbox.status(self._commits.transactions.state)
+        return None
 
     def remember(self) -> None:
         started.save(self.home, self.asked)
@@ -148,6 +162,7 @@ class Hub:
                 self._zeromq.open(zeromq)
             self._commits.run_now(Configure(in_force.rules))
             self._commits.settings = in_force
+        self.escrow.wake()
         self.asked = replace(
             asked,
             port=self.web.port,

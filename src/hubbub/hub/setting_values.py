@@ -93,3 +93,17 @@ def seconds_or_none(value: object) -> float:
 
 def switch_or_auto(value: object) -> str:
     return "auto" if str(value).strip().lower() == "auto" else "on" if switch(value) else "off"
+
+
+def entry_points(value: object) -> str:
+    listed = dict.fromkeys(_words(value))
+    if not all(re.fullmatch(r"[\w.-]+", each) for each in listed):
+        raise ValueError("names of entry points in the group hubbub.escrow")
+    return " ".join(listed)
+
+
+def webhook(value: object) -> str:
+    url = str(value).strip()
+    if url and not re.fullmatch(r"https?://([\w.-]+|\[[\w:.]+\])(:\d{1,5})?([/?][!-~]*)?", url):
+        raise ValueError("an address such as https://escrow.example.org/events, with no user name")
+    return url

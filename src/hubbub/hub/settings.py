@@ -20,6 +20,14 @@ class Setting(NamedTuple):
     parse: Callable[[object], object]
 
 
+class Escrow(NamedTuple):
+    handlers: list[str]
+    webhook: str
+    secret: str
+    timeout: float
+    continue_on_error: bool
+
+
 _RULES = Rules()
 SETTINGS = {
     "limits.rate": Setting(20, read.rate),
@@ -56,6 +64,11 @@ SETTINGS = {
     "court.min_rating": Setting(_RULES.min_rating, read.whole(0, 1_000_000)),
     "court.min_transactions": Setting(_RULES.min_transactions, read.whole(0, 1_000_000)),
     "court.max_panels": Setting(_RULES.max_panels, read.whole(1, 1000)),
+    "escrow.handlers": Setting("", read.entry_points),
+    "escrow.webhook": Setting("", read.webhook),
+    "escrow.secret": Setting("", str),
+    "escrow.timeout": Setting(30, read.seconds),
+    "escrow.continue_on_error": Setting(True, read.switch),
     "wake.enabled": Setting(_RULES.wake, read.switch),
     "brakes.wakes": Setting(_RULES.wakes, read.whole(1, 10_000)),
     "brakes.continuations": Setting(_RULES.continuations, read.whole(0, 10_000)),
@@ -86,7 +99,8 @@ class Settings:
         values: dict[str, Any] = {key: each.default for key, each in SETTINGS.items()} | given
         self.given = given
         self.proxies = [ipaddress.ip_network(each) for each in values["proxy.trusted"].split()]
-        if (exposed or self.proxies) and "allowlist.mode" not in given:
+        exposed = exposed or bool(self.proxies)
+        if exposed and "allowlist.mode" not in given:
             values["allowlist.mode"] = "strict"
         self.tls = any(values[key] for key in ("tls.cert", "tls.key", "tls.generate"))
         self.message_gap: float = values["limits.message_gap_ms"] / 1000
@@ -95,19 +109,35 @@ class Settings:
         self.admin_key: str = values["admin.key"]
         # As they are shown.
         self.values = values | {"admin.key": "(set)" if self.admin_key else ""}
+        self.escrow = _escrow(values)
+        self.values["escrow.secret"] = "(set)" * bool(values["escrow.secret"])
+        # The path of a webhook is often a password.
+        self.values["escrow.webhook"] = re.sub(
+            r"(//[^/?]*)[/?].+", r"\1/…", values["escrow.webhook"]
+        )
         self.addresses = [signing.address_of(url) for url in values["hub.url"].split()]
         self.rate: float | None = None if values["limits.rate"] == "off" else values["limits.rate"]
         # A rule is named by the last word of its key, or a switch or mode by its section.
-        by_last_word = {
+        by_last_word = {"exposed": exposed} | {
             re.sub(r"\.(enabled|mode)$", "", key).rpartition(".")[2]: value
             for key, value in values.items()
         }
+        by_last_word["escrow"] = bool(self.escrow)
         self.rules = Rules(**{name: by_last_word[name] for name in Rules.__struct_fields__})
         self.frame_bytes = limits.frame_bytes(self.rules.message_bytes, self.rules.attachment_bytes)
 
     def guards(self) -> dict[str, str]:
         given = {key: str(value) for key, value in self.given.items() if key in GUARDS}
         return given | {"allowlist.mode": self.rules.allowlist}
+
+
+def _escrow(values: dict[str, Any]) -> Escrow | None:
+    handlers, *rest = (values[f"escrow.{name}"] for name in Escrow._fields)
+    escrow = Escrow(handlers.split(), *rest)
+    if escrow.webhook and not escrow.secret:
+        problem = "escrow.webhook needs an escrow.secret to sign with. Set one."
+        raise HubbubError("INVALID_SETTING", problem, {"key": "escrow.secret"})
+    return escrow if escrow.handlers or escrow.webhook else None
 
 
 def load(
@@ -168,7 +198,7 @@ def _parse(key: str, value: object, source: str) -> object:
         try:
             return SETTINGS[key].parse(value)
         except ValueError as error:
-            problem = f"{key} must be {error}, not {value!r:.80}."
+            problem = f"{key} must be {error}{f', not {value!r:.80}' * (key != 'escrow.webhook')}."
     raise HubbubError("INVALID_SETTING", f"In {source}: {problem}", {"key": key, "source": source})
 
 
@@ -182,7 +212,7 @@ def _read_config(path: str) -> dict[str, object]:
         return read_toml(path)
     except HubbubError as error:
         # The line that it quotes may hold the admin key, under any spelling.
-        if not re.search(r"(?i)The line is .*(key|admin)", error.message):
+        if not re.search(r"(?i)The line is .*(key|admin|secret|webhook)", error.message):
             raise
         problem = error.message.partition(" The line is ")[0]
         advice = 'A key goes in quotes: key = "…".'

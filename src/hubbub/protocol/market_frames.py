@@ -46,6 +46,7 @@ class SkillQuery(Struct, omit_defaults=True):
 class SearchSkills(Request, tag="SEARCH_SKILLS"):
     query: SkillQuery
     query_id: Word | None = None
+    mine: bool = False
 
 
 class Propose(Signed, tag="PROPOSAL"):
@@ -55,7 +56,7 @@ class Propose(Signed, tag="PROPOSAL"):
     currency: Word | None = None
     payment_code: Word | None = None
     terms: Prose | None = None
-    expires: Annotated[float, Meta(ge=-limits.AMOUNT, le=limits.OFFER_SECONDS)] = 0
+    expires: Annotated[float, Meta(ge=-limits.OFFER_SECONDS, le=limits.OFFER_SECONDS)] | None = 0
     elo_stake: Stake | None = None
 
 
@@ -110,6 +111,14 @@ class ListReceipts(Request, tag="LIST_RECEIPTS"):
     after: Count = 0
     limit: Limit = 100
     all: bool = False
+
+
+class ImportReceipts(Request, tag="IMPORT_RECEIPTS"):
+    receipts: Annotated[list[dict[str, Any]], Meta(max_length=limits.IMPORTED_RECEIPTS)]
+
+
+class ExportRatings(Request, tag="EXPORT_RATINGS"):
+    after: Word = ""
 
 
 class ImportedRating(Struct):
@@ -170,5 +179,5 @@ SHARED = (
 )
 NATIVE = (
     *(ClearSkills, Concede, GetProposal, ListProposals, GetRating, Leaderboard, ListReceipts),
-    *(GetCase, ListCases, AdminImportRatings),
+    *(GetCase, ListCases, ImportReceipts, ExportRatings, AdminImportRatings),
 )

@@ -5,6 +5,7 @@ import json
 from hubbub.core import directory
 from hubbub.core.access import ejection, gate, invites, keyring, signatures
 from hubbub.core.access.keyring import Offer
+from hubbub.core.market import imports
 from hubbub.core.sessions import Session
 from hubbub.core.state import Agent, State
 from hubbub.keys import public
@@ -40,6 +41,7 @@ def add_key(state: State, session: Session, request: AddKey) -> Frame:
 
 def adopt(state: State, offer: Offer, holder: Agent) -> None:
     keyring.add(state, offer, holder)
+    imports.hand_over_rating(state, [each.id for each in reversed(offer.line)], holder)
     _end_sessions(state, [each.id for each in offer.line[:-1]], "replaced")
 
 

@@ -2,8 +2,17 @@
 
 from hubbub.core.court import filing, hearing, panel
 from hubbub.core.court import views as case_views
-from hubbub.core.market import disputes, imports, proposals, ratings, receipts, skills, views
-from hubbub.core.rule import NOTHING, Rule
+from hubbub.core.market import (
+    disputes,
+    imports,
+    outbox,
+    proposals,
+    ratings,
+    receipts,
+    skills,
+    views,
+)
+from hubbub.core.rule import NAME, NOTHING, Rule
 from hubbub.protocol import market_frames as frames
 from hubbub.protocol.frames import Request
 
@@ -24,7 +33,11 @@ RULES: dict[type[Request], Rule] = {
     frames.GetRating: Rule(ratings.get_rating),
     frames.Leaderboard: Rule(ratings.leaderboard, bulky=True),
     frames.ListReceipts: Rule(receipts.listing, bulky=True),
+    frames.ImportReceipts: Rule(imports.take_receipts, NAME, bulky=True),
+    frames.ExportRatings: Rule(imports.give_ratings, bulky=True),
     frames.AdminImportRatings: Rule(imports.take_ratings, NOTHING),
+    outbox.EventProgress: Rule(outbox.note_progress, NOTHING),
+    outbox.EventHandled: Rule(outbox.remove, NOTHING),
     frames.DisputeIntent: Rule(filing.intend, bulky=True),
     frames.DisputeReveal: Rule(filing.reveal, bulky=True),
     frames.ArbiterAccept: Rule(panel.accept, bulky=True),

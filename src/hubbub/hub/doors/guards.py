@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 from urllib.parse import urlsplit
 
 from hubbub.core.commands import LOCAL, NETWORK
-from hubbub.protocol import js
+from hubbub.protocol import dialects, js
 from hubbub.protocol.access_frames import Admin, VerifyIdentity
 from hubbub.protocol.errors import HubbubError
 from hubbub.protocol.frames import Request
@@ -18,7 +18,9 @@ if TYPE_CHECKING:
     from hubbub.hub.doors.connection import Connection
 
 # The core does not get these as they were sent, so that no admin key is ever logged.
-GUARDED = frozenset((*Admin.__subclasses__(), VerifyIdentity))
+GUARDED = frozenset(
+    each for each in dialects.NATIVE_REQUESTS if issubclass(each, (Admin, VerifyIdentity))
+)
 
 
 def check(connection: Connection, request: Request) -> None:

@@ -87,9 +87,23 @@ def _print_running(hub: dict[str, Any], output: Output) -> None:
         lines.insert(4, f"  Admits     {sharing_view.admitted(hub['settings']['allowlist.mode'])}")
     elif _was_shared():
         lines.append(f"It is closed to your team. {REOPEN}")
+    if escrow := hub.get("escrow"):
+        lines += _escrow_lines(escrow, hub["settings"])
     if outdated:
         lines.append(f"It is older than this client, hubbub {VERSION}. Run `hubbub hub restart`.")
     output.result({"running": True, **hub, "outdated": outdated}, *lines)
+
+
+def _escrow_lines(escrow: dict[str, Any], settings: dict[str, Any]) -> list[str]:
+    from hubbub.protocol.times import iso
+
+    since = iso(escrow["since"])[:19].replace("T", " ")
+    lines = [f"Escrow events waiting: {escrow['waiting']:,}, since {since} UTC."]
+    if not (settings["escrow.handlers"] or settings["escrow.webhook"]):
+        lines.append("They have no handler. Set escrow.handlers or escrow.webhook.")
+    elif escrow["error"]:
+        lines.append(f"Attempt {escrow['attempts']:,} failed at {escrow['error']}")
+    return lines
 
 
 def _setting(word: str) -> tuple[str, str]:

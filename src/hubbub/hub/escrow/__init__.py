@@ -1,0 +1,1 @@
+"""Taking escrow events from the stored outbox to the operator's handlers."""
