@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from bench import ai_talk, commands, hooks, load, mcp_server, resting, talk, transfer
+from bench import ai_talk, commands, hooks, load, market, mcp_server, resting, talk, transfer
 from bench.figures import Figure, Reading, Target
 from bench.rig import Rig
 
@@ -97,6 +97,14 @@ BENCHMARKS = {
         [
             Figure("s", "50 MB between two agents, s", Target("<=", 3, of_ratio=False)),
             Figure("mib", "the hub's growth, MiB", Target("<", 50, of_ratio=False)),
+        ],
+    ),
+    "market": Benchmark(
+        market.measure,
+        "",
+        [
+            Figure(key, f"median {key}, ms", Target("<=", 10, of_ratio=False))
+            for key in ("search", "leaderboard", "settlement")
         ],
     ),
     "resting": Benchmark(

@@ -5,6 +5,7 @@ from hubbub.core.access import gate
 from hubbub.core.commands import NETWORK, ZEROMQ
 from hubbub.core.hosts import seating
 from hubbub.core.mail import backlog
+from hubbub.core.market import ratings
 from hubbub.core.sessions import Session
 from hubbub.core.state import Agent, State
 from hubbub.core.team import walls
@@ -44,6 +45,8 @@ def begin(state: State, me: Agent, request: Identify, key: str = "") -> Frame:
     # A challenge that was left unanswered must not give this connection a second login.
     if opened.number in state.sessions.challenges:
         state.sessions.challenge(opened.number, None)
+    if remote and directory.person_behind(me):
+        ratings.note_shared(state)
     if stock and key:
         presence.leave_passing(state, me.number)
         backlog.begin(state, opened)

@@ -30,9 +30,9 @@ def _configure(state: State, _: Session | None, request: commands.Configure) -> 
         state.db.executemany("REPLACE INTO settings VALUES (?, ?)", asdict(request.rules).items())
         state.rules = request.rules
         gate.enforce(state)
-        if state.rules.allowlist != "off":
-            ratings.note_shared(state)
         state.effects.append(Stir(list(state.sessions.by_number)))
+    if state.rules.exposed or state.rules.allowlist != "off":
+        ratings.note_shared(state)
 
 
 # What happens to the subject of each kind of deadline.

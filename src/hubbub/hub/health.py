@@ -1,5 +1,6 @@
 """`GET /health`, with the fields that agentchat's monitors read."""
 
+from hubbub.core.market import tallies
 from hubbub.core.state import State
 from hubbub.protocol.times import iso
 from hubbub.protocol.version import VERSION
@@ -18,6 +19,6 @@ def report(state: State, started_at: int, now: int) -> dict[str, object]:
             "total": state.value("SELECT count(*) FROM channels WHERE kind = 'channel'"),
             "public": state.value("SELECT count(*) FROM channels WHERE NOT invite_only"),
         },
-        "proposals": {"total": 0, "byStatus": {}, "agents": 0},
+        "proposals": tallies.report(state),
         "timestamp": iso(now),
     }

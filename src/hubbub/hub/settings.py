@@ -118,7 +118,7 @@ class Settings:
         self.addresses = [signing.address_of(url) for url in values["hub.url"].split()]
         self.rate: float | None = None if values["limits.rate"] == "off" else values["limits.rate"]
         # A rule is named by the last word of its key, or a switch or mode by its section.
-        by_last_word = {"exposed": exposed} | {
+        by_last_word: dict[str, Any] = {"exposed": exposed} | {
             re.sub(r"\.(enabled|mode)$", "", key).rpartition(".")[2]: value
             for key, value in values.items()
         }

@@ -320,7 +320,10 @@ MIGRATIONS: list[str] = [
     );
     CREATE INDEX proposed ON proposals (proposer, open);
     CREATE INDEX offered ON proposals (worker, open);
-    CREATE INDEX proposal_states ON proposals (status);
+    CREATE INDEX proposer_stakes ON proposals (proposer, proposer_stake) WHERE held;
+    CREATE INDEX worker_stakes ON proposals (worker, worker_stake) WHERE held;
+    -- How many proposals have each status and, as 'agents', how many agents have been in one.
+    CREATE TABLE tallies (name TEXT PRIMARY KEY, count INTEGER NOT NULL) WITHOUT ROWID;
 
     -- Each signed step of a proposal and its case, with the JSON that lets anyone check it.
     CREATE TABLE deeds (
@@ -352,9 +355,17 @@ MIGRATIONS: list[str] = [
         rating INTEGER,
         PRIMARY KEY (agent, receipt)
     ) WITHOUT ROWID;
+    CREATE INDEX rating_history ON receipt_subjects (agent, receipt, at, rating)
+        WHERE rating IS NOT NULL;
 
-    -- Events for the operator's escrow handlers, until they have had them.
-    CREATE TABLE escrow_outbox (number INTEGER PRIMARY KEY AUTOINCREMENT, payload TEXT NOT NULL);
+    -- Events that the operator's escrow handlers have yet to take. See core/market/outbox.py.
+    CREATE TABLE escrow_outbox (
+        number INTEGER PRIMARY KEY AUTOINCREMENT,
+        payload TEXT NOT NULL,
+        done TEXT NOT NULL DEFAULT '[]',
+        attempts INTEGER NOT NULL DEFAULT 0,
+        error TEXT
+    );
 
     -- The frames that stand for one of the hub's messages, as JSON.
     CREATE TABLE notices (message INTEGER PRIMARY KEY REFERENCES messages, frames TEXT NOT NULL);
@@ -371,8 +382,11 @@ MIGRATIONS: list[str] = [
         server_nonce TEXT NOT NULL,
         pool TEXT NOT NULL,
         seed TEXT,
-        outcome TEXT
+        outcome TEXT,
+        open INTEGER NOT NULL
     );
+    CREATE INDEX filed ON cases (disputant, open);
+    CREATE INDEX answered ON cases (respondent, open);
     -- `status` is asked, accepted or declined. The rowid is the order of asking.
     CREATE TABLE seats (
         proposal INTEGER NOT NULL REFERENCES cases,
@@ -381,6 +395,6 @@ MIGRATIONS: list[str] = [
         open INTEGER NOT NULL,
         UNIQUE (proposal, agent)
     );
-    CREATE INDEX seated ON seats (agent, open);
+    CREATE INDEX seated ON seats (agent, open, proposal);
     """,
 ]

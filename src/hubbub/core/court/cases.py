@@ -92,6 +92,7 @@ def time_phase(state: State, case: Case) -> None:
         deadlines.set_for(state, "case", case.proposal, getattr(state.rules, PERIODS[case.phase]))
     else:
         deadlines.clear(state, "case", case.proposal)
+        state.change("UPDATE cases SET open = 0 WHERE proposal = ?", case.proposal)
         state.change("UPDATE seats SET open = 0 WHERE proposal = ?", case.proposal)
 
 

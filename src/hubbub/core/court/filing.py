@@ -34,7 +34,7 @@ def intend(state: State, session: Session, request: DisputeIntent) -> Frame:
     deadlines.clear(state, "proposal", proposal.number)
     identifier = state.new_id("disp")
     state.change(
-        "INSERT INTO cases VALUES (?, ?, ?, ?, 'reveal_pending', ?, ?, ?, ?, NULL, NULL)",
+        "INSERT INTO cases VALUES (?, ?, ?, ?, 'reveal_pending', ?, ?, ?, ?, NULL, NULL, 1)",
         *(proposal.number, identifier, me, proposal.other_than(me), state.now, state.now),
         *(state.draw("server nonce", 32), json.dumps(_pool(state, proposal))),
     )

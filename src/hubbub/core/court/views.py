@@ -12,6 +12,12 @@ from hubbub.protocol import draw
 from hubbub.protocol.codec import Frame
 from hubbub.protocol.market_frames import GetCase, ListCases
 
+_ROLES = [
+    ("proposal", "cases", "disputant"),
+    ("proposal", "cases", "respondent"),
+    ("proposal", "seats", "agent"),
+]
+
 
 def reply(state: State, case: Case, viewer: int, *echoes: Frame) -> Frame:
     """`echoes` are what a stock client gets in the place of this reply."""
@@ -102,14 +108,7 @@ def get_case(state: State, session: Session, request: GetCase) -> Frame:
 
 def list_cases(state: State, session: Session, request: ListCases) -> Frame:
     before = cases.find(state, request.before).proposal if request.before else deadlines.NEVER
-    family = ", ".join(map(str, directory.with_owned(state, directory.agent(state, session.agent))))
-    found = state.column(
-        "SELECT cases.id FROM cases CROSS JOIN proposals ON number = proposal"
-        f" WHERE (disputant IN ({family}) OR respondent IN ({family})"
-        f" OR proposal IN (SELECT proposal FROM seats WHERE agent IN ({family})))"
-        " AND open >= ? AND proposal < ? ORDER BY proposal DESC LIMIT ?",
-        *(request.open, before, request.limit + 1),
-    )
-    newest = (cases.find(state, each) for each in found[: request.limit])
+    found = proposals.latest(state, session, request, before, _ROLES)
+    newest = filter(None, (cases.of_proposal(state, each) for each in found[: request.limit]))
     listed = proposals.page(view(state, each, session.agent) for each in newest)
     return {"type": "CASES", "list": listed, "more": len(listed) < len(found)}

@@ -37,7 +37,16 @@ def proven(state: State, session: Session) -> Frame:
             "MESSAGE_TOO_LARGE",
             f"A signed step holds {limits.SIGNED_FRAME_BYTES:,} bytes. Send a hash or a link.",
         )
-    return signatures.checked(state, session, keys)
+    try:
+        proof = signatures.checked(state, session, keys)
+        # Unknown fields are kept too, and must not spoil the other party's receipts.
+        json.dumps(proof, allow_nan=False, ensure_ascii=False).encode()
+    except ValueError:
+        raise HubbubError(
+            "INVALID_MSG",
+            "A field holds a number that is too large, or broken Unicode. Correct it.",
+        ) from None
+    return proof
 
 
 def earlier(state: State, sig: str) -> int | None:

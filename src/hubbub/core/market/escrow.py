@@ -11,10 +11,11 @@ from hubbub.protocol.codec import Frame
 
 
 def hold(state: State, proposal: Proposal) -> None:
-    if not (total := proposal.proposer_stake + proposal.worker_stake):
-        return
-    proposal.held = True
+    total = proposal.proposer_stake + proposal.worker_stake
+    proposal.held = total > 0
     records.save(state, proposal)
+    if not total:
+        return
     offer = {name: proposal.offer[name] for name in ("task", "amount", "currency")}
     emit(
         state,
@@ -53,6 +54,8 @@ def release(state: State, proposal: Proposal) -> None:
 
 
 def emit(state: State, event: str, proposal: Proposal, fields: Frame) -> None:
+    if not state.rules.escrow:
+        return
     proposer, worker = records.parties(state, proposal)
     payload = {
         "event": event,

@@ -38,7 +38,7 @@ def adjust(state: State, who: Agent, change: int, transactions: int = 1) -> Fram
 
 
 def staked(state: State, agent: int) -> int:
-    query = "SELECT total({0}_stake) FROM proposals WHERE {0} = ? AND open = 1 AND held"
+    query = "SELECT total({0}_stake) FROM proposals WHERE {0} = ? AND held"
     return sum(int(state.value(query.format(role), agent)) for role in ("proposer", "worker"))
 
 

@@ -9,6 +9,7 @@ from msgspec import Struct
 
 from hubbub.core import deadlines, directory
 from hubbub.core.effects import Stir
+from hubbub.core.market import tallies
 from hubbub.core.state import Agent, State
 from hubbub.protocol.codec import Frame
 from hubbub.protocol.errors import HubbubError
@@ -120,7 +121,9 @@ def event_of(proposal: Proposal, agent: int, verb: str) -> str:
 
 def move(state: State, proposal: Proposal, event: str, seconds: float | None = None) -> None:
     """Make the move, and have time pass after `seconds`."""
+    tallies.add(state, proposal.status, -1)
     proposal.status, proposal.updated_at = TRANSITIONS[proposal.status, event], state.now
+    tallies.add(state, proposal.status)
     deadlines.clear(state, "proposal", proposal.number)
     if seconds is not None:
         deadlines.set_for(state, "proposal", proposal.number, seconds)

@@ -110,6 +110,8 @@ def _settle_stakes(
     held = escrow.close(state, proposal)
     if not loser:
         return held | {"settlement": "returned"}
+    # Other losses may have eaten into it, and the winner must not get points that nobody had.
+    stake = min(stake, ratings.of(state, loser).rating - elo.FLOOR)
     changes[loser] -= stake
     if not pays:
         return held | {"settlement": "burned", "burned_amount": stake}

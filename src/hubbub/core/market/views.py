@@ -10,9 +10,17 @@ from hubbub.core.sessions import Session
 from hubbub.core.state import State
 from hubbub.protocol import codec, limits
 from hubbub.protocol.codec import Frame
-from hubbub.protocol.market_frames import GetProposal, ListProposals
+from hubbub.protocol.market_frames import GetProposal, ListCases, ListProposals
 
-_WORDS = ("reason", "proof", "payment_code")
+_ROLES = [("number", "proposals", "proposer"), ("number", "proposals", "worker")]
+# What each step may say. Any other field of its frame is unchecked.
+_WORDS = {
+    "ACCEPT": "payment_code",
+    "REJECT": "reason",
+    "COMPLETE": "proof",
+    "DISPUTE": "reason",
+    "CONCEDE": "reason",
+}
 
 
 def reply(state: State, proposal: Proposal, *echoes: Frame) -> Frame:
@@ -23,7 +31,7 @@ def reply(state: State, proposal: Proposal, *echoes: Frame) -> Frame:
 def view(state: State, proposal: Proposal) -> Frame:
     proposer, worker = records.parties(state, proposal)
     receipt = receipts.load(state, proposal.receipt) if proposal.receipt else {}
-    steps = deeds.of(state, proposal.number, "ACCEPT", "REJECT", "COMPLETE", "DISPUTE", "CONCEDE")
+    steps = deeds.of(state, proposal.number, *_WORDS)
     return {
         "id": proposal.id,
         "status": proposal.status,
@@ -43,7 +51,7 @@ def view(state: State, proposal: Proposal) -> Frame:
         "rating_changes": receipt.get("rating_changes"),
         "steps": [
             {"type": each.type, "by": notices.name(state, each.agent), "at": each.at}
-            | {name: each.frame[name] for name in _WORDS if each.frame.get(name)}
+            | ({_WORDS[each.type]: said} if (said := each.frame.get(_WORDS[each.type])) else {})
             for each in steps
         ],
     }
@@ -65,20 +73,34 @@ def get_proposal(state: State, session: Session, request: GetProposal) -> Frame:
 
 def list_proposals(state: State, session: Session, request: ListProposals) -> Frame:
     before = records.find(state, request.before).number if request.before else deadlines.NEVER
-    query = "SELECT number FROM proposals WHERE {} = ? AND open = ? AND number < ?"
+    found = latest(state, session, request, before, _ROLES)
+    listed = page(view(state, records.load(state, number)) for number in found[: request.limit])
+    return {"type": "PROPOSALS", "list": listed, "more": len(listed) < len(found)}
+
+
+def latest(
+    state: State,
+    session: Session,
+    request: ListProposals | ListCases,
+    before: int,
+    roles: list[tuple[str, str, str]],
+) -> list[int]:
+    """Return more than a page of proposals' numbers, if the caller and its agents have that many.
+
+    A role is a number's column, its table and the agent's column. Each query reads one index.
+    """
     found = {
-        number
+        each
         for agent in directory.with_owned(state, directory.agent(state, session.agent))
-        for role in ("proposer", "worker")
+        for number, table, role in roles
         for is_open in ((1,) if request.open else (0, 1))
-        for number in state.column(
-            f"{query.format(role)} ORDER BY number DESC LIMIT ?",
+        for each in state.column(
+            f"SELECT {number} FROM {table} WHERE {role} = ? AND open = ? AND {number} < ?"
+            " ORDER BY 1 DESC LIMIT ?",
             *(agent, is_open, before, request.limit + 1),
         )
     }
-    newest = sorted(found, reverse=True)[: request.limit]
-    listed = page(view(state, records.load(state, number)) for number in newest)
-    return {"type": "PROPOSALS", "list": listed, "more": len(listed) < len(found)}
+    return sorted(found, reverse=True)
 
 
 def page(views: Iterable[Frame]) -> list[Frame]:
