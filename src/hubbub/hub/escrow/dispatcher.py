@@ -6,7 +6,8 @@ import json
 import logging
 import sqlite3
 import sys
-from typing import Any
+from collections.abc import Coroutine
+from typing import Any, TypeVar
 
 from hubbub.core.market import outbox
 from hubbub.core.market.outbox import EventHandled, EventProgress, Pending
@@ -15,6 +16,8 @@ from hubbub.hub.settings import Escrow
 from hubbub.protocol.errors import HubbubError
 
 log = logging.getLogger(__name__)
+
+T = TypeVar("T")
 
 LONGEST_PAUSE = 300
 WEBHOOK = ""
@@ -27,6 +30,18 @@ _RUNNER = (
 
 def pause_after(attempts: int) -> float:
     return min(1 << min(attempts - 1, 20), LONGEST_PAUSE)
+
+
+async def _within(seconds: float, work: Coroutine[Any, Any, T]) -> T:
+    """Before Python 3.12, `wait_for` loses a cancellation that comes just as the work ends."""
+    task = asyncio.create_task(work)
+    try:
+        await asyncio.wait([task], timeout=seconds)
+        if not task.done():
+            raise TimeoutError
+        return task.result()
+    finally:
+        task.cancel()
 
 
 class Dispatcher:
@@ -126,8 +141,8 @@ class _Runner:
 
     async def ask(self, request: dict[str, Any]) -> dict[str, Any]:
         try:
-            return await asyncio.wait_for(self._exchange(request), self.settings.timeout)
-        except asyncio.TimeoutError:
+            return await _within(self.settings.timeout, self._exchange(request))
+        except TimeoutError:
             problem = f"it took over {self.settings.timeout} seconds"
         except (OSError, ValueError):
             problem = "its process ended, or did not start"
@@ -155,5 +170,5 @@ class _Runner:
             with contextlib.suppress(ProcessLookupError):
                 process.kill()
             # `wait` also waits for the pipes, which a handler's forked child may keep open.
-            with contextlib.suppress(asyncio.TimeoutError):
-                await asyncio.wait_for(process.wait(), 1)
+            with contextlib.suppress(TimeoutError):
+                await _within(1, process.wait())
