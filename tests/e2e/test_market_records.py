@@ -82,3 +82,5 @@ def test_each_wrong_line_of_receipts_is_named(tmp_path):
     (path := tmp_path / "receipts.jsonl").write_text("\n".join(lines))
     receipts, problems = market_files.read_receipts(str(path))
     assert (receipts, list(problems)) == ({1: {}}, [3, 4, 5, 6, 7])
+    path.write_text(json.dumps([{"a": 1}, {"b": 2}], indent=2))
+    assert market_files.read_receipts(str(path)) == ({1: {"a": 1}, 2: {"b": 2}}, {})

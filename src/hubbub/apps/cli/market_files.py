@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import json
 import os
 from typing import Any, NoReturn
@@ -19,8 +20,7 @@ _RANGES = {"rating": (100, limits.MOST_RATING), "transactions": (0, 10**9)}
 def read_receipts(path: str) -> tuple[dict[int, dict[str, Any]], dict[int, str]]:
     """Return the receipts, and what is wrong with each line that holds none, by line number."""
     receipts, problems = {}, {}
-    # Not `splitlines`, which would also cut a task at U+2028.
-    for number, line in enumerate(_text(path).split("\n"), 1):
+    for number, line in enumerate(_lines(_text(path)), 1):
         # Files that were joined can have a byte order mark in the middle.
         if line := line.lstrip("\ufeff").strip():
             try:
@@ -28,6 +28,15 @@ def read_receipts(path: str) -> tuple[dict[int, dict[str, Any]], dict[int, str]]
             except ValueError as error:
                 problems[number] = str(error)
     return receipts, problems
+
+
+def _lines(text: str) -> list[str]:
+    # agentchat's own export is one array, whose entries are then numbered as lines are.
+    if text.lstrip().startswith("["):
+        with contextlib.suppress(ValueError, RecursionError):
+            return [json.dumps(each) for each in json.loads(text)]
+    # Not `splitlines`, which would also cut a task at U+2028.
+    return text.split("\n")
 
 
 def _receipt(line: str) -> dict[str, Any]:

@@ -120,7 +120,7 @@ def verify(args: Namespace, output: Output) -> None:
     found, problems = market_files.read_receipts(path)
     if not (found or problems):
         raise HubbubError("FILE_ERROR", f"{path} holds no receipts, so nothing was verified.")
-    passed = []
+    passed: list[dict[str, Any]] = []
     for line, receipt in found.items():
         try:
             trust, doubts, _ = checking.check(receipt)
@@ -136,7 +136,10 @@ def verify(args: Namespace, output: Output) -> None:
     _fail_on(problems, f"{said} Failed", {"passed": passed})
     doubts = list(dict.fromkeys(doubt for each in passed for doubt in each["doubts"]))
     lines = [f"{said} The signatures fit, and agree on the task, the pay and the proof.", HUBS_WORD]
-    lines += ["So is this:", *(f"  {each}" for each in doubts[:SHOWN_PROBLEMS])] * bool(doubts)
+    lines += [
+        "It is also the hub's word:",
+        *(f"  {each}" for each in doubts[:SHOWN_PROBLEMS]),
+    ] * bool(doubts)
     lines += ["  and more, which --json lists"] * (len(doubts) > SHOWN_PROBLEMS)
     output.result({"passed": passed}, *lines)
 

@@ -107,7 +107,8 @@ class Dispatcher:
 
     async def _attempt(self, event: Pending, runner: "_Runner") -> float:
         """Give an event to those who lack it. Return the seconds until the next attempt."""
-        settings, done, errors = runner.settings, list(event.done), []
+        settings, done = runner.settings, list(event.done)
+        errors: list[str] = []
         for source in [*settings.handlers, *[WEBHOOK] * bool(settings.webhook)]:
             request = {"source": source, "payload": event.payload}
             name = f"the handler {source}" if source else "the webhook"
