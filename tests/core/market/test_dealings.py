@@ -25,6 +25,7 @@ def test_search_filters_ranks_and_counts(market):
     assert found(capability="REVIEW") == (["bob", "ann"], 2)
     assert (found(limit=1), found(max_rate=8)) == ((["bob"], 2), (["bob"], 1))
     assert (found(currency="usd"), found(capability="%")) == ((["ann"], 1), ([], 0))
+    assert [e["name"] for e in ann.call("SEARCH_SKILLS", query={}, mine=True)["results"]] == ["ann"]
     bob.call("CLEAR_SKILLS")
     assert found() == (["ann"], 1)
 
@@ -180,6 +181,12 @@ def test_the_store_keeps_receipts_from_change(market):
     for statement in ("UPDATE receipts SET outside = 1", "DELETE FROM receipts"):
         with pytest.raises(sqlite3.IntegrityError, match="append-only"):
             market.core.state.change(statement)
+
+
+def test_no_event_is_kept_while_nobody_handles_them(market):
+    market.configure(escrow=False)
+    market.ann.step("COMPLETE", **market.agree())
+    assert market.core.dump()["escrow_outbox"] == []
 
 
 def test_health_counts_proposals(market):

@@ -27,7 +27,8 @@ def dispute(state: State, session: Session, request: Dispute) -> Frame:
     text = (
         f"{notices.name(state, session.agent)} disputes {proposal.id}."
         f"{notices.quoted('Why', request.reason)} Either of you can give way with"
-        f" `hubbub market concede {proposal.id}`, or go to court with `hubbub court file`,"
+        f" `hubbub market concede {proposal.id}`, or go to court with"
+        f" `hubbub court file {proposal.id}`,"
         f" {notices.by(state, 'proposal', proposal.number)}. Otherwise both lose rating."
     )
     notices.send(state, [proposal.other_than(session.agent)], text, frame)

@@ -42,16 +42,18 @@ def forget(state: State, agent: int) -> None:
     state.change("DELETE FROM skills WHERE agent = ?", agent)
 
 
-def search(state: State, _: Session, request: SearchSkills) -> Frame:
+def search(state: State, session: Session, request: SearchSkills) -> Frame:
     query, limit = request.query, request.query.limit or RESULTS
     # Only the tests that are asked for, since each runs on every skill.
     tests = {
         "instr(capability, ?)": query.capability.casefold() if query.capability else None,
         "coalesce(rate <= ?, 1)": query.max_rate,
         "coalesce(currency = ?, 1)": query.currency.casefold() if query.currency else None,
+        "agent = ?": session.agent if request.mine else None,
     }
     asked = {test: value for test, value in tests.items() if value is not None}
-    matching = f"FROM skills INDEXED BY ranked_skills WHERE {' AND '.join(asked) or 1}"
+    index = "skilled" if request.mine else "ranked_skills"
+    matching = f"FROM skills INDEXED BY {index} WHERE {' AND '.join(asked) or 1}"
     rows = state.db.execute(
         f"SELECT agent, shown, registered_at {matching}"
         " ORDER BY rating DESC, registered_at DESC LIMIT ?",
