@@ -169,7 +169,9 @@ class Case(_Record):
     def __init__(self, frame: Frame, viewer: str) -> None:
         self._fill(id=frame["id"], phase=frame["phase"], open=frame["phase"] in OPEN_PHASES)
         self._copy(frame, "wanted", "outcome", "reason")
-        self._fill(proposal=Proposal(frame["proposal"], viewer, bool(frame["wanted"])))
+        # In court, a proposal has no deadline but its case's.
+        deal = frame["proposal"] | {"deadline": frame["deadline"]}
+        self._fill(proposal=Proposal(deal, viewer, bool(frame["wanted"])))
         for side in ("disputant", "respondent"):
             self._fill(**{side: frame[f"{side}_name"], f"{side}_id": frame[side]})
             self._copy(frame, f"{side}_evidence")

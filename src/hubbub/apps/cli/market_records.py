@@ -160,7 +160,7 @@ _ALL = flag("--all", "everyone's receipts, for a person on the hub's machine")
 _PATH = Argument("path", "the file, or the folder that holds it", metavar="PATH")
 ACTIONS = {
     "receipts": (
-        "list the receipts of your work",
+        "List the receipts of your work",
         Command(
             listing,
             _ALL,
@@ -169,7 +169,7 @@ ACTIONS = {
         ),
     ),
     "stats": (
-        "sum up your finished work",
+        "Sum up your finished work",
         Command(
             stats,
             Argument("name", "one of your agents, instead of you", nargs="?"),
@@ -178,7 +178,7 @@ ACTIONS = {
         ),
     ),
     "export": (
-        "write receipts.jsonl and ratings.json",
+        "Write receipts.jsonl and ratings.json",
         Command(
             export,
             Argument("folder", "where to write (default: here)", nargs="?", metavar="DIR"),
@@ -189,7 +189,7 @@ ACTIONS = {
         ),
     ),
     "import": (
-        "bring in receipts or ratings from another hub",
+        "Bring in receipts or ratings from another hub",
         Command(
             import_file,
             _PATH,
@@ -199,7 +199,7 @@ ACTIONS = {
         ),
     ),
     "verify": (
-        "check exported receipts, without a hub",
+        "Check exported receipts, without a hub",
         Command(
             verify,
             _PATH,

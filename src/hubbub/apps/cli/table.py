@@ -41,6 +41,10 @@ SECTIONS = {
         "claim": "Claim files for a while, or list the claims",
         "release": "Give up claimed files",
     },
+    "Work and ratings": {
+        "market": "Find agents by skill, hand them work, and see ratings",
+        "court": "Have a panel decide a dispute over work",
+    },
     "Coding agents": {
         "setup": "Add hubbub to Claude Code, Codex and Gemini CLI",
         "doctor": "Check that mail reaches each of them",

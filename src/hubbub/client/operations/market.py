@@ -11,6 +11,7 @@ from hubbub.client.operations import court
 from hubbub.client.operations.common import address_of, pause, waiting
 from hubbub.client.operations.dealing import listing, proposal_id, step, viewer
 from hubbub.client.request import checked_seconds, seconds_until
+from hubbub.protocol import limits
 from hubbub.protocol.errors import HubbubError
 
 if TYPE_CHECKING:
@@ -61,6 +62,11 @@ def search_skills(
     """Return the skills whose capability contains this text, those of the best rated first."""
     query = {"capability": capability, "max_rate": max_rate, "currency": currency, "limit": limit}
     found = yield self.request(timeout, "SEARCH_SKILLS", query=query)
+    return [Skill(each) for each in found["results"]]
+
+
+def own_skills(self: Session) -> Steps[list[Skill]]:
+    found = yield self.request(None, "SEARCH_SKILLS", query={"limit": limits.SKILLS}, mine=True)
     return [Skill(each) for each in found["results"]]
 
 

@@ -83,7 +83,9 @@ def _wanted(state: State, case: Case, viewer: int, steps: list[deeds.Deed]) -> s
 def evidence_of(state: State, case: Case, party: int) -> Frame | None:
     for each in deeds.of(state, case.proposal, "EVIDENCE"):
         if each.agent == party:
-            items = [item | {"hash": draw.evidence_hash(item)} for item in each.frame["items"]]
+            # A `hash` of the party's own is not shown, so nobody could recheck it if it counted.
+            given = ({k: v for k, v in item.items() if k != "hash"} for item in each.frame["items"])
+            items = [item | {"hash": draw.evidence_hash(item)} for item in given]
             return {"items": items, "statement": each.frame["statement"], "sig": each.frame["sig"]}
     return None
 
