@@ -3,10 +3,12 @@
 import json
 
 import pytest
+from websockets.sync.client import connect
 
 import hubbub
 from hubbub.apps.cli import market_files
 from tests.support.hubs import Hub
+from tests.support.waiting import PATIENCE
 
 
 def test_history_moves_to_another_hub(hub, cli, tmp_path):
@@ -47,7 +49,8 @@ def test_history_moves_to_another_hub(hub, cli, tmp_path):
 
 
 def test_a_script_imports_what_agentchats_daemon_wrote(hub, cli, tmp_path):
-    me = hub.script("worker").call("KEYS")["agent_id"]
+    with hubbub.Client("worker", register=True) as worker:
+        me = worker.me.id
     line = {"type": "COMPLETE", "from": "@0123456789abcdef", "to": me, "sig": "x", "ts": 10**12}
     lines = [line | {"proposal_id": f"p{n}", "completed_by": line["from"]} for n in range(25)]
     (path := tmp_path / "old.jsonl").write_text("\r\n".join(map(json.dumps, lines)), "utf-16")
@@ -61,9 +64,12 @@ def test_a_script_imports_what_agentchats_daemon_wrote(hub, cli, tmp_path):
 def test_only_the_admin_imports_ratings(hub):
     hub.configure({"admin.key": "a long admin key"})
     ratings = {"@0123456789abcdef": {"rating": 3000}}
-    reply = hub.websocket().request("ADMIN_IMPORT_RATINGS", ratings=ratings, admin_key="guess")
-    assert reply["type"] == "ERROR"
-    assert hub.person().call("LEADERBOARD")["list"] == []
+    frame = {"type": "ADMIN_IMPORT_RATINGS", "ratings": ratings, "admin_key": "guess", "rid": 1}
+    with connect(hub.url) as link:
+        link.send(json.dumps(frame))
+        assert json.loads(link.recv(PATIENCE))["code"] == "AUTH_REQUIRED"
+    with hubbub.Client() as client:
+        assert not client.leaderboard()
 
 
 @pytest.mark.parametrize(

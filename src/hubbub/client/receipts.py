@@ -19,20 +19,24 @@ RECEIPT_BYTES = limits.IMPORT_BYTES - 1024
 _ID_FIELDS = ("from", "to", "completed_by", "at_fault", "arbiter", "agent", "transferred_to")
 
 
-def fetch(session: Session, everyone: bool = False) -> Steps[list[Frame]]:
+def fetch(
+    session: Session, everyone: bool = False, timeout: float | None = None
+) -> Steps[list[Frame]]:
     found: list[Frame] = []
     after = 0
     while True:
-        page = yield session.request(None, "LIST_RECEIPTS", after=after, limit=1000, all=everyone)
+        page = yield session.request(
+            timeout, "LIST_RECEIPTS", after=after, limit=1000, all=everyone
+        )
         found += [each["receipt"] | {"outside": each["outside"]} for each in page["list"]]
         if not page["more"]:
             return found
         after = page["list"][-1]["number"]
 
 
-def ids_of(session: Session, name: str | None) -> Steps[set[str]]:
+def ids_of(session: Session, name: str | None, timeout: float | None = None) -> Steps[set[str]]:
     """Return the ids by which an agent may be known: its own, and those of its keys."""
-    listing = yield session.request(None, "KEYS", name=name)
+    listing = yield session.request(timeout, "KEYS", name=name)
     return {listing["agent_id"], *(f"@{each['id']}" for each in listing["keys"])}
 
 

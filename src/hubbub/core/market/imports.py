@@ -74,6 +74,9 @@ def hand_over_rating(state: State, keys: Iterable[str], holder: Agent) -> None:
     for key in keys:
         if state.change("UPDATE OR IGNORE ratings SET subject = ? WHERE subject = ?", own, key):
             ratings.put(state, own, ratings.of(state, holder))
+        elif key != own:
+            # It would stand beside the agent's own, under the same id, in an export.
+            state.change("DELETE FROM ratings WHERE subject = ?", key)
 
 
 def take_receipts(state: State, session: Session, request: ImportReceipts) -> Frame:
