@@ -77,7 +77,7 @@ REQUESTS = {
     },
     "GET_RATING": {"name": "helper"},
     "LEADERBOARD": {"limit": 1, "offset": 0},
-    "IMPORT_RECEIPTS": {"receipts": []},
+    "IMPORT_RECEIPTS": {"receipts": [{}]},
     "EXPORT_RATINGS": {"after": ""},
     "LIST_RECEIPTS": {"after": 0, "limit": 1, "all": False},
     "PROPOSAL": {
