@@ -193,7 +193,7 @@ def test_weakness_15_the_evidence_hash_covers_nested_content(market):
     items = [{"value": {"deep": [{"n": n}]}, "hash": "mine"} for n in (1, 2)]
     given = market.ann.step("EVIDENCE", **case, items=items, statement="s")["disputant_evidence"]
     hashes = [each["hash"] for each in given["items"]]
-    assert hashes == [draw.evidence_hash(each) for each in items]
+    assert hashes == [draw.evidence_hash({"value": each["value"]}) for each in items]
     assert len(set(hashes)) == 2
 
 
