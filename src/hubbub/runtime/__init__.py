@@ -1,0 +1,1 @@
+"""Agents that work unattended: the supervisor and the runner."""
