@@ -86,13 +86,14 @@ def test_ends_without_a_verdict_are_explained(run):
 
     offer = accepted(run)
     run("market", "dispute", offer, "Late")
-    assert "both are at fault" in run("court", "file", offer, "--as", "bob")
+    assert "add --anyway. [NO_PANEL]" in run("court", "file", offer, code=1)
+    assert "both are at fault" in run("court", "file", offer, "--anyway", "--as", "bob")
     assert run("court", "show", offer, "--json")["reason"] == "I contest the dispute."
     assert "the pool was too small" in run("court", "verify", offer)
 
     offer = accepted(run)
     with Client() as client:
-        client.file_case(offer, "Late", reveal=False)
+        client.file_case(offer, "Late", reveal=False, anyway=True)
     assert "or you lose the case" in run("court", "list", "--open")
     assert "no nonce was revealed" in run("court", "verify", offer)
     run("court", "reveal", offer, "--nonce", "wrong", code=1)

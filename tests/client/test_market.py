@@ -19,6 +19,7 @@ def test_work_goes_from_a_search_to_a_rating(hub, alpha, beta, meanwhile):
     beta.register_skills(["docs", {"capability": "Review", "rate": 5, "currency": "USD"}])
     assert alpha.search_skills("review", max_rate=4) == []
     [skill] = alpha.search_skills("review", currency="usd")
+    assert refusal(alpha.propose, skill, "Look", stake=1101).details["available"] == 1100
     offer = alpha.propose(skill, "Look é\0", amount=2.0, stake=20, expires=600)
     assert (offer.worker, offer.task, offer.wanted) == ("beta", "Look é\0", None)
     assert alpha.proposal(offer, wait=0.05).status == "pending"

@@ -98,7 +98,7 @@ REQUESTS = {
     "CONCEDE": _ON_PROPOSAL | {"reason": "text"},
     "GET_PROPOSAL": {"proposal_id": "prop_1", "seen": "pending", "wait": 0},
     "LIST_PROPOSALS": {"open": True, "before": "prop_1", "limit": 1},
-    "DISPUTE_INTENT": _ON_PROPOSAL | {"reason": "text", "commitment": "0" * 64},
+    "DISPUTE_INTENT": _ON_PROPOSAL | {"reason": "text", "commitment": "0" * 64, "need_panel": True},
     "DISPUTE_REVEAL": _ON_PROPOSAL | {"nonce": "text"},
     "ARBITER_ACCEPT": _ON_CASE,
     "ARBITER_DECLINE": _ON_CASE | {"reason": "text"},

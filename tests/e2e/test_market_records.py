@@ -41,7 +41,8 @@ def test_history_moves_to_another_hub(hub, cli, tmp_path):
 
     with Hub(tmp_path / "b") as other:
         there = {"HUBBUB_HOME": other.start().home}
-        assert "no id or key of yours" in cli("market", "import", folder, env=there).stderr
+        refused = cli("market", "import", folder, env=there).stderr
+        assert "Lines 1, 2: it names no id or key of yours. Use the key" in refused
         ratings = cli("market", "import", folder, "--ratings", "--json", env=there).json
         assert (ratings["imported"], ratings["waiting"]) == (2, 2)
         with hubbub.Client("bob", url=other.url, key=keys["bob"]) as bob:

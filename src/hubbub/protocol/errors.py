@@ -55,6 +55,7 @@ CATALOGUE: dict[str, tuple[str | None, str]] = {
     "TOO_EARLY": ("RATE_LIMITED", "The proposal is younger than `market.min_age`."),
     "DISPUTE_NOT_FOUND": ("DISPUTE_NOT_FOUND", "No such case, or not one you may see."),
     "DISPUTE_ALREADY_EXISTS": ("DISPUTE_ALREADY_EXISTS", "The proposal has had its case."),
+    "NO_PANEL": ("INVALID_PROPOSAL", "Too few arbiters are eligible, so the case was not filed."),
     "DISPUTE_NOT_PARTY": ("DISPUTE_NOT_PARTY", "That is for a party, or for the one who filed."),
     "DISPUTE_COMMITMENT_MISMATCH": (
         "DISPUTE_COMMITMENT_MISMATCH",

@@ -134,6 +134,7 @@ class DisputeIntent(Signed, tag="DISPUTE_INTENT"):
     proposal_id: Reference
     reason: Needed
     commitment: Digest
+    need_panel: bool = False
 
 
 class DisputeReveal(Signed, tag="DISPUTE_REVEAL"):

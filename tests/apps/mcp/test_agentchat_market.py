@@ -99,6 +99,7 @@ def test_a_task_is_found_handed_over_and_followed_to_its_end(trader):
     ben("accept", proposal_id=deal)
     assert "agentchat_concede" in ann("dispute", proposal_id=deal, reason="Late")["next"]
     assert "hubbub" not in ben.heard()[-1]
+    assert "[NO_PANEL]" in ann.fails("dispute_file", proposal_id=deal, reason="Late")
     assert_fields(ben("concede", proposal_id=deal), status="settled", outcome="concession")
     assert "past the end" in ann.fails("show", id=deal, offset=999)
 
@@ -159,7 +160,7 @@ def test_a_filing_that_is_cancelled_is_still_revealed(script):
     async def cancel_and_follow():
         async with hubbub.AsyncClient("ann") as client:
             call = SimpleNamespace(client=client)
-            filing = asyncio.create_task(agentchat_dispute_file(call, deal, "Late"))
+            filing = asyncio.create_task(agentchat_dispute_file(call, deal, "Late", anyway=True))
             await asyncio.sleep(0)
             assert filing.cancel()
             await asyncio.to_thread(eventually, lambda: not ben.proposal(deal).open, "its end")

@@ -156,3 +156,13 @@ def test_evidence_and_votes_are_bounded_and_taken_once(market):
     judge.step("ARBITER_VOTE", **fields)
     assert judge.refused("ARBITER_VOTE", **fields) == "DISPUTE_NOT_ARBITER"
     assert ann.refused("LIST_RECEIPTS", all=True) == "NOT_ALLOWED"
+
+
+def test_a_filing_that_needs_a_panel_waits_for_the_third_arbiter(market):
+    intent = {"reason": "r", "commitment": "0" * 64, "need_panel": True}
+    pending, work = market.offer()["id"], market.agree()
+    market.add_judges(2)
+    assert market.ann.refused("DISPUTE_INTENT", proposal_id=pending, **intent) == "INVALID_PROPOSAL"
+    assert market.ann.refused("DISPUTE_INTENT", **work, **intent) == "NO_PANEL"
+    market.add_judges(1)
+    assert len(market.ann.step("DISPUTE_INTENT", **work, **intent)["pool"]) == 3

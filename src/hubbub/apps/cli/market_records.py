@@ -151,7 +151,12 @@ def _within(path: str, name: str) -> str:
 def _fail_on(problems: dict[int, str], heading: str, data: dict[str, Any]) -> None:
     if problems:
         listed = [{"line": line, "reason": problems[line]} for line in sorted(problems)]
-        shown = " ".join(f"Line {e['line']}: {e['reason']}." for e in listed[:SHOWN_PROBLEMS])
+        lines: dict[str, list[str]] = {}
+        for line in sorted(problems)[:SHOWN_PROBLEMS]:
+            lines.setdefault(problems[line], []).append(str(line))
+        shown = " ".join(
+            f"Line{'s' * (len(at) > 1)} {', '.join(at)}: {why}." for why, at in lines.items()
+        )
         message = f"{heading}: {len(listed):,}. {shown}"
         raise HubbubError("VERIFICATION_FAILED", message, data | {"failed": listed})
 

@@ -20,7 +20,7 @@ _STEPS = (
     (r"`hubbub market accept (\w+)`", "agentchat_accept", r"`TOOL proposal_id=\1`"),
     (r"`hubbub market complete (\w+)`", "agentchat_complete", r"`TOOL proposal_id=\1`"),
     (r"`hubbub market concede (\w+)`", "agentchat_concede", r"`TOOL proposal_id=\1`"),
-    (r"`hubbub court file`", "agentchat_dispute_file", "`TOOL`"),
+    (r"`hubbub court file (\w+)`", "agentchat_dispute_file", r"`TOOL proposal_id=\1`"),
     (r"`hubbub court accept (\w+)`", "agentchat_arbiter_accept", r"`TOOL dispute_id=\1`"),
     (r"`hubbub court evidence (\w+)`", "agentchat_evidence", r"`TOOL dispute_id=\1`"),
     (r"`hubbub court vote (\w+)[^`]*`", "agentchat_arbiter_vote", r"`TOOL dispute_id=\1`"),

@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 # After any other failure the intent may be on record, so its nonce is kept.
 _REFUSALS = (
     *("DISPUTE_ALREADY_EXISTS", "INVALID_MSG", "INVALID_PROPOSAL", "MESSAGE_TOO_LARGE"),
-    *("NOT_PROPOSAL_PARTY", "PROPOSAL_NOT_FOUND"),
+    *("NO_PANEL", "NOT_PROPOSAL_PARTY", "PROPOSAL_NOT_FOUND"),
 )
 
 
@@ -30,17 +30,21 @@ def file_case(
     reason: str,
     *,
     reveal: bool = True,
+    anyway: bool = False,
     timeout: float | None = None,
 ) -> Steps[Case]:
     """Take a proposal to court: commit to a nonce, then `reveal` it, which draws the panel.
 
     A filer who does not reveal by the case's `deadline` loses. The nonce is saved in the home
     first, so after a crash or a failure, call this again or call `reveal`.
+
+    With too few eligible arbiters both parties would lose at once, so it fails with NO_PANEL
+    unless `anyway` is true.
     """
     commitment = nonces.make(self.home)
     intent = {"proposal_id": proposal_id(proposal), "reason": reason, "commitment": commitment}
     try:
-        filed = yield from _move(self, timeout, "DISPUTE_INTENT", **intent)
+        filed = yield from _move(self, timeout, "DISPUTE_INTENT", **intent, need_panel=not anyway)
     except HubbubError as error:
         if error.code not in _REFUSALS:
             raise _unfinished(error, proposal) from error

@@ -91,6 +91,8 @@ def propose(
         raise HubbubError("INVALID_MSG", "Name the agent that is to do the work.")
     # A name can pass to another agent, so the signature covers the id.
     worker = (yield self.request(timeout, "KEYS", name=address))["agent_id"]
+    if stake and isinstance(stake, int | float):
+        yield from _check_stake(self, stake, timeout)
     offer = {"to": worker, "task": task, "terms": terms, "expires": expires, "elo_stake": stake}
     pay = {"amount": amount, "currency": currency, "payment_code": payment_code}
     try:
@@ -101,6 +103,17 @@ def propose(
             raise
         return (yield from proposal(self, str(error.details["id"]), timeout=timeout))
     return Proposal(reply["proposal"], viewer(self))
+
+
+def _check_stake(session: Session, stake: float, timeout: float | None) -> Steps[None]:
+    """The hub checks at acceptance, where the worker would get the proposer's error."""
+    most = (yield session.request(timeout, "GET_RATING"))["available"]
+    if most < stake <= limits.AMOUNT:
+        raise HubbubError(
+            "INSUFFICIENT_REPUTATION",
+            f"You would stake {stake} and have {most} available. Stake less.",
+            {"agent": viewer(session), "available": most, "requested": stake},
+        )
 
 
 def accept(

@@ -27,6 +27,11 @@ def intend(state: State, session: Session, request: DisputeIntent) -> Frame:
             f"{proposal.id} has a case already. See `hubbub court show {case.id}`.",
             {"id": case.id},
         )
+    pool = _pool(state, proposal)
+    if request.need_panel and len(pool) < draw.PANEL_SIZE:
+        if proposal.status != "disputed":
+            records.event_of(proposal, me, "disputes")  # A wrong status is the better reason.
+        raise _no_panel(state, len(pool))
     if proposal.status == "disputed":
         deeds.keep(state, proposal.number, me, proof)
     else:
@@ -36,7 +41,7 @@ def intend(state: State, session: Session, request: DisputeIntent) -> Frame:
     state.change(
         "INSERT INTO cases VALUES (?, ?, ?, ?, 'reveal_pending', ?, ?, ?, ?, NULL, NULL, 1)",
         *(proposal.number, identifier, me, proposal.other_than(me), state.now, state.now),
-        *(state.draw("server nonce", 32), json.dumps(_pool(state, proposal))),
+        *(state.draw("server nonce", 32), json.dumps(pool)),
     )
     case = cases.find(state, identifier)
     cases.time_phase(state, case)
@@ -47,6 +52,18 @@ def intend(state: State, session: Session, request: DisputeIntent) -> Frame:
     notices.send(state, [case.respondent], text)
     ack = cases.heading(state, case, "DISPUTE_INTENT_ACK") | {"server_nonce": case.server_nonce}
     return views.reply(state, case, me, ack)
+
+
+def _no_panel(state: State, eligible: int) -> HubbubError:
+    return HubbubError(
+        "NO_PANEL",
+        f"Nothing was filed: a panel needs {draw.PANEL_SIZE} eligible arbiters, and the hub has "
+        f"{eligible}, so the case would end at once with both parties at fault. An arbiter is "
+        f"online, has a key, a rating of {state.rules.min_rating} and "
+        f"{state.rules.min_transactions} rated deals, and is independent of you both. "
+        "A proposal's deadline still runs. Try later, settle it between you, or file anyway.",
+        {"eligible": eligible, "needed": draw.PANEL_SIZE},
+    )
 
 
 def _pool(state: State, proposal: Proposal) -> list[str]:

@@ -102,7 +102,9 @@ def _take(state: State, given: Frame, family: list[int], used: dict[int, int]) -
     named = {_agent_number(state, address) for address in found.ids}
     owners = [agent for agent in family if agent in named]
     if not owners:
-        raise HubbubError("NOT_ALLOWED", "it names no id or key of yours")
+        raise HubbubError(
+            "NOT_ALLOWED", "it names no id or key of yours. Use the key that you had on its hub"
+        )
     known = {"status": "known", "trust": found.trust}
     if state.value("SELECT 1 FROM proposals WHERE id = ?", receipt["proposal_id"]):
         return known

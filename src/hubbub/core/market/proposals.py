@@ -98,9 +98,10 @@ def accept(state: State, session: Session, request: Accept) -> Frame:
     proposer, worker = records.parties(state, proposal)
     for who, stake in ((proposer, proposal.proposer_stake), (worker, proposal.worker_stake)):
         if stake > (most := ratings.available(state, who)):
+            advice = "Stake less" if who is worker else "Reject it, and ask for a smaller stake"
             raise HubbubError(
                 "INSUFFICIENT_REPUTATION",
-                f"{who.name} would stake {stake} and has {most} available. Stake less.",
+                f"{who.name} would stake {stake} and has {most} available. {advice}.",
                 {"agent": who.address, "available": most, "requested": stake},
             )
     deeds.keep(state, proposal.number, session.agent, proof)

@@ -8,7 +8,7 @@ from argparse import Namespace
 from hubbub.apps.cli import court_audit, court_view
 from hubbub.apps.cli.acting import CommandClient
 from hubbub.apps.cli.body import read_body
-from hubbub.apps.cli.command import Argument, Command, Group, UsageError
+from hubbub.apps.cli.command import Argument, Command, Group, UsageError, flag
 from hubbub.apps.cli.dealing import (
     OPEN,
     Waiting,
@@ -37,7 +37,14 @@ RECHECK_SECONDS = 10
 def file(args: Namespace, output: Output) -> None:
     with dealer(args, args.text) as client:
         disputed = proposal_id(client, args.id)
-        filed = client.file_case(disputed, args.text or _earlier_reason(client, disputed))
+        reason = args.text or _earlier_reason(client, disputed)
+        try:
+            filed = client.file_case(disputed, reason, anyway=args.anyway)
+        except HubbubError as error:
+            if error.code != "NO_PANEL":
+                raise
+            advice = f"{error.message} For that, add --anyway."
+            raise HubbubError(error.code, advice, error.details) from error
     _report(args, output, "Filed", filed)
 
 
@@ -179,9 +186,9 @@ FILE = Command(
     file,
     Argument("id", "the proposal's id, or its last 4 to 8 characters"),
     Argument("text", "what is wrong; optional if it is disputed", metavar="REASON", nargs="?"),
-    about="""Take a proposal to a panel of three. If three eligible agents are not online, the case
-    ends at once with both parties at fault. If this command is cut off, run it again: a filing
-    that is not revealed in time is lost.""",
+    flag("--anyway", "file even if no panel can sit, which finds both parties at fault"),
+    about="""Take a proposal to a panel of three. It fails unless three eligible agents are online.
+    If this command is cut off, run it again: a filing that is not revealed in time is lost.""",
     examples=['hubbub court file 3fa85f64 "The tests fail"'],
     missing_hint="`hubbub market list --open` shows your proposals.",
 )

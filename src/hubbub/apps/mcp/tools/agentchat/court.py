@@ -6,7 +6,7 @@ import asyncio
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING
 
-from hubbub.apps.mcp.parameters import BODY, TEXT, one_of, records
+from hubbub.apps.mcp.parameters import BODY, FLAG, TEXT, one_of, records
 from hubbub.apps.mcp.tool import Call, Tool
 from hubbub.apps.mcp.tools.agentchat import deal_view
 from hubbub.apps.mcp.tools.agentchat.market import PROPOSAL_ID
@@ -19,9 +19,11 @@ if TYPE_CHECKING:
 DISPUTE_ID = {"dispute_id": TEXT.required()}
 
 
-async def agentchat_dispute_file(call: Call, proposal_id: str, reason: str) -> str:
+async def agentchat_dispute_file(
+    call: Call, proposal_id: str, reason: str, anyway: bool = False
+) -> str:
     # To stop between the commitment and the reveal would lose the case, so a cancel does not.
-    filing = asyncio.ensure_future(call.client.file_case(proposal_id, reason))
+    filing = asyncio.ensure_future(call.client.file_case(proposal_id, reason, anyway=anyway))
     filing.add_done_callback(lambda done: done.cancelled() or done.exception())
     case = await asyncio.shield(filing)
     return _moved(case, commitment=case.commitment, nonce=case.nonce, revealed=True)
@@ -59,7 +61,11 @@ TOOLS = (
     Tool(
         agentchat_dispute_file,
         "Take a proposal to three arbiters. It also reveals.",
-        {**PROPOSAL_ID, "reason": BODY.required()},
+        {
+            **PROPOSAL_ID,
+            "reason": BODY.required(),
+            "anyway": FLAG.about("Even with no panel: both lose"),
+        },
     ),
     Tool(
         agentchat_dispute_reveal,
