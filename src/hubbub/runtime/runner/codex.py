@@ -1,0 +1,30 @@
+"""Codex as the agent. Its flags carry the server's entry, so there is no file to write."""
+
+from __future__ import annotations
+
+import json
+
+from hubbub.runtime.runner.events import CodexEvents
+from hubbub.runtime.runner.program import SERVER, Program
+
+
+class Codex(Program):
+    reader = CodexEvents
+
+    def command(self) -> list[str]:
+        settings, server = self.settings, self.server()
+        variables = {f"env.{name}": value for name, value in server.pop("env").items()}
+        server |= {"enabled": True, "required": True, "default_tools_approval_mode": "approve"}
+        # These strings, lists and booleans are spelt alike in JSON and TOML.
+        entry = [
+            f"--config=mcp_servers.{SERVER}.{key}={json.dumps(value, ensure_ascii=False)}"
+            for key, value in (server | variables).items()
+        ]
+        return [
+            *self.words,
+            *("exec", "--json", "--skip-git-repo-check"),
+            *entry,
+            *(["--dangerously-bypass-approvals-and-sandbox"] if settings.skips_permissions else []),
+            *([f"--model={settings.model}"] if settings.model else []),
+            "-",
+        ]

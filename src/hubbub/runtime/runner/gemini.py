@@ -1,0 +1,67 @@
+"""Gemini CLI as the agent.
+
+No flag gives it a server, so it gets a home of its own: links to the user's files, and a copy of
+the user's settings with our entry added.
+"""
+
+from __future__ import annotations
+
+import json
+import os
+import re
+from typing import Any
+
+from hubbub.local.files import decode_settings, write_atomically
+from hubbub.runtime.runner.events import GeminiEvents
+from hubbub.runtime.runner.program import SERVER, Program
+from hubbub.runtime.runner.settings import Settings, invalid, read_users_file
+
+# The ends are optional so that an unclosed string or comment is scanned only once.
+_STRING_OR_COMMENT = re.compile(r'("(?:[^"\\]|\\.)*"?)|//[^\n]*|/\*.*?(?:\*/|\Z)', re.DOTALL)
+
+
+class Gemini(Program):
+    reader = GeminiEvents
+
+    def __init__(self, settings: Settings, program: str) -> None:
+        super().__init__(settings, program)
+        self._users = os.path.join(
+            settings.path("GEMINI_CLI_HOME") or settings.user_home, ".gemini"
+        )
+        self._config = _read_settings(os.path.join(self._users, "settings.json"))
+
+    def register(self) -> None:
+        folder = self.settings.file(os.path.join("gemini", ".gemini"))
+        os.makedirs(folder, mode=0o700, exist_ok=True)
+        names = os.listdir(self._users) if os.path.isdir(self._users) else []
+        for name in set(names) - {"settings.json", *os.listdir(folder)}:
+            os.symlink(os.path.join(self._users, name), os.path.join(folder, name))
+        self._config["mcpServers"][SERVER] = self.server() | {"trust": True}
+        self._config["model"]["maxSessionTurns"] = self.settings.most_turns or -1
+        config = json.dumps(self._config, indent=2)
+        write_atomically(os.path.join(folder, "settings.json"), config.encode())
+
+    def command(self) -> list[str]:
+        settings = self.settings
+        return [
+            *self.words,
+            "--output-format=stream-json",
+            *(["--approval-mode=yolo"] if settings.skips_permissions else []),
+            *([f"--model={settings.model}"] if settings.model else []),
+        ]
+
+    def variables(self) -> dict[str, str]:
+        return {"GEMINI_CLI_HOME": self.settings.file("gemini")}
+
+
+def _read_settings(path: str) -> dict[str, Any]:
+    text = decode_settings(read_users_file(path) or b"")
+    bare = _STRING_OR_COMMENT.sub(lambda found: found[1] or "\n" * found[0].count("\n"), text)
+    try:
+        config = json.loads(bare.rstrip() or "{}")
+        sections = {name: {**config.get(name, {})} for name in ("mcpServers", "model")}
+    except (ValueError, RecursionError) as error:
+        raise invalid(f"Cannot use {path}: {error}. Correct its JSON.") from error
+    except (AttributeError, TypeError) as error:
+        raise invalid(f"Cannot use {path}. Make it, `mcpServers` and `model` objects.") from error
+    return {**config, **sections}
