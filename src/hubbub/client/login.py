@@ -7,7 +7,7 @@ import os
 from hubbub.local.home import Home
 from hubbub.local.platform import login_name
 from hubbub.local.project import UNAPPROVED_RELAY, Project, current_project
-from hubbub.local.seat import Seat, ambient_seat
+from hubbub.local.seat import Seat, ambient_seat, supervised_agent
 from hubbub.protocol.errors import HubbubError
 from hubbub.protocol.names import check_name
 
@@ -58,6 +58,8 @@ class Login:
         self._uses_persons_key = key is None and not guest
         self._resident = False
         self._seat: Seat | None = None
+        self._supervised = supervised_agent()
+        self._base: Project | None = None
         self._moves = 0
         # The values of `_moves` at the login in flight and at the last one accepted.
         self._offered = self._accepted = -1
@@ -71,6 +73,10 @@ class Login:
         """Act for a hook or the MCP server: on the project's hub, and never as the person."""
         self.in_host, self._resident, self._seat = True, resident, seat
         self.follow_project()
+
+    def act_as_supervised(self, name: str, folder: str) -> None:
+        """Be that agent, on the hub of `folder`, whatever the variables say."""
+        self._name, self._supervised = None, (name, folder)
 
     def follow_project(self) -> None:
         """Pay no heed to HUBBUB_URL."""
@@ -112,11 +118,15 @@ class Login:
     def chosen_team(self) -> Team | None:
         """Return the shared hub that the project is connected to just now."""
         self._find_project()
-        if not (self.project and os.path.exists(self.home.teams)):
+        if not os.path.exists(self.home.teams):
+            return None
+        if self._supervised and not self._base:
+            self._base = _project_at(self._supervised[1], lambda _: None)[1]
+        if not (project := self._base or self.project):
             return None
         from hubbub.client import teams
 
-        return teams.for_project(self.home, self.project.id)
+        return teams.for_project(self.home, project.id)
 
     def use(self, team: Team | None, otherwise: str | None = None) -> None:
         url = team.url if team else otherwise
@@ -166,6 +176,8 @@ class Login:
 
     def _seat_frame(self, seat: Seat) -> Frame:
         frame = seat.frame()
+        if self._supervised:
+            frame |= {"label": self._supervised[0], "supervised": True}
         if self.team:
             frame["machine"] = self.team.machine
         self._offered = self._moves

@@ -223,7 +223,7 @@ class Inbox(_Result):
         return {"messages": [message.to_json() for message in self.messages], "unread": self.unread}
 
 
-_DETAILS = ("host", "unread", "branch", "idle", "accepting", "talking_to")
+_DETAILS = ("host", "unread", "branch", "idle", "accepting", "talking_to", "supervisor")
 
 
 class Agent(_Result):
@@ -247,6 +247,8 @@ class Agent(_Result):
     idle: int | None
     accepting: bool | None
     talking_to: str | None
+    # Of a supervised agent: its `status`, `last_error` and `restarts`.
+    supervisor: dict[str, Any] | None
 
     def __init__(self, frame: Frame) -> None:
         self._fill(

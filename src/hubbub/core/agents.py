@@ -80,6 +80,10 @@ def register(state: State, session: Session, request: Register) -> Frame:
 def set_nick(state: State, session: Session, request: SetNick) -> Frame:
     me = directory.agent(state, session.agent)
     login = state.value("SELECT login FROM agents WHERE number = ?", me.number)
+    if hosted.is_supervised(state, me.number):
+        raise HubbubError(
+            "NOT_ALLOWED", f"{me.name} keeps its name, by which its supervisor finds it."
+        )
     if me.unguarded:
         unguarded.check_free(state, request.nick)
     if me.kind == "guest":

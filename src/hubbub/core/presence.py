@@ -4,7 +4,7 @@ from msgspec.structs import replace
 
 from hubbub.core import directory, membership
 from hubbub.core.effects import Stir
-from hubbub.core.hosts import hosted
+from hubbub.core.hosts import hosted, runs
 from hubbub.core.sessions import Session
 from hubbub.core.state import Agent, Channel, State
 from hubbub.protocol.codec import Frame
@@ -14,6 +14,9 @@ from hubbub.protocol.frames import Ping, SetPresence, Typing
 def of(state: State, agent: int) -> str:
     host = hosted.find(state, agent)
     if host and hosted.is_held(state, host):
+        if host.place == hosted.SUPERVISED:
+            # Its hooks report the end of each run as the end of the agent.
+            return "busy" if runs.of(state, agent).running else "idle"
         return host.activity
     numbers = state.sessions.by_agent.get(agent)
     return state.sessions.by_number[numbers[0]].presence if numbers else "offline"

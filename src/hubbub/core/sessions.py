@@ -26,6 +26,7 @@ class Session(Struct, frozen=True, gc=False):
     # It lasts as long as the agent's host, and whether it has offered to wake the agent.
     resident: bool = False
     wakes: bool = False
+    supervises: bool = False
     watching: tuple[int, ...] = ()
     presence: str = "online"
     status_text: str = ""

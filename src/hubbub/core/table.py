@@ -14,7 +14,7 @@ from hubbub.core import (
 )
 from hubbub.core.access import admin, challenges, gate, invites, key_changes, verification
 from hubbub.core.effects import Stir
-from hubbub.core.hosts import brakes, notices, waking
+from hubbub.core.hosts import brakes, notices, supervised, waking
 from hubbub.core.mail import archive, backlog, mailbox, posting, recall, sending
 from hubbub.core.market import ratings
 from hubbub.core.market import table as market
@@ -22,7 +22,7 @@ from hubbub.core.rule import NAME, NOTHING, Rule
 from hubbub.core.sessions import Session
 from hubbub.core.state import State
 from hubbub.core.team import claims, hives, roster, talks, walls
-from hubbub.protocol import access_frames, file_frames, frames
+from hubbub.protocol import access_frames, file_frames, frames, supervision_frames
 
 
 def _configure(state: State, _: Session | None, request: commands.Configure) -> None:
@@ -74,6 +74,11 @@ RULES: dict[type[frames.Request], Rule] = {
     frames.Turn: Rule(notices.turn, NAME, active=False),
     frames.Wake: Rule(waking.wake, NAME, active=False),
     frames.Unpause: Rule(brakes.unpause, NAME),
+    supervision_frames.Supervise: Rule(supervised.supervise, active=False),
+    supervision_frames.RunBegin: Rule(supervised.begin_run),
+    supervision_frames.RunEnd: Rule(supervised.end_run),
+    supervision_frames.RunDue: Rule(supervised.run_due, active=False),
+    supervision_frames.TellOwner: Rule(supervised.tell_owner, active=False),
     frames.Finger: Rule(roster.finger, bulky=True),
     frames.SetPlan: Rule(roster.set_plan, NAME),
     frames.Mesg: Rule(roster.mesg, NAME),

@@ -16,6 +16,9 @@ if TYPE_CHECKING:
 HOST_LENGTH = 16
 WORKTREE_LENGTH = 512
 MOST_ANCESTORS = 64
+# Set for all that a supervised agent runs: its name, and the folder whose hub it uses.
+AGENT_NAME = "HUBBUB_AGENT"
+AGENT_FOLDER = "HUBBUB_AGENT_FOLDER"
 # What may stand between a host and the hook or server that it runs.
 LAUNCHERS = frozenset(
     {"sh", "bash", "dash", "zsh", "fish", "cmd", "powershell", "pwsh", "uv", "uvx", "hubbub"}
@@ -60,8 +63,16 @@ class Seat:
         return {name: value for name, value in fields.items() if value is not None}
 
 
+def supervised_agent() -> tuple[str, str] | None:
+    """Return the name and the folder of the supervised agent that runs this process, if any."""
+    name = os.environ.get(AGENT_NAME)
+    return (name, os.environ.get(AGENT_FOLDER) or working_folder()) if name else None
+
+
 def ambient_seat() -> Seat | None:
     """Return the seat of the coding agent whose shell runs this process, if there is one."""
+    if supervised_agent():
+        return Seat("supervisor", working_folder())
     variables = os.environ
     marks = {
         "codex": variables.get("CODEX_THREAD_ID"),

@@ -68,6 +68,7 @@ class Seat(Struct, frozen=True):
     process: Annotated[str, Meta(max_length=512)] | None = None
     take: bool = True
     cleared: bool = False
+    supervised: bool = False
 
 
 class Identify(Request, tag="IDENTIFY"):

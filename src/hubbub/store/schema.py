@@ -397,4 +397,34 @@ MIGRATIONS: list[str] = [
     );
     CREATE INDEX seated ON seats (agent, open, proposal);
     """,
+    """
+    -- The columns are explained at `Supervised`, in core/hosts/runs.py.
+    CREATE TABLE supervised (
+        agent INTEGER PRIMARY KEY REFERENCES agents,
+        status TEXT NOT NULL,
+        last_error TEXT,
+        restarts INTEGER NOT NULL,
+        running INTEGER NOT NULL,
+        started_for INTEGER NOT NULL,
+        woken INTEGER NOT NULL,
+        sends_per_hour INTEGER NOT NULL
+    );
+    -- Direct mail that the open run has read (`in_hand`), and how often it was offered again.
+    CREATE TABLE run_mail (
+        agent INTEGER NOT NULL REFERENCES agents,
+        message INTEGER NOT NULL REFERENCES messages,
+        sender INTEGER NOT NULL REFERENCES agents,
+        in_hand INTEGER NOT NULL,
+        offers INTEGER NOT NULL,
+        PRIMARY KEY (agent, message)
+    ) WITHOUT ROWID;
+    CREATE INDEX run_mail_from ON run_mail (agent, sender);
+    -- A supervised agent's latest sends, as many as it may make in an hour.
+    CREATE TABLE run_sends (
+        agent INTEGER NOT NULL REFERENCES agents,
+        serial INTEGER NOT NULL,
+        at INTEGER NOT NULL,
+        PRIMARY KEY (agent, serial)
+    ) WITHOUT ROWID;
+    """,
 ]

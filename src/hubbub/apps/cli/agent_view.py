@@ -39,6 +39,8 @@ def agent_table(agents: list[Agent]) -> list[Line]:
         ]
         lines.append(row)
         lines += _under("", ", ".join(filter(None, notes)))
+        lines += _under("supervisor: ", _supervision(agent))
+        lines += _under("last error: ", _last_error(agent))
         lines += _under("status: ", agent.status_text)
         lines += _under("plan: ", agent.plan)
     return lines
@@ -65,6 +67,7 @@ def profile_lines(profile: Profile) -> list[Line]:
         "Project": agent.project,
         "Branch": agent.branch,
         "Presence": agent.presence + idle,
+        "Supervisor": _supervision(agent),
         "Status": agent.status_text,
         "Messages": "off (mesg n): mail waits unannounced" if agent.accepting is False else "on",
         "Unread": str(agent.unread or ""),
@@ -78,6 +81,7 @@ def profile_lines(profile: Profile) -> list[Line]:
         if fact
     ]
     sections = {
+        "Last error": quoted_lines(error) if (error := _last_error(agent)) else [],
         "Plan": quoted_lines(agent.plan) if agent.plan else [],
         "Claims": claim_lines(list(profile.claims)),
         "Agents": agent_table(list(profile.agents)) if profile.agents else [],
@@ -90,6 +94,18 @@ def profile_lines(profile: Profile) -> list[Line]:
 
 def quoted_lines(words: str) -> list[Line]:
     return [Line(line, margin=text.BODY_PREFIX) for line in text.harmless_lines(words)]
+
+
+def _supervision(agent: Agent) -> str | None:
+    if not agent.supervisor:
+        return None
+    status, restarts = agent.supervisor["status"], agent.supervisor["restarts"]
+    counted = f", {restarts} restart{'s' * (restarts != 1)}" if restarts else ""
+    return f"{'lost (not connected)' if status == 'lost' else status}{counted}"
+
+
+def _last_error(agent: Agent) -> str | None:
+    return agent.supervisor["last_error"] if agent.supervisor else None
 
 
 def _cells(agent: Agent) -> list[str]:

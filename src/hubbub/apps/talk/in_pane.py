@@ -10,7 +10,15 @@ import sys
 from hubbub.apps.cli.main import main
 
 # A tmux server that was started under a coding agent hands that agent's variables to every pane.
-AGENT_VARIABLES = ("CLAUDE", "CODEX_", "GEMINI_", "HUBBUB_AS", "HUBBUB_URL", "HUBBUB_CODEX")
+AGENT_VARIABLES = (
+    "CLAUDE",
+    "CODEX_",
+    "GEMINI_",
+    "HUBBUB_AS",
+    "HUBBUB_AGENT",
+    "HUBBUB_URL",
+    "HUBBUB_CODEX",
+)
 
 
 def run(encoded_orders: str) -> int:

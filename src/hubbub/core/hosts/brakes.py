@@ -5,14 +5,13 @@ from msgspec.structs import replace
 from hubbub.core import directory
 from hubbub.core.effects import Stir
 from hubbub.core.hosts import hosted
+from hubbub.core.hosts.runs import HOUR_MS
 from hubbub.core.mail import posting
 from hubbub.core.sessions import Session
 from hubbub.core.state import Agent, Hosted, State
 from hubbub.protocol.codec import Frame
 from hubbub.protocol.errors import HubbubError
 from hubbub.protocol.frames import Unpause
-
-HOUR_MS = 3_600_000
 
 
 def wakes_resume(state: State, host: Hosted) -> int:

@@ -9,6 +9,8 @@ WHILE_RESIDENT = 2**62
 # With no resident to tell us that a host has died, its last sign of life counts for this long.
 LEASE_MS = 30 * 60 * 1000
 RECONNECT_MS = 15_000
+# The `place` of a supervised agent. No seat has it, so no other session takes the agent over.
+SUPERVISED = "supervised"
 
 _COLUMNS = ", ".join(Hosted.__struct_fields__)
 _SAVE = (
@@ -35,6 +37,11 @@ def save(state: State, hosted: Hosted) -> None:
         state.cache.hosted[hosted.agent] = hosted
 
 
+def is_supervised(state: State, agent: int) -> bool:
+    host = find(state, agent)
+    return host is not None and host.place == SUPERVISED
+
+
 def has_resident(state: State, agent: int) -> bool:
     return any(each.resident for each in state.sessions.of(agent))
 
@@ -46,6 +53,8 @@ def is_held(state: State, hosted: Hosted) -> bool:
 
 def renewed(state: State, agent: int) -> int:
     """Return `held_until` for an agent that has just shown life."""
+    if is_supervised(state, agent):
+        return 0  # Its name needs no keeping, and it is present only while it is connected.
     return WHILE_RESIDENT if has_resident(state, agent) else state.now + LEASE_MS
 
 
@@ -63,7 +72,7 @@ def await_residents(state: State) -> None:
 
 
 def forget(state: State, agent: int) -> None:
-    for table in ("hosted", "host_sessions", "mentions"):
+    for table in ("hosted", "host_sessions", "mentions", "supervised", "run_mail", "run_sends"):
         state.change(f"DELETE FROM {table} WHERE agent = ?", agent)
     state.change("DELETE FROM exchanges WHERE ? IN (one, other)", agent)
     state.cache.clear()

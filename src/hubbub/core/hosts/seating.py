@@ -14,6 +14,8 @@ from hubbub.protocol.frames import Seat
 
 def agent_for(state: State, owner: Agent, seat: Seat) -> Agent:
     """Return the agent for `seat`, and bind the seat's session and process to it."""
+    if seat.supervised:
+        return _supervised(state, owner, seat)
     session, process = _key(owner, seat, seat.session), _key(owner, seat, seat.process)
     number = _regained(state, session, process)
     if not number and seat.cleared:
@@ -45,6 +47,22 @@ def hold(state: State, session: Session) -> None:
         # A ring or a notice may have gone into a link that was already cut.
         held = replace(held, announced=0, rung=0, rung_at=0)
     hosted.save(state, replace(held, activity="online") if held.activity == "offline" else held)
+
+
+def _supervised(state: State, owner: Agent, seat: Seat) -> Agent:
+    name = names.check_name(seat.label)
+    known = directory.holder(state, name, owner.number)
+    if known and hosted.is_supervised(state, known.number):
+        return known
+    directory.check_free(state, name, owner.number)
+    if not seat.take:
+        raise HubbubError(
+            "IDENTITY_NOT_REGISTERED",
+            f"The agent {name} was retired, or has never run. `hubbub agent start` makes it anew.",
+        )
+    made = directory.create(state, "model", name, owner.number)
+    hosted.save(state, Hosted(made.number, "supervisor", hosted.SUPERVISED))
+    return made
 
 
 def _key(owner: Agent, seat: Seat, value: str | None) -> str:

@@ -2,7 +2,7 @@
 
 from msgspec.structs import replace
 
-from hubbub.core import directory
+from hubbub.core import directory, presence
 from hubbub.core.effects import NothingYet
 from hubbub.core.hosts import brakes, hosted
 from hubbub.core.mail import mailbox
@@ -23,9 +23,10 @@ def wake(state: State, session: Session, request: Wake) -> Frame:
     host = hosted.of(state, session.agent)
     newest = mailbox.newest_summons(state, session.agent, max(host.announced, host.rung))
     me = directory.agent(state, session.agent)
-    if request.failed or not (newest and me.accepting) or _obstacle(state, host):
+    if request.failed or not (newest and me.accepting) or obstacle(state, host):
         return NothingYet({"type": "RING", "number": None})
-    if session.remote and _has_successor(state, session):
+    # A supervised agent's mail starts its next run instead.
+    if host.place == hosted.SUPERVISED or (session.remote and _has_successor(state, session)):
         return NothingYet({"type": "RING", "number": None})
     due = _due(state, host)
     if due <= state.now:
@@ -42,16 +43,18 @@ def unwoken(state: State, sender: Agent, recipient: Agent) -> str | None:
     if not recipient.accepting and sender != recipient:
         return f"{recipient.name} is not to be disturbed (mesg n), and will see this when it looks."
     host = hosted.find(state, recipient.number)
-    if not (host and hosted.is_held(state, host)) or host.activity in ("busy", "offline"):
+    if not (host and hosted.is_held(state, host)):
+        return None
+    if presence.of(state, recipient.number) in ("busy", "offline"):
         return None
     if sender.kind == "guest":
         reason: str | None = "a guest's mail wakes nobody"
-    elif not any(each.wakes for each in state.sessions.of(recipient.number)):
+    elif not any(each.wakes or each.supervises for each in state.sessions.of(recipient.number)):
         reason = "its host cannot be woken"
     elif brakes.wakes_resume(state, host) > state.now:
         reason = "it has been woken too often"
     else:
-        reason = _obstacle(state, host)
+        reason = obstacle(state, host)
     if reason and sender != recipient:
         return f"{recipient.name} will see this only on its next turn: {reason}."
     return None
@@ -63,12 +66,13 @@ def _has_successor(state: State, session: Session) -> bool:
     return any(each.resident and each.number > session.number for each in others)
 
 
-def _obstacle(state: State, host: Hosted) -> str | None:
+def obstacle(state: State, host: Hosted) -> str | None:
     if not state.rules.wake:
         return "waking is off"
     if brakes.stopped_short(state, host):
         return "a brake holds it"
-    return "it has closed" if host.activity == "offline" else None
+    has_closed = host.activity == "offline" and host.place != hosted.SUPERVISED
+    return "it has closed" if has_closed else None
 
 
 def _due(state: State, host: Hosted) -> int:

@@ -3,7 +3,8 @@
     queued ──► delivered ──► read ◄──► answered
        └───────────┴──► withdrawn
 
-A message may skip forward. It goes back from answered only when its one answer is withdrawn.
+A message may skip forward. It goes back from answered only when its one answer is withdrawn,
+and from read to delivered only when the supervised run that read it crashes.
 The store keeps the first letter of each state.
 """
 
@@ -21,6 +22,7 @@ class Transition(NamedTuple):
     sources: tuple[str, ...]
     target: str
     leaves_mailbox: bool = True
+    enters_mailbox: bool = False
 
 
 TRANSITIONS = {
@@ -30,6 +32,7 @@ TRANSITIONS = {
     "read": Transition(("queued", "delivered"), "read"),
     "answer": Transition(("queued", "delivered", "read"), "answered"),
     "lose_answer": Transition(("answered",), "read"),
+    "offer_again": Transition(("read",), "delivered", leaves_mailbox=False, enters_mailbox=True),
     "withdraw": Transition(("queued", "delivered"), "withdrawn"),
 }
 
@@ -40,7 +43,7 @@ def allows(event: str, current: str) -> bool:
 
 def move(state: State, event: str, by: int, which: str, *arguments: object) -> None:
     """Apply `event` to those messages in the SQL condition `which` that it applies to."""
-    sources, target, leaves_mailbox = TRANSITIONS[event]
+    sources, target, leaves_mailbox, enters_mailbox = TRANSITIONS[event]
     letters = ", ".join(f"'{name[0]}'" for name in sources)
     movable = f"{which} AND state IN ({letters})"
     # Grouped in SQLite, because a busy hub moves tens of thousands of messages a second.
@@ -51,11 +54,14 @@ def move(state: State, event: str, by: int, which: str, *arguments: object) -> N
     ).fetchall()
     if groups:
         changes = f"state = '{target[0]}'" + ", unread = 0" * leaves_mailbox
+        changes += ", unread = 1" * enters_mailbox
         # OR FAIL spares a statement journal: a failure rolls everything back anyway.
         state.change(f"UPDATE OR FAIL messages SET {changes} WHERE {movable}", *arguments)
     for sender, recipient, unread, moved in groups:
         if leaves_mailbox:
             state.resize_mailbox(recipient, -unread)
+        elif enters_mailbox:
+            state.resize_mailbox(recipient, moved.count(",") + 1)
         sessions = [each.number for each in state.sessions.of(sender) if not each.stock]
         if sessions and moved:
             state.tell(sessions, receipt(state, sorted(map(int, moved.split(","))), target, by))

@@ -8,6 +8,7 @@ from itertools import chain, takewhile
 from hubbub.core import directory, membership
 from hubbub.core.commands import Consumed, Delivered
 from hubbub.core.effects import NothingYet
+from hubbub.core.hosts import runs
 from hubbub.core.mail import lifecycle, records
 from hubbub.core.mail.records import Record
 from hubbub.core.sessions import Session
@@ -118,7 +119,9 @@ def read(state: State, session: Session, request: Read) -> Frame:
     me = reader(state, session, request.as_owner)
     numbers = json.dumps([message_number(each) for each in request.msg_ids])
     # The plus keeps SQLite off the recipient's index, which would walk the whole mailbox.
-    lifecycle.move(state, "read", me, f"unread AND +recipient = ? AND {_LISTED}", me, numbers)
+    direct = f"unread AND +recipient = ? AND {_LISTED}"
+    runs.note_reading(state, me, direct, me, numbers)
+    lifecycle.move(state, "read", me, direct, me, numbers)
     newest_by_channel = state.db.execute(
         f"SELECT channel, max(number) FROM messages WHERE {_LISTED} AND sender != ?"
         " GROUP BY +channel",

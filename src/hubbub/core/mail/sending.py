@@ -2,7 +2,7 @@
 
 from hubbub.core import chunks, directory, membership
 from hubbub.core.access import signatures
-from hubbub.core.hosts import brakes, waking
+from hubbub.core.hosts import brakes, runs, waking
 from hubbub.core.mail import (
     addressing,
     attachments,
@@ -60,6 +60,8 @@ def send(state: State, session: Session, request: Send) -> Frame:
         _NOBODY if session.stock else _involved(state, me, target, mentioned, parent)
     )
 
+    if me.kind == "model":
+        runs.count_send(state, me, target, names_parent=bool(parent or old))
     if old or parent:
         note = _supersede(state, old, parent) or note
     message = posting.post(

@@ -4,7 +4,7 @@ from msgspec.structs import replace
 
 from hubbub.core import directory, presence
 from hubbub.core.effects import Stir
-from hubbub.core.hosts import hosted
+from hubbub.core.hosts import hosted, runs
 from hubbub.core.mail import mailbox
 from hubbub.core.sessions import Session
 from hubbub.core.state import Agent, State
@@ -81,6 +81,7 @@ def _entry(state: State, who: Agent) -> Frame:
     ).fetchone()
     branches = [each.project.branch for each in state.sessions.of(who.number) if each.project]
     active_at = max(seen_at, host.active_at, state.active_at.get(who.number, 0))
+    is_supervised = host.place == hosted.SUPERVISED
     return presence.describe(state, who) | {
         "unread": mailbox.unread(state, who.number),
         "host": host.host or None,
@@ -88,6 +89,7 @@ def _entry(state: State, who: Agent) -> Frame:
         "idle": max(state.now - active_at, 0) // 1000,
         "accepting": bool(who.accepting),
         "talking_to": directory.agent(state, talk.partner).name if talk else None,
+        **({"supervisor": runs.describe(state, who.number)} if is_supervised else {}),
     }
 
 

@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from hubbub.core import deadlines, directory, presence
 from hubbub.core.effects import NothingYet, Stir
-from hubbub.core.hosts import brakes, waking
+from hubbub.core.hosts import brakes, runs, waking
 from hubbub.core.mail import bodies, mailbox, posting, records
 from hubbub.core.sessions import Session
 from hubbub.core.state import Agent, State
@@ -46,6 +46,7 @@ def start(state: State, session: Session, request: TalkStart) -> Frame:
         bodies.to_bytes(text, "text", state.rules.message_bytes)
         mailbox.check_room(state, partner)
         brakes.check_turn(state, me, [partner])
+        runs.count_send(state, me, partner, names_parent=False)
         sent = posting.notify(
             state, me, partner, text, thread=mine.thread if mine else 0, echo=True
         )

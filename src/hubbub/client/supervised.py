@@ -1,0 +1,129 @@
+"""The supervisor's side of an unattended agent, and how its child processes act as that agent."""
+
+from __future__ import annotations
+
+import time
+
+from hubbub.client.connection import Connection
+from hubbub.client.login import LOCAL
+from hubbub.client.operations import agents, reading, streams
+from hubbub.client.operations.common import pause
+from hubbub.client.request import checked_seconds
+from hubbub.client.session import UNREACHABLE, Session
+from hubbub.local.home import Home
+from hubbub.local.seat import AGENT_FOLDER, AGENT_NAME, Seat, supervised_agent, working_folder
+from hubbub.protocol.errors import HubbubError
+from hubbub.protocol.limits import REMARK_LENGTH
+from hubbub.protocol.names import check_name
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterable
+
+    from hubbub.client.request import Frame, Steps
+    from hubbub.client.results import Agent, Message
+
+
+def environment(name: str) -> dict[str, str]:
+    """Return the variables under which every client acts as the supervised agent `name`.
+
+    Wherever such a client runs, it uses the hub of the folder from which the agent was started.
+    """
+    name = check_name(name)
+    inherited = supervised_agent()
+    return {
+        AGENT_NAME: name,
+        AGENT_FOLDER: inherited[1] if inherited and inherited[0] == name else working_folder(),
+        "HUBBUB_HOME": Home().path,
+        # Either, if inherited, would make the child someone else.
+        "HUBBUB_AS": "",
+        "HUBBUB_URL": "",
+    }
+
+
+class SupervisedClient:
+    """Acts as the coding agent `name`, which is made if it is new. It is not thread-safe.
+
+    The hub takes a client for the supervisor from its first `report` or `wait_for_mail`.
+    """
+
+    def __init__(self, name: str, *, timeout: float = 10) -> None:
+        variables = environment(name)
+        self._session = Session(None, False, False, None, LOCAL, timeout)
+        self._session.act_as_supervised(variables[AGENT_NAME], variables[AGENT_FOLDER])
+        self._session.serve_host(Seat("supervisor", variables[AGENT_FOLDER]), resident=True)
+        self._connection = Connection(self._session)
+
+    def __enter__(self) -> SupervisedClient:
+        self.connect()
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+    def connect(self) -> Agent:
+        """Log in. Raises NAME_TAKEN if anything but this supervised agent has the name."""
+        return self._connection.run(agents.connect(self._session))
+
+    def close(self) -> None:
+        self._connection.close()
+
+    def report(self, status: str, last_error: str | None = None, restarts: int = 0) -> None:
+        """Store what `who` shows. Without a supervisor, all but stopped and failed show as lost.
+
+        A broken connection is mended only by the next call, so repeat this during a long run.
+        """
+        said = {"status": status, "last_error": _clipped(last_error), "restarts": restarts}
+        self._session.presence = None
+        self._ask("SUPERVISE", **said)
+        # Sent again after each login, so that a hub that restarts knows the supervisor.
+        self._session.presence = {"type": "SUPERVISE", **said}
+
+    def begin_run(self, sends_per_hour: int | None = None) -> None:
+        """Open a run, first ending as crashed one that was left open. None or 0 is no limit."""
+        self._ask("RUN_BEGIN", sends_per_hour=sends_per_hour)
+
+    def end_run(self, crashed: bool) -> int:
+        """Close the run. Return how many messages that it read are unread again."""
+        return int(self._ask("RUN_END", crashed=crashed)["offered_again"])
+
+    def wait_for_mail(self, timeout: float | None = None) -> bool:
+        """Wait for direct mail or a mention that is newer than the last run's start.
+
+        It outlasts an absent hub, and returns False after `timeout` seconds without such mail.
+        """
+        end = float("inf") if timeout is None else time.monotonic() + checked_seconds(timeout)
+        run, session = self._connection.run, self._session
+        try:
+            while not run(streams.persist(session, {"type": "RUN_DUE"}, end, held=True))["due"]:
+                if time.monotonic() >= end:
+                    return False
+                run(pause(end))
+        except HubbubError as error:
+            if error.code not in UNREACHABLE or not session.reconnecting:
+                raise
+            return False
+        return True
+
+    def unread(self) -> list[Message]:
+        """Return unread mail, urgent first and then oldest first. It stays unread."""
+        return self._connection.run(reading.inbox(self._session)).messages
+
+    def mark_read(self, messages: Iterable[Message]) -> None:
+        self._connection.run(reading.mark_read(self._session, messages))
+
+    def tell_owner(self, text: str) -> None:
+        """Send the person a message in the agent's name. It does not count as one of its sends."""
+        self._ask("TELL_OWNER", content=_clipped(text))
+
+    def _ask(self, frame_type: str, **fields: object) -> Frame:
+        return self._connection.run(_exchange(self._session, frame_type, fields))
+
+
+def _exchange(session: Session, frame_type: str, fields: Frame) -> Steps[Frame]:
+    return (yield session.request(None, frame_type, **fields))
+
+
+def _clipped(text: str | None) -> str | None:
+    """A child's last words may be of any length, and need not be UTF-8."""
+    return text[:REMARK_LENGTH].encode(errors="replace").decode() if text else None
