@@ -1,6 +1,7 @@
 """Taking receipts and ratings from one hub to another with the command line."""
 
 import json
+import shutil
 
 import pytest
 from websockets.sync.client import connect
@@ -47,6 +48,18 @@ def test_history_moves_to_another_hub(hub, cli, tmp_path):
         assert (ratings["imported"], ratings["waiting"]) == (2, 2)
         with hubbub.Client("bob", url=other.url, key=keys["bob"]) as bob:
             assert bob.rating().rating == earned > 1200
+
+
+def test_a_copied_key_is_enough_to_import_on_a_new_hub(hub, cli, tmp_path):
+    hub.configure({"market.min_age": 0})
+    with hubbub.Client() as person, hubbub.Client("worker", register=True) as worker:
+        person.complete(worker.accept(person.propose("worker", "Work").id))
+    cli("market", "export", tmp_path / "history")
+    with Hub(tmp_path / "b") as other:
+        there = {"HUBBUB_HOME": other.start().home}
+        shutil.copytree(hub.home / "keys", other.home / "keys", dirs_exist_ok=True)
+        imported = cli("market", "import", tmp_path / "history", env=there)
+        assert imported.stdout.startswith("Imported 1 receipt as outside"), imported.stderr
 
 
 def test_a_script_imports_what_agentchats_daemon_wrote(hub, cli, tmp_path):

@@ -6,6 +6,7 @@ import json
 from collections.abc import Collection, Iterator
 from typing import TYPE_CHECKING, Any
 
+from hubbub.client.operations import keys
 from hubbub.keys.public import PublicKey
 from hubbub.protocol import limits
 from hubbub.protocol.times import iso
@@ -95,6 +96,8 @@ def _renamed(value: Any, ids: dict[str, str], field: str = "") -> Any:
 
 def submit(session: Session, receipts: list[Frame]) -> Steps[list[Frame]]:
     """Import receipts, and return the hub's result for each."""
+    # A local login shows no key, so a hub may not yet know the one that the receipts name.
+    yield from keys.own_key(session)
     results: list[Frame] = []
     for batch in _batches(receipts):
         results += (yield session.request(None, "IMPORT_RECEIPTS", receipts=batch))["results"]
