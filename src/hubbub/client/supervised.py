@@ -69,7 +69,7 @@ class SupervisedClient:
         self._connection.close()
 
     def report(self, status: str, last_error: str | None = None, restarts: int = 0) -> None:
-        """Store what `who` shows. Without a supervisor, all but stopped and failed show as lost.
+        """Store what `who` shows. Without a supervisor, all but an end shows as lost.
 
         A broken connection is mended only by the next call, so repeat this during a long run.
         """

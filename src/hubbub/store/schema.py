@@ -405,6 +405,7 @@ MIGRATIONS: list[str] = [
         last_error TEXT,
         restarts INTEGER NOT NULL,
         running INTEGER NOT NULL,
+        watchful INTEGER NOT NULL,
         started_for INTEGER NOT NULL,
         woken INTEGER NOT NULL,
         sends_per_hour INTEGER NOT NULL

@@ -10,7 +10,7 @@ from hubbub.protocol.errors import HubbubError
 
 HOUR_MS = 3_600_000
 # The only words of a supervisor that stay true once it has gone.
-LAST_WORDS = ("stopped", "failed")
+LAST_WORDS = ("stopped", "failed", "fatal")
 
 
 class Supervised(Struct, frozen=True, gc=False):
@@ -19,6 +19,8 @@ class Supervised(Struct, frozen=True, gc=False):
     last_error: str | None = None
     restarts: int = 0
     running: bool = False
+    # Reads are noted until a run ends cleanly: a killed one's last may reach the hub late.
+    watchful: bool = False
     # The newest message when the last run began, and whether a wake-up has been counted since.
     started_for: int = 0
     woken: bool = False
@@ -32,7 +34,7 @@ def of(state: State, agent: int) -> Supervised:
 
 
 def save(state: State, supervised: Supervised) -> None:
-    state.change("REPLACE INTO supervised VALUES (?, ?, ?, ?, ?, ?, ?, ?)", *astuple(supervised))
+    state.change("REPLACE INTO supervised VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)", *astuple(supervised))
 
 
 def has_supervisor(state: State, agent: int) -> bool:
@@ -48,7 +50,7 @@ def describe(state: State, agent: int) -> Frame:
 
 def note_reading(state: State, agent: int, which: str, *arguments: object) -> None:
     """Remember that a run is about to read the messages in the SQL condition `which`."""
-    if hosted.is_supervised(state, agent) and of(state, agent).running:
+    if hosted.is_supervised(state, agent) and of(state, agent).watchful:
         state.change(
             "INSERT INTO run_mail SELECT recipient, number, sender, 1, 0 FROM messages"
             f" WHERE {which} ON CONFLICT (agent, message) DO UPDATE SET in_hand = 1",

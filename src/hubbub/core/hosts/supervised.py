@@ -31,7 +31,7 @@ def begin_run(state: State, session: Session, request: RunBegin) -> Frame:
     offered = _settle_mail(state, me, crashed=True)
     newest = state.value("SELECT max(number) FROM messages") or 0
     mine = replace(runs.of(state, me.number), running=True, started_for=newest, woken=False)
-    runs.save(state, replace(mine, sends_per_hour=request.sends_per_hour))
+    runs.save(state, replace(mine, watchful=True, sends_per_hour=request.sends_per_hour))
     # A new conversation has been told nothing.
     host = hosted.of(state, me.number)
     hosted.save(state, replace(host, announced=0, continuations=0, active_at=state.now))
@@ -42,7 +42,7 @@ def begin_run(state: State, session: Session, request: RunBegin) -> Frame:
 def end_run(state: State, session: Session, request: RunEnd) -> Frame:
     me = _agent(state, session)
     offered = _settle_mail(state, me, request.crashed)
-    runs.save(state, replace(runs.of(state, me.number), running=False))
+    runs.save(state, replace(runs.of(state, me.number), running=False, watchful=request.crashed))
     presence.announce(state, me.number)
     return {"type": "ACK", "offered_again": offered}
 
