@@ -10,7 +10,7 @@ from hubbub.protocol.errors import HubbubError
 
 HOUR_MS = 3_600_000
 # The only words of a supervisor that stay true once it has gone.
-LAST_WORDS = ("stopped", "failed", "fatal")
+LAST_WORDS = ("stopped", "fatal")
 
 
 class Supervised(Struct, frozen=True, gc=False):
