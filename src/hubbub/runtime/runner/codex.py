@@ -7,6 +7,9 @@ import json
 from hubbub.runtime.runner.events import CodexEvents
 from hubbub.runtime.runner.program import SERVER, Program
 
+# Longer than Codex's own, because many agents may start at once, as after a reboot.
+STARTUP_SECONDS = 60
+
 
 class Codex(Program):
     reader = CodexEvents
@@ -15,7 +18,8 @@ class Codex(Program):
         settings, server = self.settings, self.server()
         variables = {f"env.{name}": value for name, value in server.pop("env").items()}
         server |= {"enabled": True, "required": True, "default_tools_approval_mode": "approve"}
-        # These strings, lists and booleans are spelt alike in JSON and TOML.
+        server["startup_timeout_sec"] = STARTUP_SECONDS
+        # These values are spelt alike in JSON and TOML.
         entry = [
             f"--config=mcp_servers.{SERVER}.{key}={json.dumps(value, ensure_ascii=False)}"
             for key, value in (server | variables).items()

@@ -21,6 +21,10 @@ def run_once(environ: Mapping[str, str]) -> int:
         log = Record(settings.log)
         number = count_run(settings)
         log.note(f"Run {number} of {settings.name} starts: {program.words[0]}")
+        if settings.text("AGENTCHAT_URL"):
+            log.note(
+                "AGENTCHAT_URL is not used. To work on another hub, run `hubbub connect` here."
+            )
         program.register()
         personality = program.adopt(personality)
         previous = archive_transcript(settings)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import importlib.util
 import shlex
+from collections.abc import Callable
 
 from hubbub.runtime.runner.claude import Claude
 from hubbub.runtime.runner.codex import Codex
@@ -11,7 +12,11 @@ from hubbub.runtime.runner.gemini import Gemini
 from hubbub.runtime.runner.program import Program, python_module
 from hubbub.runtime.runner.settings import Settings, invalid
 
-HOSTS = {"claude": Claude, "codex": Codex, "gemini": Gemini}
+HOSTS: dict[str, Callable[[Settings, str], Program]] = {
+    "claude": Claude,
+    "codex": Codex,
+    "gemini": Gemini,
+}
 # Images for agentchat hide Claude Code here, so that their agents cannot start another.
 HIDDEN_CLAUDE = "/usr/local/bin/.claude-supervisor"
 

@@ -37,8 +37,8 @@ class Settings:
         self.skips_permissions = self.choice("AGENT_SKIP_PERMISSIONS", *YES, *NO) in YES
         self.transcript_lines = self.number("MAX_TRANSCRIPT", 200)
         self.niki_limits = {flag: self.number(*row) for flag, row in NIKI_LIMITS.items()}
-        hubbub_home = self.path("HUBBUB_HOME") or os.path.join(self.user_home, ".hubbub")
-        self.folder = self.path("STATE_DIR") or os.path.join(hubbub_home, "agents", self.name)
+        agents = os.path.join(self.user_home, ".agentchat", "agents")
+        self.folder = self.path("STATE_DIR") or os.path.join(agents, self.name)
         self.log = self.path("LOG_FILE") or self.file("runner.log")
         self.claude_folder = self.path("CLAUDE_CONFIG_DIR") or os.path.join(
             self.user_home, ".claude"
