@@ -26,6 +26,8 @@ def bare_environment(user_home):
         "LANG": "C.UTF-8",
         "LOGNAME": LOGIN,
         "USER": LOGIN,
+        # A supervisor deletes the token that it finds, which must never be this machine's own.
+        "AGENT_TOKEN_FILE": os.path.join(user_home, "oauth-token"),
         **_COVERAGE,
     }
 

@@ -529,3 +529,79 @@ def keep_others_out(descriptor: int) -> bool | None:
         except OSError as error:
             return False if error.errno == errno.EAGAIN else None
         return True
+
+
+def in_container() -> bool:
+    signs = ("/.dockerenv", "/run/.containerenv")
+    variables = ("container", "KUBERNETES_SERVICE_HOST")
+    return os.getpid() == 1 or any(map(os.path.exists, signs)) or any(map(os.getenv, variables))
+
+
+def adopt_orphans() -> None:
+    """Become the parent of every descendant whose own parent ends. Only Linux can."""
+    if sys.platform == "linux":
+        import ctypes
+
+        set_child_subreaper = 36
+        ctypes.CDLL(None).prctl(set_child_subreaper, *map(ctypes.c_ulong, (1, 0, 0, 0)))
+
+
+def reap_children() -> dict[int, int]:
+    """Collect the children that have ended. Return their statuses, a signal's as a shell would."""
+    statuses = {}
+    try:
+        while (ended := os.waitpid(-1, os.WNOHANG))[0]:
+            status = os.waitstatus_to_exitcode(ended[1])
+            statuses[ended[0]] = status if status >= 0 else 128 - status
+    except ChildProcessError:
+        pass
+    return statuses
+
+
+def living_processes(mark: str) -> list[tuple[Process, bool]]:
+    """List the processes, each with whether it began with `mark`, a NAME=VALUE, as a variable."""
+    if sys.platform != "linux":  # pragma: no cover
+        return _processes_from_ps(mark)
+    found = {}
+    for entry in filter(str.isdigit, os.listdir("/proc")):
+        try:
+            if _read(f"/proc/{entry}/stat").rpartition(")")[2].split()[0] != "Z":
+                found[int(entry)] = (_process_from_proc(int(entry)), _has_variable(entry, mark))
+        except (OSError, IndexError):
+            continue  # It ended while we looked.
+    if os.readlink("/proc/self") == str(os.getpid()):
+        return list(found.values())
+    # This /proc was mounted for an outer pid namespace, whose numbers mean nothing to kill().
+    inner = {pid: _pid_in_our_namespace(pid) for pid in found}
+    for process, _ in found.values():
+        process.pid, process.parent = inner[process.pid], inner.get(process.parent, 0)
+    return [pair for pair in found.values() if pair[0].pid]
+
+
+def _has_variable(pid: str, mark: str) -> bool:
+    try:
+        return mark in _read(f"/proc/{pid}/environ").split("\0")
+    except PermissionError:
+        return False
+
+
+def _pid_in_our_namespace(pid: int) -> int:
+    try:
+        if os.readlink(f"/proc/{pid}/ns/pid") == os.readlink("/proc/self/ns/pid"):
+            return int(_read(f"/proc/{pid}/status").split("\nNSpid:")[1].split("\n")[0].split()[-1])
+    except (OSError, IndexError):
+        pass
+    return 0
+
+
+def _processes_from_ps(mark: str) -> list[tuple[Process, bool]]:  # pragma: no cover
+    import subprocess
+
+    command = ["/bin/ps", "-AEww", "-o", "pid=,ppid=,state=,lstart=,args="]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, env={"TZ": "UTC"}) as ps:
+        rows = [(row, row.split()) for row in os.fsdecode(ps.communicate()[0]).splitlines()]
+    return [
+        (Process(int(row[0]), int(row[1]), "-".join(row[4:8]), row[8:]), f" {mark} " in f"{text} ")
+        for text, row in rows
+        if len(row) > 8 and row[0].isdigit() and int(row[0]) != ps.pid and row[2][0] != "Z"
+    ]

@@ -47,6 +47,7 @@ SECTIONS = {
     },
     "Coding agents": {
         "setup": "Add hubbub to Claude Code, Codex and Gemini CLI",
+        "agent": "Keep an agent working unattended",
         "doctor": "Check that mail reaches each of them",
         "skill": "Install or remove the ai-talk skill",
         "unpause": "Lift the brakes on your agents",

@@ -66,6 +66,19 @@ def status(args: Namespace, output: Output) -> None:
         output.result(NOT_RUNNING, f"{_none_running()} Any command that needs one starts it.")
 
 
+def unit(args: Namespace, output: Output) -> None:
+    from hubbub.apps.cli.units import print_hub_unit
+    from hubbub.hub.server import check
+    from hubbub.local.variables import anchored
+
+    check(Home(), dict(args.set))
+    options = [
+        f"--{key}={value}" for key in ("port", "bind") if (value := vars(args)[key]) is not None
+    ]
+    options += [f"--set={key}={value}" for key, value in anchored(dict(args.set)).items()]
+    print_hub_unit(options, output)
+
+
 def _was_shared() -> bool:
     return os.path.exists(Home().shared)
 
@@ -167,6 +180,12 @@ STATUS = Command(
     about="Say whether the hub is running. This never starts one, and succeeds either way.",
     examples=["hubbub hub status", "hubbub hub status --json"],
 )
+UNIT = Command(
+    unit,
+    *OPTIONS,
+    about="Print a systemd user unit that runs the hub with these options.",
+    examples=["hubbub hub unit --port 6667"],
+)
 COMMAND = Group(
     {
         "run": ("Run the hub in the foreground", RUN),
@@ -174,6 +193,7 @@ COMMAND = Group(
         "stop": ("Stop the hub", STOP),
         "restart": ("Replace the hub, keeping what `hub start` was given", RESTART),
         "status": ("Say whether the hub is running", STATUS),
+        "unit": ("Print a systemd unit for the hub", UNIT),
     },
     about="""Manage the hub of HUBBUB_HOME (default ~/.hubbub). It starts by itself when a command
     needs it, so these are for opening the WebSocket door, changing settings and upgrading.""",

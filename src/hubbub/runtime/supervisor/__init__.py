@@ -1,0 +1,1 @@
+"""Keeps one agent running: restarts it after a crash, and wakes it for mail."""

@@ -1,0 +1,116 @@
+"""Starting, stopping and inspecting a supervisor from another process."""
+
+from __future__ import annotations
+
+import contextlib
+import json
+import os
+import sys
+import time
+from typing import Any
+
+from hubbub.local import platform
+from hubbub.local.files import remove_if_present
+from hubbub.protocol.errors import HubbubError
+from hubbub.runtime.supervisor import lifecycle
+from hubbub.runtime.supervisor.folder import LOG_BYTES, Folder, names, now, read_object, touch
+from hubbub.runtime.supervisor.tree import Tree
+
+POLL_SECONDS = 0.05
+START_SECONDS = 60
+STOP_SECONDS = 60
+# How long `start` stays, to hear of a mistake that only a run finds.
+FIRST_RUN_SECONDS = 1
+
+
+def start(folder: Folder) -> dict[str, Any]:
+    """Start a supervisor with this process's variables and working folder."""
+    command = [sys.executable, "-m", "hubbub.runtime.supervisor", folder.name, os.getcwd()]
+    with folder.in_use():
+        folder.create()
+        child = platform.spawn_detached(command, folder.log)
+    assert child.stdout is not None
+    see = f"See `hubbub agent logs {folder.name}`."
+    with child.stdout as pipe:
+        if not platform.has_input(pipe.fileno(), START_SECONDS):
+            child.terminate()
+            raise HubbubError("CONNECTION_TIMEOUT", f"The supervisor did not start in time. {see}")
+        line = next((line for line in pipe if line.startswith(b'{"status"')), None)
+    if line is None:
+        raise HubbubError("INTERNAL_ERROR", f"The supervisor ended while it was starting. {see}")
+    report = json.loads(line)
+    if report["status"] == "error":
+        child.wait()
+        raise HubbubError(report["error_code"], report["error_message"], report["details"])
+    deadline = time.monotonic() + FIRST_RUN_SECONDS
+    while (state := status(folder))["status"] in ("starting", "running"):
+        if time.monotonic() >= deadline:
+            break
+        time.sleep(POLL_SECONDS)
+    if state["status"] == "fatal":
+        child.wait()
+        raise HubbubError("INVALID_SETTING", state["last_error"])
+    return state
+
+
+def stop(folder: Folder) -> bool:
+    """Return whether anything was running. The stop file also reaches into a container."""
+    was_running = status(folder)["running"]
+    lock = platform.FileLock(folder.lock)
+    deadline = time.monotonic() + STOP_SECONDS
+    with folder.in_use():
+        while not lock.acquire():
+            if time.monotonic() >= deadline:
+                raise HubbubError(
+                    "LOCK_TIMEOUT",
+                    f"The supervisor of {folder.name} (pid {status(folder)['pid']}) does not end. "
+                    "Kill it, and run this again to end its agent.",
+                )
+            touch(folder.stop)
+            time.sleep(POLL_SECONDS)
+        try:
+            strays = Tree(folder.path).end()
+            remove_if_present(folder.stop)
+            remove_if_present(folder.pid)
+            if _was_cut_off(state := read_object(folder.state)):
+                folder.write_state(state | {"status": "stopped", "updated_at": now()})
+        finally:
+            lock.release()
+    return bool(was_running or strays)
+
+
+def status(folder: Folder) -> dict[str, Any]:
+    with folder.in_use():
+        running = folder.is_held()
+    state = read_object(folder.state)
+    if not (running or os.path.exists(folder.state)):
+        raise HubbubError(
+            "RECIPIENT_NOT_FOUND",
+            f"No agent named {folder.name} was started here. See `hubbub agent list`.",
+        )
+    if not running and _was_cut_off(state):
+        state |= {"status": "stopped", "last_error": "supervisor_died"}
+    blank = {"mission": "", "status": "starting", "last_error": "", "restart_count": 0}
+    found = blank | state | {"agent_name": folder.name, "running": running, "folder": folder.path}
+    return found | {"pid": state.get("pid") if running else None}
+
+
+def _was_cut_off(state: dict[str, Any]) -> bool:
+    return bool(lifecycle.NEXT.get(str(state.get("status")), True))
+
+
+def everyone() -> list[dict[str, Any]]:
+    found = []
+    for name in names():
+        with contextlib.suppress(HubbubError):  # Not every entry is an agent's folder.
+            found.append(status(Folder(name)))
+    return found
+
+
+def last_lines(folder: Folder, name: str, count: int) -> list[str]:
+    status(folder)
+    if not os.path.exists(folder.file(name)):
+        return []
+    with folder.in_use(), open(folder.file(name), "rb") as file:
+        file.seek(max(0, file.seek(0, os.SEEK_END) - LOG_BYTES))
+        return [line.decode(errors="replace") for line in file.read().splitlines()[-count:]]

@@ -1,0 +1,53 @@
+"""What a supervisor says of itself: state.json and its log."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+from collections.abc import Callable
+from typing import Any
+
+from hubbub.local import platform
+from hubbub.runtime.supervisor import lifecycle
+from hubbub.runtime.supervisor.folder import Folder, now
+
+
+class Journal:
+    def __init__(self, folder: Folder, mission: str, echo: Callable[[str], None]) -> None:
+        self._folder = folder
+        self._echo = echo
+        self.secret = ""
+        self.state: dict[str, Any] = {
+            "agent_name": folder.name,
+            "mission": mission,
+            "status": "starting",
+            "last_error": "",
+            "restart_count": 0,
+            "started_at": now(),
+            "updated_at": now(),
+            "pid": os.getpid(),
+            "container": platform.in_container(),
+        }
+        folder.write_state(self.state)
+
+    def move(self, status: str, error: str | None = None) -> None:
+        lifecycle.check_transition(self.state["status"], status)
+        if status == "running" and self.state["status"] in ("crashed", "killed"):
+            self.state["restart_count"] += 1
+        self.state |= {"status": status, "updated_at": now()}
+        if error is not None:
+            self.state["last_error"] = self.without_secret(error)
+        self.log(f"{status}: {error}" if error else status)
+        try:
+            self._folder.write_state(self.state)
+        except OSError as failure:  # A full disk must not leave the agent unsupervised.
+            self.log(f"Cannot write state.json: {failure.strerror}.")
+
+    def log(self, text: str) -> None:
+        line = f"{now()} {self.without_secret(text)}"
+        with contextlib.suppress(OSError):
+            self._folder.append_log(line)
+        self._echo(line)
+
+    def without_secret(self, text: str) -> str:
+        return text.replace(self.secret, "[token]") if self.secret else text

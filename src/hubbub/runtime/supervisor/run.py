@@ -1,0 +1,110 @@
+"""One run of the runner, from its start until the last of its processes is gone."""
+
+from __future__ import annotations
+
+import os
+import subprocess
+import sys
+from collections.abc import Callable
+from typing import NamedTuple
+
+from hubbub.local import platform
+from hubbub.local.files import remove_if_present
+from hubbub.runtime.supervisor.folder import Folder, read_object
+from hubbub.runtime.supervisor.tree import MARK, Tree
+from hubbub.runtime.supervisor.watch import Watch
+
+FATAL_STATUS = 78
+MEANWHILE_SECONDS = 15
+LINE_BYTES = 4096
+PIPE_BYTES = 65536
+# `python -m` would import from the agent's working folder, where any json.py outranks Python's.
+_RUN_MODULE = (
+    "import sys; sys.path[:] = filter(None, sys.path); import runpy; "
+    "runpy.run_module(sys.argv.pop(1), run_name='__main__', alter_sys=True)"
+)
+
+
+class Outcome(NamedTuple):
+    status: str
+    error: str = ""
+
+
+class Runs:
+    def __init__(
+        self,
+        folder: Folder,
+        environ: dict[str, str],
+        watch: Watch,
+        tree: Tree,
+        log: Callable[[str], None],
+    ) -> None:
+        self._folder = folder
+        self._environ = environ | {MARK: folder.path}
+        self._watch = watch
+        self._tree = tree
+        self._log = log
+        self._unfinished = b""
+        self._last_line = ""
+
+    def once(self, time_limit: float, meanwhile: Callable[[], None]) -> Outcome:
+        self._unfinished, self._last_line = b"", ""
+        try:
+            remove_if_present(self._folder.niki)  # Its reason is an earlier run's.
+            runner = subprocess.Popen(
+                [sys.executable, "-c", _RUN_MODULE, "hubbub.runtime.runner"],
+                stdin=subprocess.DEVNULL,
+                stdout=subprocess.DEVNULL,
+                stderr=subprocess.PIPE,
+                env=self._environ,
+                start_new_session=True,
+            )
+        except OSError as error:
+            return Outcome("crashed", f"cannot_start={error.strerror}")
+        assert runner.stderr is not None
+        with runner.stderr as errors:
+            try:
+                status = self._attend(runner.pid, errors.fileno(), time_limit, meanwhile)
+            finally:
+                self._tree.end()
+                platform.reap_children()
+                runner.poll()
+                if platform.has_input(errors.fileno(), 0):
+                    self._relay(os.read(errors.fileno(), PIPE_BYTES))
+                self._relay(b"\n")
+        if status is None:
+            return Outcome("killed", f"time_limit={time_limit:g}")
+        if reason := read_object(self._folder.niki).get("killedBy"):
+            return Outcome("killed", f"niki_reason={str(reason)[:100]}")
+        if status == FATAL_STATUS:
+            return Outcome("fatal", self._last_line or f"exit_code={status}")
+        return Outcome("crashed", f"exit_code={status}") if status else Outcome("sleeping")
+
+    def _attend(
+        self, pid: int, errors: int, time_limit: float, meanwhile: Callable[[], None]
+    ) -> int | None:
+        """Return the runner's status, or None when its time is up."""
+        deadline = self._watch.now() + time_limit
+        sources = [errors]
+        due = self._watch.now() + MEANWHILE_SECONDS
+        while (status := platform.reap_children().get(pid)) is None:
+            self._watch.check()
+            if (left := deadline - self._watch.now()) <= 0:
+                break
+            if self._watch.now() >= due:
+                meanwhile()
+                due = self._watch.now() + MEANWHILE_SECONDS
+            if self._watch.wait_for(sources, left):
+                if data := os.read(errors, PIPE_BYTES):
+                    self._relay(data)
+                else:
+                    sources = []
+        return status
+
+    def _relay(self, data: bytes) -> None:
+        *lines, rest = (self._unfinished + data).split(b"\n")
+        self._unfinished = rest[:LINE_BYTES]
+        for line in lines:
+            if text := line[:LINE_BYTES].decode(errors="replace").strip():
+                self._last_line = text
+                self._log(f"runner: {text}")

@@ -1,0 +1,76 @@
+"""The supervisor's own variables, and the mounted token. Other variables are the runner's."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Mapping
+from typing import NamedTuple
+
+from hubbub.local.files import decode_settings
+from hubbub.protocol.errors import HubbubError
+
+MISSION_BYTES = 32_768
+TOKEN_BYTES = 16_384
+TOKEN_FILE = "/run/secrets/oauth-token"
+TOKEN_VARIABLE = "CLAUDE_CODE_OAUTH_TOKEN"
+_SWITCH = dict.fromkeys(("1", "true", "yes", "on"), True) | dict.fromkeys(
+    ("", "0", "false", "no", "off"), False
+)
+
+
+class Settings(NamedTuple):
+    mission: str
+    time_limit: float
+    sends_per_hour: int
+    first_wait: float
+    loop: bool
+
+
+def read(environ: Mapping[str, str]) -> Settings:
+    mission = environ.get("MISSION", "")
+    if len(os.fsencode(mission)) > MISSION_BYTES:
+        raise HubbubError(
+            "INVALID_SETTING",
+            f"The mission is over {MISSION_BYTES:,} bytes. Put it in a file, and name the file.",
+        )
+    loop = environ.get("AGENT_LOOP", "").strip().lower()
+    if loop not in _SWITCH:
+        raise HubbubError("INVALID_SETTING", f"AGENT_LOOP is {loop[:40]!r}. Set it to 1 or 0.")
+    return Settings(
+        mission,
+        _number(environ, "AGENT_TIMEOUT", 3600),
+        int(_number(environ, "AGENT_SENDS_PER_HOUR", 60, whole=True)),
+        _number(environ, "AGENT_BACKOFF", 5),
+        _SWITCH[loop],
+    )
+
+
+def _number(environ: Mapping[str, str], name: str, default: int, whole: bool = False) -> float:
+    text = environ.get(name, "").strip() or str(default)
+    if not (re.fullmatch(r"[0-9]{1,9}" + ("" if whole else r"(\.[0-9]+)?"), text) and float(text)):
+        raise HubbubError(
+            "INVALID_SETTING",
+            f"{name} is {text[:40]!r}. Set it to a number above 0, such as {default}.",
+        )
+    return float(text)
+
+
+def token_path(environ: Mapping[str, str]) -> str:
+    return environ.get("AGENT_TOKEN_FILE") or TOKEN_FILE
+
+
+def read_token(path: str) -> str | None:
+    try:
+        with open(path, "rb") as file:
+            data = file.read(TOKEN_BYTES + 1)
+    except OSError as error:
+        if not os.path.exists(path):
+            return None
+        problem = error.strerror
+    else:
+        token = decode_settings(data).strip()
+        if len(data) <= TOKEN_BYTES and re.fullmatch(r"[!-~]+", token):
+            return token
+        problem = f"it must hold one token of at most {TOKEN_BYTES:,} bytes"
+    raise HubbubError("FILE_ERROR", f"Cannot use {path}: {problem}. Fix or remove the file.")

@@ -1,0 +1,66 @@
+"""Finding and ending every process of an agent."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+import signal
+import time
+from collections import defaultdict
+
+from hubbub.local import platform
+from hubbub.local.platform import Process
+
+# Its value is the agent's folder. It finds the processes that outlived their supervisor.
+MARK = "HUBBUB_AGENT_TREE"
+GRACE_SECONDS = 5
+POLL_SECONDS = 0.05
+
+
+class Tree:
+    def __init__(self, folder: str) -> None:
+        self._mark = f"{MARK}={folder}"
+        # After `helper & exec agent-supervisor …`, the helper is our child but not the agent's.
+        self._inherited = {
+            process.key
+            for process, marked in platform.living_processes(self._mark)
+            if process.parent == os.getpid() and not marked
+        }
+
+    def end(self) -> int:
+        """Ask, then kill, and return how many processes there were."""
+        asked: set[str] = set()
+        began = time.monotonic()
+        members = self._members(asked)
+        # What cannot be killed, such as another user's process, must not hang the supervisor.
+        while members and (waited := time.monotonic() - began) < 2 * GRACE_SECONDS:
+            for process in members:
+                with contextlib.suppress(ProcessLookupError, PermissionError):
+                    if waited >= GRACE_SECONDS:
+                        os.kill(process.pid, signal.SIGKILL)
+                    elif process.key not in asked:
+                        os.kill(process.pid, signal.SIGTERM)
+                asked.add(process.key)
+            time.sleep(POLL_SECONDS)
+            members = self._members(asked)
+        return len(asked)
+
+    def _members(self, known: set[str]) -> list[Process]:
+        own = os.getpid()
+        children = defaultdict(list)
+        waiting = []
+        for process, marked in platform.living_processes(self._mark):
+            children[process.parent].append(process)
+            if marked or process.parent == own or process.key in known:
+                waiting.append(process)
+        members: dict[int, Process] = {}
+        while waiting:
+            process = waiting.pop()
+            if process.pid != own and process.pid not in members and not self._spares(process):
+                members[process.pid] = process
+                waiting += children[process.pid]
+        return list(members.values())
+
+    def _spares(self, process: Process) -> bool:
+        # A hub serves everyone, whichever client happened to start it.
+        return process.key in self._inherited or process.arguments[1:3] == ["-m", "hubbub.hub"]

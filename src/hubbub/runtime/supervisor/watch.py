@@ -1,0 +1,89 @@
+"""Waiting, while the heartbeat goes on and a request to stop is noticed."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+import select
+import signal
+import time
+from collections.abc import Iterator
+
+from hubbub.local import platform
+from hubbub.runtime.supervisor.folder import Folder, touch
+
+TICK_SECONDS = 1
+TICKS_A_HEARTBEAT = 5
+
+
+class Stop(BaseException):
+    """Like KeyboardInterrupt, it passes through a client that handles its own errors."""
+
+
+class Watch:
+    """Takes over this process's signals for good."""
+
+    def __init__(self, folder: Folder) -> None:
+        self._folder = folder
+        self._stopping = False
+        self._interruptible = False
+        self._ticks = 0
+        self._woken, waker = os.pipe()
+        os.set_blocking(waker, False)
+        signal.set_wakeup_fd(waker, warn_on_full_buffer=False)
+        signal.signal(signal.SIGCHLD, lambda *_: None)  # Only to wake `wait_for`.
+        signal.signal(signal.SIGALRM, self._tick)
+        signal.signal(signal.SIGTERM, self._ask_to_stop)
+        signal.signal(signal.SIGINT, self._ask_to_stop)
+        if signal.getsignal(signal.SIGHUP) is not signal.SIG_IGN:  # As under nohup.
+            signal.signal(signal.SIGHUP, self._ask_to_stop)
+        self._tick()
+        signal.setitimer(signal.ITIMER_REAL, TICK_SECONDS, TICK_SECONDS)
+
+    def close(self) -> None:
+        signal.setitimer(signal.ITIMER_REAL, 0)
+
+    def now(self) -> float:
+        return time.monotonic()
+
+    def check(self) -> None:
+        if self._stopping or os.path.exists(self._folder.stop):
+            raise Stop
+
+    @contextlib.contextmanager
+    def interruptible(self) -> Iterator[None]:
+        """Raise Stop in the middle of a blocking call. No runner may be alive meanwhile."""
+        before, self._interruptible = self._interruptible, True
+        try:
+            self.check()
+            yield
+        finally:
+            self._interruptible = before and not self._stopping
+
+    def sleep(self, seconds: float) -> None:
+        with self.interruptible():
+            time.sleep(seconds)
+
+    def wait_for(self, descriptors: list[int], seconds: float) -> bool:
+        """Return whether there is input. A signal, such as a child's end, cuts the wait short."""
+        ready = select.select([self._woken, *descriptors], [], [], seconds)[0]
+        if self._woken in ready:
+            os.read(self._woken, 65536)
+        return any(descriptor in ready for descriptor in descriptors)
+
+    def _ask_to_stop(self, *_: object) -> None:
+        self._stopping = True
+        if self._interruptible:
+            self._interruptible = False
+            raise Stop
+
+    def _tick(self, *_: object) -> None:
+        if self._ticks % TICKS_A_HEARTBEAT == 0:
+            with contextlib.suppress(OSError):
+                touch(self._folder.heartbeat)
+            if self._interruptible:
+                platform.reap_children()
+        self._ticks += 1
+        # With its folder gone, nothing could find this supervisor or keep out a second one.
+        if os.access(self._folder.stop, os.F_OK) or not os.access(self._folder.lock, os.F_OK):
+            self._ask_to_stop()
