@@ -10,6 +10,7 @@ from pathlib import Path
 import psutil
 import pytest
 
+from tests.hosts.rig.api_runtime import ApiRuntime
 from tests.hosts.rig.claude import Claude
 from tests.hosts.rig.codex import Codex
 from tests.hosts.rig.gemini import Gemini
@@ -54,7 +55,8 @@ class Machine:
         return str(PROGRAMS / name)
 
     def host(self, program, folder=None):
-        self._hosts.append(DRIVERS[program](self, folder or self.api))
+        driver = ApiRuntime if program == "api" else DRIVERS[program]
+        self._hosts.append(driver(self, folder or self.api))
         return self._hosts[-1]
 
     def run(self, *command):
