@@ -41,14 +41,14 @@ class Row:
 
 def keyed(hub):
     # A key that a hub does not know would become a script's own, so its person comes first.
-    if hub not in _knows_alice:
-        _knows_alice.add(hub)
+    if hub not in _knows_person:
+        _knows_person.add(hub)
         with hub.websocket(KeyedPeer) as peer:
-            peer.identify("alice", kind="person")
+            peer.identify("remote", kind="person")
     return hub.websocket(KeyedPeer)
 
 
-_knows_alice = weakref.WeakSet()
+_knows_person = weakref.WeakSet()
 
 DOORS = [
     Row(
@@ -63,7 +63,8 @@ DOORS = [
     Row(
         "websocket",
         keyed,
-        {"kind": "script", "register": True, "login": "alice"},
+        # Not the local row's person, who may have that name on the same hub.
+        {"kind": "script", "register": True, "login": "remote"},
         frozenset({"names", "owners", "sweeps"}),
     ),
     Row(

@@ -58,3 +58,8 @@ def test_an_error_does_not_quote_a_long_frame_whole():
 
 def test_a_refused_frame_keeps_its_request_id_despite_a_lone_surrogate():
     assert codec.envelope(rb'{"type":"MSG","to":"\ud800","rid":7}').rid == 7
+
+
+def test_a_revocation_must_say_whose():
+    with pytest.raises(HubbubError, match="needs a `pubkey` or an `agent_id`"):
+        decode(b'{"type":"ADMIN_REVOKE"}')

@@ -42,8 +42,13 @@ def test_the_hub_is_asked_for_as_long_as_there_is_mail(gemini, bob, by_tool):
 
 
 def test_the_flag_of_a_dead_server_counts_for_nothing(gemini):
-    gemini.flag.write_text("4194304\n")  # Above the highest pid that Linux gives.
-    assert gemini.fire("tool") == {"asked": True}
+    # The live server is held still, or it might raise its own flag again.
+    os.kill(server := int(gemini.flag.read_text()), signal.SIGSTOP)
+    try:
+        gemini.flag.write_text("4194304\n")  # Above the highest pid that Linux gives.
+        assert gemini.fire("tool") == {"asked": True}
+    finally:
+        os.kill(server, signal.SIGCONT)
 
 
 def test_a_notice_that_the_shortcut_raced_past_comes_with_the_next_hook(gemini, bob):

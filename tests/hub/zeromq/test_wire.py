@@ -51,7 +51,8 @@ def play(home):
         with closing(open_store(place.store)) as db:
             transactions = Transactions(State(db), place.store)
             hub = server.Hub(place, transactions, settings.load(place.config, {}), Started())
-            await hub.open(HubConfigure(open_zeromq=endpoint))
+            await hub.open(HubConfigure())
+            hub.manage(HubConfigure(open_zeromq=endpoint))
             reader, writer = await asyncio.open_connection("127.0.0.1", endpoint.split(":")[2])
             try:
                 writer.write(opening)
