@@ -1,0 +1,89 @@
+// The page's one connection to the hub. It reconnects by itself.
+
+const FIRST_RETRY_MS = 250;
+const LAST_RETRY_MS = 4000;
+const OFFLINE = { code: "DISCONNECTED", message: "The hub is not connected. Try again when it is back." };
+
+export class Hub {
+  /** The latest WELCOME, or null before the first. */
+  me = null;
+  /** `connecting`, `online`, `reconnecting`, `stopped` (no dashboard answers) or `denied` (the cookie is no good). */
+  status = "connecting";
+
+  #socket = null;
+  #lastRid = 0;
+  #pending = new Map();
+  #listeners = { change: new Set(), status: new Set() };
+  #retryMs = FIRST_RETRY_MS;
+
+  /** Resolves with the reply, or rejects with {code, message}. */
+  request(type, fields = {}) {
+    if (this.status !== "online") return Promise.reject(OFFLINE);
+    const rid = ++this.#lastRid;
+    this.#socket.send(JSON.stringify({ ...fields, type, rid }));
+    return new Promise((resolve, reject) => this.#pending.set(rid, { resolve, reject }));
+  }
+
+  /** Calls `listener` on each "change" or "status". Returns a function that unsubscribes. */
+  on(event, listener) {
+    this.#listeners[event].add(listener);
+    return () => this.#listeners[event].delete(listener);
+  }
+
+  connect() {
+    this.#socket = new WebSocket(`ws://${location.host}/ws`);
+    this.#socket.onmessage = (event) => this.#receive(JSON.parse(event.data));
+    this.#socket.onclose = () => this.#closed();
+  }
+
+  #receive(frame) {
+    const asked = this.#pending.get(frame.rid);
+    if (asked) {
+      this.#pending.delete(frame.rid);
+      if (frame.type === "ERROR") asked.reject(frame);
+      else asked.resolve(frame);
+    } else if (frame.type === "WELCOME") {
+      this.#welcomed(frame);
+    } else if (frame.type === "CHANGED") {
+      this.#emit("change");
+    }
+  }
+
+  #welcomed(frame) {
+    const again = this.me !== null;
+    this.me = frame;
+    this.#retryMs = FIRST_RETRY_MS;
+    this.#setStatus("online");
+    if (again) this.#emit("change");
+  }
+
+  async #closed() {
+    for (const { reject } of this.#pending.values()) reject(OFFLINE);
+    this.#pending.clear();
+    if (this.status === "online") this.#setStatus("reconnecting");
+    this.#setStatus(await whyClosed());
+    if (this.status === "denied") return;
+    setTimeout(() => this.connect(), this.#retryMs);
+    this.#retryMs = Math.min(this.#retryMs * 2, LAST_RETRY_MS);
+  }
+
+  #setStatus(status) {
+    if (status === this.status) return;
+    this.status = status;
+    this.#emit("status", status);
+  }
+
+  #emit(event, value) {
+    for (const listener of [...this.#listeners[event]]) listener(value);
+  }
+}
+
+// A browser hides why a WebSocket was refused, so ask for the page.
+async function whyClosed() {
+  try {
+    const { status } = await fetch("/", { cache: "no-store" });
+    return status === 401 || status === 403 ? "denied" : "reconnecting";
+  } catch {
+    return "stopped";
+  }
+}
