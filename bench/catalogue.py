@@ -3,7 +3,18 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from bench import ai_talk, commands, hooks, load, market, mcp_server, resting, talk, transfer
+from bench import (
+    ai_talk,
+    commands,
+    hooks,
+    load,
+    market,
+    mcp_server,
+    resting,
+    supervisor,
+    talk,
+    transfer,
+)
 from bench.figures import Figure, Reading, Target
 from bench.rig import Rig
 
@@ -105,6 +116,14 @@ BENCHMARKS = {
         [
             Figure(key, f"median {key}, ms", Target("<=", 10, of_ratio=False))
             for key in ("search", "leaderboard", "settlement")
+        ],
+    ),
+    "supervisor": Benchmark(
+        supervisor.measure,
+        "",
+        [
+            Figure("mb", "idle supervisor's memory, MB", Target("<", 40, of_ratio=False)),
+            Figure("cpu", "its share of a core, %", Target("<", 0.1, of_ratio=False)),
         ],
     ),
     "resting": Benchmark(

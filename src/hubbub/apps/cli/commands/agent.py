@@ -77,8 +77,8 @@ def list_agents(args: Namespace, output: Output) -> None:
     agents = control.everyone()
     width = max((len(agent["agent_name"]) for agent in agents), default=0)
     lines = [
-        f"{agent['agent_name']:{width}}  {agent['status']!s:8}  {_brief(agent['last_error'])}".strip()
-        for agent in agents
+        f"{each['agent_name']:{width}}  {each['status']!s:8}  {_brief(each['last_error'])}".strip()
+        for each in agents
     ]
     none = "No agents. Start one with `hubbub agent start NAME MISSION`."
     output.result({"agents": agents}, *(lines or [none]))
