@@ -261,7 +261,7 @@ class KeyedPeer(NativePeer):
         kind = fields.get("kind")
         if type != "IDENTIFY" or kind not in ("person", "script") or "pubkey" in fields:
             return super().request(type, **fields)
-        person = fields["name"] if kind == "person" else fields.get("login", "alice")
+        person = fields["name"] if kind == "person" else fields.get("login", "remote")
         return self.prove(key_of(person), **fields)
 
 

@@ -47,6 +47,8 @@ class Peer(Connection):
 
     def connection_made(self, transport: asyncio.BaseTransport) -> None:
         super().connection_made(transport)
+        # No time limit on the login: a DEALER would only come again, and the heartbeat watches it.
+        self.set_timer(0, None)
         self.transport.write(zmtp.GREETING)
         self._heartbeat = self.hub.loop.call_later(HEARTBEAT_SECONDS, self._beat)
 
@@ -102,9 +104,6 @@ class Peer(Connection):
             if self._ready:
                 self.queue(zmtp.control(b"PING", _NO_TTL))
                 self.hub.flush()
-
-    def _login_timed_out(self) -> None:
-        """Keep the connection: a DEALER would only make another, and the heartbeat watches it."""
 
     # To the core.
 
