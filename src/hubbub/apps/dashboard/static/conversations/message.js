@@ -1,0 +1,96 @@
+// One message in a timeline. The body sits in its own framed box, so it cannot pass for a header.
+import { h, kindBadge, toast } from "../dom.js";
+import { messageBody } from "./body.js";
+import { saveAttachment } from "./saving.js";
+import { harmless, sender, setText, size, when } from "./words.js";
+
+const STATES = {
+  queued: "Stored; not yet fetched by the recipient",
+  delivered: "Fetched by the recipient; not yet read",
+  read: "Read by the recipient",
+  answered: "The recipient replied",
+  withdrawn: "Taken back before it was read",
+};
+
+export const isUnread = (message) => message.state === "queued" || message.state === "delivered";
+
+function action(label, run) {
+  const onclick = async () => {
+    try {
+      await run();
+    } catch (error) {
+      toast(error.message);
+    }
+  };
+  return h("button", { type: "button", class: "conv-link", onclick }, label);
+}
+
+function flags(message) {
+  const shown = {
+    urgent: message.urgent,
+    question: message.question,
+    reply: message.in_reply_to,
+    sealed: message.sealed,
+    [`replaces ${message.replaces}`]: message.replaces,
+  };
+  return Object.keys(shown)
+    .filter((flag) => shown[flag])
+    .map((flag) => h("span", { class: "msg-flag", "data-flag": flag }, flag));
+}
+
+function attachments(hub, message) {
+  const files = (message.attachments ?? []).map((file, index) =>
+    h(
+      "li",
+      {},
+      action(`↓ ${harmless(file.name)}`, () => saveAttachment(hub, message, index)),
+      h("span", { class: "conv-quiet" }, size(file.size)),
+    ),
+  );
+  return files.length ? [h("ul", { class: "msg-files", "aria-label": "Attachments" }, ...files)] : [];
+}
+
+/** `actions` has `canReply`, `reply`, `openThread` (null inside a thread) and `changed`. */
+export function messageRow(hub, message, actions) {
+  const own = message.from === hub.me.agent_id;
+  const state = h("span", { class: "msg-state" });
+  const withdraw = action("Withdraw", async () => {
+    const { note } = await hub.request("WITHDRAW", { msg_id: message.msg_id });
+    if (note) toast(note);
+    node.focus({ preventScroll: true });
+    actions.changed();
+  });
+  const buttons = h("span", { class: "msg-actions" }, withdraw);
+  if (actions.canReply(message)) buttons.append(action("Reply", () => actions.reply(message)));
+  if (actions.openThread) buttons.append(action("Thread", () => actions.openThread(message)));
+  const time = new Date(message.ts);
+  const node = h(
+    "article",
+    { class: own ? "msg own" : "msg", "data-id": message.msg_id, tabindex: "-1" },
+    h(
+      "header",
+      {},
+      h("bdi", { class: "msg-from" }, sender(message)),
+      kindBadge(message.from_kind),
+      h("time", { datetime: time.toISOString(), title: `${message.msg_id}, ${time.toLocaleString()}` }, when(message.ts)),
+      ...flags(message),
+      state,
+      buttons,
+    ),
+    messageBody(message),
+    ...attachments(hub, message),
+  );
+  const row = {
+    node,
+    message,
+    update(latest) {
+      row.message = latest;
+      node.dataset.state = latest.state;
+      setText(state, latest.state);
+      state.title = STATES[latest.state] ?? "";
+      withdraw.hidden = !(own && isUnread(latest));
+    },
+  };
+  row.update(message);
+  return row;
+}

@@ -1,0 +1,101 @@
+// The Conversations view: the list beside one conversation or, on a phone, one of the two.
+import { outboxOf } from "../conversations/outbox.js";
+import { conversationPane } from "../conversations/pane.js";
+import { href, NEW, parsePlace } from "../conversations/places.js";
+import { sidebar } from "../conversations/sidebar.js";
+import { startingPane } from "../conversations/starting.js";
+import { empty, h } from "../dom.js";
+
+// Keeps "5 min ago" true while nothing else changes.
+const CLOCK_MS = 30_000;
+
+export function mount(container, hub, params) {
+  const side = sidebar(hub);
+  const main = h("section", { class: "conv-main", "aria-label": "Conversation" });
+  const outbox = outboxOf(hub);
+  let place = parsePlace(params);
+  let conversations = null;
+  let pane = null;
+  let paneIsCurrent = false;
+  let refreshing = false;
+  let stale = false;
+  let destroyed = false;
+
+  const current = () => conversations.find(({ key }) => key === place.key);
+  const drawList = () => conversations && side.draw(conversations, place.key);
+
+  function openPane() {
+    const hadFocus = container.contains(document.activeElement);
+    pane?.destroy();
+    if (place.key === NEW) pane = startingPane(hub, openChannel);
+    else pane = place.key ? conversationPane(hub, place, current()) : null;
+    paneIsCurrent = true;
+    container.classList.toggle("conv-open", !!pane);
+    main.replaceChildren(...(pane?.nodes ?? [empty("Choose a conversation", "Your channels, your mail and your agents’ mail are here, live. Looking never marks an agent’s mail read.")]));
+    if (hadFocus) (pane ? main.querySelector(".conv-scroll") : side.node.querySelector("a"))?.focus();
+    return pane?.open();
+  }
+
+  async function loadList() {
+    conversations = (await hub.request("CONVERSATIONS")).list;
+    drawList();
+  }
+
+  async function refresh() {
+    stale = true;
+    if (refreshing) return;
+    refreshing = true;
+    while (stale && !destroyed) {
+      stale = false;
+      await loadList().catch((error) => conversations || side.fail(error));
+      if (destroyed || !conversations) break;
+      await (paneIsCurrent ? pane?.refresh(current()) : openPane());
+      if (!destroyed) document.body.dataset.ready = "conversations";
+    }
+    refreshing = false;
+  }
+
+  async function openChannel(name) {
+    await loadList();
+    location.hash = href(conversations.find(({ channel }) => channel === name)?.key);
+  }
+
+  /** Show the person what they have just sent, which may be in another conversation. */
+  async function sent({ detail }) {
+    const from = pane;
+    if (detail.place !== from?.place) return;
+    const reply = await hub.request("OVERSEE", { thread: detail.id, limit: 1 }).catch(() => null);
+    const key = reply?.messages[0]?.conversation;
+    if (!key || pane !== from || destroyed) return;
+    if (key === place.key) pane.showLatest();
+    // Not while they are writing the next one.
+    else if (!main.querySelector("textarea").value) location.hash = href(key);
+  }
+
+  container.append(side.node, main);
+  const unsubscribe = hub.on("change", refresh);
+  const clock = setInterval(drawList, CLOCK_MS);
+  outbox.addEventListener("sent", sent);
+  document.addEventListener("visibilitychange", refresh);
+  refresh();
+
+  return {
+    update(latest) {
+      place = parsePlace(latest);
+      paneIsCurrent = false;
+      drawList();
+      // One that was only just started is not in the list yet.
+      if (conversations && (current() || !place.key || place.key === NEW)) openPane();
+      else refresh();
+    },
+    destroy() {
+      destroyed = true;
+      unsubscribe();
+      clearInterval(clock);
+      outbox.removeEventListener("sent", sent);
+      document.removeEventListener("visibilitychange", refresh);
+      pane?.destroy();
+      side.destroy();
+    },
+  };
+}
