@@ -1,0 +1,81 @@
+// The agents, by project.
+
+import { badge, count, empty, h, kindBadge, span } from "../dom.js";
+import { isDown } from "./attention.js";
+
+const FOLDED_ROWS = 12;
+const NO_PROJECT = "No project";
+
+const projectOf = (agent) => agent.project ?? NO_PROJECT;
+const rank = (agent) => (agent.presence === "offline" ? 2 : 0) + (agent.mine ? 0 : 1);
+
+export function matching(agents, filter) {
+  const words = filter.toLowerCase().split(/\s+/);
+  return agents.filter((agent) => {
+    const { name, owner, plan, branch, presence, project, claims } = agent;
+    const text = [name, owner, plan, branch, presence, project, ...claims.map((claim) => claim.path)].join(" ").toLowerCase();
+    return words.every((word) => text.includes(word));
+  });
+}
+
+export function agentList(agents, data, { filter, unfolded }, actions) {
+  if (!agents.length) {
+    return filter.trim()
+      ? empty("No agent matches", "The filter looks at names, projects, branches, plans and claims.")
+      : empty("No agents yet", "Run `hubbub setup`, then open Claude Code, Codex or Gemini CLI in a project and give it a prompt.");
+  }
+  const braked = new Set(data.brakes.map((brake) => brake.agent_id));
+  const projects = [...Map.groupBy(agents, projectOf)];
+  projects.sort(([a], [b]) => (a === NO_PROJECT) - (b === NO_PROJECT) || a.localeCompare(b));
+  return projects.map(([project, members]) => {
+    members.sort((a, b) => rank(a) - rank(b) || a.name.localeCompare(b.name, "en", { numeric: true }));
+    const shown = unfolded.has(project) ? members : members.slice(0, FOLDED_ROWS);
+    return h("div", { class: "project", "data-key": project },
+      h("h3", null, project, h("span", { class: "muted" }, count(members.length, "agent"))),
+      h("ul", { class: "rows" }, shown.map((agent) => agentRow(agent, braked.has(agent.id), actions))),
+      shown.length < members.length &&
+        h("p", { class: "more" }, h("button", { class: "quiet", onclick: () => actions.unfold(project) }, `Show all ${members.length}`)),
+    );
+  });
+}
+
+function agentRow(agent, braked, actions) {
+  const { supervisor } = agent;
+  return h("li", { class: "agent", "data-key": agent.id },
+    h("span", { class: `dot ${agent.presence}` }),
+    h("div", { class: "about" },
+      h("div", { class: "line" },
+        h("strong", null, !agent.mine && agent.owner && agent.kind === "model" && `${agent.owner}/`, agent.name),
+        agent.kind !== "model" && kindBadge(agent.kind),
+        agent.branch && h("code", { class: "muted", title: "Branch" }, agent.branch),
+        supervisor && badge(`supervised: ${supervisor.status}`, isDown(supervisor) ? "bad" : ""),
+        braked && badge("braked", "warn"),
+        !agent.accepting && badge("not to be disturbed"),
+        agent.talking_to && badge(`talking to ${agent.talking_to}`),
+      ),
+      (agent.plan || agent.status_text) && h("p", { class: "clamp", title: agent.plan }, agent.plan || agent.status_text),
+      supervisor?.last_error && lastError(supervisor),
+      agent.claims.length > 0 && h("ul", { class: "claims" }, agent.claims.map((claim) => claimChip(claim, agent.mine, actions))),
+    ),
+    h("div", { class: "state" },
+      agent.unread > 0 && badge(`${agent.unread.toLocaleString("en")} unread`, "accent"),
+      h("span", { class: "muted small" }, agent.presence, agent.idle >= 60 && ` · ${span(agent.idle * 1000)}`),
+    ),
+  );
+}
+
+function lastError({ last_error, restarts }) {
+  return h("details", { class: "error small" },
+    h("summary", null, `Last error: ${last_error.split("\n")[0]}`),
+    h("pre", null, last_error),
+    h("span", { class: "muted" }, count(restarts, "restart")),
+  );
+}
+
+function claimChip(claim, mine, actions) {
+  const left = `${span(claim.expires_at - Date.now())} left`;
+  return h("li", { "data-key": `${claim.project} ${claim.path}`, title: claim.reason ? `${claim.reason} (${left})` : left },
+    h("span", null, h("span", { class: "muted" }, "claims "), h("code", null, claim.path)),
+    mine && h("button", { class: "quiet", "aria-label": `Release ${claim.path}`, onclick: () => actions.release(claim) }, "Release"),
+  );
+}

@@ -1,0 +1,85 @@
+// The Overview: what needs the person first, then who is doing what.
+
+import { card, count, h, toast } from "../dom.js";
+import { live } from "../live.js";
+import { activity } from "../overview/activity.js";
+import { agentList, matching } from "../overview/agents.js";
+import { needs, questionList } from "../overview/attention.js";
+import { graph } from "../overview/graph.js";
+
+export function mount(container, hub) {
+  const chosen = { filter: "", unfolded: new Set(), centre: null };
+  const view = live(container, hub, "overview", { load: () => hub.request("OVERVIEW"), draw });
+
+  function choose(changes) {
+    Object.assign(chosen, changes);
+    view.redraw();
+  }
+
+  function stepIn(type, fields, describe) {
+    hub.request(type, fields).then(describe, (error) => error.message).then(toast).then(view.refresh);
+  }
+
+  const actions = {
+    lift: (brake) =>
+      stepIn("UNPAUSE", { name: brake.agent_id }, ({ lifted }) =>
+        lifted.length ? `Lifted ${lifted.join(", and ")}.` : "That brake was already lifted.",
+      ),
+    release: (claim) =>
+      stepIn("RELEASE", { paths: [claim.path], holder: claim.holder_id, project: claim.project }, ({ claims }) =>
+        claims.length ? `Released ${claims.map((each) => each.path).join(", ")}.` : "That claim had already ended.",
+      ),
+    unfold: (project) => choose({ unfolded: chosen.unfolded.add(project) }),
+    centre: (centre) => choose({ centre }),
+  };
+
+  function draw(data) {
+    const me = hub.me.agent_id;
+    const agents = data.agents.filter((agent) => agent.id !== me);
+    const urgent = needs(data, me, actions);
+    const others = data.questions.filter((question) => question.to !== me);
+    const search = h("input", {
+      type: "search",
+      placeholder: "Filter agents",
+      "aria-label": "Filter agents",
+      oninput: (event) => choose({ filter: event.target.value }),
+    });
+    return [
+      h("h1", { class: "sr-only" }, "Overview"),
+      tiles(data, agents, urgent.length),
+      urgent.length > 0 &&
+        h("div", { class: "needs", "data-key": "needs" }, card("Needs you", h("ul", { class: "rows" }, urgent))),
+      h("div", { class: "columns", "data-key": "columns" },
+        card("Agents", agentList(matching(agents, chosen.filter), data, chosen, actions), search),
+        h("div", { class: "stack" },
+          card("Waiting for an answer", questionList(others, data)),
+          graph(data, chosen.centre, actions.centre),
+          activity(data.activity),
+        ),
+      ),
+    ];
+  }
+
+  return view;
+}
+
+function tiles(data, agents, urgent) {
+  const present = agents.filter((agent) => agent.presence !== "offline");
+  const busy = present.filter((agent) => agent.presence === "busy");
+  const behind = agents.filter((agent) => agent.mine && agent.unread);
+  const unread = behind.reduce((sum, agent) => sum + agent.unread, 0);
+  return h("div", { class: "tiles" },
+    tile("Needs you", urgent, urgent ? "listed below" : "all clear", urgent ? "bad" : "good"),
+    tile("Present", present.length, `of ${count(agents.length, "agent")}, ${busy.length} busy`),
+    tile("Open questions", data.questions_total, "not yet answered"),
+    tile("Backlog", unread, behind.length ? `unread by ${count(behind.length, "agent")}` : "nothing unread"),
+  );
+}
+
+function tile(label, number, note, tone = "") {
+  return h("div", { class: `card tile ${tone}`, role: "group", "aria-label": label },
+    h("span", { class: "label" }, label),
+    h("strong", null, number.toLocaleString("en")),
+    h("span", { class: "muted small" }, note),
+  );
+}
