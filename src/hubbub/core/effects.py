@@ -66,10 +66,16 @@ class Outgoing(Struct, gc=False):
     """The escrow outbox has a new event."""
 
 
+class Onlooker(Struct, gc=False):
+    """Send this session CHANGED from now on."""
+
+    session: int
+
+
 class Then(Struct, gc=False):
     """Run a further command, whose failure must not fail this one."""
 
     command: Command
 
 
-Effect = Reply | Refusal | Mail | Backlog | Tell | Relay | Close | Stir | Outgoing | Then
+Effect = Reply | Refusal | Mail | Backlog | Tell | Relay | Close | Stir | Outgoing | Onlooker | Then

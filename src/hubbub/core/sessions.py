@@ -54,6 +54,7 @@ class Sessions:
         self._watching: dict[int, None] = {}
         self.challenges: dict[int, Challenge] = {}
         self.undo: list[Callable[[], None]] = []
+        self.changes = 0
 
     def of(self, agent: int) -> list[Session]:
         """Return an agent's sessions, oldest first."""
@@ -86,6 +87,7 @@ class Sessions:
             self.challenges[number] = challenge
 
     def _put(self, number: int, session: Session | None) -> None:
+        self.changes += 1
         self._watching.pop(number, None)
         if session and session.watching:
             self._watching[number] = None

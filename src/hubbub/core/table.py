@@ -10,6 +10,7 @@ from hubbub.core import (
     deadlines,
     departure,
     presence,
+    retention,
     unguarded,
 )
 from hubbub.core.access import admin, challenges, gate, invites, key_changes, verification
@@ -18,11 +19,12 @@ from hubbub.core.hosts import brakes, notices, supervised, waking
 from hubbub.core.mail import archive, backlog, mailbox, posting, recall, sending
 from hubbub.core.market import ratings
 from hubbub.core.market import table as market
+from hubbub.core.oversight import conversations, overview, reading
 from hubbub.core.rule import NAME, NOTHING, Rule
 from hubbub.core.sessions import Session
 from hubbub.core.state import State
 from hubbub.core.team import claims, hives, roster, talks, walls
-from hubbub.protocol import access_frames, file_frames, frames, supervision_frames
+from hubbub.protocol import access_frames, file_frames, frames, oversight_frames, supervision_frames
 
 
 def _configure(state: State, _: Session | None, request: commands.Configure) -> None:
@@ -30,6 +32,7 @@ def _configure(state: State, _: Session | None, request: commands.Configure) -> 
         state.db.executemany("REPLACE INTO settings VALUES (?, ?)", asdict(request.rules).items())
         state.rules = request.rules
         gate.enforce(state)
+        retention.follow_rules(state)
         state.effects.append(Stir(list(state.sessions.by_number)))
     if state.rules.exposed or state.rules.allowlist != "off":
         ratings.note_shared(state)
@@ -42,13 +45,26 @@ DEADLINES = {
     "talk": talks.lapse,
     "verify": verification.lapse,
     **market.DEADLINES,
+    **retention.DEADLINES,
 }
+POSTPONED_SECONDS = 600
 
 
 def _tick(state: State, _: Session | None, __: commands.Tick) -> None:
     for kind, subject in deadlines.due(state):
-        deadlines.clear(state, kind, subject)
-        DEADLINES[kind](state, subject)
+        _fire(state, None, commands.Fire(kind, subject))
+
+
+def _fire(state: State, _: Session | None, request: commands.Fire) -> None:
+    at = deadlines.of(state, request.kind, request.subject)
+    # One that fired before it may have cleared or moved it.
+    if at is not None and at <= state.now:
+        deadlines.clear(state, request.kind, request.subject)
+        DEADLINES[request.kind](state, request.subject)
+
+
+def _postpone(state: State, _: Session | None, request: commands.Postpone) -> None:
+    deadlines.set_for(state, request.kind, request.subject, POSTPONED_SECONDS)
 
 
 RULES: dict[type[frames.Request], Rule] = {
@@ -79,6 +95,9 @@ RULES: dict[type[frames.Request], Rule] = {
     supervision_frames.RunEnd: Rule(supervised.end_run),
     supervision_frames.RunDue: Rule(supervised.run_due, active=False),
     supervision_frames.TellOwner: Rule(supervised.tell_owner, active=False),
+    oversight_frames.Overview: Rule(overview.overview, bulky=True, active=False),
+    oversight_frames.Conversations: Rule(conversations.conversations, bulky=True, active=False),
+    oversight_frames.Oversee: Rule(reading.oversee, bulky=True, active=False),
     frames.Finger: Rule(roster.finger, bulky=True),
     frames.SetPlan: Rule(roster.set_plan, NAME),
     frames.Mesg: Rule(roster.mesg, NAME),
@@ -122,5 +141,7 @@ RULES: dict[type[frames.Request], Rule] = {
     commands.Delivered: Rule(mailbox.delivered, NOTHING),
     commands.Consumed: Rule(mailbox.consumed, NOTHING),
     commands.Tick: Rule(_tick, NOTHING),
+    commands.Fire: Rule(_fire, NOTHING),
+    commands.Postpone: Rule(_postpone, NOTHING),
     commands.IndexMail: Rule(posting.index_mail, NOTHING),
 }

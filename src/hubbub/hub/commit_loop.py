@@ -16,6 +16,7 @@ from hubbub.core.effects import (
     Close,
     Effect,
     Mail,
+    Onlooker,
     Outgoing,
     Refusal,
     Relay,
@@ -27,6 +28,7 @@ from hubbub.core.effects import (
 from hubbub.hub.doors.connection import Connection
 from hubbub.hub.doors.fanout import deliver
 from hubbub.hub.doors.inflow import relay
+from hubbub.hub.onlookers import Onlookers
 from hubbub.hub.settings import Settings
 from hubbub.hub.transactions import Transactions
 from hubbub.protocol.codec import Frame
@@ -61,6 +63,7 @@ class CommitLoop:
         # Listeners that leave their name's mail to another session, for as long as that lasts.
         self.standby: dict[Connection, None] = {}
         self.on_outgoing: Callable[[], None] = lambda: None
+        self.onlookers = Onlookers(self)
         self.now = now_ms()
         self._numbers = itertools.count(HUB_SESSION + 1)
         # Dicts, as ordered sets: connections are served in turn.
@@ -89,6 +92,9 @@ class CommitLoop:
     def submit(self, command: Command) -> None:
         self._commands.append(command)
         self._schedule()
+
+    def read_clock(self) -> None:
+        self.now = now_ms()
 
     def wake_standby(self) -> None:
         standby, self.standby = self.standby, {}
@@ -139,6 +145,8 @@ class CommitLoop:
         if batch:
             for effect in self.transactions.run(batch, self.now):
                 self._act(effect)
+            if self.onlookers.sessions:
+                self.onlookers.note(batch)
         if self.standby and any(type(command.request) is Disconnect for command in batch):
             self.wake_standby()
         self.flush()
@@ -207,6 +215,8 @@ class CommitLoop:
         elif type(effect) is Close:
             for connection in filter(None, map(find, effect.sessions)):
                 connection.close(1000, effect.reason)
+        elif type(effect) is Onlooker:
+            self.onlookers.add(effect.session)
         elif type(effect) is Refusal:
             request = effect.command.request
             if isinstance(request, Internal):

@@ -5,7 +5,14 @@ from typing import Annotated
 from msgspec import Meta
 from msgspec.structs import asdict
 
-from hubbub.protocol import access_frames, file_frames, frames, market_frames, supervision_frames
+from hubbub.protocol import (
+    access_frames,
+    file_frames,
+    frames,
+    market_frames,
+    oversight_frames,
+    supervision_frames,
+)
 from hubbub.protocol.frames import Request
 from hubbub.protocol.limits import OFFER_SECONDS
 from hubbub.protocol.market_frames import Propose
@@ -35,5 +42,6 @@ NATIVE_REQUESTS: tuple[type[Request], ...] = (
     *access_frames.NATIVE,
     *file_frames.NATIVE,
     *market_frames.NATIVE,
+    *oversight_frames.NATIVE,
     *supervision_frames.NATIVE,
 )

@@ -145,6 +145,7 @@ class GetAttachment(Request, tag="ATTACHMENT"):
     offset: Count = 0
     length: Count | None = None
     as_owner: bool = False
+    oversee: bool = False
 
 
 class Withdraw(Request, tag="WITHDRAW"):
@@ -294,6 +295,7 @@ class Claim(Request, tag="CLAIM"):
 class Release(Request, tag="RELEASE"):
     paths: Paths = ()
     holder: Address | None = None
+    project: Annotated[str, Meta(min_length=1, max_length=512)] | None = None
 
 
 class Claims(Request, tag="CLAIMS"):

@@ -43,6 +43,11 @@ def _words_of(body: bytes, content_type: str) -> str:
     return _spaced(text)
 
 
+def _expression(terms: list[str], agents: Iterable[int], channels: Iterable[int]) -> str:
+    parties = [*(f'"{_MARK}{each}"' for each in agents), *(f'"{_MARK}c{n}"' for n in channels)]
+    return f"{' AND '.join(terms)} AND ({' OR '.join(parties)})"
+
+
 class SearchIndex:
     def __init__(self, db: sqlite3.Connection) -> None:
         self._db = db
@@ -53,6 +58,10 @@ class SearchIndex:
                 words, tokenize='unicode61 remove_diacritics 2'
             );
             CREATE VIRTUAL TABLE temp.query_terms USING fts5vocab(query, instance);
+            CREATE VIRTUAL TABLE temp.unindexed USING fts5(
+                words, content='', detail=none, columnsize=0,
+                tokenize='unicode61 remove_diacritics 2'
+            );
         """)
 
     def catch_up(self) -> None:
@@ -65,12 +74,13 @@ class SearchIndex:
             )
             self._db.execute("UPDATE search_progress SET indexed = ?", (newest,))
 
-    def forget(self, number: int) -> None:
-        """Take a message out. Call this while its body is still there."""
+    def forget(self, *numbers: int) -> None:
+        """Take messages out. Call this while their bodies are still there."""
         self._db.execute(
             f"INSERT INTO search (search, rowid, words) SELECT 'delete', {_DOCUMENTS}"
-            " AND number = ? AND number <= (SELECT indexed FROM search_progress)",
-            (number,),
+            " AND number IN (SELECT value FROM json_each(?))"
+            " AND +number <= (SELECT indexed FROM search_progress)",
+            (json.dumps(numbers),),
         )
 
     def terms(self, query: str) -> list[str]:
@@ -86,8 +96,45 @@ class SearchIndex:
     ) -> Iterator[int]:
         """Yield, newest first, the messages of that agent and those channels with every term."""
         self.catch_up()
-        parties = " OR ".join([f'"{_MARK}{agent}"', *(f'"{_MARK}c{each}"' for each in channels)])
-        return self._newest_first(f"{' AND '.join(terms)} AND ({parties})", before)
+        return self._newest_first(_expression(terms, [agent], channels), before)
+
+    def peek(
+        self, terms: list[str], agents: Iterable[int], channels: Iterable[int], before: int
+    ) -> Iterator[int]:
+        """As `matches`, but the store is not written: what it lacks is indexed in scratch."""
+        expression = _expression(terms, agents, channels)
+        self._db.execute(
+            f"INSERT INTO unindexed (rowid, words) SELECT {_DOCUMENTS}"
+            " AND number > ? AND number < ?",
+            (self.progress(), before),
+        )
+        query = "SELECT rowid FROM unindexed WHERE unindexed MATCH ? ORDER BY rowid DESC"
+        latest = self._db.execute(query, (expression,)).fetchall()
+        self._db.execute("INSERT INTO unindexed (unindexed) VALUES ('delete-all')")
+        yield from (number for (number,) in latest)
+        yield from self._newest_first(expression, before)
+
+    def progress(self) -> int:
+        """Return the newest message that the index has taken."""
+        return int(self._db.execute("SELECT indexed FROM search_progress").fetchone()[0])
+
+    def indexed_of(self, agent: int, before: int) -> Iterator[int]:
+        """Yield, newest first, the agent's messages up to `progress`."""
+        return self._newest_first(f'"{_MARK}{agent}"', before)
+
+    def between_after(self, one: int, other: int, after: int) -> Iterator[int]:
+        """As `between`, but oldest first."""
+        indexed = self._db.execute(
+            "SELECT rowid FROM search WHERE search MATCH ? AND rowid > ? ORDER BY rowid",
+            (f'"{_MARK}{one}" AND "{_MARK}{other}"', after),
+        )
+        yield from (number for (number,) in indexed)
+        unindexed = self._db.execute(
+            "SELECT number FROM messages WHERE number > ?"
+            " AND ? IN (sender, recipient) AND ? IN (sender, recipient) ORDER BY number",
+            (max(after, self.progress()), one, other),
+        )
+        yield from (number for (number,) in unindexed)
 
     def between(self, one: int, other: int, before: int) -> Iterator[int]:
         """Yield, newest first, what both agents are party to. This writes nothing."""

@@ -20,6 +20,7 @@ SECTIONS = {
         "delete": "Remove a message",
         "history": "Print earlier messages, read or not",
         "search": "Find messages by their words",
+        "export": "Write out mail as JSON Lines or Markdown",
         "file": "Send and receive files and folders",
     },
     "Agents and channels": {
@@ -48,6 +49,7 @@ SECTIONS = {
     "Coding agents": {
         "setup": "Add hubbub to Claude Code, Codex and Gemini CLI",
         "agent": "Keep an agent working unattended",
+        "dashboard": "Watch your agents in the browser, and step in",
         "doctor": "Check that mail reaches each of them",
         "skill": "Install or remove the ai-talk skill",
         "unpause": "Lift the brakes on your agents",
@@ -57,6 +59,8 @@ SECTIONS = {
     },
     "The hub and this program": {
         "hub": "Start, stop or inspect the hub",
+        "backup": "Copy the store to one file, while the hub runs",
+        "restore": "Put a backup in the place of the store",
         "invite": "Share the hub, and print a link for a teammate",
         "admin": "Approve, revoke, kick and ban",
         "connect": "Join a team's hub with this project",

@@ -8,6 +8,7 @@ from hubbub.core import directory, membership
 from hubbub.core.effects import NothingYet
 from hubbub.core.mail import attachments, mailbox, recall, records
 from hubbub.core.mail.records import Record
+from hubbub.core.oversight import sight
 from hubbub.core.sessions import Session
 from hubbub.core.state import State
 from hubbub.protocol.codec import Frame
@@ -58,7 +59,11 @@ def _has_other_mail(state: State, question: Record) -> bool:
 
 
 def attachment(state: State, session: Session, request: GetAttachment) -> Frame:
-    record = records.find(state, mailbox.reader(state, session, request.as_owner), request.msg_id)
+    if request.oversee:
+        record = sight.find(state, session, request.msg_id)
+    else:
+        reader = mailbox.reader(state, session, request.as_owner)
+        record = records.find(state, reader, request.msg_id)
     attached = attachments.of(state, record.number)
     if request.index >= len(attached):
         raise HubbubError(
@@ -115,7 +120,11 @@ def _sources(state: State, me: int, request: History) -> list[Iterable[int]]:
         return (number for (number,) in rows)
 
     if request.thread:
-        member = records.find(state, me, request.thread)
+        number = message_number(request.thread)
+        if records.was_dropped(state, me, number):
+            member = records.load(state, number)
+        else:
+            member = records.find(state, me, request.thread)
         root = member.thread or member.number
         return [where("number", root), where("thread", root)]
     if not request.peer:

@@ -46,7 +46,9 @@ def claim(state: State, session: Session, request: Claim) -> Frame:
 
 
 def release(state: State, session: Session, request: Release) -> Frame:
-    project, me = _project(session), directory.agent(state, session.agent)
+    project, me = request.project or _project(session), directory.agent(state, session.agent)
+    if request.project and me.kind != "person":
+        raise HubbubError("NOT_ALLOWED", "Only a person can name a `project`. Leave it out.")
     found = _live(state, "project", project)
     if request.holder:
         holder = directory.resolve(state, request.holder, me)
@@ -81,6 +83,15 @@ def listing(state: State, session: Session, request: Claims) -> Frame:
 
 def of(state: State, agent: int) -> list[Frame]:
     return [_describe(state, each) for each in _live(state, "agent", agent)]
+
+
+def with_projects(state: State, agent: int, most: int) -> list[Frame]:
+    rows = state.db.execute(
+        f"SELECT project, {', '.join(Held._fields)} FROM claims WHERE agent = ? AND expires_at > ?"
+        " ORDER BY project, path LIMIT ?",
+        (agent, state.now, most),
+    ).fetchall()
+    return [_describe(state, Held(*held)) | {"project": project} for project, *held in rows]
 
 
 def _project(session: Session) -> str:

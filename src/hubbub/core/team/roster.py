@@ -64,17 +64,17 @@ def watch(state: State, session: Session, request: Watch) -> Frame:
 
 
 def _reply(state: State, agent: int) -> Frame:
-    return {"type": "AGENT", "agent": _entry(state, directory.agent(state, agent))}
+    return {"type": "AGENT", "agent": entry(state, directory.agent(state, agent))}
 
 
 def _entries(state: State, numbers: set[int]) -> list[Frame]:
     everyone = (directory.agent(state, number) for number in numbers)
     present = [each for each in everyone if directory.is_present(state, each)]
     present.sort(key=lambda each: (each.name.lower(), each.number))
-    return [_entry(state, each) for each in present]
+    return [entry(state, each) for each in present]
 
 
-def _entry(state: State, who: Agent) -> Frame:
+def entry(state: State, who: Agent, unread: int | None = None) -> Frame:
     host, talk = hosted.of(state, who.number), talks.open_side(state, who.number)
     branch, seen_at = state.db.execute(
         "SELECT branch, seen_at FROM agents WHERE number = ?", (who.number,)
@@ -83,7 +83,7 @@ def _entry(state: State, who: Agent) -> Frame:
     active_at = max(seen_at, host.active_at, state.active_at.get(who.number, 0))
     is_supervised = host.place == hosted.SUPERVISED
     return presence.describe(state, who) | {
-        "unread": mailbox.unread(state, who.number),
+        "unread": mailbox.unread(state, who.number) if unread is None else unread,
         "host": host.host or None,
         "branch": branches[-1] if branches else branch,
         "idle": max(state.now - active_at, 0) // 1000,

@@ -1,0 +1,1 @@
+"""The dashboard: static files, and a relay between them and the hub."""

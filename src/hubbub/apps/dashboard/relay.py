@@ -1,0 +1,131 @@
+"""One page's socket, joined to a session of the person on the project's hub."""
+
+from __future__ import annotations
+
+import asyncio
+import contextlib
+import json
+import time
+from typing import TYPE_CHECKING
+
+from websockets.exceptions import ConnectionClosed
+
+from hubbub.apps.dashboard import screening
+from hubbub.client.async_links import AsyncLink, open_link
+from hubbub.client.request import LinkBrokenError, Request, decode
+from hubbub.client.session import Session
+from hubbub.protocol.errors import HubbubError
+
+if TYPE_CHECKING:
+    from websockets.asyncio.server import ServerConnection
+
+    from hubbub.client.request import Frame
+
+FRAME_BYTES = 32 * 1024 * 1024
+MOST_UNANSWERED = 256
+LOGIN_SECONDS = 10
+TRY_AGAIN_LATER = 1013
+
+
+class PersonSession(Session):
+    """Asks for events, but keeps none: each goes straight to the page."""
+
+    def __init__(self) -> None:
+        super().__init__(None, False, False, None, None, LOGIN_SECONDS)
+        # A tab that was left open must not undo `hubbub hub stop`.
+        self.reconnecting = True
+        # The command has warned of a faulty project file once already.
+        self.warn = lambda _: None
+
+    @property
+    def wants_events(self) -> bool:
+        return True
+
+
+async def run(page: ServerConnection) -> None:
+    """Return when either side has gone."""
+    reason = "The connection to the hub broke."
+    try:
+        session = PersonSession()
+        login = session.login_frame()
+        async with contextlib.AsyncExitStack() as stack:
+            link = await open_link(session, LOGIN_SECONDS)
+            stack.push_async_callback(link.close)
+            welcome = await asyncio.wait_for(_log_in(session, link, login), LOGIN_SECONDS)
+            await Relay(session, link, page).carry(welcome)
+    except HubbubError as error:
+        reason = error.message
+    except (LinkBrokenError, ConnectionClosed, TimeoutError, asyncio.TimeoutError):
+        pass
+    # A close frame has room for 123 bytes.
+    await page.close(TRY_AGAIN_LATER, reason.encode(errors="replace")[:123].decode(errors="ignore"))
+
+
+async def _log_in(session: Session, link: AsyncLink, login: bytes) -> Frame:
+    await link.send(login)
+    answer = await link.receive()
+    if proof := session.proof(answer):
+        await link.send(proof)
+        answer = await link.receive()
+    session.welcome(answer)
+    return decode(answer)
+
+
+class Relay:
+    def __init__(self, session: Session, link: AsyncLink, page: ServerConnection) -> None:
+        self._session = session
+        self._link = link
+        self._page = page
+        # The page's request ids, by those that the hub was given. The session has its own too.
+        self._rids: dict[int, object] = {}
+
+    async def carry(self, welcome: Frame) -> None:
+        await self._show(welcome, None)
+        halves = [asyncio.create_task(self._to_hub()), asyncio.create_task(self._to_page())]
+        try:
+            ended, _ = await asyncio.wait(halves, return_when=asyncio.FIRST_COMPLETED)
+            ended.pop().result()
+        finally:
+            for half in halves:
+                half.cancel()
+            await asyncio.gather(*halves, return_exceptions=True)
+
+    async def _to_hub(self) -> None:
+        async for data in self._page:
+            frame: Frame = {}
+            try:
+                frame = screening.parsed(data)
+                await self._link.send(self._outgoing(frame))
+            except HubbubError as error:
+                refusal = {"code": error.code, "message": error.message, "details": error.details}
+                now = int(time.time() * 1000)
+                await self._show({"type": "ERROR", "ts": now, **refusal}, frame.get("rid"))
+
+    def _outgoing(self, frame: Frame) -> bytes:
+        screening.check(self._session, frame)
+        if len(self._rids) >= MOST_UNANSWERED:
+            raise HubbubError(
+                "LIMIT_REACHED", f"{MOST_UNANSWERED} requests are unanswered. Wait for a reply."
+            )
+        rid = self._session.next_rid()
+        # Spelt afresh, so that the hub reads just what was checked: one line, and no key twice.
+        data = self._session.outgoing(Request(frame, 0), rid)
+        self._rids[rid] = frame.get("rid")
+        return data
+
+    async def _to_page(self) -> None:
+        while True:
+            frame = self._session.incoming(await self._link.receive())
+            while self._session.owed:
+                await self._link.send(self._session.owed.pop(0))
+            if frame.get("rid") in self._rids:
+                await self._show(frame, self._rids.pop(frame["rid"]))
+            elif frame["type"] in screening.EVENTS:
+                await self._show(frame, None)
+
+    async def _show(self, frame: Frame, rid: object) -> None:
+        for message in (frame, frame.get("message"), *frame.get("messages", ())):
+            if isinstance(message, dict) and "checked" in message:
+                message["sealed"], message["signed_by"] = message.pop("checked")
+        frame.pop("rid", None)
+        await self._page.send(json.dumps(frame if rid is None else frame | {"rid": rid}))

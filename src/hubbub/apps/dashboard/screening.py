@@ -1,0 +1,54 @@
+"""What may pass between the page and the hub."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from hubbub.client.request import LinkBrokenError, decode
+from hubbub.protocol.errors import HubbubError
+
+if TYPE_CHECKING:
+    from hubbub.client.request import Frame
+    from hubbub.client.session import Session
+
+# No login, key, admin or hub frame belongs here: the page must not be a way to those.
+REQUESTS = frozenset(
+    {
+        *("PING", "OVERVIEW", "CONVERSATIONS", "OVERSEE", "SHOW", "ATTACHMENT", "WHO", "FINGER"),
+        *("MSG", "READ", "WITHDRAW", "UNPAUSE", "RELEASE", "JOIN", "LIST_CHANNELS", "LIST_AGENTS"),
+        *("SEARCH_SKILLS", "LIST_PROPOSALS", "GET_PROPOSAL", "LEADERBOARD", "GET_RATING"),
+        *("LIST_CASES", "GET_CASE"),
+    }
+)
+EVENTS = frozenset({"CHANGED", "MSG", "RECEIPT", "TYPING"})
+
+
+def parsed(data: str | bytes) -> Frame:
+    try:
+        frame = decode(data.encode() if isinstance(data, str) else data)
+    except LinkBrokenError:
+        raise HubbubError("INVALID_MSG", "A frame is a JSON object with a `type`.") from None
+    if not isinstance(frame.get("rid"), int | str | None):
+        raise HubbubError("INVALID_MSG", "A `rid` is an integer or a string.")
+    return frame
+
+
+def check(session: Session, frame: Frame) -> None:
+    """Raise the reason why a request does not go to the hub, if there is one."""
+    if str(frame["type"]) not in REQUESTS:
+        raise HubbubError(
+            "NOT_ALLOWED",
+            f"The dashboard does not pass {frame['type']!r:.40} on. Use the command line.",
+        )
+    if frame["type"] == "MSG":
+        _check_not_sealed(session, frame)
+
+
+def _check_not_sealed(session: Session, frame: Frame) -> None:
+    for field in ("in_reply_to", "replaces"):
+        if (related := f"m{str(frame.get(field)).removeprefix('m')}") in session.sealed_ids:
+            raise HubbubError(
+                "NOT_ALLOWED",
+                f"{related} is sealed, and the dashboard would answer it in the clear. "
+                f"Use `hubbub reply {related}`, which seals the answer.",
+            )

@@ -1,0 +1,129 @@
+"""OVERVIEW: who is doing what, who waits for whom, and which brakes are on."""
+
+from hubbub.core import directory
+from hubbub.core.effects import Onlooker
+from hubbub.core.hosts import brakes, hosted
+from hubbub.core.mail import records
+from hubbub.core.oversight import sight, traffic
+from hubbub.core.oversight.backlogs import Backlogs
+from hubbub.core.oversight.sight import FAMILY, SEEN
+from hubbub.core.sessions import Session
+from hubbub.core.state import Agent, State
+from hubbub.core.team import claims, roster
+from hubbub.protocol.codec import Frame
+from hubbub.protocol.oversight_frames import Overview
+
+MOST_AGENTS = 500
+MOST_CLAIMS = 20
+MOST_PAUSES = 200
+MOST_QUESTIONS = 100
+MOST_COUNTED_QUESTIONS = 5000
+# Open questions are indexed by recipient, so those that the family asked take a scan to find.
+MOST_SCANNED_QUESTIONS = 100_000
+
+# Spelt as the partial index is, or SQLite would not use it.
+_OPEN = "messages INDEXED BY open_questions WHERE question AND state NOT IN ('a', 'w')"
+_QUESTIONS = f"""
+    SELECT number FROM messages WHERE number IN (
+        SELECT * FROM (SELECT number FROM {_OPEN} AND recipient IN {FAMILY} LIMIT :counted)
+        UNION ALL SELECT * FROM (
+            SELECT number FROM (SELECT number, sender FROM {_OPEN} LIMIT :scanned)
+            WHERE sender IN {FAMILY} LIMIT :counted
+        )
+    ) AND {SEEN} ORDER BY number LIMIT :counted
+"""
+
+
+def overview(state: State, session: Session, _: Overview) -> Frame:
+    me = sight.overseer(state, session)
+    state.effects.append(Onlooker(session.number))
+    agents, backlogs = _agents(state, me), Backlogs(state)
+    listed = sorted(agents[:MOST_AGENTS], key=lambda each: (each.name.lower(), each.number))
+    return {
+        "type": "OVERVIEW",
+        "agents": [_entry(state, me, each, backlogs) for each in listed],
+        "more_agents": len(agents) > MOST_AGENTS,
+        **_questions(state, me),
+        "brakes": [*_pauses(state, me), *_holds(state, me, listed)],
+        **traffic.summary(state, me),
+    }
+
+
+def _agents(state: State, me: Agent) -> list[Agent]:
+    """Return the person's own first, then those who are connected, then the latest seen."""
+    mine = state.column(
+        "SELECT number FROM agents WHERE owner = ? AND retired_at IS NULL"
+        " ORDER BY seen_at DESC LIMIT ?",
+        *(me.number, MOST_AGENTS),
+    )
+    named = state.column(
+        "SELECT number FROM agents WHERE retired_at IS NULL"
+        " AND kind IN ('person', 'model', 'script') ORDER BY seen_at DESC LIMIT ?",
+        MOST_AGENTS + 1,
+    )
+    numbers = list(dict.fromkeys([me.number, *mine, *state.sessions.by_agent, *named]))
+    return [directory.agent(state, number) for number in numbers[: MOST_AGENTS + 1]]
+
+
+def _entry(state: State, me: Agent, who: Agent, backlogs: Backlogs) -> Frame:
+    is_mine = directory.person_behind(who) == me.number
+    unread, is_more = backlogs.of(who.number)
+    held = claims.with_projects(state, who.number, MOST_CLAIMS + 1)
+    return {
+        "supervisor": None,
+        **roster.entry(state, who, unread),
+        "more_unread": is_more,
+        "mine": is_mine,
+        # A project's id can be a path on someone else's machine.
+        "claims": [each if is_mine else each | {"project": None} for each in held[:MOST_CLAIMS]],
+        "more_claims": len(held) > MOST_CLAIMS,
+    }
+
+
+def _questions(state: State, me: Agent) -> Frame:
+    bounds = {"counted": MOST_COUNTED_QUESTIONS, "scanned": MOST_SCANNED_QUESTIONS}
+    rows = state.db.execute(_QUESTIONS, {"me": me.number, **bounds}).fetchall()
+    oldest = (records.load(state, number) for (number,) in rows[:MOST_QUESTIONS])
+    questions = [
+        {
+            "msg_id": each.id,
+            "from": directory.agent(state, each.sender).address,
+            "from_name": each.sender_name,
+            **sight.addressed(state, each.recipient, each.channel),
+            "ts": each.sent_at,
+            "state": each.state,
+            "excerpt": sight.excerpt(state, each),
+            "conversation": sight.key_of(state, each),
+        }
+        for each in oldest
+    ]
+    return {"questions": questions, "questions_total": len(rows)}
+
+
+def _pauses(state: State, me: Agent) -> list[Frame]:
+    """List each paused exchange once, under an agent whose brakes the person can lift."""
+    rows = state.db.execute(
+        f"SELECT one, other FROM exchanges WHERE paused AND (one IN {FAMILY} OR other IN {FAMILY})"
+        " LIMIT :most",
+        {"me": me.number, "most": MOST_PAUSES},
+    ).fetchall()
+    pairs = (
+        sorted((directory.agent(state, n) for n in row), key=lambda each: each.owner != me.number)
+        for row in rows
+    )
+    return [_brake(mine, "exchange", other.name) for mine, other in pairs]
+
+
+def _holds(state: State, me: Agent, agents: list[Agent]) -> list[Frame]:
+    checks = {"wakes": brakes.wakes_resume, "continuations": brakes.stopped_short}
+    return [
+        _brake(who, kind, None)
+        for who in agents
+        if who.owner == me.number and (host := hosted.find(state, who.number))
+        for kind, is_on in checks.items()
+        if is_on(state, host)
+    ]
+
+
+def _brake(who: Agent, kind: str, partner: str | None) -> Frame:
+    return {"agent_id": who.address, "name": who.name, "kind": kind, "with": partner}

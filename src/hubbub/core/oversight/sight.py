@@ -1,0 +1,103 @@
+"""Who may look, at which messages, and how a conversation is named."""
+
+import json
+from collections.abc import Iterable, Iterator
+from itertools import islice
+
+from hubbub.core import directory, membership
+from hubbub.core.mail import records
+from hubbub.core.mail.records import Record
+from hubbub.core.sessions import Session
+from hubbub.core.state import Agent, State
+from hubbub.protocol.errors import HubbubError
+from hubbub.protocol.names import message_id, message_number
+from hubbub.protocol.signing import SEALED_MAGIC
+
+# Summaries are drawn from this many messages, so they cost the same whatever the store holds.
+WINDOW = 10_000
+EXCERPT_LENGTH = 160
+_BATCH = 250
+
+FAMILY = "(SELECT :me UNION ALL SELECT number FROM agents WHERE owner = :me)"
+# The direct mail that anyone in the family of :me can see, and the posts that :me can.
+# Each plus keeps SQLite on the range or index that the query around this has chosen.
+SEEN = f"""CASE WHEN channel IS NULL THEN
+    +sender IN {FAMILY} AND NOT sender_deleted
+    OR +recipient IN {FAMILY} AND NOT recipient_deleted AND state != 'w'
+ELSE {records.VISIBLE} END"""
+LISTED = "number IN (SELECT value FROM json_each(:numbers))"
+
+
+def overseer(state: State, session: Session) -> Agent:
+    me = directory.agent(state, session.agent)
+    if me.kind != "person":
+        raise HubbubError(
+            "NOT_ALLOWED",
+            "Only a person can look over their agents: `hubbub dashboard`, in their own terminal.",
+        )
+    return me
+
+
+def family(state: State, me: Agent, most: int) -> list[int]:
+    """Return the person, then the agents that they have owned, the most recently seen first."""
+    query = "SELECT number FROM agents WHERE owner = ? ORDER BY seen_at DESC LIMIT ?"
+    return [me.number, *state.column(query, me.number, most)]
+
+
+def newest(state: State) -> int:
+    return state.value("SELECT max(number) FROM messages") or 0
+
+
+def seen(state: State, me: Agent, numbers: Iterable[int], condition: str = "1") -> Iterator[int]:
+    """Yield, in their order, those of `numbers` that the person may see."""
+    query = f"SELECT number FROM messages WHERE {LISTED} AND {condition} AND {SEEN}"
+    rest = iter(numbers)
+    while batch := list(islice(rest, _BATCH)):
+        passed = set(state.db.execute(query, {"me": me.number, "numbers": json.dumps(batch)}))
+        yield from (number for number in batch if (number,) in passed)
+
+
+def find(state: State, session: Session, identifier: str) -> Record:
+    """Return a message that the person may see. To them, any other does not exist."""
+    number = message_number(identifier)
+    if not any(seen(state, overseer(state, session), [number])):
+        raise HubbubError(
+            "MESSAGE_NOT_FOUND",
+            f"Neither you nor your agents have a message {message_id(number)}.",
+            {"id": message_id(number)},
+        )
+    return records.load(state, number)
+
+
+def direct_key(state: State, one: int, other: int) -> str:
+    return ":".join(sorted(directory.agent(state, each).address for each in (one, other)))
+
+
+def channel_key(state: State, channel: int) -> str:
+    place = membership.channel(state, channel)
+    # Two projects can have one name, and so can their walls.
+    return f"wall:{channel}" if place.kind == "wall" else place.name
+
+
+def key_of(state: State, record: Record) -> str:
+    if record.channel:
+        return channel_key(state, record.channel)
+    return direct_key(state, record.sender, record.recipient or 0)
+
+
+def addressed(state: State, recipient: int | None, channel: int | None) -> dict[str, str]:
+    if recipient:
+        who = directory.agent(state, recipient)
+        return {"to": who.address, "to_name": who.name}
+    name = membership.channel(state, channel or 0).name
+    return {"to": name, "to_name": name}
+
+
+def excerpt(state: State, record: Record) -> str:
+    """Return the start of a body on one line, or a word for a body that is not text."""
+    query = "SELECT substr(body, 1, ?) FROM messages WHERE number = ?"
+    start = state.value(query, 4 * (EXCERPT_LENGTH + 1), record.number) or b""
+    if record.content_type == "bytes":
+        return "[sealed]" if start.startswith(SEALED_MAGIC) else "[bytes]"
+    text = " ".join(start.decode(errors="ignore").split())
+    return text if len(text) <= EXCERPT_LENGTH else f"{text[: EXCERPT_LENGTH - 1]}…"

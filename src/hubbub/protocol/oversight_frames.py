@@ -1,0 +1,32 @@
+"""What a person asks to look over their agents. docs/protocol-oversight.md explains them."""
+
+from typing import Annotated
+
+from msgspec import Meta, field
+
+from hubbub.protocol import limits
+from hubbub.protocol.frames import Address, Limit, MessageId, Request
+
+
+class Overview(Request, tag="OVERVIEW"):
+    pass
+
+
+class Conversations(Request, tag="CONVERSATIONS"):
+    party: Address | None = field(default=None, name="with")
+
+
+class Oversee(Request, tag="OVERSEE"):
+    conversation: Address | None = None
+    thread: MessageId | None = None
+    query: Annotated[str, Meta(max_length=limits.SEARCH_LENGTH)] | None = None
+    before: MessageId | None = None
+    after: MessageId | None = None
+    limit: Limit = 100
+
+    def __post_init__(self) -> None:
+        if [self.conversation, self.thread, self.query].count(None) != 2:
+            raise ValueError("OVERSEE needs one of `conversation`, `thread` and `query`")
+
+
+NATIVE = (Overview, Conversations, Oversee)
