@@ -51,6 +51,9 @@ class Rules(Struct, frozen=True):
     max_panels: int = 3
     # Whether escrow events are stored. A hub turns it off unless they have a handler.
     escrow: bool = True
+    # 0 is no limit.
+    retention_days: float = 0
+    retention_bytes: int = 0
 
 
 class Internal(Request):
@@ -101,6 +104,20 @@ class CatchUp(Internal):
 
 class Tick(Internal):
     """Fire the deadlines that are due."""
+
+
+class Fire(Internal):
+    """Fire one deadline, if it is due. After a Tick has failed, this finds the culprit."""
+
+    kind: str
+    subject: int
+
+
+class Postpone(Internal):
+    """Put off a deadline whose rule fails, so that it holds up no other."""
+
+    kind: str
+    subject: int
 
 
 class IndexMail(Internal):

@@ -11,6 +11,13 @@ def set_for(state: State, kind: str, subject: int, seconds: float) -> None:
     state.next_deadline = None
 
 
+def ensure(state: State, kind: str, subject: int, seconds: float) -> None:
+    """Set the deadline unless there is one."""
+    row = (kind, subject, after(state, seconds))
+    if state.change("INSERT OR IGNORE INTO deadlines VALUES (?, ?, ?)", *row):
+        state.next_deadline = None
+
+
 def clear(state: State, kind: str, subject: int) -> None:
     state.change("DELETE FROM deadlines WHERE kind = ? AND subject = ?", kind, subject)
     state.next_deadline = None

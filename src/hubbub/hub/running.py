@@ -5,13 +5,13 @@ import contextlib
 import logging
 import os
 import sqlite3
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 
 from msgspec.structs import replace
 
 from hubbub.core.commands import Boot, Configure
 from hubbub.core.market import outbox
-from hubbub.hub import health, motd, settings, sharing, started
+from hubbub.hub import health, metrics, motd, settings, sharing, started
 from hubbub.hub.commit_loop import CommitLoop, now_ms
 from hubbub.hub.doors import listening
 from hubbub.hub.doors.local import LineConnection
@@ -23,6 +23,7 @@ from hubbub.hub.transactions import Transactions
 from hubbub.local import platform
 from hubbub.local.files import remove_if_present
 from hubbub.local.home import Home
+from hubbub.protocol import codec
 from hubbub.protocol.codec import Frame
 from hubbub.protocol.errors import HubbubError
 from hubbub.protocol.frames import HubConfigure, HubShare, HubStop, Manage
@@ -54,7 +55,8 @@ class Hub:
         self._zeromq = ZeroMQDoor(self._commits)
         self.escrow = Dispatcher(self._commits)
         self._local: asyncio.Server | None = None
-        pages = {"/health": lambda: health.report(transactions.state, self._started_at, now_ms())}
+        self._probe = health.Probe(transactions)
+        pages = {"/health": self._health, "/metrics": self._metrics}
         self.web = WebDoor(self._commits, home, pages)
 
     async def open(self, request: HubConfigure, guards: Guards = None) -> None:
@@ -142,6 +144,17 @@ class Hub:
             "escrow": self._escrow_status(),
             "settings": self.in_force.values,
         }
+
+    def _health(self, _: Callable[[], None]) -> tuple[int, str, str]:
+        fault = self._probe.fault()
+        report = health.report(self._commits.transactions.state, fault, self._started_at, now_ms())
+        return 503 if fault else 200, "application/json", codec.encode(report).decode()
+
+    def _metrics(self, check_admin_key: Callable[[], None]) -> tuple[int, str, str]:
+        if self.web.is_shared:
+            check_admin_key()
+        writable = not self._probe.fault()
+        return 200, metrics.CONTENT_TYPE, metrics.report(self._commits, self._started_at, writable)
 
     def _escrow_status(self) -> Frame | None:
         # A hub whose store is damaged must still answer, above all to HUB_STOP.

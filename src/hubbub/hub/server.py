@@ -2,13 +2,12 @@
 
 import asyncio
 import gc
-import logging
 import time
 from collections.abc import Callable
 from contextlib import ExitStack, closing
 
 from hubbub.core.state import State
-from hubbub.hub import settings, started
+from hubbub.hub import logs, settings, started
 from hubbub.hub.running import Hub, settings_for
 from hubbub.hub.transactions import Transactions
 from hubbub.local import platform, variables
@@ -32,8 +31,8 @@ def run(
     on_demand: bool = False,
 ) -> None:
     """Serve until stopped. Raises HubbubError if the hub cannot start."""
-    logging.basicConfig(level=logging.INFO, format="%(asctime)s %(levelname)s %(message)s")
     home.create()
+    logs.start(home.log)
     platform.raise_descriptor_limit()
     try:
         with ExitStack() as cleanup:

@@ -107,3 +107,23 @@ def webhook(value: object) -> str:
     if url and not re.fullmatch(r"https?://([\w.-]+|\[[\w:.]+\])(:\d{1,5})?([/?][!-~]*)?", url):
         raise ValueError("an address such as https://escrow.example.org/events, with no user name")
     return url
+
+
+def days(value: object) -> float:
+    try:
+        days = float(str(value))
+    except ValueError:
+        days = math.nan
+    if not 0 < days <= 36_500:
+        raise ValueError("a number of days up to 36500")
+    return int(days) if days.is_integer() else days
+
+
+def or_off(parse: Callable[[object], object]) -> Callable[[object], object]:
+    def parse_or_off(value: object) -> object:
+        try:
+            return 0 if str(value).strip().lower() in ("off", "false", "0", "0.0") else parse(value)
+        except ValueError as error:
+            raise ValueError(f'{error}, or "off"') from None
+
+    return parse_or_off

@@ -75,6 +75,8 @@ SETTINGS = {
     "brakes.exchange": Setting(_RULES.exchange, read.whole(2, 10_000)),
     "brakes.exchange_seconds": Setting(_RULES.exchange_seconds, read.whole(1, 86_400)),
     "team.idle": Setting(_RULES.idle, read.whole(1, limits.TTL_SECONDS)),
+    "retention.days": Setting(_RULES.retention_days, read.or_off(read.days)),
+    "retention.bytes": Setting(_RULES.retention_bytes, read.or_off(read.whole(1, 10**15))),
 }
 # What decides who gets through the WebSocket door.
 GUARDS = (
@@ -117,11 +119,12 @@ class Settings:
         )
         self.addresses = [signing.address_of(url) for url in values["hub.url"].split()]
         self.rate: float | None = None if values["limits.rate"] == "off" else values["limits.rate"]
-        # A rule is named by the last word of its key, or a switch or mode by its section.
+        # A rule is named by its key or the last word of that, or a switch or mode by its section.
         by_last_word: dict[str, Any] = {"exposed": exposed} | {
             re.sub(r"\.(enabled|mode)$", "", key).rpartition(".")[2]: value
             for key, value in values.items()
         }
+        by_last_word |= {key.replace(".", "_"): value for key, value in values.items()}
         by_last_word["escrow"] = bool(self.escrow)
         self.rules = Rules(**{name: by_last_word[name] for name in Rules.__struct_fields__})
         self.frame_bytes = limits.frame_bytes(self.rules.message_bytes, self.rules.attachment_bytes)

@@ -2,13 +2,18 @@
 
 import logging
 import sqlite3
+import time
 from collections.abc import Sequence
+
+from msgspec.structs import replace
 
 from hubbub.core import deadlines
 from hubbub.core.apply import apply
-from hubbub.core.commands import Command
+from hubbub.core.commands import Command, Fire, Postpone, Tick
 from hubbub.core.effects import Effect, Refusal
 from hubbub.core.state import State
+from hubbub.hub.logs import unquoted
+from hubbub.hub.meter import Meter
 from hubbub.protocol.errors import HubbubError
 from hubbub.store.connection import store_failure
 
@@ -18,8 +23,9 @@ log = logging.getLogger(__name__)
 class Transactions:
     def __init__(self, state: State, path: str) -> None:
         self.state = state
-        self._path = path
-        self._damage: HubbubError | None = None
+        self.path = path
+        self.meter = Meter()
+        self.damage: HubbubError | None = None
 
     def run(self, commands: Sequence[Command], now: int) -> list[Effect]:
         """Apply and commit `commands`. The effects returned are safe to act on."""
@@ -28,7 +34,7 @@ class Transactions:
         except Exception as error:  # noqa: BLE001 (no command may end the hub)
             self.state.roll_back()
             if len(commands) == 1:
-                return [Refusal(commands[0], self._explain(error))]
+                return self._failed(commands[0], self._explain(error), now)
         # This is rare, so finding the culprit by a second run beats a savepoint for every command.
         return [effect for command in commands for effect in self.run([command], now)]
 
@@ -39,9 +45,24 @@ class Transactions:
             self._explain(error)
             return deadlines.NEVER
 
+    def _failed(self, command: Command, error: HubbubError, now: int) -> list[Effect]:
+        """A deadline whose rule fails is found and put off. A failing store is no rule's fault."""
+        request = command.request
+        if error.code.startswith("STORE_"):
+            return [Refusal(command, error)]
+        if type(request) is Tick:
+            apart = [Fire(*each) for each in deadlines.due(self.state)]
+            return self.run([replace(command, request=each) for each in apart], now)
+        if type(request) is Fire:
+            log.error("the %s deadline of %d is put off", request.kind, request.subject)
+            postpone = Postpone(request.kind, request.subject)
+            return self.run([replace(command, request=postpone)], now)
+        return [Refusal(command, error)]
+
     def _together(self, commands: Sequence[Command], now: int) -> list[Effect]:
         state, db, undo = self.state, self.state.db, self.state.sessions.undo
         effects: list[Effect] = []
+        began = time.perf_counter()
         db.execute("BEGIN")
         for command in commands:
             changes = db.total_changes + len(undo)
@@ -52,6 +73,7 @@ class Transactions:
                     raise
                 effects.append(Refusal(command, error))
         state.commit()
+        self.meter.count_batch(len(commands), time.perf_counter() - began)
         return effects
 
     def _explain(self, error: Exception) -> HubbubError:
@@ -64,10 +86,10 @@ class Transactions:
                 "The hub failed on this request and changed nothing. "
                 "Please report it, with hub.log from the hubbub home.",
             )
-        failure = self._damage or store_failure(error, self._path)
-        log.error("%s: %s", failure.code, error)
+        failure = self.damage or store_failure(error, self.path)
+        log.error("%s: %s", failure.code, unquoted(error))
         if failure.code == "STORE_DAMAGED":
             # Writing on could destroy what a repair would save.
-            self._damage = failure
+            self.damage = failure
             self.state.db.execute("PRAGMA query_only = ON")
         return failure

@@ -428,4 +428,28 @@ MIGRATIONS: list[str] = [
         PRIMARY KEY (agent, serial)
     ) WITHOUT ROWID;
     """,
+    """
+    -- How far core/retention.py has got, in message numbers. `bytes` is the size of all
+    -- attachments, and of the bodies up to `counted`: counting trails, so a send pays nothing.
+    CREATE TABLE retention (
+        bytes INTEGER NOT NULL,
+        counted INTEGER NOT NULL DEFAULT 0,
+        swept INTEGER NOT NULL DEFAULT 0,
+        rechecked INTEGER NOT NULL DEFAULT 0,
+        again INTEGER NOT NULL DEFAULT 0,
+        dropped INTEGER NOT NULL DEFAULT 0
+    );
+    INSERT INTO retention (bytes) SELECT coalesce(sum(length(data)), 0) FROM blobs;
+    CREATE TRIGGER blob_added AFTER INSERT ON blobs
+        BEGIN UPDATE retention SET bytes = bytes + length(new.data); END;
+    CREATE TRIGGER blob_removed AFTER DELETE ON blobs
+        BEGIN UPDATE retention SET bytes = bytes - length(old.data); END;
+    CREATE TRIGGER body_removed AFTER UPDATE OF body ON messages
+        WHEN old.body IS NOT NULL AND new.body IS NULL
+        BEGIN
+            UPDATE retention SET bytes = bytes - length(old.body) WHERE counted >= old.number;
+        END;
+    -- Messages that the sweep passed and could not drop.
+    CREATE TABLE spared (message INTEGER PRIMARY KEY REFERENCES messages);
+    """,
 ]

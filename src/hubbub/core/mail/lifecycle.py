@@ -11,11 +11,13 @@ The store keeps the first letter of each state.
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from hubbub.core import directory
+from hubbub.core import deadlines, directory
 from hubbub.core.state import State
 from hubbub.protocol.names import message_id
 
 STATES = {name[0]: name for name in ("queued", "delivered", "read", "answered", "withdrawn")}
+# Seconds from new or newly read mail until retention looks at it.
+RETENTION_DELAY = 1
 
 
 class Transition(NamedTuple):
@@ -41,6 +43,11 @@ def allows(event: str, current: str) -> bool:
     return current in TRANSITIONS[event].sources
 
 
+def note_movement(state: State) -> None:
+    if state.rules.retention_days or state.rules.retention_bytes:
+        deadlines.ensure(state, "retention", 0, RETENTION_DELAY)
+
+
 def move(state: State, event: str, by: int, which: str, *arguments: object) -> None:
     """Apply `event` to those messages in the SQL condition `which` that it applies to."""
     sources, target, leaves_mailbox, enters_mailbox = TRANSITIONS[event]
@@ -57,6 +64,8 @@ def move(state: State, event: str, by: int, which: str, *arguments: object) -> N
         changes += ", unread = 1" * enters_mailbox
         # OR FAIL spares a statement journal: a failure rolls everything back anyway.
         state.change(f"UPDATE OR FAIL messages SET {changes} WHERE {movable}", *arguments)
+    # Even if no state changed: a post's last reader changes none.
+    note_movement(state)
     for sender, recipient, unread, moved in groups:
         if leaves_mailbox:
             state.resize_mailbox(recipient, -unread)

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from hubbub.core import directory, presence
 from hubbub.core.commands import IndexMail
 from hubbub.core.effects import Mail
-from hubbub.core.mail import attachments, records
+from hubbub.core.mail import attachments, lifecycle, records
 from hubbub.core.mail.records import Record
 from hubbub.core.sessions import Session
 from hubbub.core.state import Agent, Channel, State
@@ -84,6 +84,7 @@ def post(
             state.change("INSERT INTO mentions VALUES (?, ?)", int(agent), record.number)
     message = records.render(state, record, request.content)
     state.effects.append(Mail(sessions, message))
+    lifecycle.note_movement(state)
     state.unindexed_bytes += len(body) + _INDEX_BYTES_PER_MESSAGE
     if state.unindexed_bytes >= INDEX_SLICE_BYTES:
         state.unindexed_bytes = 0

@@ -16,6 +16,8 @@ from hubbub.protocol.names import message_id, message_number
 from hubbub.protocol.signing import SEALED_MAGIC
 
 END = 2**63 - 1
+# In `sender_deleted` and `recipient_deleted`: it was retention that took this copy.
+DROPPED = 2
 
 # A message that is not withdrawn, nor a post that was deleted or has expired.
 STANDING = "state != 'w' AND NOT (recipient_deleted AND channel IS NOT NULL)"
@@ -56,7 +58,9 @@ class Record(Struct, gc=False):
         return message_id(self.number)
 
 
-_LOAD = f"SELECT {', '.join(Record.__struct_fields__)} FROM messages WHERE number = ?"
+# A post that retention has dropped has its channel negated.
+_COLUMNS = ", ".join(Record.__struct_fields__).replace("channel", "abs(channel)")
+_LOAD = f"SELECT {_COLUMNS} FROM messages WHERE number = ?"
 
 
 def load(state: State, number: int) -> Record:
@@ -74,6 +78,15 @@ def is_visible(state: State, agent: int, number: int) -> bool:
     return bool(state.db.execute(query, {"me": agent, "number": number}).fetchone())
 
 
+def was_dropped(state: State, agent: int, number: int) -> bool:
+    """Tell whether `agent` could see the message but for retention."""
+    query = f"""SELECT 1 FROM messages WHERE number = ?2 AND (
+        sender = ?1 AND sender_deleted = {DROPPED} OR recipient_deleted = {DROPPED}
+        AND (recipient = ?1 OR -channel IN (SELECT channel FROM members WHERE agent = ?1))
+    )"""
+    return bool(state.value(query, agent, number))
+
+
 def find(state: State, agent: int, identifier: str, *, even_withdrawn: bool = False) -> Record:
     """Return a message that `agent` may see. To anyone else it does not exist."""
     number = message_number(identifier)
@@ -88,6 +101,13 @@ def find(state: State, agent: int, identifier: str, *, even_withdrawn: bool = Fa
         if even_withdrawn:
             return load(state, number)
         raise withdrawn(state, number)
+    if was_dropped(state, agent, number):
+        raise HubbubError(
+            "MESSAGE_NOT_FOUND",
+            f"{message_id(number)} was dropped under the hub's `retention` settings, which clear "
+            "old mail that nobody waits for. Only an earlier backup can have it.",
+            {"id": message_id(number), "dropped": True},
+        )
     raise HubbubError(
         "MESSAGE_NOT_FOUND",
         f"You have no message {message_id(number)}. `hubbub history` lists yours.",

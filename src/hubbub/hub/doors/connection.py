@@ -253,6 +253,7 @@ class Connection(asyncio.BufferedProtocol):
             self._bulk_bytes = sum(map(len, self.out))
 
     def refuse(self, request: Request, error: HubbubError) -> None:
+        self.hub.transactions.meter.refusals[error.code] += 1
         if self.native:
             frame: Frame = {"type": "ERROR", "code": error.code, "message": error.message}
             self.reply(
@@ -330,6 +331,7 @@ class Connection(asyncio.BufferedProtocol):
             self.pushed.written.clear()
         elif transport.get_write_buffer_size() > room:
             log.warning("connection %d is dropped because it does not read", self.number)
+            self.hub.transactions.meter.slow_readers += 1
             transport.abort()
         elif self._closing:
             transport.write(data + self.farewell(*self._closing))

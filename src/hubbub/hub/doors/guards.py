@@ -27,12 +27,12 @@ def check(connection: Connection, request: Request) -> None:
     if isinstance(request, Admin):
         given, request.admin_key = request.admin_key, ""
         if connection.door != LOCAL:
-            _check_admin_key(given, connection)
+            check_admin_key(given, connection)
     elif isinstance(request, VerifyIdentity) and connection.native and connection.door == NETWORK:
         _check_address(connection, request.address or "")
 
 
-def _check_admin_key(given: str, connection: Connection) -> None:
+def check_admin_key(given: str, connection: Connection) -> None:
     key, visitor = connection.hub.settings.admin_key, connection.visitor
     if not (key and visitor):
         raise HubbubError(

@@ -1,6 +1,7 @@
 """The HTTP side of the WebSocket door: who may upgrade, and the pages beside it."""
 
 import ipaddress
+import math
 from collections.abc import Callable, Mapping, Sequence
 from http import HTTPStatus
 from urllib.parse import urlsplit
@@ -8,16 +9,19 @@ from urllib.parse import urlsplit
 from websockets.http11 import Request, Response
 from websockets.server import ServerProtocol
 
-from hubbub.protocol import codec, signing
+from hubbub.hub.doors import guards
+from hubbub.hub.doors.connection import Connection
+from hubbub.protocol import signing
+from hubbub.protocol.errors import HubbubError
 
-# path: what makes its JSON
-Pages = Mapping[str, Callable[[], object]]
+# path: what makes its status, content type and body. It is handed a check of the admin key.
+Pages = Mapping[str, Callable[[Callable[[], None]], tuple[int, str, str]]]
 
 
 def respond(
-    protocol: ServerProtocol, request: Request, pages: Pages, secure: bool, addresses: Sequence[str]
+    protocol: ServerProtocol, request: Request, pages: Pages, secure: bool, connection: Connection
 ) -> Response:
-    if not _same_origin(request, secure, addresses):
+    if not _same_origin(request, secure, connection.hub.settings.addresses):
         return protocol.reject(
             HTTPStatus.FORBIDDEN, "A page from another origin may not connect.\n"
         )
@@ -26,9 +30,32 @@ def respond(
     page = pages.get(request.path.partition("?")[0])
     if not page:
         return protocol.reject(HTTPStatus.NOT_FOUND, "Not found. Try /health, or a WebSocket.\n")
-    response = protocol.reject(HTTPStatus.OK, codec.encode(page()).decode())
+    try:
+        status, content_type, body = page(lambda: _check_bearer(request, connection))
+    except HubbubError as error:
+        return _refusal(protocol, error)
+    response = protocol.reject(HTTPStatus(status), body)
     del response.headers["Content-Type"]
-    response.headers["Content-Type"] = "application/json"
+    response.headers["Content-Type"] = content_type
+    return response
+
+
+def _check_bearer(request: Request, connection: Connection) -> None:
+    scheme, _, key = next(iter(request.headers.get_all("Authorization")), "").partition(" ")
+    if scheme.lower() != "bearer" and connection.hub.settings.admin_key:
+        raise HubbubError("AUTH_REQUIRED", "Send the admin key as `Authorization: Bearer KEY`.")
+    # The library reads a header byte by byte, and a key is UTF-8.
+    given = key.strip(" ").encode("latin-1", "surrogateescape").decode(errors="replace")
+    guards.check_admin_key(given, connection)
+
+
+def _refusal(protocol: ServerProtocol, error: HubbubError) -> Response:
+    statuses = {"AUTH_REQUIRED": 401, "RATE_LIMITED": 429}
+    response = protocol.reject(HTTPStatus(statuses.get(error.code, 403)), f"{error.message}\n")
+    if error.code == "AUTH_REQUIRED":
+        response.headers["WWW-Authenticate"] = "Bearer"
+    elif isinstance(wait := error.details.get("retry_after"), float):
+        response.headers["Retry-After"] = str(math.ceil(wait))
     return response
 
 

@@ -149,9 +149,9 @@ class WebSocketConnection(Connection):
         if self.visitor.is_proxy:
             self.visitor = self.visitor.behind(request.headers.get_all("X-Forwarded-For"))
             self._turned_away = self.visitor.arrive()
-        secure, addresses = self._tls is not None, self.hub.settings.addresses
+        secure = self._tls is not None
         self._protocol.send_response(
-            http.respond(self._protocol, request, self._web.pages, secure, addresses)
+            http.respond(self._protocol, request, self._web.pages, secure, self)
         )
 
     def _read_messages(self) -> list[bytes]:
