@@ -38,7 +38,18 @@ def run(url, prompt="Review what you are sent", **more):
     return subprocess.run(COMMAND, input=prompt, env=variables(url, **more), check=False, **options)
 
 
-def test_it_answers_mail_and_hears_of_its_mistakes(hub, model):
+def test_it_answers_mail_hears_of_its_mistakes_and_fails_at_the_turn_limit(hub, model):
+    """One run for all three, as each costs seconds. tests/hosts has a run that ends cleanly."""
+    whole = model.api.stream
+    cut = Call("send_message", to="alice", body="Half a thou")
+    model.api.stream = lambda step, serial: (
+        whole(step, serial)
+        .replace(
+            '"stop_reason": "tool_use"',
+            f'"stop_reason": "{"max_tokens" if step is cut else "tool_use"}"',
+        )
+        .replace('"stop_reason": "end_turn"', '"stop_reason": "max_tokens"')
+    )
     with SupervisedClient("reviewer"), Client() as alice:
         asked = alice.send("reviewer", "Is it sound?")
         model.script(
@@ -46,12 +57,14 @@ def test_it_answers_mail_and_hears_of_its_mistakes(hub, model):
             Call("hook"),
             Call("send_message", to="nobody", body="Yes"),
             Call("send_message", reply_to=asked.id, body="Yes"),
+            cut,
             Say("All\x1b[2J\n\ndone"),
         )
-        ended = run(model.url, AGENT_MODEL="some-model")
-        assert (ended.returncode, ended.stderr) == (0, "")
+        ended = run(model.url, AGENT_MODEL="some-model", AGENT_MAX_TURNS="6")
+        assert ended.returncode == 1
+        assert ended.stderr == "Reached the limit of 6 turns (AGENT_MAX_TURNS).\n"
         assert [(each.sender, each.body) for each in alice.inbox()] == [("reviewer", "Yes")]
-    first, read, unknown, refused, _ = model.requests
+    first, read, unknown, refused, _, after_cut = model.requests
     assert (first.body["model"], first.body["messages"]) == (
         "some-model",
         [{"role": "user", "content": "Review what you are sent"}],
@@ -60,22 +73,9 @@ def test_it_answers_mail_and_hears_of_its_mistakes(hub, model):
     assert "There is no tool" in unknown.news
     assert refused.body["messages"][-1]["content"][0]["is_error"] is True
     assert "[tool error] " in ended.stdout
-    assert ended.stdout.endswith("All\\x1b[2J\n\ndone\n")
-
-
-def test_the_turn_limit_ends_it_cleanly_and_a_cut_off_call_is_not_run(hub, model):
-    whole = model.api.stream
-    cut = Call("send_message", to="alice", body="Half a thou")
-    model.api.stream = lambda step, serial: whole(step, serial).replace(
-        '"stop_reason": "tool_use"',
-        f'"stop_reason": "{"max_tokens" if step is cut else "tool_use"}"',
-    )
-    model.script(cut, *[Call("check_messages")] * 5)
-    ended = run(model.url, AGENT_MAX_TURNS="2")
-    assert (ended.returncode, len(model.requests)) == (0, 2)
-    assert "cut off" in model.requests[1].news
-    assert "send_message" not in ended.stdout
-    assert "limit of 2 turns" in ended.stdout
+    assert "All\\x1b[2J\n\ndone\n" in ended.stdout
+    assert "cut off" in after_cut.news
+    assert "Half a thou" not in ended.stdout
 
 
 def test_lines_come_at_once_and_losing_the_tools_is_a_crash(hub, model):
@@ -93,7 +93,7 @@ def test_lines_come_at_once_and_losing_the_tools_is_a_crash(hub, model):
             server.kill()
             held.release()
             assert child.wait(HOST_PATIENCE) == 1
-            assert child.stderr.read().startswith("[error] `hubbub mcp` has ended")
+            assert child.stderr.read().startswith("`hubbub mcp` has ended")
         finally:
             child.kill()
 

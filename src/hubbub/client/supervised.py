@@ -83,9 +83,12 @@ class SupervisedClient:
         """Open a run, first ending as crashed one that was left open. None or 0 is no limit."""
         self._ask("RUN_BEGIN", sends_per_hour=sends_per_hour)
 
-    def end_run(self, crashed: bool) -> int:
-        """Close the run. Return how many messages that it read are unread again."""
-        return int(self._ask("RUN_END", crashed=crashed)["offered_again"])
+    def end_run(self, crashed: bool, more: bool = False) -> int:
+        """Close the run. Return how many messages that it read are unread again.
+
+        `more` says that it was not shown all its mail, so that the rest makes another run due.
+        """
+        return int(self._ask("RUN_END", crashed=crashed, more=more)["offered_again"])
 
     def wait_for_mail(self, timeout: float | None = None) -> bool:
         """Wait for direct mail or a mention that is newer than the last run's start.

@@ -22,6 +22,7 @@ class RunBegin(Request, tag="RUN_BEGIN"):
 
 class RunEnd(Request, tag="RUN_END"):
     crashed: bool = False
+    more: bool = False
 
 
 class RunDue(Waiting, tag="RUN_DUE"):

@@ -94,6 +94,13 @@ def test_a_run_is_due_only_for_mail_that_none_was_started_for(boss, alice):
     assert due(boss)
 
 
+def test_mail_that_a_run_had_no_room_for_makes_another_due(boss, agent, alice):
+    alice.send(boss), boss.call(RunBegin()), boss.call(RunEnd(more=True))
+    assert due(boss)
+    boss.call(RunBegin()), agent.read(), boss.call(RunEnd(more=True))
+    assert not due(boss)
+
+
 def test_mentions_wake_it_but_not_talk_guests_or_mail_under_mesg_n(boss, alice, party):
     boss.call(frames.Join("#general")), alice.call(frames.Join("#general"))
     alice.send("#general"), party("gus", "guest").send(boss)

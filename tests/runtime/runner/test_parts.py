@@ -5,6 +5,7 @@ import pytest
 
 from hubbub.protocol.errors import HubbubError
 from hubbub.runtime.runner import check, events, register, transcript
+from hubbub.runtime.runner.mask import Mask
 from hubbub.runtime.runner.prompt import quoted
 from hubbub.runtime.runner.settings import Settings
 
@@ -87,3 +88,10 @@ def test_events_may_come_in_pieces_and_what_is_no_event_is_kept():
         "error: No more turns",
         "output: []",
     ]
+
+
+def test_a_credential_is_masked_wherever_the_output_is_cut():
+    text = "as sk-sk-0123456789s, ask"
+    for cut in range(len(text)):
+        mask = Mask({"OPENAI_API_KEY": "sk-0123456789s\n", "GEMINI_API_KEY": "as"})
+        assert mask.feed(text[:cut]) + mask.feed(text[cut:]) + mask.held == "as sk-[token], ask"

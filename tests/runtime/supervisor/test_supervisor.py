@@ -8,6 +8,10 @@ from pathlib import Path
 import psutil
 import pytest
 
+from hubbub import Client
+from hubbub.client.supervised import SupervisedClient
+from hubbub.runtime.runner import MORE_MAIL
+from hubbub.runtime.runner.mail import MOST_MESSAGES
 from tests.support.environment import require_program
 from tests.support.waiting import eventually
 
@@ -70,14 +74,16 @@ def test_it_sleeps_until_mail_and_outlasts_the_hub(agent, cli):
 
 def test_the_owner_hears_once_of_crashes_and_nobody_sees_the_token(agent, cli):
     token = Path(os.environ["AGENT_TOKEN_FILE"])
-    token.write_text("\ufeffs3cret\r\n")
-    script = 'echo "$CLAUDE_CODE_OAUTH_TOKEN" | tee seen >&2; echo >>runs; [ $(wc -l <runs) = 5 ]'
+    token.write_text("\ufeffs3cret-0123456789\r\n")
+    script = 'echo "$CLAUDE_CODE_OAUTH_TOKEN" | tee seen /dev/stderr\n'
+    script += "echo >>runs; [ $(wc -l <runs) = 5 ]"
     supervisor = agent.run(script, AGENT_BACKOFF="0.01")
     agent.reaches(status="sleeping", restart_count=4)
     supervisor.terminate()
     result = cli.finish(supervisor)
-    assert (result.code, read("seen"), token.exists()) == (0, "s3cret\n", False)
-    assert "s3cret" not in result.stdout + read(agent.folder / "supervisor.log")
+    assert (result.code, read("seen"), token.exists()) == (0, "s3cret-0123456789\n", False)
+    assert "s3cret" not in result.stdout + "".join(map(read, agent.folder.iterdir()))
+    assert read(agent.folder / "transcript.log") == "[token]\n"
     assert cli("inbox").stdout.count("times in a row (exit_code=1)") == 1
 
 
@@ -104,6 +110,52 @@ def test_a_failure_is_named_and_the_stop_file_ends_the_backoff(
     (agent.folder / "stop").touch()
     assert cli.finish(supervisor).code == 0
     agent.reaches(status="stopped")
+
+
+def shown_by_who(cli):
+    agents = cli("who", "--all", "--json").json["agents"]
+    return next(each["supervisor"] for each in agents if each["name"] == "rev")
+
+
+def test_who_follows_a_run_across_a_hub_restart_and_the_owner_hears_of_status_78(agent, cli):
+    supervisor = agent.run(
+        "echo yes >began; until [ -e go ]; do sleep 0.1; done; echo No licence. >&2; exit 78"
+    )
+    eventually(lambda: read("began"))
+    cli("hub", "stop")
+    eventually(lambda: shown_by_who(cli)["status"] == "running")
+    Path("go").touch()
+    assert cli.finish(supervisor).code == 1
+    assert shown_by_who(cli) == {"status": "fatal", "last_error": "No licence.", "restarts": 0}
+    assert "No licence." in cli("inbox").stdout
+
+
+def test_a_command_runs_until_it_has_seen_all_of_a_backlog(hub, agent):
+    with SupervisedClient("rev"), Client() as alice:
+        for number in range(MOST_MESSAGES + 2):
+            alice.send("rev", f"Job {number}")
+    agent.run("grep -c ^Message >>counts")
+    eventually(lambda: read("counts") == f"{MOST_MESSAGES}\n2\n")
+    agent.reaches(status="sleeping")
+    assert not (agent.folder / MORE_MAIL).exists()
+
+
+def test_it_loops_without_mail_and_warns_of_a_token_on_a_read_only_mount(hub, agent):
+    Path("secrets").mkdir()
+    Path("secrets/token").write_text("s3cret")
+    Path("agent.sh").write_text('echo "$CLAUDE_CODE_OAUTH_TOKEN" >>runs')
+    script = (
+        "mount --bind -o ro secrets secrets &&"
+        " exec hubbub agent run rev --loop --max-turns 0 --command 'sh agent.sh'"
+    )
+    unshare = [require_program("unshare"), "--map-root-user", "--mount", "sh", "-c", script]
+    environ = os.environ | {"AGENT_BACKOFF": "0.01", "AGENT_TOKEN_FILE": "secrets/token"}
+    with subprocess.Popen(unshare, env=environ) as supervisor:
+        try:
+            eventually(lambda: read("runs").startswith("s3cret\ns3cret\n"))
+        finally:
+            supervisor.terminate()
+    assert "Cannot delete secrets/token: Read-only" in read(agent.folder / "supervisor.log")
 
 
 def test_no_process_outlives_a_stop_or_a_killed_supervisors_successor(agent, cli):
@@ -143,6 +195,7 @@ def test_as_process_1_it_reaps_orphans_and_ends_on_a_signal(hub, agent):
     [
         (["../rev"], {}, "cannot be a name"),
         (["rev", "--command", "no-such-program"], {}, "no-such-program"),
+        (["rev", "--command", " "], {}, "--command is empty"),
         (["rev"], {"AGENT_RUNTIME": "gro"}, "AGENT_RUNTIME"),
         (["rev", "--timeout", "0"], {}, "AGENT_TIMEOUT"),
         (["rev", "x" * 40_000], {}, "32,768 bytes"),

@@ -42,7 +42,8 @@ def begin_run(state: State, session: Session, request: RunBegin) -> Frame:
 def end_run(state: State, session: Session, request: RunEnd) -> Frame:
     me = _agent(state, session)
     offered = _settle_mail(state, me, request.crashed)
-    runs.save(state, replace(runs.of(state, me.number), running=False, watchful=request.crashed))
+    mine = replace(runs.of(state, me.number), running=False, watchful=request.crashed)
+    runs.save(state, replace(mine, started_for=0) if request.more else mine)
     presence.announce(state, me.number)
     return {"type": "ACK", "offered_again": offered}
 

@@ -25,7 +25,7 @@ def main() -> int:
 
         asyncio.run(run(prompt, model, most_turns))
     except RunError as error:
-        say(str(error), "[error] ", sys.stderr)
+        say(str(error), stream=sys.stderr)
         return error.status
     except KeyboardInterrupt:
         return INTERRUPTED

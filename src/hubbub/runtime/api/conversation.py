@@ -33,7 +33,10 @@ async def run(prompt: str, model: str, most_turns: int) -> None:
                 return
             messages.append({"role": "assistant", "content": answer.content})
             messages.append({"role": "user", "content": [await tools.use(call) for call in calls]})
-        say(f"The run ends at its limit of {most_turns} turns (AGENT_MAX_TURNS).", "[note] ")
+        # A failure, as in the hosts, so that mail which was read and not answered comes back.
+        limit = f"Reached the limit of {most_turns} turns (AGENT_MAX_TURNS)."
+        say(limit, "[note] ")
+        raise RunError(limit)
 
 
 async def _ask(

@@ -6,6 +6,8 @@ from collections.abc import Mapping
 
 # EX_CONFIG of sysexits.h: another try would fail in the same way.
 FATAL = 78
+# A run leaves this file in the state folder if more mail waited than its prompt could hold.
+MORE_MAIL = ".more-mail"
 
 
 def check(environ: Mapping[str, str]) -> None:

@@ -13,6 +13,7 @@ from collections.abc import Callable
 from typing import IO
 
 from hubbub.runtime.runner.events import PlainText, entry
+from hubbub.runtime.runner.mask import Mask
 from hubbub.runtime.runner.settings import invalid
 from hubbub.runtime.runner.transcript import Record, printable
 
@@ -44,8 +45,8 @@ class Child:
             signal.signal(number, lambda number, _: process.send_signal(number))
         _in_background(_write, process.stdin, prompt.encode(errors="replace"))
         readers = [
-            _in_background(_read, process.stdout, self._on_output),
-            _in_background(_read, process.stderr, self._on_error),
+            _in_background(_read, process.stdout, Mask(environment), self._on_output),
+            _in_background(_read, process.stderr, Mask(environment), self._on_error),
         ]
         status = process.wait()
         deadline = time.monotonic() + DRAIN_SECONDS
@@ -91,12 +92,14 @@ def _write_all(descriptor: int, data: bytes) -> None:
             rest = rest[os.write(descriptor, rest) :]
 
 
-def _read(pipe: IO[bytes], take: Callable[[str], None]) -> None:
+def _read(pipe: IO[bytes], mask: Mask, take: Callable[[str], None]) -> None:
     decoder = codecs.getincrementaldecoder("utf-8")("replace")
     with pipe:
         while data := pipe.read(1 << 16):
-            if text := decoder.decode(data):
+            if text := mask.feed(decoder.decode(data)):
                 take(text)
+    if mask.held:
+        take(mask.held)
     take("")
 
 

@@ -16,7 +16,8 @@ class QuotedMail:
     def __init__(self, name: str) -> None:
         self._name = name
         with SupervisedClient(name) as client:
-            self._messages = list(client.unread())[:MOST_MESSAGES]
+            unread = client.unread()
+        self._messages, self.has_more = unread[:MOST_MESSAGES], len(unread) > MOST_MESSAGES
         self.paragraphs = [_paragraph(message) for message in self._messages]
 
     def mark_read(self) -> None:

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 
-from hubbub.local.files import remove_if_present
+from hubbub.local.files import remove_if_present, write_atomically
+from hubbub.runtime.runner import MORE_MAIL
 from hubbub.runtime.runner.child import Child
 from hubbub.runtime.runner.mail import QuotedMail
 from hubbub.runtime.runner.personality import load_personality
@@ -25,6 +26,7 @@ def run_once(environ: Mapping[str, str]) -> int:
             log.note(
                 "AGENTCHAT_URL is not used. To work on another hub, run `hubbub connect` here."
             )
+        remove_if_present(settings.file(MORE_MAIL))
         program.register()
         personality = program.adopt(personality)
         previous = archive_transcript(settings)
@@ -45,6 +47,9 @@ def run_once(environ: Mapping[str, str]) -> int:
     log.note(f"Run {number} ended with status {status}")
     if mail and status == 0:
         mail.mark_read()
+        if mail.has_more:
+            with state_folder(settings):
+                write_atomically(settings.file(MORE_MAIL), b"")
     return status
 
 

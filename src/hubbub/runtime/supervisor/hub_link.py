@@ -10,6 +10,7 @@ from typing import TypeVar
 from hubbub.client.supervised import SupervisedClient
 from hubbub.local.files import remove_if_present
 from hubbub.protocol.errors import HubbubError
+from hubbub.runtime.runner import MORE_MAIL
 from hubbub.runtime.supervisor.folder import Folder, touch
 from hubbub.runtime.supervisor.journal import Journal
 from hubbub.runtime.supervisor.watch import Watch
@@ -38,10 +39,11 @@ class HubLink:
 
     def report(self) -> None:
         state = self._journal.state
-        status = "failed" if state["status"] == "fatal" else state["status"]
         with contextlib.suppress(HubbubError):
             self._attempt(
-                lambda: self._client.report(status, state["last_error"], state["restart_count"])
+                lambda: self._client.report(
+                    state["status"], state["last_error"], state["restart_count"]
+                )
             )
 
     def begin_run(self, sends_per_hour: int) -> None:
@@ -75,7 +77,8 @@ class HubLink:
         self._client.close()
 
     def _end_run(self, crashed: bool) -> None:
-        if count := self._client.end_run(crashed):
+        more = os.path.exists(self._folder.file(MORE_MAIL))
+        if count := self._client.end_run(crashed, more):
             self._journal.log(f"Unanswered messages offered again: {count}.")
         remove_if_present(self._folder.open_run)
 

@@ -30,7 +30,9 @@ def keep_running(
         if outcome.error:
             watch.check()
         if outcome.status == "fatal":
-            raise HubbubError("INVALID_SETTING", journal.without_secret(outcome.error))
+            cause = journal.without_secret(outcome.error)
+            hub.tell_owner(_gave_up(journal.state["agent_name"], cause))
+            raise HubbubError("INVALID_SETTING", cause)
         wait = backoff.run_failed() if outcome.error else 0
         journal.move(outcome.status, outcome.error)
         hub.end_run(crashed=bool(outcome.error))
@@ -54,4 +56,11 @@ def _keeps_failing(journal: Journal, failures: int) -> str:
     return (
         f"{name} has failed {failures} times in a row ({error}), and its supervisor keeps trying. "
         f"See `hubbub agent logs {name}`, or end it with `hubbub agent stop {name}`."
+    )
+
+
+def _gave_up(name: str, cause: str) -> str:
+    return (
+        f"{name} has stopped, and its mail waits. Fix the cause, then run `hubbub agent start` "
+        f"again: {cause}"
     )

@@ -15,7 +15,8 @@ from hubbub.runtime.supervisor.tree import MARK, Tree
 from hubbub.runtime.supervisor.watch import Watch
 
 FATAL_STATUS = 78
-MEANWHILE_SECONDS = 15
+# A hub that has restarted does not list the agent until it hears from the supervisor.
+MEANWHILE_SECONDS = 2
 LINE_BYTES = 4096
 PIPE_BYTES = 65536
 # `python -m` would import from the agent's working folder, where any json.py outranks Python's.

@@ -97,6 +97,9 @@ def unit(args: Namespace, output: Output) -> None:
 
 def _configure(args: Namespace) -> Folder:
     """Put the options where the supervisor and the runner read them."""
+    # An empty variable counts as unset, so `--command "$TYPO"` would start a coding agent.
+    if args.command is not None and not args.command.strip():
+        raise HubbubError("INVALID_SETTING", "--command is empty. Name a program, or omit it.")
     for option, variable in (VARIABLES | {"mission": "MISSION"}).items():
         if (value := getattr(args, option)) is not None and value is not False:
             os.environ[variable] = "1" if value is True else str(value)
@@ -133,7 +136,12 @@ JOB = (
     Argument("--command", "run this command instead of a coding agent", metavar="COMMAND"),
     Argument("--model", "the model to ask for", metavar="MODEL"),
     Argument("--timeout", "end a run after this (default: 3600)", metavar="SECONDS", type=seconds),
-    Argument("--max-turns", "most turns of the model in a run", metavar="N", type=COUNT),
+    Argument(
+        "--max-turns",
+        "most turns in a run (default: 100; 0 is no limit)",
+        metavar="N",
+        type=whole_number(0, 1_000_000),
+    ),
     Argument("--sends-per-hour", "most messages an hour (default: 60)", metavar="N", type=COUNT),
     flag("--loop", "run again after a clean exit, without waiting for mail"),
     flag("--skip-permissions", "switch off the coding agent's permission prompts"),
