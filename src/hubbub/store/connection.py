@@ -64,8 +64,9 @@ def store_failure(error: Exception, path: str) -> HubbubError:
 def _damaged(path: str, cause: str) -> HubbubError:
     return HubbubError(
         "STORE_DAMAGED",
-        f"The store {path} is damaged ({cause}) and has been left as it is. With the hub stopped, "
-        "put a backup in its place, or move it and its -wal file away to start empty.",
+        f"The store {path} is damaged ({cause}) and has been left as it is. Put a backup in its "
+        "place with `hubbub restore PATH`. To start empty instead, stop the hub and move the store "
+        "and its -wal file away.",
         {"store": path},
     )
 

@@ -1,9 +1,6 @@
 from __future__ import annotations
 
-import sys
 from argparse import Namespace
-from collections.abc import Iterator
-from contextlib import contextmanager
 
 from hubbub.apps import offer_view, text
 from hubbub.apps.cli.acting import client_for, next_command
@@ -13,10 +10,10 @@ from hubbub.apps.cli.layout import Line, counted
 from hubbub.apps.cli.message_view import remark
 from hubbub.apps.cli.output import Output, warn
 from hubbub.apps.cli.parsing import seconds
+from hubbub.apps.cli.progress import bar
 from hubbub.apps.cli.secret_check import check_for_secrets
 from hubbub.client.results import Sent
 from hubbub.client.transfer import bounds, sender
-from hubbub.client.transfer.end import Progress
 from hubbub.client.transfer.results import Offer
 
 OFFER = Argument("id", "the offer's id, from `hubbub file offers`")
@@ -29,7 +26,7 @@ def send(args: Namespace, output: Output) -> None:
         if sent.note:
             output.aside(sent.note)
 
-    with client_for(args) as client, _bar("Sending", output) as progress:
+    with client_for(args) as client, bar("Sending", output) as progress:
         check_for_secrets(client._session.url, "", args.paths)
         done = client._connection.run(
             sender.send_files(client._session, args.to, args.paths, progress, args.timeout, offered)
@@ -56,7 +53,7 @@ def offers(args: Namespace, output: Output) -> None:
 
 def receive(args: Namespace, output: Output) -> None:
     refuse_guest(args, NO_OFFERS)
-    with client_for(args) as client, _bar("Receiving", output) as progress:
+    with client_for(args) as client, bar("Receiving", output) as progress:
         # An id that is no plain name matches no offer, so it never becomes a path.
         folder = args.folder or f"hubbub-{args.id}"
         done = client.receive_files(args.id, folder, overwrite=args.overwrite, progress=progress)
@@ -85,36 +82,6 @@ def _offer_lines(offer: Offer) -> list[Line]:
     names = [Line(text.harmless(file.name), margin=text.BODY_PREFIX) for file in offer.files]
     rest = offer.file_count - len(offer.files)
     return [header, *names, *[remark(f"... and {counted(rest, 'more file')}")] * bool(rest)]
-
-
-@contextmanager
-def _bar(label: str, output: Output) -> Iterator[Progress | None]:
-    """On a terminal, show a bar from the first progress on."""
-    if output.as_json or not (sys.stderr and sys.stderr.isatty()):
-        yield None
-        return
-    from rich import progress as rich
-    from rich.console import Console
-
-    bar = rich.Progress(
-        *(label, rich.BarColumn(), rich.DownloadColumn(binary_units=True)),
-        rich.TransferSpeedColumn(),
-        console=Console(stderr=True),
-        transient=True,
-        redirect_stdout=False,
-        redirect_stderr=False,
-    )
-    task = bar.add_task(label)
-
-    def show(done: int, total: int) -> None:
-        bar.update(task, completed=done, total=total)
-        bar.start()
-
-    try:
-        yield show
-    finally:
-        if bar.live.is_started:
-            bar.stop()
 
 
 SEND = Command(

@@ -1,0 +1,64 @@
+from __future__ import annotations
+
+import os
+from argparse import Namespace
+
+from hubbub.apps.cli.command import Argument, Command, flag
+from hubbub.apps.cli.interrupts import Interrupts
+from hubbub.apps.cli.layout import counted
+from hubbub.apps.cli.operating import file_path, operators_home, whole_file
+from hubbub.apps.cli.output import Output
+from hubbub.apps.cli.progress import bar
+from hubbub.client.transfer.slurp import human_size
+from hubbub.protocol.errors import HubbubError
+from hubbub.store import backup
+
+NOT_INCLUDED = ("keys", "config.toml", "started.json", "shared.json", "tls.pem", "teams.json")
+
+
+def run(args: Namespace, output: Output) -> None:
+    home = operators_home(args, "backup")
+    if not os.path.exists(home.store):
+        raise HubbubError(
+            "FILE_ERROR",
+            f"There is no store in {home.path} to back up. Check HUBBUB_HOME. "
+            "A team's hub is backed up on its own machine.",
+        )
+    for log in (f"{args.path}-wal", f"{args.path}-journal"):
+        if os.path.lexists(log):
+            raise HubbubError(
+                "FILE_ERROR",
+                f"Cannot write {args.path}: SQLite would take {log} for a part of it. "
+                "Choose another name.",
+            )
+    try:
+        with Interrupts() as interrupts, whole_file(args.path, args.overwrite) as draft:
+            interrupts.allow()
+            with bar("Copying and checking", output) as progress:
+                messages = backup.copy(home.store, draft, progress)
+    except backup.UnsoundError as error:
+        raise HubbubError(
+            "STORE_DAMAGED",
+            f"The store {home.store} is damaged ({error}), so no backup was written. "
+            "Keep your earlier ones: `hubbub restore PATH` puts one in its place.",
+            {"store": home.store},
+        ) from error
+    size = os.path.getsize(args.path)
+    left_out = [path for path in map(home.file, NOT_INCLUDED) if os.path.exists(path)]
+    output.result(
+        {"path": args.path, "size": size, "messages": messages, "not_included": left_out},
+        f"Wrote and checked {args.path}: {counted(messages, 'message')}, {human_size(size)}.",
+        "Keys and settings are not in it. "
+        + ("Copy these too:" if left_out else f"They would be in {home.path}, which has none."),
+        *(f"  {path}" for path in left_out),
+    )
+
+
+COMMAND = Command(
+    run,
+    Argument("path", "the file to write", type=file_path),
+    flag("--overwrite", "replace the file if it exists"),
+    about="""Write the store of HUBBUB_HOME, attachments included, to one checked SQLite file. The
+    hub may be running. Keys and settings are not in it. A coding agent cannot run this.""",
+    examples=["hubbub backup monday.db", "hubbub backup /mnt/backups/hub.db --overwrite"],
+)

@@ -1,0 +1,169 @@
+from __future__ import annotations
+
+import os
+import re
+import tempfile
+from argparse import ArgumentTypeError, Namespace
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from datetime import datetime, timedelta, timezone
+from typing import TYPE_CHECKING
+
+from hubbub.apps.cli.acting import client_for
+from hubbub.apps.cli.command import Argument, Command, UsageError, flag
+from hubbub.apps.cli.export_formats import FORMATS
+from hubbub.apps.cli.export_own import OwnMail
+from hubbub.apps.cli.guests import refuse_guest
+from hubbub.apps.cli.interrupts import Interrupts
+from hubbub.apps.cli.layout import counted
+from hubbub.apps.cli.operating import file_path, operators_home, whole_file
+from hubbub.apps.cli.output import Output, _print, warn
+from hubbub.apps.cli.progress import bar
+from hubbub.apps.cli.saving import save
+from hubbub.client.blocking import Client
+from hubbub.client.login import LOCAL
+from hubbub.client.results import Message
+from hubbub.protocol.errors import HubbubError
+from hubbub.protocol.names import message_number
+
+if TYPE_CHECKING:
+    from hubbub.apps.cli.export_all import AllMail
+
+UNITS = {"m": "minutes", "h": "hours", "d": "days", "w": "weeks"}
+EVER = datetime.fromtimestamp(0, timezone.utc)
+
+
+def run(args: Namespace, output: Output) -> None:
+    if output.as_json and not args.output:
+        raise UsageError("--json prints one object, so the mail needs a file. Add --output PATH.")
+    if args.all:
+        operators_home(args, "export --all")
+    else:
+        refuse_guest(args, "it has no earlier messages")
+    with Interrupts() as interrupts, _destination(args) as write, _source(args) as mail:
+        interrupts.allow()
+        counts = _export(mail, write, args, output)
+    if counts["unopened"]:
+        warn(f"No key here opens {counted(counts['unopened'], 'sealed message')}.")
+    if args.output:
+        lines = [f"Wrote {counted(counts['messages'], 'message')} to {args.output}."]
+        if files := counts["attachments"]:
+            fate = f"Saved in {args.attachments}" if args.attachments else "Listed, not saved"
+            step = "" if args.attachments else " --attachments DIR saves them."
+            lines.append(f"{fate}: {counted(files, 'attachment')}.{step}")
+        output.result({"path": args.output, **counts}, *lines)
+
+
+def _export(
+    mail: OwnMail | AllMail, write: Callable[[str], object], args: Namespace, output: Output
+) -> dict[str, int]:
+    """A hub gives the newest mail first, so the pages wait in a nameless file to be turned over."""
+    counts = {"messages": 0, "attachments": 0, "unopened": 0}
+    sizes: list[int] = []
+    newest = 0
+    spell = FORMATS[args.format]
+    with tempfile.TemporaryFile(dir=args.output and os.path.dirname(args.output)) as pages:
+        with bar("Exporting", output, in_bytes=False) as progress:
+            for page in mail.pages(args.since):
+                sizes.append(0)
+                for message in page:
+                    saved = _save_attachments(mail, message, args.attachments)
+                    sizes[-1] += pages.write(spell(message, saved).encode())
+                    counts["messages"] += 1
+                    counts["attachments"] += len(message.attachments)
+                    counts["unopened"] += message.sealed and not message.signed_by
+                newest = newest or message_number(page[-1].id)
+                progress(newest - message_number(page[0].id), newest)
+        end = pages.tell()
+        for size in reversed(sizes):
+            end = pages.seek(end - size)
+            write(pages.read(size).decode())
+    return counts
+
+
+def _save_attachments(mail: OwnMail | AllMail, message: Message, folder: str | None) -> list[str]:
+    if not folder:
+        return []
+    # Its id is the hub's word, so only the number may become a part of a path.
+    folder = os.path.join(folder, f"m{message_number(message.id)}")
+    try:
+        return [
+            save(folder, file.name, mail.attachment(message, place))
+            for place, file in enumerate(message.attachments)
+        ]
+    except HubbubError as error:
+        if error.code in ("MESSAGE_NOT_FOUND", "MESSAGE_WITHDRAWN"):
+            warn(f"{message.id} was removed before its attachments could be saved.")
+            return []
+        advice = error.message.replace("Give --save ", "Give --attachments ")
+        raise HubbubError(error.code, advice, error.details) from error
+
+
+@contextmanager
+def _source(args: Namespace) -> Iterator[OwnMail | AllMail]:
+    if not args.all:
+        with client_for(args) as client:
+            yield OwnMail(client, args.peer)
+        return
+    from hubbub.apps.cli.export_all import all_mail
+
+    # The hub that this starts also brings the store to the format that is read here.
+    with Client(url=LOCAL) as local, all_mail(local._session, args.peer) as mail:
+        yield mail
+
+
+@contextmanager
+def _destination(args: Namespace) -> Iterator[Callable[[str], object]]:
+    if args.output:
+        with whole_file(args.output, args.overwrite) as draft, open(draft, "wb") as file:
+            yield lambda text: file.write(text.encode())
+        return
+    try:
+        yield _print
+    except OSError as error:
+        raise HubbubError(
+            "FILE_ERROR",
+            f"Cannot use a temporary file: {error.strerror}. Set TMPDIR, or give --output PATH.",
+        ) from error
+
+
+def _moment(word: str) -> datetime:
+    try:
+        if ago := re.fullmatch(r"([0-9]{1,9})([mhdw])", word):
+            return datetime.now(timezone.utc) - timedelta(**{UNITS[ago[2]]: int(ago[1])})
+        return datetime.fromisoformat(word.replace("Z", "+00:00")).astimezone()
+    except (ValueError, OverflowError):
+        raise ArgumentTypeError(
+            f"{word[:40]!r} is not a time, such as 2026-01-31, 2026-01-31T09:30, 12h or 7d"
+        ) from None
+
+
+COMMAND = Command(
+    run,
+    Argument(
+        "--format",
+        "jsonl (the default) or markdown",
+        metavar="FORMAT",
+        choices=tuple(FORMATS),
+        default="jsonl",
+    ),
+    Argument("--with", "only with this agent, or in this '#channel'", metavar="NAME", dest="peer"),
+    Argument(
+        "--since",
+        "only from this date or time on, or the last 12h or 7d",
+        metavar="WHEN",
+        type=_moment,
+        default=EVER,
+    ),
+    Argument("--output", "write this file, not standard output", metavar="PATH", type=file_path),
+    flag("--overwrite", "replace that file if it exists"),
+    Argument("--attachments", "save attachments in this folder", metavar="DIR"),
+    flag("--all", "everyone's mail on the hub of HUBBUB_HOME"),
+    about="""Write out your direct messages, sent and received, and your channels' messages, whole
+    and oldest first. Nothing is marked read. A coding agent cannot use --all.""",
+    examples=[
+        "hubbub export --output mail.jsonl --attachments files",
+        "hubbub export --format markdown --with '#release' --since 7d",
+        "hubbub export --all --output everything.jsonl",
+    ],
+)

@@ -1,0 +1,121 @@
+from __future__ import annotations
+
+import itertools
+import os
+import sys
+import time
+from argparse import Namespace
+from typing import Any
+
+from hubbub.apps.cli.command import Argument, Command, flag
+from hubbub.apps.cli.interrupts import Interrupts
+from hubbub.apps.cli.layout import counted
+from hubbub.apps.cli.operating import draft_beside, file_path, operators_home, sync_file
+from hubbub.apps.cli.output import Output, warn
+from hubbub.apps.cli.progress import bar
+from hubbub.apps.cli.standstill import Standstill
+from hubbub.local.home import Home
+from hubbub.protocol.errors import HubbubError
+from hubbub.protocol.names import message_id
+from hubbub.store import backup
+
+
+def run(args: Namespace, output: Output) -> None:
+    home = operators_home(args, "restore")
+    _check_source(args.path, home)
+    home.create()
+    standstill = Standstill(home)
+    try:
+        with Interrupts() as interrupts, draft_beside(home.store) as draft:
+            interrupts.allow()
+            with bar("Copying and checking", output) as progress:
+                messages = backup.copy(args.path, draft, progress, in_use=False)
+                backup.upgrade(draft)
+            sync_file(draft)
+            if not args.yes:
+                _confirm(home, messages, output)
+            # From here on it is too late for Ctrl-C.
+            with Interrupts(), standstill:
+                number = backup.skip_used_ids(draft, home.store, round(time.time() * 1000))
+                name = _free_name(home)
+                kept = name if backup.swap(draft, home.store, name) else None
+    except backup.UnsoundError as error:
+        raise HubbubError(
+            "STORE_DAMAGED",
+            f"{args.path} cannot be restored ({error}). Nothing was changed. "
+            "Give a sound file from `hubbub backup`.",
+            {"store": args.path},
+        ) from error
+    except OSError as error:
+        raise HubbubError(
+            "FILE_ERROR",
+            f"Cannot copy {args.path} into {home.path}: {error.strerror or error}. Nothing was "
+            "changed. Check that the home can be written and has room for a second store.",
+        ) from error
+    done = {"path": args.path, "messages": messages, "kept": kept, "next_id": message_id(number)}
+    _report(done, standstill, output)
+
+
+def _check_source(path: str, home: Home) -> None:
+    if not os.path.isfile(path):
+        problem = "it is not a file" if os.path.exists(path) else "there is no such file"
+    elif not os.access(path, os.R_OK):
+        problem = "you may not read it"
+    elif os.path.exists(home.store) and os.path.samefile(path, home.store):
+        problem = "it is the store in use"
+    else:
+        return
+    raise HubbubError(
+        "FILE_ERROR", f"Cannot restore {path}: {problem}. Give a file from `hubbub backup`."
+    )
+
+
+def _confirm(home: Home, messages: int, output: Output) -> None:
+    present = backup.extent(home.store)
+    if not os.path.lexists(home.store) or (present and not present.newest):
+        return
+    stake = (
+        f"The store in {home.path} {'has' if present else 'may have'} mail. "
+        f"It would be set aside for a backup of {counted(messages, 'message')}."
+    )
+    if output.as_json or not all(stream and stream.isatty() for stream in (sys.stdin, sys.stderr)):
+        raise HubbubError("NOT_ALLOWED", f"{stake} Nothing was changed. To go ahead, add --yes.")
+    output.aside(stake)
+    print("Replace it? [y/N] ", end="", file=sys.stderr, flush=True)
+    if sys.stdin.readline().strip().lower() not in ("y", "yes"):
+        raise HubbubError("NOT_ALLOWED", "You did not agree, so nothing was changed.")
+
+
+def _free_name(home: Home) -> str:
+    stem = home.file(time.strftime("replaced-%Y%m%d-%H%M%S"))
+    names = (f"{stem}-{count}.db" if count > 1 else f"{stem}.db" for count in itertools.count(1))
+    return next(name for name in names if not any(map(os.path.lexists, (name, f"{name}-wal"))))
+
+
+def _report(done: dict[str, Any], standstill: Standstill, output: Output) -> None:
+    lines = [
+        (
+            f"Restored {counted(done['messages'], 'message')} from {done['path']}. "
+            f"New mail starts at {done['next_id']}."
+        )
+    ]
+    if kept := done["kept"]:
+        log = ", with its -wal file" * os.path.exists(f"{kept}-wal")
+        lines.append(f"The replaced store is kept as {kept}{log}.")
+    if hub := standstill.restarted:
+        lines.append(f"The hub is running again (pid {hub['pid']}).")
+        if hub.get("shared"):
+            lines.append("Who may connect is as it was then too. Check `hubbub admin list`.")
+    if standstill.problem:
+        warn(standstill.problem)
+    output.result({**done, "running": hub is not None}, *lines)
+
+
+COMMAND = Command(
+    run,
+    Argument("path", "a file from `hubbub backup`", type=file_path),
+    flag("--yes", "replace a store that has mail without asking"),
+    about="""Check a backup and make it the store of HUBBUB_HOME. The store that it replaces is kept
+    beside it. A running hub is stopped and started again. A coding agent cannot run this.""",
+    examples=["hubbub restore monday.db", "hubbub restore /mnt/backups/hub.db --yes"],
+)

@@ -1,0 +1,73 @@
+"""Everyone's mail, for the operator. No request gives that, so it is read from the store."""
+
+from __future__ import annotations
+
+import sqlite3
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from datetime import datetime
+
+import msgspec
+
+from hubbub.client import checking
+from hubbub.client.results import Message
+from hubbub.client.session import Session
+from hubbub.core import directory, membership
+from hubbub.core.mail import records
+from hubbub.core.state import State
+from hubbub.protocol import limits
+from hubbub.protocol.errors import HubbubError
+from hubbub.protocol.names import message_number
+from hubbub.store.backup import reader
+from hubbub.store.connection import store_failure
+
+
+class AllMail:
+    """`session` is the person's on this hub. Its keys open what sealed mail they can."""
+
+    def __init__(self, state: State, session: Session, peer: str | None) -> None:
+        self._state, self._session = state, session
+        self._chosen = "1"
+        if peer and peer.startswith("#"):
+            self._chosen = f"channel = {membership.named(state, peer).number}"
+        elif peer and session.me:
+            me = state.value("SELECT number FROM agents WHERE id = ?", session.me.id[1:])
+            agent = directory.resolve(state, peer, directory.agent(state, me))
+            self._chosen = f"{agent.number} IN (sender, recipient)"
+
+    def pages(self, since: datetime) -> Iterator[list[Message]]:
+        """Yield the newest page first. Each has its oldest message first."""
+        state, before, more = self._state, records.END, True
+        query = (
+            "SELECT number FROM messages WHERE number < ? AND sent_at >= ? AND body IS NOT NULL"
+            f" AND {self._chosen} ORDER BY number DESC LIMIT {limits.PAGE_MESSAGES + 1}"
+        )
+        while more:
+            # A transaction for each page: a long one would keep the hub's log from being reused.
+            state.db.execute("BEGIN")
+            numbers = state.column(query, before, round(since.timestamp() * 1000))
+            page, more = records.page(state, numbers, limits.PAGE_MESSAGES)
+            state.db.rollback()
+            if page:
+                before = message_number(page[-1].msg_id)
+                frames = msgspec.to_builtins(page[::-1])
+                checking.attend_to(self._session, {"type": "MESSAGES", "messages": frames})
+                yield [Message(frame) for frame in frames]
+
+    def attachment(self, message: Message, place: int) -> bytes:
+        file = message.attachments[place]
+        data: bytes | None = self._state.value(
+            "SELECT data FROM blobs WHERE sha256 = ?", file.sha256
+        )
+        if data is None:
+            raise HubbubError("MESSAGE_NOT_FOUND", f"{message.id} has just been deleted.")
+        return data
+
+
+@contextmanager
+def all_mail(session: Session, peer: str | None) -> Iterator[AllMail]:
+    try:
+        with closing(reader(session.home.store)) as db:
+            yield AllMail(State(db), session, peer)
+    except sqlite3.Error as error:
+        raise store_failure(error, session.home.store) from error

@@ -1,0 +1,164 @@
+"""Copying a store that is in use, and putting a copy in its place."""
+
+import os
+import sqlite3
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from hubbub.local.files import remove_if_present
+from hubbub.local.platform import sync_folder
+from hubbub.protocol.errors import HubbubError
+from hubbub.store.connection import open_store
+from hubbub.store.schema import APPLICATION_ID, MIGRATIONS
+
+# Given the bytes copied and their total.
+Progress = Callable[[int, int], object]
+
+# How many message ids to leave out when nothing says how many were given after a backup.
+UNKNOWN_IDS = 1_000_000
+_STEPS_BETWEEN_REPORTS = 1000
+
+# Hidden from everyone. The next message's number is one more than the highest in the table.
+_PLACEHOLDER = """
+    INSERT INTO messages (
+        number, sent_at, sender, sender_name, recipient, state, unread, sender_deleted,
+        recipient_deleted, urgent, question, sig, mentions, attachment_count, content_type
+    ) VALUES (?, ?, 1, 'server', 1, 'w', 0, 1, 1, 0, 0, '', '', 0, 'text')
+"""
+
+
+class UnsoundError(Exception):
+    """The file is no store, or a damaged one. The text says how."""
+
+
+class Extent(NamedTuple):
+    hub: str | None
+    newest: int
+
+
+def reader(path: str, *, in_use: bool = True) -> sqlite3.Connection:
+    """Return a connection that cannot write, and so never makes a hub wait."""
+    # SQLite would otherwise make a -wal and a -shm file beside it, or fail where it may not.
+    is_alone = not (in_use or os.path.exists(f"{path}-wal"))
+    uri = f"{Path(path).as_uri()}?mode=ro{'&immutable=1' * is_alone}"
+    return sqlite3.connect(uri, uri=True, isolation_level=None)
+
+
+def copy(source: str, draft: str, progress: Progress, *, in_use: bool = True) -> int:
+    """Fill the empty file `draft` with one moment of `source`. Check it, and count its messages.
+
+    Raises UnsoundError, STORE_TOO_NEW, or OSError if a file cannot be read or written.
+    """
+    with _failures(), closing(reader(source, in_use=in_use)) as db:
+        _check_format(db, source)
+        pages, free, page_size = (
+            _value(db, f"PRAGMA {name}") for name in ("page_count", "freelist_count", "page_size")
+        )
+        total = (pages - free) * page_size
+
+        def report() -> None:
+            progress(min(os.path.getsize(draft), total), total)
+
+        # One read transaction, which no writer restarts. Unlike a copy of the pages, it also
+        # leaves behind what remains of deleted mail in free ones.
+        db.set_progress_handler(report, _STEPS_BETWEEN_REPORTS)
+        db.execute("VACUUM INTO ?", (draft,))
+    with _failures(), closing(reader(draft, in_use=False)) as db:
+        db.set_progress_handler(report, _STEPS_BETWEEN_REPORTS)
+        if (verdict := _value(db, "PRAGMA integrity_check(1)")) != "ok":
+            raise UnsoundError(verdict.splitlines()[-1])
+        return int(_value(db, "SELECT count(body) FROM messages"))
+
+
+def upgrade(draft: str) -> None:
+    """Bring a copy to this release's format. Raises as `copy` does."""
+    try:
+        open_store(draft).close()
+    except HubbubError as error:
+        # Its advice is about a hub's own store, and names the draft.
+        with _failures():
+            raise error.__cause__ or error from None
+
+
+def extent(path: str) -> Extent | None:
+    """Return whose store this is and its highest message number, or None if it cannot tell."""
+    try:
+        with closing(reader(path)) as db:
+            newest = _value(db, "SELECT coalesce(max(number), 0) FROM messages")
+            return Extent(_value(db, "SELECT max(id) FROM hub"), newest)
+    except sqlite3.Error:
+        return None
+
+
+def skip_used_ids(draft: str, store: str, now: int) -> int:
+    """Have `draft` go on after every message number that clients may remember. Return the next.
+
+    A listener asks for mail after the last id that it saw, and a reply names one, so an id that
+    came round again would be passed over, or stand for another message.
+    """
+    replaced = extent(store)
+    with _failures(), closing(sqlite3.connect(draft, isolation_level=None)) as db:
+        hub = _value(db, "SELECT max(id) FROM hub")
+        newest: int = _value(db, "SELECT coalesce(max(number), 0) FROM messages")
+        used = max(newest, replaced.newest if replaced else 0)
+        if replaced != (hub, used):
+            used += UNKNOWN_IDS
+        if used > newest:
+            db.execute(_PLACEHOLDER, (used, now))
+    return used + 1
+
+
+def swap(draft: str, store: str, kept: str) -> bool:
+    """Move `store` to `kept`, and `draft` to its place. Return whether there was one to keep.
+
+    The caller holds the hub's lock. On OSError the files are where they were.
+    """
+    remove_if_present(f"{store}-shm")
+    if os.path.exists(f"{store}-wal") and not os.path.getsize(f"{store}-wal"):
+        os.unlink(f"{store}-wal")
+    # The file goes before its log: a hub refuses a log alone, but would open the file without it.
+    moves = [(store + end, kept + end) for end in ("", "-wal") if os.path.lexists(store + end)]
+    done = []
+    try:
+        for old, new in [*moves, (draft, store)]:
+            os.rename(old, new)
+            done.append((old, new))
+        sync_folder(os.path.dirname(store))
+    except OSError:
+        for old, new in reversed(done):
+            os.rename(new, old)
+        raise
+    return bool(moves)
+
+
+def _check_format(db: sqlite3.Connection, path: str) -> None:
+    if _value(db, "PRAGMA application_id") != APPLICATION_ID:
+        raise UnsoundError("it is not a hubbub store")
+    if (version := _value(db, "PRAGMA user_version")) > len(MIGRATIONS):
+        raise HubbubError(
+            "STORE_TOO_NEW",
+            f"{path} has format {version}, from a newer hubbub; this one reads up to "
+            f"{len(MIGRATIONS)}. Nothing was changed. Upgrade hubbub.",
+            {"store": path, "format": version},
+        )
+
+
+def _value(db: sqlite3.Connection, query: str) -> Any:
+    return db.execute(query).fetchone()[0]
+
+
+@contextmanager
+def _failures() -> Iterator[None]:
+    """Tell what is wrong with the store from what is wrong with the disk."""
+    try:
+        yield
+    except sqlite3.Error as error:
+        text = str(error)
+        if text == "interrupted":
+            # Ctrl-C lands in the progress handler, whose exceptions sqlite3 drops.
+            raise KeyboardInterrupt from None
+        if any(sign in text for sign in ("disk is full", "I/O", "unable to open", "locked")):
+            raise OSError(text) from error
+        raise UnsoundError(text) from error
