@@ -120,5 +120,11 @@ class Postpone(Internal):
     subject: int
 
 
+class CompactIndex(Internal):
+    """Free, a slice at a time, the room that dropped mail had in the search index."""
+
+    begin: bool
+
+
 class IndexMail(Internal):
     """Bring the search index up to date."""

@@ -10,7 +10,9 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from hubbub.core import deadlines
+from hubbub.core.commands import CompactIndex
 from hubbub.core.mail import attachments, lifecycle, records
+from hubbub.core.sessions import Session
 from hubbub.core.state import State
 
 SLICE_MESSAGES = 200
@@ -19,6 +21,8 @@ COUNTED_MESSAGES = 2000
 # Seconds between slices. Looking again at what is still unread is the less pressing.
 PAUSE, IDLE_PAUSE = 0.01, 0.1
 DAY_MS = 86_400_000
+LEAST_STALE_BYTES = 256 * 1024
+_INDEX_BYTES_PER_MESSAGE = 10
 
 # Whether a message must stay, whatever the members of its channel have read.
 _NEEDED = """body IS NOT NULL AND (
@@ -142,6 +146,7 @@ def _drop_slice(state: State, query: str) -> Slice:
             freed += size + (_discard_attachments(state, number) if attached else 0)
     if done.dropped:
         _leave_stubs(state, done.dropped)
+        _note_stale(state, freed + _INDEX_BYTES_PER_MESSAGE * len(done.dropped))
     return done
 
 
@@ -183,6 +188,19 @@ def _leave_stubs(state: State, numbers: list[int]) -> None:
     state.db.executemany(
         f"INSERT INTO messages ({', '.join(_STUB)}) VALUES ({', '.join('?' * len(_STUB))})", stubs
     )
+
+
+def _note_stale(state: State, size: int) -> None:
+    """Compacting rewrites the whole index, so it waits until half as much has gone as is kept."""
+    state.change("UPDATE retention SET stale = stale + ?", size)
+    reset = "UPDATE retention SET stale = 0 WHERE stale > max(bytes / 2, ?)"
+    if state.change(reset, LEAST_STALE_BYTES):
+        state.then(CompactIndex(begin=True))
+
+
+def compact_index(state: State, _: Session | None, request: CompactIndex) -> None:
+    if state.index.compact(request.begin):
+        state.then(CompactIndex(begin=False))
 
 
 DEADLINES = {"retention": _begin, "recheck": _recheck, "sweep": _sweep}

@@ -143,5 +143,6 @@ RULES: dict[type[frames.Request], Rule] = {
     commands.Tick: Rule(_tick, NOTHING),
     commands.Fire: Rule(_fire, NOTHING),
     commands.Postpone: Rule(_postpone, NOTHING),
+    commands.CompactIndex: Rule(retention.compact_index, NOTHING),
     commands.IndexMail: Rule(posting.index_mail, NOTHING),
 }

@@ -17,6 +17,8 @@ _UNSPACED = re.compile(
     "[\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af\U00020000-\U0003ffff]"
 )
 
+_MERGED_PAGES = 64
+
 _JSON_ESCAPES = re.compile(r"(?:\\u....|\\.)+")
 
 # Taking a message out must give the words that put it in, so a change here needs a migration.
@@ -82,6 +84,14 @@ class SearchIndex:
             " AND +number <= (SELECT indexed FROM search_progress)",
             (json.dumps(numbers),),
         )
+
+    def compact(self, begin: bool) -> bool:
+        """Do a slice of the merge that frees what was forgotten. Tell whether more may be left."""
+        before = self._db.total_changes
+        # A negative count puts every segment into the merge, and a positive one carries it on.
+        pages = -_MERGED_PAGES if begin else _MERGED_PAGES
+        self._db.execute("INSERT INTO search (search, rank) VALUES ('merge', ?)", (pages,))
+        return self._db.total_changes - before > 1
 
     def terms(self, query: str) -> list[str]:
         """Return the words of `query` as quoted FTS5 terms."""

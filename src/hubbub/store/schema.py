@@ -437,7 +437,9 @@ MIGRATIONS: list[str] = [
         swept INTEGER NOT NULL DEFAULT 0,
         rechecked INTEGER NOT NULL DEFAULT 0,
         again INTEGER NOT NULL DEFAULT 0,
-        dropped INTEGER NOT NULL DEFAULT 0
+        dropped INTEGER NOT NULL DEFAULT 0,
+        -- The size of what was dropped since the search index was last compacted.
+        stale INTEGER NOT NULL DEFAULT 0
     );
     INSERT INTO retention (bytes) SELECT coalesce(sum(length(data)), 0) FROM blobs;
     CREATE TRIGGER blob_added AFTER INSERT ON blobs
