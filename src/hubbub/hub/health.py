@@ -62,7 +62,9 @@ class Probe:
         return None
 
 
-def report(state: State, fault: Fault | None, started_at: int, now: int) -> dict[str, object]:
+def report(
+    state: State, started_at: int, now: int, fault: Fault | None = None
+) -> dict[str, object]:
     keyed = {each.agent for each in state.sessions.by_number.values() if each.key}
     fields: dict[str, object] = {
         "status": "unhealthy" if fault else "healthy",

@@ -1,4 +1,4 @@
-"""What the hub counts as it runs, for `/metrics`. Nothing here is touched once a message."""
+"""What the hub counts as it runs, for `/metrics`. It counts batches, never single messages."""
 
 from bisect import bisect_left
 from collections import Counter

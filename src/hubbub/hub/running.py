@@ -147,7 +147,7 @@ class Hub:
 
     def _health(self, _: Callable[[], None]) -> tuple[int, str, str]:
         fault = self._probe.fault()
-        report = health.report(self._commits.transactions.state, fault, self._started_at, now_ms())
+        report = health.report(self._commits.transactions.state, self._started_at, now_ms(), fault)
         return 503 if fault else 200, "application/json", codec.encode(report).decode()
 
     def _metrics(self, check_admin_key: Callable[[], None]) -> tuple[int, str, str]:
