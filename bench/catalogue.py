@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from bench import (
     ai_talk,
     commands,
+    dashboard,
     hooks,
     load,
     market,
@@ -124,6 +125,14 @@ BENCHMARKS = {
         [
             Figure("mb", "idle supervisor's memory, MB", Target("<", 40, of_ratio=False)),
             Figure("cpu", "its share of a core, %", Target("<", 0.1, of_ratio=False)),
+        ],
+    ),
+    "dashboard": Benchmark(
+        dashboard.measure,
+        "",
+        [
+            Figure("queries", "its three queries, ms", Target("<=", 300, of_ratio=False)),
+            Figure("view", "link to first view, ms", Target("<=", 1000, of_ratio=False)),
         ],
     ),
     "resting": Benchmark(

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
+from hubbub.apps import secrets
 from hubbub.client.request import LinkBrokenError, decode
 from hubbub.protocol.errors import HubbubError
 
@@ -42,6 +43,7 @@ def check(session: Session, frame: Frame) -> None:
         )
     if frame["type"] == "MSG":
         _check_not_sealed(session, frame)
+        _check_no_secret(session, frame)
 
 
 def _check_not_sealed(session: Session, frame: Frame) -> None:
@@ -52,3 +54,13 @@ def _check_not_sealed(session: Session, frame: Frame) -> None:
                 f"{related} is sealed, and the dashboard would answer it in the clear. "
                 f"Use `hubbub reply {related}`, which seals the answer.",
             )
+
+
+def _check_no_secret(session: Session, frame: Frame) -> None:
+    host = secrets.remote_host(session.url)
+    if host and (found := secrets.in_text(str(frame.get("content")), "the text")):
+        raise HubbubError(
+            "LOOKS_SECRET",
+            f"Not sent: {found}, and the hub at {host} is on another machine. "
+            "Take it out, or use `hubbub send`, which asks you first.",
+        )
