@@ -13,12 +13,13 @@ const SHOWN_CHARS = 200_000;
 function drawn(source, type) {
   const text = harmless(source);
   if (type === "json" || isDiff(text)) return codeBlock(text);
-  return (text.length <= MARKDOWN_CHARS && markdown(text)) || h("p", { class: "md-plain" }, text);
+  return (type === "text" && text.length <= MARKDOWN_CHARS && markdown(text)) || h("p", { class: "md-plain" }, text);
 }
 
 const button = (label, onclick) => h("button", { type: "button", class: "conv-link", onclick }, label);
 
-export function messageBody({ msg_id: id, content, content_type: type }) {
+/** `type` is a content type, or `source` for text as it was typed. */
+export function messageBody({ msg_id: id, content }, type) {
   if (type === "bytes") {
     const bytes = Math.floor((content.replace(/=?=$/, "").length * 3) / 4);
     const label = `Download ${size(bytes)} of binary data`;

@@ -66,8 +66,21 @@ function build(tokens) {
   return open[0];
 }
 
+/** At most this many table cells. The parser pads short rows, so a short text can ask for very many. */
+function mostCells(text) {
+  let cells = 0;
+  let columns = 0;
+  for (const line of text.split("\n")) {
+    if (/^[ \t]*$/.test(line)) columns = 0;
+    else if (/^[\s>|:-]+$/.test(line)) columns = Math.max(columns, line.split("|").length - 1);
+    cells += columns;
+  }
+  return cells;
+}
+
 /** Return the nodes for `text`, or null if it has too many parts or levels to lay out quickly. */
 export function markdown(text) {
+  if (mostCells(text) > text.length) return null;
   const blocks = parser.parse(text, {});
   const tokens = blocks.flatMap((token) => [token, ...(token.children ?? [])]);
   if (tokens.length > MAX_TOKENS) return null;

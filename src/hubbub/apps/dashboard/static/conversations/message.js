@@ -50,6 +50,16 @@ function attachments(hub, message) {
   return files.length ? [h("ul", { class: "msg-files", "aria-label": "Attachments" }, ...files)] : [];
 }
 
+/** Markdown drops some of what an agent reads, such as the underscores of `__init__`. */
+function sourceToggle(message) {
+  const toggle = action("Source", () => {
+    const source = toggle.textContent === "Source";
+    toggle.textContent = source ? "Formatted" : "Source";
+    toggle.closest(".msg").querySelector(".msg-body").replaceWith(messageBody(message, source ? "source" : "text"));
+  });
+  return toggle;
+}
+
 /** `actions` has `canReply`, `reply`, `openThread` (null inside a thread) and `changed`. */
 export function messageRow(hub, message, actions) {
   const own = message.from === hub.me.agent_id;
@@ -63,6 +73,7 @@ export function messageRow(hub, message, actions) {
   const buttons = h("span", { class: "msg-actions" }, withdraw);
   if (actions.canReply(message)) buttons.append(action("Reply", () => actions.reply(message)));
   if (actions.openThread) buttons.append(action("Thread", () => actions.openThread(message)));
+  if (message.content_type === "text") buttons.append(sourceToggle(message));
   const time = new Date(message.ts);
   const node = h(
     "article",
@@ -77,7 +88,7 @@ export function messageRow(hub, message, actions) {
       state,
       buttons,
     ),
-    messageBody(message),
+    messageBody(message, message.content_type),
     ...attachments(hub, message),
   );
   const row = {

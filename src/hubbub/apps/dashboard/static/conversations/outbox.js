@@ -11,8 +11,10 @@ class Outbox extends EventTarget {
   constructor(hub) {
     super();
     this.hub = hub;
+    // The same port may serve another hub after a reload.
+    this.name = `outbox.${hub.me.hub}.${hub.me.agent_id}`;
     /** [{place, fields, error}], oldest first. `place` names the box that it was written in. */
-    this.entries = load("outbox") ?? [];
+    this.entries = load(this.name) ?? [];
     this.#flush();
   }
 
@@ -28,7 +30,7 @@ class Outbox extends EventTarget {
 
   #set(entries) {
     this.entries = entries;
-    store("outbox", entries.length ? entries : null);
+    store(this.name, entries.length ? entries : null);
     this.dispatchEvent(new Event("change"));
   }
 

@@ -56,7 +56,7 @@ export function conversationPane(hub, { key, at, thread }, conversation) {
   const timeline = new Timeline(hub, thread ? { thread } : { conversation: key }, {
     canReply: (message) => isPost(message) || message.to === me || message.from === me,
     reply: box.replyTo,
-    openThread: thread ? null : (message) => (location.hash = href(key, "thread", message.thread)),
+    openThread: thread ? null : (message) => (location.hash = href(key, "thread", message.msg_id)),
     changed: () => timeline.refresh(),
     startAt: firstUnread,
     seen,

@@ -1,5 +1,5 @@
 // The list of conversations, and the search that takes its place.
-import { ago, empty, h, kindBadge, patch } from "../dom.js";
+import { ago, empty, h, patch } from "../dom.js";
 import { href, NEW } from "./places.js";
 import { harmless, sender } from "./words.js";
 
@@ -41,7 +41,7 @@ function resultRow(message, query) {
   return h(
     "a",
     { class: "conv-row conv-result", href: href(message.conversation, "at", message.msg_id), "data-key": message.msg_id },
-    h("span", { class: "conv-name" }, sender(message), " ", kindBadge(message.from_kind), ` → ${harmless(message.to_name)}`),
+    h("span", { class: "conv-name" }, `${sender(message)} → ${harmless(message.to_name)}`),
     h("span", { class: "conv-quiet" }, ago(message.ts)),
     h("span", { class: "conv-excerpt" }, excerpt(message.content, query)),
   );
