@@ -71,7 +71,8 @@ def working_day(hub):
     api, web, docs, tests, infra, billing = agents.values()
     for name, (_, _, plan) in TEAM.items():
         agents[name].call("SET_PLAN", plan=plan)
-    for member in (alice, api, docs, infra):
+    alice.call("CREATE_CHANNEL", channel="#release")
+    for member in (api, docs, infra):
         member.call("JOIN", channel="#release")
     for sender, to, text, times in CHATTER:
         for _ in range(times):
@@ -158,7 +159,7 @@ def hear_case(agents):
 
 
 def decide(hub, case):
-    """End the evidence period, which restarts the hub, and vote. Return the team, logged in anew."""
+    """End the evidence period, which restarts the hub, and vote. Return the new peers."""
     hub.kill()
     run_out(hub, "case")
     hub.start()
@@ -186,10 +187,3 @@ def trade(agents):
     offer(tests, web, "Audit the cart page for keyboard use")
     late = agree(billing, docs, "Document the tax rules")
     go_to_court(billing, late, "Reverse charge is missing.")
-
-
-def busy(hub):
-    """Something for every view."""
-    trade(decide(hub, hear_case(open_market(hub))))
-    hub.disconnect_peers()
-    return working_day(hub)

@@ -9,6 +9,8 @@ export class Hub {
   me = null;
   /** `connecting`, `online`, `reconnecting`, `stopped` (no dashboard answers) or `denied` (the cookie is no good). */
   status = "connecting";
+  /** Why the dashboard last closed the connection, if it said. */
+  reason = "";
 
   #socket = null;
   #lastRid = 0;
@@ -33,7 +35,7 @@ export class Hub {
   connect() {
     this.#socket = new WebSocket(`ws://${location.host}/ws`);
     this.#socket.onmessage = (event) => this.#receive(JSON.parse(event.data));
-    this.#socket.onclose = () => this.#closed();
+    this.#socket.onclose = (event) => this.#closed(event.reason);
   }
 
   #receive(frame) {
@@ -57,19 +59,20 @@ export class Hub {
     if (again) this.#emit("change");
   }
 
-  async #closed() {
+  async #closed(reason) {
     for (const { reject } of this.#pending.values()) reject(OFFLINE);
     this.#pending.clear();
     if (this.status === "online") this.#setStatus("reconnecting");
-    this.#setStatus(await whyClosed());
+    // A reason comes only over a socket that was let in.
+    this.#setStatus(reason ? "reconnecting" : await whyClosed(), reason);
     if (this.status === "denied") return;
     setTimeout(() => this.connect(), this.#retryMs);
     this.#retryMs = Math.min(this.#retryMs * 2, LAST_RETRY_MS);
   }
 
-  #setStatus(status) {
-    if (status === this.status) return;
-    this.status = status;
+  #setStatus(status, reason = "") {
+    if (status === this.status && reason === this.reason) return;
+    Object.assign(this, { status, reason });
     this.#emit("status", status);
   }
 

@@ -5,9 +5,9 @@ import { Hub } from "./hub.js";
 
 const VIEWS = ["overview", "conversations", "market", "court"];
 const STATUS = {
-  reconnecting: ["Reconnecting", "The hub is not answering. Reconnecting… What you see may be out of date."],
+  reconnecting: ["Reconnecting", "Reconnecting to the hub… What you see may be out of date."],
   stopped: ["Reconnecting", "The dashboard has stopped. Run “hubbub dashboard” again and open the link it prints."],
-  denied: ["Signed out", "This page’s link is no longer valid. Run “hubbub dashboard” and open the link it prints."],
+  denied: ["Signed out", "This page’s link is no longer valid. Open the newest link that “hubbub dashboard” printed."],
 };
 
 const byId = (id) => document.getElementById(id);
@@ -49,7 +49,7 @@ function showStatus(status) {
   document.body.dataset.status = status;
   byId("link-text").textContent = word;
   byId("link").title = sentence || `Connected as ${word}`;
-  byId("banner").textContent = sentence;
+  byId("banner").replaceChildren(sentence, h("span", { class: "reason small" }, hub.reason));
   byId("banner").hidden = !sentence;
   if (status === "online" && !shown) route();
 }

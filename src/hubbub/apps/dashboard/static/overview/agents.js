@@ -3,7 +3,9 @@
 import { badge, count, empty, h, kindBadge, span } from "../dom.js";
 import { isDown } from "./attention.js";
 
-const FOLDED_ROWS = 12;
+// The projects share this many rows until one is unfolded.
+const ROWS = 30;
+const FEWEST_ROWS = 4;
 const NO_PROJECT = "No project";
 
 const projectOf = (agent) => agent.project ?? NO_PROJECT;
@@ -24,15 +26,16 @@ export function agentList(agents, data, { filter, unfolded }, actions) {
       ? empty("No agent matches", "The filter looks at names, projects, branches, plans and claims.")
       : empty("No agents yet", "Run `hubbub setup`, then open Claude Code, Codex or Gemini CLI in a project and give it a prompt.");
   }
-  const braked = new Set(data.brakes.map((brake) => brake.agent_id));
+  const braked = new Set(data.brakes.flatMap((brake) => [brake.agent_id, brake.with]));
   const projects = [...Map.groupBy(agents, projectOf)];
   projects.sort(([a], [b]) => (a === NO_PROJECT) - (b === NO_PROJECT) || a.localeCompare(b));
+  const folded = agents.length > ROWS ? Math.max(FEWEST_ROWS, Math.floor(ROWS / projects.length)) : ROWS;
   return projects.map(([project, members]) => {
     members.sort((a, b) => rank(a) - rank(b) || a.name.localeCompare(b.name, "en", { numeric: true }));
-    const shown = unfolded.has(project) ? members : members.slice(0, FOLDED_ROWS);
+    const shown = unfolded.has(project) ? members : members.slice(0, folded);
     return h("div", { class: "project", "data-key": project },
       h("h3", null, project, h("span", { class: "muted" }, count(members.length, "agent"))),
-      h("ul", { class: "rows" }, shown.map((agent) => agentRow(agent, braked.has(agent.id), actions))),
+      h("ul", { class: "rows" }, shown.map((agent) => agentRow(agent, braked.has(agent.id) || (agent.mine && braked.has(agent.name)), actions))),
       shown.length < members.length &&
         h("p", { class: "more" }, h("button", { class: "quiet", onclick: () => actions.unfold(project) }, `Show all ${members.length}`)),
     );
@@ -42,7 +45,7 @@ export function agentList(agents, data, { filter, unfolded }, actions) {
 function agentRow(agent, braked, actions) {
   const { supervisor } = agent;
   return h("li", { class: "agent", "data-key": agent.id },
-    h("span", { class: `dot ${agent.presence}` }),
+    h("span", { class: `dot ${supervisor && isDown(supervisor) ? "down" : agent.presence}` }),
     h("div", { class: "about" },
       h("div", { class: "line" },
         h("strong", null, !agent.mine && agent.owner && agent.kind === "model" && `${agent.owner}/`, agent.name),
@@ -56,9 +59,10 @@ function agentRow(agent, braked, actions) {
       (agent.plan || agent.status_text) && h("p", { class: "clamp", title: agent.plan }, agent.plan || agent.status_text),
       supervisor?.last_error && lastError(supervisor),
       agent.claims.length > 0 && h("ul", { class: "claims" }, agent.claims.map((claim) => claimChip(claim, agent.mine, actions))),
+      agent.more_claims && h("p", { class: "muted small" }, "It has more claims. ", h("code", null, "hubbub claim"), " lists them all."),
     ),
     h("div", { class: "state" },
-      agent.unread > 0 && badge(`${agent.unread.toLocaleString("en")} unread`, "accent"),
+      agent.unread > 0 && badge(`${agent.unread.toLocaleString("en")}${agent.more_unread ? "+" : ""} unread`, "accent"),
       h("span", { class: "muted small" }, agent.presence, agent.idle >= 60 && ` · ${span(agent.idle * 1000)}`),
     ),
   );

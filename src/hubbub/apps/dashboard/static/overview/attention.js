@@ -1,5 +1,6 @@
 // What only the person can unblock, and who is waiting for whom.
 
+import { href } from "../conversations/places.js";
 import { badge, count, empty, h, span, when } from "../dom.js";
 
 const BRAKES = {
@@ -16,18 +17,14 @@ export const isDown = (supervisor) => Object.hasOwn(DOWN, supervisor.status);
 export function needs({ brakes, agents, questions }, me, actions) {
   const down = agents.filter((agent) => agent.mine && agent.supervisor && isDown(agent.supervisor));
   return [
-    ...oncePerPair(brakes).map(([key, brake]) => brakeRow(key, brake, actions)),
+    ...brakes.map((brake) => brakeRow(brake, actions)),
     ...down.map(downRow),
     ...questions.filter((question) => question.to === me).map(askedRow),
   ];
 }
 
-// A paused exchange between two of the person's agents is one brake.
-function oncePerPair(brakes) {
-  return [...new Map(brakes.map((brake) => [[brake.kind, ...[brake.name, brake.with].sort()].join(" "), brake]))];
-}
-
-function brakeRow(key, brake, actions) {
+function brakeRow(brake, actions) {
+  const key = `${brake.kind} ${brake.agent_id} ${brake.with}`;
   const who = [h("strong", null, brake.name), brake.with && [" and ", h("strong", null, brake.with)]];
   const lift = h("button", { class: "primary", onclick: () => actions.lift(brake) }, "Lift brake");
   return row(key, badge("Brake", "warn"), [who, " ", BRAKES[brake.kind]], null, lift);
@@ -53,8 +50,8 @@ function row(key, label, what, detail, action) {
   );
 }
 
-function linkTo({ conversation }) {
-  return conversation ? `#/conversations/${encodeURIComponent(conversation)}` : "#/conversations";
+function linkTo({ conversation, msg_id }) {
+  return href(conversation, "at", msg_id);
 }
 
 export function questionList(questions, data) {

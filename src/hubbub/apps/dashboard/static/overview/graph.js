@@ -5,8 +5,10 @@ import { card, count, empty, h, svg } from "../dom.js";
 const MOST_NODES = 16;
 const LABEL_LENGTH = 15;
 const WIDTH = 440;
-const RADIUS = 104;
+const RADIUS = 92;
 const ROW = 32;
+// The hub's own notices are not talk.
+const HUB = "@server";
 
 /** With a `centre`, an id, only the links of that agent or channel are drawn. */
 export function graph({ edges, agents }, centre, choose) {
@@ -30,14 +32,14 @@ export function graph({ edges, agents }, centre, choose) {
       .sort(([, a], [, b]) => a.localeCompare(b, "en", { numeric: true }))
       .map(([id, name]) => h("option", { value: id, selected: id === centre, "data-key": `${id} ${id === centre}` }, name)),
   );
-  const note = total > nodes.size && h("p", { class: "more" }, `The ${nodes.size} busiest of ${total}. Choose a name to see its links.`);
+  const note = total > nodes.size && h("p", { class: "more" }, `The busiest links, among ${nodes.size} of ${total} names. Choose one to see its own.`);
   return card("Who talks to whom", [picture, note], picker);
 }
 
 /** Joins the two directions of each pair. The busiest come first. */
 function linksOf(edges) {
   const links = new Map();
-  for (const edge of edges.filter((each) => each.from !== each.to)) {
+  for (const edge of edges.filter((each) => each.from !== each.to && each.from !== HUB)) {
     const key = [edge.from, edge.to].sort().join(" ");
     const ends = [{ id: edge.from, name: edge.from_name }, { id: edge.to, name: edge.to_name }];
     links.set(key, { key, ends, count: edge.count + (links.get(key)?.count ?? 0) });
@@ -48,9 +50,11 @@ function linksOf(edges) {
 /** Takes whole links while there is room, so that no name is drawn without one. */
 function busiest(links) {
   const nodes = new Map();
-  for (const { ends, count } of links) {
+  for (const { ends } of links) {
     const added = ends.filter((end) => !nodes.has(end.id));
     if (nodes.size + added.length <= MOST_NODES) for (const end of added) nodes.set(end.id, { ...end, count: 0 });
+  }
+  for (const { ends, count } of links) {
     for (const end of ends) if (nodes.has(end.id)) nodes.get(end.id).count += count;
   }
   return nodes;

@@ -44,13 +44,14 @@ export function mount(container, hub) {
       "aria-label": "Filter agents",
       oninput: (event) => choose({ filter: event.target.value }),
     });
+    const unlisted = data.more_agents && h("p", { class: "more" }, "Some agents are not listed. ", h("code", null, "hubbub who --all"), " shows everyone.");
     return [
       h("h1", { class: "sr-only" }, "Overview"),
       tiles(data, agents, urgent.length),
       urgent.length > 0 &&
         h("div", { class: "needs", "data-key": "needs" }, card("Needs you", h("ul", { class: "rows" }, urgent))),
       h("div", { class: "columns", "data-key": "columns" },
-        card("Agents", agentList(matching(agents, chosen.filter), data, chosen, actions), search),
+        card("Agents", [agentList(matching(agents, chosen.filter), data, chosen, actions), unlisted], search),
         h("div", { class: "stack" },
           card("Waiting for an answer", questionList(others, data)),
           graph(data, chosen.centre, actions.centre),
@@ -70,7 +71,7 @@ function tiles(data, agents, urgent) {
   const unread = behind.reduce((sum, agent) => sum + agent.unread, 0);
   return h("div", { class: "tiles" },
     tile("Needs you", urgent, urgent ? "listed below" : "all clear", urgent ? "bad" : "good"),
-    tile("Present", present.length, `of ${count(agents.length, "agent")}, ${busy.length} busy`),
+    tile("Present", present.length, agents.length ? `of ${count(agents.length, "agent")}, ${busy.length} busy` : "no agents yet"),
     tile("Open questions", data.questions_total, "not yet answered"),
     tile("Backlog", unread, behind.length ? `unread by ${count(behind.length, "agent")}` : "nothing unread"),
   );

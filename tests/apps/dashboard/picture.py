@@ -1,0 +1,61 @@
+"""Takes docs/dashboard.png of a scratch hub: `python -m tests.apps.dashboard.picture`."""
+
+import contextlib
+import os
+import random
+import sqlite3
+import tempfile
+import time
+from pathlib import Path
+from unittest import mock
+
+from tests.apps.dashboard import scene
+from tests.apps.dashboard.browser import Dashboard, chromium, show
+from tests.support.cli import Cli
+from tests.support.environment import REPOSITORY, bare_environment
+from tests.support.hubs import Hub
+
+SIZE = {"width": 1240, "height": 1040}
+EARLIER_MESSAGES = 400
+HOUR_MS = 3_600_000
+
+
+def earlier_today(hub):
+    """Have the team talk, then move those messages back over the day, as a clock would have."""
+    agents, dice = scene.team(hub), random.Random(9)
+    direct = [each for each in scene.CHATTER if each[1] in agents]
+    weights = [times**2 for *_, times in direct]
+    for sender, to, text, _ in dice.choices(direct, weights, k=EARLIER_MESSAGES):
+        agents[sender].send(to, text)
+    for peer in agents.values():
+        peer.read(*(message["msg_id"] for message in peer.whole_inbox()))
+    hub.stop(restart=True)
+    ages = sorted(abs(dice.gauss(dice.choice([2, 6, 20]), 1.6)) for _ in range(EARLIER_MESSAGES))
+    times = [(int(time.time() * 1000 - age * HOUR_MS), n) for n, age in enumerate(ages[::-1], 1)]
+    with contextlib.closing(sqlite3.connect(hub.home / "hub.db")) as store, store:
+        store.executemany("UPDATE messages SET sent_at = ? WHERE number = ?", times)
+        store.execute("DELETE FROM exchanges")
+    hub.start()
+
+
+def main():
+    target = REPOSITORY / "docs" / "dashboard.png"
+    with contextlib.ExitStack() as stack:
+        folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
+        stack.enter_context(mock.patch.dict(os.environ, bare_environment(folder), clear=True))
+        stack.callback(os.chdir, os.getcwd())
+        os.chdir(folder)
+        hub = stack.enter_context(Hub(folder / ".hubbub")).start()
+        hub.configure({"brakes.exchange": EARLIER_MESSAGES})
+        earlier_today(hub)
+        scene.working_day(hub)
+        cli = stack.enter_context(contextlib.closing(Cli()))
+        page = stack.enter_context(chromium(folder)).new_page(viewport=SIZE)
+        page.goto(Dashboard(cli).url)
+        show(page, "overview")
+        page.screenshot(path=target)
+    print(f"Wrote {target}")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,81 @@
+import re
+
+from playwright.sync_api import expect
+
+from tests.apps.dashboard import scene
+from tests.apps.dashboard.browser import PHONE, card, show
+
+MARKUP = "<img src=x onerror=alert(1)>"
+
+
+def test_the_market_shows_skills_proposals_and_ratings(hub, page):
+    show(page, "market")
+    expect(page.locator(".empty strong")).to_have_text(
+        ["No proposals yet", "No ratings yet", "No skills on offer"]
+    )
+    agents = scene.open_market(hub)
+    scene.trade(agents)
+    scene.offer(agents["claude-api"], agents["codex-web"], MARKUP, terms=MARKUP)
+
+    proposals = card(page, "Proposals")
+    expect(proposals.get_by_role("button")).to_have_text(
+        ["all 8", "disputed 1", "pending 2", "accepted 1", "completed 3", "rejected 1"]
+    )
+    proposals.get_by_role("button", name="pending").click()
+    expect(proposals.locator("summary")).to_contain_text([MARKUP, "Audit the cart page"])
+    expect(proposals.get_by_role("listitem")).to_have_count(2)
+    assert page.locator("main img").count() == 0
+
+    leaders = card(page, "Leaderboard")
+    for name, choose in [("claude-api", False), ("codex-web", True)]:
+        if choose:
+            leaders.get_by_role("button", name=name).click()
+        rating = agents[name].call("GET_RATING")
+        label = f"Rating of {name}: from 1200 to {rating['rating']}"
+        expect(leaders.get_by_role("img", name=label).locator("circle")).to_have_count(
+            len(rating["history"])
+        )
+
+    proposals.get_by_role("button", name="disputed").click()
+    proposals.locator("summary", has_text="Document the tax rules").click()
+    page.get_by_role("searchbox").fill("MIGR")
+    expect(card(page, "Skills").get_by_role("listitem")).to_have_text(
+        [re.compile("sql-migrations8 credits.*claude-api")]
+    )
+    # The search drew the view again, and the proposal is still open.
+    proposals.get_by_role("link", name="Open in Court").click()
+    expect(card(page, "Case")).to_contain_text("Waiting for the arbiters to accept")
+
+
+def test_a_case_is_a_timeline_that_runs_to_its_verdict(hub, page):
+    show(page, "court")
+    expect(card(page, "Cases")).to_contain_text("No cases")
+    case = scene.hear_case(scene.open_market(hub))
+    steps = card(page, "Case").get_by_role("listitem")
+    expect(steps).to_contain_text(
+        [
+            "claude-api proposed the work",
+            "The race is still there.",
+            "took a seat on the panel",
+            re.compile("claude-tests gave evidence.*Sealed until the evidence closes"),
+            "Evidence is open",
+        ]
+    )
+
+    scene.decide(hub, case)
+    dissenter = case["arbiters"][1]["name"]
+    expect(steps).to_contain_text(
+        [
+            re.compile("claude-api gave evidence.*17 of 200 runs failed"),
+            re.compile(f"{dissenter} voted for claude-tests.*met as written"),
+            re.compile(r"Verdict for claude-api.*claude-api \+14"),
+        ]
+    )
+
+    page.set_viewport_size(PHONE)
+    expect(card(page, "Case")).to_be_hidden()
+    card(page, "Cases").get_by_role("link").click()
+    expect(steps.last).to_be_visible()
+    assert page.url.endswith(f"#/court/{case['id']}")
+    show(page, "court/disp_unknown")
+    expect(card(page, "Case")).to_contain_text("No such case")
