@@ -18,6 +18,8 @@ MOST_LISTED = 200
 # How far behind the window the list looks: in the person's own mail, and in each agent's.
 OWN_DEPTH = 2000
 AGENT_DEPTH = 10
+# How far it looks when asked about one agent.
+PARTY_DEPTH = 10_000
 # How many deleted or withdrawn posts may hide a channel's last one.
 _POST_DEPTH = 50
 
@@ -78,7 +80,7 @@ def _direct(state: State, me: Agent) -> list[Found]:
 
 
 def _of_party(state: State, me: Agent, party: Agent) -> list[Found]:
-    latest = islice(state.index.between(party.number, party.number, records.END), sight.WINDOW)
+    latest = islice(state.index.between(party.number, party.number, records.END), PARTY_DEPTH)
     return _found(state, me, _pairs(state, me, sight.LISTED, numbers=json.dumps(list(latest))))
 
 
