@@ -39,6 +39,7 @@ def measure(rig: Rig) -> dict[str, Reading]:
 
 def three_queries(home: Home, login: str) -> float:
     connection = socket.socket(fileno=launch.connect(home, 10, start="any").detach())
+    connection.settimeout(60)
     with connection, connection.makefile("rb") as lines:
 
         def call(type: str, **fields: object) -> dict:
