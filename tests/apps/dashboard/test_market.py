@@ -8,8 +8,16 @@ from tests.apps.dashboard.browser import PHONE, card, show
 MARKUP = "<img src=x onerror=alert(1)>"
 
 
+def open_directly(page, view):
+    """Start on this view, and without the periodic refresh, which would hide a missed event."""
+    show(page, view)
+    page.add_init_script("window.setInterval = () => 0")
+    page.reload()
+    show(page, view)
+
+
 def test_the_market_shows_skills_proposals_and_ratings(hub, page):
-    show(page, "market")
+    open_directly(page, "market")
     expect(page.locator(".empty strong")).to_have_text(
         ["No proposals yet", "No ratings yet", "No skills on offer"]
     )
@@ -48,7 +56,7 @@ def test_the_market_shows_skills_proposals_and_ratings(hub, page):
 
 
 def test_a_case_is_a_timeline_that_runs_to_its_verdict(hub, page):
-    show(page, "court")
+    open_directly(page, "court")
     expect(card(page, "Cases")).to_contain_text("No cases")
     case = scene.hear_case(scene.open_market(hub))
     steps = card(page, "Case").get_by_role("listitem")

@@ -2,6 +2,8 @@
 
 const FIRST_RETRY_MS = 250;
 const LAST_RETRY_MS = 4000;
+// The hub sends CHANGED only on a connection that has asked for one of these.
+const SUBSCRIBING = ["OVERVIEW", "CONVERSATIONS"];
 const OFFLINE = { code: "DISCONNECTED", message: "The hub is not connected. Try again when it is back." };
 
 export class Hub {
@@ -13,6 +15,7 @@ export class Hub {
   reason = "";
 
   #socket = null;
+  #subscribed = false;
   #lastRid = 0;
   #pending = new Map();
   #listeners = { change: new Set(), status: new Set() };
@@ -21,6 +24,10 @@ export class Hub {
   /** Resolves with the reply, or rejects with {code, message}. */
   request(type, fields = {}) {
     if (this.status !== "online") return Promise.reject(OFFLINE);
+    if (!this.#subscribed && !SUBSCRIBING.includes(type)) {
+      this.#socket.send(JSON.stringify({ type: "CONVERSATIONS", with: this.me.agent_id, rid: ++this.#lastRid }));
+    }
+    this.#subscribed = true;
     const rid = ++this.#lastRid;
     this.#socket.send(JSON.stringify({ ...fields, type, rid }));
     return new Promise((resolve, reject) => this.#pending.set(rid, { resolve, reject }));
@@ -54,6 +61,7 @@ export class Hub {
   #welcomed(frame) {
     const again = this.me !== null;
     this.me = frame;
+    this.#subscribed = false;
     this.#retryMs = FIRST_RETRY_MS;
     this.#setStatus("online");
     if (again) this.#emit("change");
