@@ -18,6 +18,9 @@ from hubbub.local.home import Home
 AGENTS = 200
 MESSAGES = 1_000_000
 CHROMIUM = "/usr/bin/chromium"
+OFFLINE = ["--no-proxy-server", "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"]
+# Chromium goes on starting for a while after it has opened its first tab.
+SETTLE_S = 2
 
 
 def measure(rig: Rig) -> dict[str, Reading]:
@@ -65,8 +68,11 @@ def first_view(user: User) -> float:
     from playwright.sync_api import sync_playwright
 
     with dashboard(user) as link, sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=CHROMIUM, env=user.environment)
+        browser = playwright.chromium.launch(
+            executable_path=CHROMIUM, env=user.environment, args=OFFLINE
+        )
         page = browser.new_page()
+        time.sleep(SETTLE_S)
         started = time.perf_counter()
         page.goto(link, wait_until="commit")
         page.wait_for_selector('body[data-ready="overview"]', state="attached")
