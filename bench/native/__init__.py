@@ -1,0 +1,1 @@
+"""Light clients for acknowledged mail, to hubbub and to JetStream. `nativeload` runs them."""
