@@ -17,7 +17,6 @@ FLAGS = [
     "--disable-component-update",
     "--disable-domain-reliability",
     "--disable-gpu",
-    "--disable-lcd-text",
     "--disable-sync",
     "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1, EXCLUDE localhost",
     "--no-pings",

@@ -32,7 +32,7 @@ export function graph({ edges, agents }, centre, choose) {
       .sort(([, a], [, b]) => a.localeCompare(b, "en", { numeric: true }))
       .map(([id, name]) => h("option", { value: id, selected: id === centre, "data-key": `${id} ${id === centre}` }, name)),
   );
-  const note = total > nodes.size && h("p", { class: "more" }, `The busiest links, among ${nodes.size} of ${total} names. Choose one to see its own.`);
+  const note = total > nodes.size && h("p", { class: "more" }, `The busiest links, among ${nodes.size} of ${total} names`);
   return card("Who talks to whom", [picture, note], picker);
 }
 
