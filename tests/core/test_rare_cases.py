@@ -3,6 +3,7 @@
 import pytest
 
 from hubbub.core.commands import Consumed, Delivered, Disconnect
+from hubbub.core.effects import Mail
 from hubbub.protocol import frames, limits
 from hubbub.protocol.errors import HubbubError
 
@@ -88,7 +89,8 @@ def test_mail_deleted_by_both_leaves_the_store_and_its_index(core):
 def test_mail_that_never_reached_a_stock_guest_goes_back_to_the_guest_who_sent_it(core):
     gus, hal = (core.login(nick, "guest", native=None) for nick in ("gus", "hal"))
     to = next(a["id"] for a in core.call(gus, frames.Who())["list"] if a["name"] == "hal")
-    taken, lost = (core.call(gus, frames.Send(text, to))["msg_id"] for text in ("taken", "lost"))
+    core.batch((gus, frames.Send("taken", to)), (gus, frames.Send("lost", to)))
+    taken, lost = (each.message.msg_id for each in core.effects if isinstance(each, Mail))
     core.batch((hal, Consumed({to: taken})), (hal, Disconnect()))
     states = [core.call(gus, frames.Show(each))["state"] for each in (taken, lost)]
     assert states == ["delivered", "withdrawn"]

@@ -145,7 +145,8 @@ def test_mail_between_stock_guests_stays_until_it_is_written(core):
     one, two = next(core.sessions), next(core.sessions)
     core.call(one, frames.Identify("one"))
     address = core.call(two, frames.Identify("two"))["agent_id"]
-    sent = core.call(one, frames.Send("hi", address))["msg_id"]
+    core.call(one, frames.Send("hi", address))
+    sent = core.effects[-1].message.msg_id
     retain(core, size=1)
     assert core.state.column("SELECT body FROM messages") == [b"hi"]
     core.call(two, Consumed({address: sent}))

@@ -19,6 +19,9 @@ STATES = {name[0]: name for name in ("queued", "delivered", "read", "answered", 
 # Seconds from new or newly read mail until retention looks at it.
 RETENTION_DELAY = 1
 
+# The messages whose numbers are in a JSON list.
+LISTED = "json_each(?) CROSS JOIN messages ON number = value"
+
 
 class Transition(NamedTuple):
     sources: tuple[str, ...]
@@ -48,32 +51,39 @@ def note_movement(state: State) -> None:
         deadlines.ensure(state, "retention", 0, RETENTION_DELAY)
 
 
-def move(state: State, event: str, by: int, which: str, *arguments: object) -> None:
-    """Apply `event` to those messages in the SQL condition `which` that it applies to."""
+def move(
+    state: State, event: str, by: int, which: str, *arguments: object, among: str = ""
+) -> None:
+    """Apply `event` to those messages in the SQL condition `which` that it applies to.
+
+    `among` narrows them to a JSON list of distinct numbers.
+    """
     sources, target, leaves_mailbox, enters_mailbox = TRANSITIONS[event]
-    letters = ", ".join(f"'{name[0]}'" for name in sources)
-    movable = f"{which} AND state IN ({letters})"
-    # Grouped in SQLite, because a busy hub moves tens of thousands of messages a second.
-    groups = state.db.execute(
-        f"SELECT sender, recipient, sum(unread), group_concat(number) FILTER"
-        f" (WHERE state != '{target[0]}') FROM messages WHERE {movable} GROUP BY 1, 2",
-        arguments,
+    letters = "".join(name[0] for name in sources)
+    # No IN and no GROUP BY: the table that SQLite builds for each costs more than ten rows do.
+    rows = state.db.execute(
+        f"SELECT number, sender, recipient, unread, state FROM {LISTED if among else 'messages'}"
+        f" WHERE {which} AND instr('{letters}', state)",
+        (among, *arguments) if among else arguments,
     ).fetchall()
-    if groups:
-        changes = f"state = '{target[0]}'" + ", unread = 0" * leaves_mailbox
-        changes += ", unread = 1" * enters_mailbox
-        # OR FAIL spares a statement journal: a failure rolls everything back anyway.
-        state.change(f"UPDATE OR FAIL messages SET {changes} WHERE {movable}", *arguments)
     # Even if no state changed: a post's last reader changes none.
     note_movement(state)
-    for sender, recipient, unread, moved in groups:
-        if leaves_mailbox:
-            state.resize_mailbox(recipient, -unread)
-        elif enters_mailbox:
-            state.resize_mailbox(recipient, moved.count(",") + 1)
-        sessions = [each.number for each in state.sessions.of(sender) if not each.stock]
-        if sessions and moved:
-            state.tell(sessions, receipt(state, sorted(map(int, moved.split(","))), target, by))
+    if not rows:
+        return
+    changes = f"state = '{target[0]}'" + ", unread = 0" * leaves_mailbox
+    changes += ", unread = 1" * enters_mailbox
+    # OR FAIL spares a statement journal: a failure rolls everything back anyway.
+    update = f"UPDATE OR FAIL messages SET {changes} WHERE number = ?"
+    state.db.executemany(update, [row[:1] for row in rows])
+    moved: dict[int, list[int]] = {}
+    for number, sender, recipient, unread, letter in rows:
+        if leaves_mailbox or enters_mailbox:
+            state.resize_mailbox(recipient, enters_mailbox - unread)
+        if letter != target[0]:
+            moved.setdefault(sender, []).append(number)
+    for sender, numbers in moved.items():
+        if sessions := [each.number for each in state.sessions.of(sender) if not each.stock]:
+            state.tell(sessions, receipt(state, sorted(numbers), target, by))
 
 
 def receipt(state: State, numbers: Iterable[int], reached: str, by: int) -> dict[str, object]:

@@ -1,7 +1,6 @@
 """An agent's unread mail: counting it, handing it out and marking it read."""
 
 import heapq
-import json
 from collections.abc import Iterator
 from itertools import chain, takewhile
 
@@ -110,24 +109,19 @@ def note_delivery(state: State, session: Session, agent: int, messages: list[Mes
 
 def delivered(state: State, session: Session | None, request: Delivered) -> None:
     if session:
-        which = f"{_LISTED} AND (+recipient = ? OR channel IS NOT NULL AND sender != ?)"
-        me = request.agent
-        lifecycle.move(state, "deliver", me, which, json.dumps(request.numbers), me, me)
+        which, me = "(recipient = ? OR channel IS NOT NULL AND sender != ?)", request.agent
+        lifecycle.move(state, "deliver", me, which, me, me, among=str(request.numbers))
 
 
 def read(state: State, session: Session, request: Read) -> Frame:
     me = reader(state, session, request.as_owner)
-    numbers = json.dumps([message_number(each) for each in request.msg_ids])
+    numbers = str(sorted({message_number(each) for each in request.msg_ids}))
     # The plus keeps SQLite off the recipient's index, which would walk the whole mailbox.
-    direct = f"unread AND +recipient = ? AND {_LISTED}"
-    runs.note_reading(state, me, direct, me, numbers)
-    lifecycle.move(state, "read", me, direct, me, numbers)
-    newest_by_channel = state.db.execute(
-        f"SELECT channel, max(number) FROM messages WHERE {_LISTED} AND sender != ?"
-        " GROUP BY +channel",
-        (numbers, me),
-    ).fetchall()
-    for channel, newest in newest_by_channel:
+    direct = "unread AND +recipient = ?"
+    runs.note_reading(state, me, f"{direct} AND {_LISTED}", me, numbers)
+    lifecycle.move(state, "read", me, direct, me, among=numbers)
+    posts = f"SELECT channel, number FROM {lifecycle.LISTED} WHERE +channel > 0 AND sender != ?"
+    for channel, newest in dict(state.db.execute(posts, (numbers, me))).items():
         _advance(state, me, "read", channel, newest)
     return {"type": "ACK", "unread": unread(state, me)}
 

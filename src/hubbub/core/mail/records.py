@@ -1,7 +1,8 @@
 """A stored message: loading it, who may see it, and how it looks on the wire."""
 
 import json
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from typing import Any
 
 from msgspec import Struct
 
@@ -61,15 +62,20 @@ class Record(Struct, gc=False):
 # A post that retention has dropped has its channel negated.
 _COLUMNS = ", ".join(Record.__struct_fields__).replace("channel", "abs(channel)")
 _LOAD = f"SELECT {_COLUMNS} FROM messages WHERE number = ?"
+_LOAD_WHOLE = f"SELECT {_COLUMNS}, body FROM messages WHERE number = ?"
 
 
 def load(state: State, number: int) -> Record:
-    record = Record(*state.db.execute(_LOAD, (number,)).fetchone())
+    return _record(state, state.db.execute(_LOAD, (number,)).fetchone())
+
+
+def _record(state: State, row: Sequence[Any]) -> Record:
+    record = Record(*row)
     record.state = STATES[record.state]
     # Mail between stock guests has no mailbox entry, and is delivered by a position instead.
     if record.state == "queued" and not record.unread:
         written = state.value("SELECT written FROM agents WHERE number = ?", record.recipient)
-        record.state = "delivered" if written and number <= written else "queued"
+        record.state = "delivered" if written and record.number <= written else "queued"
     return record
 
 
@@ -187,8 +193,11 @@ def page(state: State, numbers: Iterable[int], limit: int) -> tuple[list[Message
     for number in numbers:
         if len(messages) == limit or size >= limits.PAGE_BYTES:
             return messages, True
-        messages.append(render(state, load(state, number)))
-        size += len(messages[-1].content)
+        row = state.db.execute(_LOAD_WHOLE, (number,)).fetchone()
+        record = _record(state, row[:-1])
+        content = bodies.to_content(row[-1] or b"", record.content_type)
+        messages.append(render(state, record, content))
+        size += len(content)
     return messages, False
 
 

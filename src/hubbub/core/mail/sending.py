@@ -24,7 +24,7 @@ from hubbub.protocol.errors import HubbubError
 from hubbub.protocol.frames import Send
 
 
-def send(state: State, session: Session, request: Send) -> Frame:
+def send(state: State, session: Session, request: Send) -> Frame | None:
     me = directory.agent(state, session.agent)
     body = bodies.to_bytes(request.content, request.content_type, state.rules.message_bytes)
     if request.key and (ack := retries.earlier_ack(state, me, request, body)):
@@ -85,7 +85,8 @@ def send(state: State, session: Session, request: Send) -> Frame:
         notes = [brakes.count_exchange(state, me, each) for each in partners]
         notes += [waking.unwoken(state, me, each) for each in summoned]
         note = " ".join(filter(None, [note, *notes])) or None
-    return posting.ack(state, message.msg_id, "queued", target, note)
+    # A stock client's only answer is its own copy.
+    return None if session.stock else posting.ack(state, message.msg_id, "queued", target, note)
 
 
 _NOBODY: tuple[list[Agent], list[Agent], int] = ([], [], 0)

@@ -83,10 +83,9 @@ def end(state: State, session: Session, request: TalkEnd) -> Frame:
 
 def thread_between(state: State, one: int, other: int) -> int:
     """Return the thread of their open talk, or 0."""
-    query = (
-        "SELECT thread FROM talks WHERE status = 'open' AND agent IN (?, ?) AND agent + partner = ?"
-    )
-    return int(state.value(query, one, other, one + other) or 0)
+    # Every native message asks this, and an IN would have SQLite build a table for it each time.
+    side = "SELECT thread FROM talks WHERE agent = ? AND partner = ? AND status = 'open'"
+    return int(state.value(f"{side} UNION ALL {side}", one, other, other, one) or 0)
 
 
 def forget(state: State, agent: int) -> None:
