@@ -28,7 +28,6 @@ _INDEX_BYTES_PER_MESSAGE = 10
 _NEEDED = """body IS NOT NULL AND (
     recipient IS NOT NULL AND (
         unread
-        OR state = 'q' AND number > (SELECT written FROM agents WHERE number = m.recipient)
         OR EXISTS (SELECT 1 FROM run_mail WHERE agent = m.recipient AND message = m.number)
     )
     OR question AND (

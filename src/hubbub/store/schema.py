@@ -454,4 +454,9 @@ MIGRATIONS: list[str] = [
     -- Messages that the sweep passed and could not drop.
     CREATE TABLE spared (message INTEGER PRIMARY KEY REFERENCES messages);
     """,
+    """
+    -- Mail between stock guests has mailbox entries like any other, so `written` is not read again.
+    UPDATE messages SET state = 'd' WHERE state = 'q' AND NOT unread
+        AND number <= (SELECT written FROM agents WHERE number = messages.recipient);
+    """,
 ]

@@ -2,7 +2,7 @@
 
 import heapq
 from collections.abc import Iterator
-from itertools import chain, takewhile
+from itertools import chain
 
 from hubbub.core import directory, membership
 from hubbub.core.commands import Consumed, Delivered
@@ -137,7 +137,6 @@ def consumed(state: State, session: Session | None, request: Consumed) -> None:
     for address, identifier in request.newest.items():
         newest = message_number(identifier)
         if address == me.address:
-            state.change("UPDATE agents SET written = ? WHERE number = ?", newest, number)
             lifecycle.move(state, event, number, f"{_DIRECT} AND +number <= ?", number, newest)
         elif address.startswith("#") and not shared:
             _advance(state, number, "consume", records.load(state, newest).channel, newest)
@@ -162,20 +161,6 @@ def skips_nothing(state: State, agent: int, record: Record) -> bool:
     position = membership.positions(state, agent).get(record.channel, 0)
     query = f"SELECT number FROM messages WHERE {_POSTS} ORDER BY number"
     return (state.value(query, record.channel, position, agent) or record.number) >= record.number
-
-
-def unwritten(state: State, who: Agent) -> list[int]:
-    """Return the mail from stock guests that never reached the socket of `who`.
-
-    Neither end of such mail can ask about it, so one position stands in for its mailbox entries.
-    """
-    if who.kind != "guest":
-        return []
-    written = state.value("SELECT written FROM agents WHERE number = ?", who.number)
-    latest = takewhile(written.__lt__, state.index.between(who.number, who.number, records.END))
-    found = (records.load(state, number) for number in latest)
-    lost = (who.number, "queued", 0)
-    return [each.number for each in found if (each.recipient, each.state, each.unread) == lost]
 
 
 def direct_numbers(state: State, agent: int, since: int = 0) -> list[int]:

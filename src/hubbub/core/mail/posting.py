@@ -41,7 +41,6 @@ def post(
     replaces: int = 0,
     mentions: str = "",
     echo: bool = True,
-    in_mailbox: bool = True,
     signed: Frame | None = None,
     notices: list[Frame] | None = None,
 ) -> Message:
@@ -53,15 +52,14 @@ def post(
         sessions = state.sessions.by_agent.get(recipient, ())
         if echo and recipient != sender.number:
             sessions += state.sessions.by_agent.get(sender.number, ())
-        if in_mailbox:
-            state.resize_mailbox(recipient, 1)
+        state.resize_mailbox(recipient, 1)
     row = (
         state.now,
         sender.number,
         sender.name,
         recipient,
         channel,
-        1 if in_mailbox else 0,
+        1,  # unread
         parent.number if parent else 0,
         (parent.thread or parent.number) if parent else thread,
         replaces,

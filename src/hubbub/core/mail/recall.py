@@ -98,7 +98,7 @@ def delete(state: State, session: Session, request: Delete) -> Frame:
 def return_unread(state: State, gone: Agent, why: str) -> int:
     """Tell the sender of each message that `gone` will never read, and count them."""
     hub = directory.agent(state, directory.HUB_AGENT)
-    numbers = sorted(mailbox.direct_numbers(state, gone.number) + mailbox.unwritten(state, gone))
+    numbers = mailbox.direct_numbers(state, gone.number)
     for number in numbers:
         record = records.load(state, number)
         lifecycle.move(state, "withdraw", hub.number, "number = ?", number)

@@ -66,16 +66,12 @@ _LOAD_WHOLE = f"SELECT {_COLUMNS}, body FROM messages WHERE number = ?"
 
 
 def load(state: State, number: int) -> Record:
-    return _record(state, state.db.execute(_LOAD, (number,)).fetchone())
+    return _record(state.db.execute(_LOAD, (number,)).fetchone())
 
 
-def _record(state: State, row: Sequence[Any]) -> Record:
+def _record(row: Sequence[Any]) -> Record:
     record = Record(*row)
     record.state = STATES[record.state]
-    # Mail between stock guests has no mailbox entry, and is delivered by a position instead.
-    if record.state == "queued" and not record.unread:
-        written = state.value("SELECT written FROM agents WHERE number = ?", record.recipient)
-        record.state = "delivered" if written and record.number <= written else "queued"
     return record
 
 
@@ -194,7 +190,7 @@ def page(state: State, numbers: Iterable[int], limit: int) -> tuple[list[Message
         if len(messages) == limit or size >= limits.PAGE_BYTES:
             return messages, True
         row = state.db.execute(_LOAD_WHOLE, (number,)).fetchone()
-        record = _record(state, row[:-1])
+        record = _record(row[:-1])
         content = bodies.to_content(row[-1] or b"", record.content_type)
         messages.append(render(state, record, content))
         size += len(content)

@@ -42,7 +42,7 @@ def send(state: State, session: Session, request: Send) -> Frame | None:
 
     signed = signatures.of_message(state, session) if request.sig else None
 
-    mentioned, note, to_guest = "", None, False
+    mentioned, note = "", None
     if type(target) is Channel:
         membership.require_open(membership.require_member(target, me.number))
         mentioned, note = mentions.find(state, me, target, request)
@@ -74,7 +74,6 @@ def send(state: State, session: Session, request: Send) -> Frame | None:
         thread=thread,
         replaces=old.number if old else 0,
         mentions=mentioned,
-        in_mailbox=not (to_guest and session.stock and me.kind == "guest"),
         signed=signed,
     )
     if parent and parent.sender != me.number and _reaches(target, parent.sender):
