@@ -4,9 +4,12 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from bench import (
+    acknowledged,
     ai_talk,
     commands,
     dashboard,
+    fairness,
+    growth,
     hooks,
     load,
     market,
@@ -28,7 +31,18 @@ class Benchmark:
 
 
 ORIGINAL, BARE_PYTHON = "agentchat", "python -c pass"
-SERVER_CPU = Figure("server_cpu_us_per_delivery", "server CPU a delivery, us")
+SERVER_CPU = Figure("server_cpu_us_per_delivery", "server CPU a delivery, µs")
+GENERATOR_CPU = Figure("generator_cpu", "generator's share of a core")
+SMALL_CONNECTION = Target("<=", 16, of_ratio=False)
+SMALL_RISE = Target("<=", 20, of_ratio=False)
+
+
+def rate(least_ratio: float, headline: str) -> list[Figure]:
+    deliveries = Figure(
+        "deliveries_per_s", "deliveries a second", Target(">=", least_ratio), headline
+    )
+    return [deliveries, SERVER_CPU, GENERATOR_CPU]
+
 
 # They run in this order. `idle` leads because load leaves the original holding memory.
 BENCHMARKS = {
@@ -36,24 +50,64 @@ BENCHMARKS = {
         load.measure_idle,
         ORIGINAL,
         [
-            Figure("server_rss_empty_mib", "memory when empty, MiB"),
-            Figure("rss_kib_per_connection", "memory a connection, KiB"),
+            Figure(
+                "server_rss_empty_mib", "memory when empty, MiB", Target("<=", 1), "An empty server"
+            ),
+            Figure(
+                "rss_kib_per_connection",
+                "memory a connection, KiB",
+                SMALL_CONNECTION,
+                "2,000 idle connections",
+            ),
         ],
     ),
-    "pairs": Benchmark(
-        load.measure_pairs,
-        ORIGINAL,
-        [Figure("deliveries_per_s", "deliveries a second", Target(">=", 1)), SERVER_CPU],
-    ),
-    "fanout": Benchmark(
-        load.measure_fanout,
-        ORIGINAL,
-        [Figure("deliveries_per_s", "deliveries a second", Target(">=", 3)), SERVER_CPU],
-    ),
+    "pairs": Benchmark(load.measure_pairs, ORIGINAL, rate(1.5, "50 pairs of guests")),
+    "fanout": Benchmark(load.measure_fanout, ORIGINAL, rate(4, "A channel of 100")),
     "rtt": Benchmark(
         load.measure_rtt,
         ORIGINAL,
-        [Figure("rtt_p50_us", "median round trip, us"), Figure("rtt_p99_us", "p99 round trip, us")],
+        [
+            Figure("rtt_p50_us", "median round trip, µs", Target("<=", 5.5), "There and back"),
+            Figure("rtt_p99_us", "p99 round trip, µs"),
+        ],
+    ),
+    "native": Benchmark(
+        acknowledged.measure,
+        "JetStream",
+        [
+            *rate(0.6, "50 pairs with acknowledgements"),
+            Figure("generator_cpu_us_per_delivery", "generator CPU a delivery, µs"),
+        ],
+    ),
+    "crowd": Benchmark(
+        load.measure_crowd,
+        "",
+        [
+            Figure("held", "connections held", Target(">=", 10_000, of_ratio=False)),
+            Figure("rss_kib_per_connection", "memory a connection, KiB", SMALL_CONNECTION),
+        ],
+    ),
+    "growth": Benchmark(
+        growth.measure,
+        "100,000 stored",
+        [
+            Figure("send", "send, ms", Target("<=", 1.2)),
+            Figure("inbox", "inbox, ms", Target("<=", 1.2)),
+            Figure("start", "start-up, ms", Target("<=", 1.2)),
+            Figure("common", "search for common words, ms", Target("<=", 2)),
+            Figure("rare", "search for a rare word, ms", Target("<=", 2)),
+            Figure("mixed", "search for both, ms", Target("<=", 2)),
+            Figure("mib", "memory, MiB", Target("<=", 1.1)),
+        ],
+    ),
+    "fairness": Benchmark(
+        fairness.measure,
+        "",
+        [
+            Figure("quiet", "a pair's p99 when alone, ms"),
+            Figure("flood", "rise beside a flooding sender, ms", SMALL_RISE),
+            Figure("stall", "rise beside a stalled reader, ms", SMALL_RISE),
+        ],
     ),
     "send": Benchmark(
         commands.measure_send,

@@ -4,16 +4,22 @@ import operator
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import TypeVar
 
 COMPARISONS = {">=": operator.ge, "<=": operator.le, "<": operator.lt}
-MISSED = "MISSED"
+MISSED, FAILED = "MISSED", "FAILED"
+Output = TypeVar("Output")
 
 
-def timed(action: Callable[..., str], *arguments: object) -> tuple[float, str]:
+def timed(action: Callable[..., Output], *arguments: object) -> tuple[float, Output]:
     """Return how many milliseconds an action took, and its output."""
     started = time.perf_counter()
     output = action(*arguments)
     return (time.perf_counter() - started) * 1000, output
+
+
+def number(value: float) -> str:
+    return f"{value:,.0f}" if abs(value) >= 100 else f"{value:.3g}"
 
 
 @dataclass(frozen=True)
@@ -33,7 +39,7 @@ class Target:
     of_ratio: bool = True
 
     def __str__(self) -> str:
-        return f"{self.comparison} {self.bound:g}{'x' if self.of_ratio else ''}"
+        return f"{self.comparison} {self.bound:,g}{'x' if self.of_ratio else ''}"
 
     def verdict(self, reading: Reading) -> str:
         value = reading.ratio if self.of_ratio else reading.ours
@@ -49,6 +55,8 @@ class Figure:
     key: str
     label: str
     target: Target | None = None
+    # Its title in the chart, which shows only the figures that have one.
+    headline: str = ""
 
     def verdict(self, reading: Reading) -> str:
         return self.target.verdict(reading) if self.target else ""

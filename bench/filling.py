@@ -4,6 +4,7 @@ import json
 import time
 from contextlib import closing
 
+from bench.rig import HUBBUB, User
 from hubbub.core import directory
 from hubbub.core.commands import HUB_SESSION, Command, Internal
 from hubbub.core.state import State
@@ -33,6 +34,15 @@ _MESSAGES = """
             || ' is ready for you to look at, as build ' || n || '. The tests pass.' AS BLOB)
     FROM drawn
 """
+
+
+def fill_home(user: User, agents: int, messages: int) -> str:
+    """Fill a new user's store, start their hub on it, and return their login name."""
+    login = json.loads(user.run(HUBBUB, "who", "--json"))["agents"][0]["name"]
+    user.run(HUBBUB, "hub", "stop")
+    fill(user.home.store, login, agents, messages)
+    user.run(HUBBUB, "hub", "start")
+    return login
 
 
 def fill(path: str, login: str, agents: int, messages: int, days: float = 30) -> None:

@@ -1,7 +1,6 @@
 """WebSocket load from `wsload`, on our hub and on the original in turn."""
 
 import json
-import resource
 import statistics
 import subprocess
 import sys
@@ -9,6 +8,8 @@ from dataclasses import replace
 
 from bench.figures import Reading
 from bench.rig import BenchError, Rig, Server, new_user
+from bench.wsload import Report
+from hubbub.local.platform import raise_descriptor_limit
 
 
 def measure_pairs(rig: Rig) -> dict[str, Reading]:
@@ -24,11 +25,14 @@ def measure_rtt(rig: Rig) -> dict[str, Reading]:
 
 
 def measure_idle(rig: Rig) -> dict[str, Reading]:
-    # The generator and our hub inherit this limit, and each holds 2,000 sockets.
-    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
-    resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, 4096), hard))
+    raise_descriptor_limit()  # For the generator, which inherits it.
     # We cannot restart the original, and in a second round it would reuse the first's memory.
     return compare("idle", replace(rig, rounds=1))
+
+
+def measure_crowd(rig: Rig) -> dict[str, Reading]:
+    raise_descriptor_limit()
+    return compare("crowd", replace(rig, rounds=1, original=None))
 
 
 def compare(scenario: str, rig: Rig) -> dict[str, Reading]:
@@ -40,19 +44,27 @@ def compare(scenario: str, rig: Rig) -> dict[str, Reading]:
             ours.append(generate(scenario, user.start_hub(), rig.seconds))
         if rig.original:
             theirs.append(generate(scenario, rig.original, rig.seconds))
-    return {key: Reading(median(ours, key), median(theirs, key)) for key in ours[0]}
+    return medians(ours, theirs)
 
 
-def generate(scenario: str, server: Server, seconds: float) -> dict[str, float]:
-    command = [sys.executable, "-m", "bench.wsload", f"--scenario={scenario}"]
-    command += [f"--url={server.url}", f"--pid={server.pid}", f"--seconds={seconds}"]
+def generate(scenario: str, server: Server, seconds: float) -> Report:
+    place = [f"--url={server.url}", f"--pid={server.pid}"]
+    return run_generator("wsload", f"--scenario={scenario}", *place, f"--seconds={seconds}")
+
+
+def run_generator(module: str, *arguments: str) -> Report:
+    command = [sys.executable, "-m", f"bench.{module}", *arguments]
     done = subprocess.run(command, capture_output=True, text=True, check=False)
     if done.returncode:
-        raise BenchError(f"{scenario} on {server.url}: {done.stderr.strip()}")
+        raise BenchError(f"{' '.join(arguments)}: {done.stderr.strip()}")
     report = json.loads(done.stdout)
-    del report["scenario"]
+    report.pop("scenario", None)
     return report
 
 
-def median(reports: list[dict[str, float]], key: str) -> float | None:
+def medians(ours: list[Report], theirs: list[Report]) -> dict[str, Reading]:
+    return {key: Reading(median(ours, key), median(theirs, key)) for key in ours[0]}
+
+
+def median(reports: list[Report], key: str) -> float | None:
     return statistics.median(report[key] for report in reports) if reports else None

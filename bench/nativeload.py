@@ -12,6 +12,7 @@ from functools import partial
 
 import psutil
 import uvloop
+from picows import WSError
 
 from bench.native import hub, jetstream, traffic
 from bench.native.traffic import Pair, Run
@@ -35,15 +36,19 @@ async def load(given: argparse.Namespace, run: Run) -> Report:
 def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m bench.nativeload", description=__doc__)
     add = parser.add_argument
-    add("places", nargs="+", metavar="PLACE", help="a running hub's home, or a nats:// URL")
+    add(
+        "places", nargs="+", metavar="PLACE", help="a running hub's home, or a ws:// or nats:// URL"
+    )
     add("--pid", type=int, action="append", default=[], help="a server behind a URL; repeatable")
     add("--seconds", type=float, default=5.0, help="time to measure for (default: 5)")
     add("--pairs", type=int, default=PAIRS, help=f"senders (default: {PAIRS})")
     add("--window", type=int, default=PAIR_WINDOW, help=f"in flight (default: {PAIR_WINDOW})")
     given = parser.parse_args()
+    if not given.pid and any("://" in place for place in given.places):
+        parser.error("give the server behind each URL with --pid, so that its CPU is counted")
     try:
         report = uvloop.run(traffic.watched(partial(load, given), given.seconds))
-    except (LoadError, OSError, psutil.Error) as error:
+    except (LoadError, OSError, WSError, psutil.Error) as error:
         sys.exit(f"nativeload: FAILED: {error}")
     print(encode({key: round(value, 2) for key, value in report.items()}).decode())
 

@@ -1,34 +1,30 @@
-"""The results as a Markdown table, under a line that says what they were measured on."""
+"""The results as a Markdown table, each figure beside its target."""
 
-import os
-import platform
-import sqlite3
-
-import psutil
-
-from bench.figures import Figure, Reading
-from bench.rig import HOMES
+from bench.catalogue import BENCHMARKS
+from bench.figures import FAILED, MISSED, Figure, Reading, number
+from bench.results import Results
 
 HEADINGS = ["Benchmark", "Figure", "hubbub", "Baseline", "Ratio", "Target", "Result"]
+RERUN = "†"
 
 
-def describe_machine() -> str:
-    mounts = [m for m in psutil.disk_partitions(all=True) if HOMES.is_relative_to(m.mountpoint)]
-    disk = max(reversed(mounts), key=lambda mount: len(mount.mountpoint)).fstype
-    return (
-        f"{platform.system()} {platform.machine()}, {os.cpu_count()} cores, "
-        f"load {os.getloadavg()[0]:.1f}, store on {disk}, "
-        f"Python {platform.python_version()}, SQLite {sqlite3.sqlite_version}"
-    )
+def rows(results: Results) -> list[list[str]]:
+    found = []
+    for name, benchmark in BENCHMARKS.items():
+        if not (outcome := results.outcomes.get(name)):
+            continue
+        title = f"`{name}` {RERUN}" if outcome.rerun else f"`{name}`"
+        if not outcome.readings:
+            found.append([title, *[""] * (len(HEADINGS) - 2), FAILED])
+        for figure in benchmark.figures:
+            if reading := outcome.readings.get(figure.key):
+                found.append([title, *cells(benchmark.baseline, figure, reading)])
+                title = ""
+    return found
 
 
-def number(value: float) -> str:
-    return f"{value:,.0f}" if value >= 100 else f"{value:.3g}"
-
-
-def row(name: str, baseline: str, figure: Figure, reading: Reading) -> list[str]:
+def cells(baseline: str, figure: Figure, reading: Reading) -> list[str]:
     return [
-        name,
         figure.label,
         number(reading.ours),
         "" if reading.baseline is None else f"{number(reading.baseline)} ({baseline})",
@@ -38,7 +34,24 @@ def row(name: str, baseline: str, figure: Figure, reading: Reading) -> list[str]
     ]
 
 
-def table(rows: list[list[str]]) -> str:
-    widths = [max(map(len, column)) for column in zip(HEADINGS, *rows, strict=True)]
-    lines = [HEADINGS, ["-" * width for width in widths], *rows]
+def went_well(results: Results) -> bool:
+    return not any(row[-1] in (MISSED, FAILED) for row in rows(results))
+
+
+def table(results: Results) -> str:
+    body = rows(results)
+    widths = [max(map(len, column)) for column in zip(HEADINGS, *body, strict=True)]
+    lines = [HEADINGS, ["-" * width for width in widths], *body]
     return "\n".join(f"| {' | '.join(map(str.ljust, line, widths))} |" for line in lines)
+
+
+def text(results: Results) -> str:
+    reruns: dict[str, list[str]] = {}
+    for name, outcome in results.outcomes.items():
+        if outcome.rerun:
+            reruns.setdefault(outcome.rerun, []).append(f"`{name}`")
+    notes = [
+        f"{RERUN} {', '.join(names)}: measured apart from the rest, {conditions}."
+        for conditions, names in reruns.items()
+    ]
+    return "\n\n".join([f"Measured {results.conditions}.", table(results), *notes])

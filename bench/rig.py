@@ -10,6 +10,8 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
+from hubbub.local.home import Home
+
 REPOSITORY = Path(__file__).resolve().parents[1]
 # Not the system's temporary folder, which is often in memory, where a sync costs nothing.
 HOMES = REPOSITORY / ".dev/homes"
@@ -38,6 +40,7 @@ class User:
 
     def __init__(self, home: str) -> None:
         self.environment = {"HOME": home, "PATH": os.defpath, "LANG": "C.UTF-8", "USER": "bench"}
+        self.home = Home(os.path.join(home, ".hubbub"))
 
     def run(self, *command: str, stdin: str | None = None, **variables: str) -> str:
         # In a repository, as agents are, so that working out the project is part of the cost.
@@ -55,8 +58,9 @@ class User:
             raise BenchError(f"{' '.join(command)} failed:\n{done.stdout}{done.stderr}")
         return done.stdout
 
-    def start_hub(self) -> Server:
+    def start_hub(self, *settings: str) -> Server:
         options = ["--port", "0", "--set", "limits.rate=off", "--json"]
+        options += [f"--set={setting}" for setting in settings]
         status = json.loads(self.run(HUBBUB, "hub", "start", *options))
         return Server(status["url"], status["pid"])
 

@@ -25,7 +25,7 @@ from picows import WSError, WSFrame, WSListener, WSMsgType, WSTransport, ws_conn
 BODY_BYTES = 200
 PAIRS, PAIR_WINDOW = 50, 8
 CHANNEL, MEMBERS, SPEAKERS, SPEAKER_WINDOW = "#general", 100, 10, 4
-IDLE_CONNECTIONS = 2000
+IDLE_CONNECTIONS, CROWD = 2000, 10_000
 WARM_UP_S, SETTLE_S, PATIENCE_S = 0.5, 0.2, 10.0
 Report = dict[str, float]
 
@@ -267,7 +267,19 @@ async def idle(run: Run) -> Report:
     }
 
 
-SCENARIOS = {scenario.__name__: scenario for scenario in (rtt, pairs, fanout, idle)}
+async def crowd(run: Run) -> Report:
+    """A connection is held if it still answers after all the others have been made."""
+    _, rss_before = run.server_usage()
+    # A hundred at a time, since one login after another would take most of a minute.
+    groups = await asyncio.gather(*(connect(run, CROWD // 100) for _ in range(100)))
+    peers = [peer for group in groups for peer in group]
+    await asyncio.sleep(run.seconds)
+    _, rss = run.server_usage()
+    answers = await asyncio.gather(*(peer.ask({"type": "PING"}, "PONG") for peer in peers))
+    return {"held": len(answers), "rss_kib_per_connection": (rss - rss_before) / CROWD / 1024}
+
+
+SCENARIOS = {scenario.__name__: scenario for scenario in (rtt, pairs, fanout, idle, crowd)}
 
 
 async def run_scenario(name: str, url: str, pid: int, seconds: float) -> Report:

@@ -1,14 +1,16 @@
 """Named hubbub clients: senders with retry keys, and recipients that fetch mail and report READ."""
 
 import asyncio
-import os
 
 import msgspec
 import psutil
+from picows import WSFrame, WSListener, WSMsgType, WSTransport, ws_connect
 
 from bench.native.traffic import Pair, Run
 from bench.wsload import PATIENCE_S, LoadError, encode
+from hubbub.keys.key import Key
 from hubbub.local.home import Home
+from hubbub.protocol import signing
 
 FETCH = b'{"type":"INBOX","wait":60}'
 
@@ -28,6 +30,28 @@ class Frame(msgspec.Struct, gc=False):
 decode_lines = msgspec.json.Decoder(Frame).decode_lines
 
 
+class WebSocketLines(WSListener):
+    """Lets a client treat a WebSocket as it does the local socket: a frame is a line."""
+
+    def __init__(self, client: "Client") -> None:
+        self.client = client
+
+    def on_ws_connected(self, transport: WSTransport) -> None:
+        self.transport = transport
+        self.client.connection_made(self)
+
+    def on_ws_frame(self, transport: WSTransport, frame: WSFrame) -> None:
+        if frame.msg_type in (WSMsgType.TEXT, WSMsgType.CONTINUATION):
+            self.client.data_received(frame.get_payload_as_bytes() + b"\n" * frame.fin)
+
+    def on_ws_disconnected(self, transport: WSTransport) -> None:
+        self.client.connection_lost(None)
+
+    def write(self, lines: bytes) -> None:
+        for line in lines.splitlines():
+            self.transport.send(WSMsgType.TEXT, line)
+
+
 class Client(asyncio.Protocol):
     """A connection that can log in. Subclasses take the frames that nobody awaits."""
 
@@ -38,14 +62,22 @@ class Client(asyncio.Protocol):
         self.reply: asyncio.Future[dict] | None = None
 
     async def open(self, home: str) -> None:
-        path = Home(os.fspath(home)).socket
-        await asyncio.get_running_loop().create_unix_connection(lambda: self, path)
+        await asyncio.get_running_loop().create_unix_connection(lambda: self, Home(home).socket)
 
     async def log_in(self, place: str, name: str) -> str:
-        """Return the agent's address."""
-        await self.open(place)
-        welcome = await self.ask("IDENTIFY", native=1, kind="script", name=name, register=True)
-        return welcome["agent_id"]
+        """Log in at a home, or with a new key at a URL. Return the agent's address."""
+        fields = {"native": 1, "kind": "script", "name": name, "register": True}
+        if "://" not in place:
+            await self.open(place)
+            return (await self.ask("IDENTIFY", **fields))["agent_id"]
+        await ws_connect(lambda: WebSocketLines(self), place)
+        key, address = Key.generate(name), signing.address_of(place)
+        fields["pubkey"] = key.pubkey
+        challenge = await self.ask("IDENTIFY", **fields)
+        as_sent = encode({"type": "IDENTIFY", **fields})
+        text = signing.native_login(challenge["hub"], address, challenge["nonce"], as_sent)
+        proof = {"challenge_id": challenge["challenge_id"], "signature": key.sign(text)}
+        return (await self.ask("VERIFY_IDENTITY", address=address, **proof))["agent_id"]
 
     async def ask(self, type: str, **fields: object) -> dict:
         self.reply = asyncio.get_running_loop().create_future()
