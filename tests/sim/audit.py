@@ -134,7 +134,8 @@ class Audit:
             require(agrees, "members, and only they, hear a channel", each, live)
         for address, alias in state.cache.aliases.items():
             query = """SELECT coalesce((SELECT '@' || keys.id FROM keys
-                JOIN agents ON number = agent WHERE '@' || agents.id = ?1 AND status = 'current'), ?1)"""
+                JOIN agents ON number = agent
+                WHERE '@' || agents.id = ?1 AND status = 'current'), ?1)"""
             same("alias", [(alias,)], query, address)
         if state.next_deadline is not None:
             query = "SELECT coalesce(min(at), 1 << 62) FROM deadlines"

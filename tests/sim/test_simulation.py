@@ -1,0 +1,108 @@
+"""A short simulation, and proof that its checker can fail."""
+
+import json
+import os
+import subprocess
+import sys
+
+import pytest
+
+from hubbub.client.session import Session
+from hubbub.core.mail import mailbox
+from hubbub.core.state import State
+from hubbub.hub.commit_loop import CommitLoop
+from tests.sim.ledger import BrokenPromiseError
+from tests.sim.machine import CRASHES, DISK_FULL
+from tests.sim.world import RunFailedError, simulate
+from tests.support.environment import REPOSITORY
+
+
+def test_every_promise_holds_under_every_kind_of_fault():
+    world = simulate(seed=1, commands=6000)
+    others = {"dropped connection", "lost acknowledgement", "slow reader", DISK_FULL}
+    assert set(world.faults) >= {*CRASHES, *others}
+    assert any(fault.startswith("clock jump") for fault in world.faults)
+    subjects = {"MSG", "READ", "WITHDRAW", "DELETE", "CLAIM", "TALK_START", "PROPOSAL", "ACCEPT"}
+    assert set(world.checker.succeeded) >= subjects
+    assert world.counts["retries"]
+    assert world.counts["refusals inside a batch"]
+
+
+def test_a_seed_gives_the_same_run_in_another_process():
+    def digest(seed, hash_seed):
+        command = [sys.executable, "-m", "tests.sim", "--seed", seed, "--commands", "600"]
+        environment = os.environ | {"PYTHONHASHSEED": hash_seed}
+        printed = subprocess.check_output(command, cwd=REPOSITORY, env=environment, text=True)
+        return next(line for line in printed.splitlines() if line.startswith("Digest"))
+
+    assert digest("7", "1") == digest("7", "2")
+
+
+def test_another_seed_gives_another_run():
+    one, other = (simulate(seed, 100).checker.digest.digest() for seed in (7, 8))
+    assert one != other
+
+
+def acknowledge_before_the_commit(patch):
+    """The batch stays open until its replies have been written."""
+    commit, flush = State.commit, CommitLoop.flush
+    writing = []
+
+    def late_commit(state):
+        if state.sessions.by_number:
+            writing.append(state)
+        else:
+            commit(state)
+
+    def flush_first(hub):
+        flush(hub)
+        if writing:
+            commit(writing.pop())
+
+    patch.setattr(State, "commit", late_commit)
+    patch.setattr(CommitLoop, "flush", flush_first)
+
+
+def retry_under_a_new_key(patch):
+    outgoing = Session.outgoing
+
+    def forgetful(session, request, rid):
+        frame = json.loads(outgoing(session, request, rid))
+        if request.writes and "key" in frame and "sig" not in frame:
+            frame["key"] += f"-{request.writes}"
+        return json.dumps(frame).encode()
+
+    patch.setattr(Session, "outgoing", forgetful)
+
+
+def hide_some_mail(patch):
+    waiting = mailbox.waiting
+    patch.setattr(
+        mailbox, "waiting", lambda *given, **named: [n for n in waiting(*given, **named) if n % 7]
+    )
+
+
+def let_a_cache_go_stale(patch):
+    patch.setattr(State, "resize_mailbox", lambda *_: None)
+
+
+@pytest.mark.parametrize(
+    ("plant", "promise"),
+    [
+        (acknowledge_before_the_commit, "nothing is acknowledged or shown before its commit"),
+        (retry_under_a_new_key, "a retry takes effect once"),
+        (hide_some_mail, "mail reaches the agent"),
+        (let_a_cache_go_stale, "a cache agrees with the store"),
+    ],
+)
+def test_the_checker_catches_a_planted_fault(monkeypatch, plant, promise):
+    plant(monkeypatch)
+    with pytest.raises(RunFailedError, match=f"^{promise}") as caught:
+        simulate(seed=1, commands=6000)
+    assert isinstance(caught.value.__cause__, BrokenPromiseError)
+    assert str(caught.value).endswith("Replay it with: ./dev sim --seed 1 --commands 6000")
+
+
+def test_the_checker_imports_nothing_from_hubbub():
+    probe = "import sys, tests.sim.checker; sys.exit('hubbub' in sys.modules)"
+    subprocess.run([sys.executable, "-c", probe], cwd=REPOSITORY, check=True)
