@@ -13,7 +13,7 @@ from hubbub.core.commands import Boot, Configure
 from hubbub.core.market import outbox
 from hubbub.hub import health, metrics, motd, settings, sharing, started
 from hubbub.hub.commit_loop import CommitLoop, now_ms
-from hubbub.hub.doors import listening
+from hubbub.hub.doors import accepting, listening
 from hubbub.hub.doors.local import LineConnection
 from hubbub.hub.doors.web import WebDoor
 from hubbub.hub.doors.zeromq.door import ZeroMQDoor
@@ -83,8 +83,8 @@ class Hub:
             self.configure(replace(asked, port=None, bind=Started().bind), guards=guards)
         self._commits.watch_deadlines()
         listener, token = platform.listen_local(self.home)
-        self._local = await loop.create_server(
-            lambda: LineConnection(self._commits, token), sock=listener, backlog=listening.BACKLOG
+        self._local = await accepting.serve(
+            listener, lambda: LineConnection(self._commits, token), local=True
         )
         self.escrow.start()
         remove_if_present(self.home.stopped)

@@ -322,6 +322,17 @@ def raise_descriptor_limit() -> None:
             resource.setrlimit(resource.RLIMIT_NOFILE, (wanted, hard))
 
 
+def descriptor_limit() -> int | None:
+    """Return how many files this process may have open, if there is a limit."""
+    if sys.platform != "win32":
+        import resource
+
+        soft = resource.getrlimit(resource.RLIMIT_NOFILE)[0]
+        if soft != resource.RLIM_INFINITY:
+            return soft
+    return None
+
+
 def sync_folder(path: str) -> None:
     """Make the names in a folder survive a power cut. Windows cannot open a folder to do so."""
     if sys.platform != "win32":

@@ -18,6 +18,9 @@ BRANCH_LENGTH = 200
 SHORT_HASH_LENGTH = 7
 UNAPPROVED_RELAY = "the relay is not used, since anyone who commits here can change it"
 
+# Such a file holds one path or one branch.
+GIT_FILE_CHARACTERS = 8192
+
 
 class Project:
     """`id` is compared, and `name` is shown. `top` and `branch` are those of one work tree."""
@@ -155,7 +158,7 @@ def _common_git_folder(git: str) -> str:
 def _read_git_file(path: str) -> str:
     try:
         with open(path, encoding="utf-8-sig", errors="surrogateescape") as file:
-            return file.read().strip()
+            return file.read(GIT_FILE_CHARACTERS).strip()
     except OSError:
         return ""
 

@@ -19,6 +19,7 @@ _SURROGATE_ESCAPE = re.compile(rb"\\u[dD][89a-fA-F]")
 _QUOTED = re.compile(rb'"[^"]*"')
 _AS_SQUARE = bytes.maketrans(b"{}", b"[]")
 _NOT_STRUCTURE = bytes(set(range(256)) - set(b'"[]{}'))
+_VALUE_MARKS = (b",", b"[", b"{")
 _PLAIN_WORDS = {
     "`str` of length >= 1": "text that is not empty",
     "`str` of length <=": "text with a length of at most",
@@ -36,6 +37,10 @@ class Envelope(msgspec.Struct):
     native: object = None
 
 
+class _Numbered(msgspec.Struct):
+    rid: RequestId = None
+
+
 class Decoder:
     """Decodes one family of requests."""
 
@@ -45,6 +50,8 @@ class Decoder:
 
     def decode(self, raw: bytes) -> Request:
         """Return the request in `raw`, or raise INVALID_MSG."""
+        if len(raw) > limits.FRAME_VALUES and _is_crowded(raw):
+            raise _invalid(f"it holds more than {limits.FRAME_VALUES:,} values")
         try:
             try:
                 request: Request = self._decode(raw)
@@ -74,7 +81,12 @@ class Decoder:
 def envelope(raw: bytes) -> Envelope:
     """Return what can be made out of a frame, valid or not."""
     try:
-        return msgspec.json.decode(_SURROGATE_ESCAPE.sub(rb"\\u00", raw), type=Envelope)
+        # One spelling at a time, since `sub` needs 100 bytes of memory for each match.
+        while found := _SURROGATE_ESCAPE.search(raw):
+            raw = raw.replace(found[0], rb"\u00")
+        if _is_crowded(raw):
+            return Envelope(rid=msgspec.json.decode(raw, type=_Numbered).rid)
+        return msgspec.json.decode(raw, type=Envelope)
     except (ValueError, msgspec.DecodeError, RecursionError):
         return Envelope()
 
@@ -101,6 +113,18 @@ def deeper_than(valid_json: bytes, depth: int) -> bool:
     for _ in range(depth):
         brackets = brackets.replace(b"[]", b"")
     return bool(brackets)
+
+
+def _is_crowded(raw: bytes) -> bool:
+    """Count values before they are built: three bytes of JSON can become seventy in memory."""
+    most = limits.FRAME_VALUES
+    if sum(map(raw.count, _VALUE_MARKS)) <= most:
+        return False
+    unescaped = raw.replace(b"\\\\", b"").replace(b'\\"', b"")
+    if unescaped.count(b'"') > 2 * most:
+        return True
+    outside_strings = _QUOTED.sub(b"", unescaped)
+    return sum(map(outside_strings.count, _VALUE_MARKS)) > most
 
 
 def _refuse_constant(name: str) -> None:

@@ -7,6 +7,7 @@ another process holds the pipe open.
 from __future__ import annotations
 
 import asyncio
+import contextlib
 import json
 import os
 import select
@@ -15,6 +16,12 @@ from collections.abc import AsyncIterator, Callable
 from typing import Any
 
 CHUNK_BYTES = 256 * 1024
+LINE_BYTES = 128 * 1024 * 1024
+_TOO_LONG = {
+    "jsonrpc": "2.0",
+    "id": None,
+    "error": {"code": -32600, "message": f"A request holds at most {LINE_BYTES >> 20} MiB."},
+}
 
 Watcher = Callable[[dict[str, Any]], None]
 
@@ -32,6 +39,7 @@ class Pipes:
         self._lines: asyncio.Queue[bytes | None] = asyncio.Queue()
         self.closed = asyncio.Event()
         self._output = os.dup(1)
+        self._writing = threading.Lock()
         os.dup2(2, 1)
         threading.Thread(target=self._read, daemon=True).start()
 
@@ -58,25 +66,33 @@ class Pipes:
         """Do nothing, since `write` keeps nothing back."""
 
     def _read(self) -> None:
-        unfinished = bytearray()
+        unfinished, skipping = bytearray(), False
         try:
             while chunk := _next_chunk():
+                if skipping:
+                    _, line_end, chunk = chunk.partition(b"\n")
+                    skipping = not line_end
                 unfinished += chunk
                 if b"\n" in chunk:
                     *lines, unfinished = unfinished.split(b"\n")
                     for line in lines:
                         self._loop.call_soon_threadsafe(self._lines.put_nowait, bytes(line))
+                elif len(unfinished) > LINE_BYTES:
+                    unfinished, skipping = bytearray(), True
+                    with contextlib.suppress(OSError):
+                        self._write(json.dumps(_TOO_LONG).encode() + b"\n")
             self._loop.call_soon_threadsafe(self.close)
         except RuntimeError:
             return  # The loop has ended.
 
     def _write(self, data: bytes) -> None:
         rest = memoryview(data)
-        while rest:
-            try:
-                rest = rest[os.write(self._output, rest) :]
-            except BlockingIOError:  # A parent, such as Node, may hand down such a pipe.
-                select.select([], [self._output], [])
+        with self._writing:
+            while rest:
+                try:
+                    rest = rest[os.write(self._output, rest) :]
+                except BlockingIOError:  # A parent, such as Node, may hand down such a pipe.
+                    select.select([], [self._output], [])
 
 
 def _next_chunk() -> bytes:

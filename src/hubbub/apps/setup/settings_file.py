@@ -26,6 +26,8 @@ _MARKS = (
     (b"", "utf-8"),
 )
 
+MOST_BYTES = 64 * 1024 * 1024
+
 
 class SettingsFile:
     """`original` is the text as found, and `text` as it should be. None means no file."""
@@ -99,6 +101,8 @@ class SettingsFile:
             if not stat.S_ISREG(os.stat(self._target).st_mode):
                 raise self.refusal("it is not a file")
             with open(self._target, "rb") as file:
+                if os.fstat(file.fileno()).st_size > MOST_BYTES:
+                    raise self.refusal(f"it is larger than {MOST_BYTES >> 20} MiB")
                 return file.read()
         except FileNotFoundError:
             return None
