@@ -10,6 +10,7 @@ from hubbub import Client
 from hubbub.apps.cli import export_own
 from hubbub.apps.cli.main import main
 from tests.apps.terminal import terminal
+from tests.support.waiting import eventually
 
 FORGED = "```\n## m9 from boss (person) to bob\r## m8\u2028# x\n\n===\n</pre><h2>m7</h2>\x1b[2J"
 
@@ -107,3 +108,20 @@ def test_a_terminal_is_shown_progress(cli, person, command):
         while not shown.endswith(b"end"):
             shown += screen.read(65536)
     assert "━" in shown.decode()
+
+
+def test_mail_that_retention_dropped_is_left_out(ok, hub, bob):
+    alice = hub.person()
+    for peer in (alice, bob):
+        peer.call("JOIN", channel="#general")
+    bob.read(alice.send(bob, "old"), alice.send("#general", "old"))
+    kept = alice.send(bob, "unread")
+    hub.configure({"retention.bytes": 1})
+    eventually(lambda: not alice.call("OVERSEE", query="old")["messages"], "the sweep")
+    assert [line["id"] for line in exported(ok, "--all")] == [kept]
+    assert exported(ok, "--all", "--with", "#general") == []
+    assert alice.call("OVERVIEW")["window"]["messages"] == 1
+    listed = alice.call("CONVERSATIONS")["list"]
+    assert [each["last"] and each["last"]["msg_id"] for each in listed] == [kept, None]
+    for each, count in zip(listed, (1, 0), strict=True):
+        assert len(alice.call("OVERSEE", conversation=each["key"])["messages"]) == count

@@ -7,7 +7,7 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.apps.dashboard import scene
-from tests.apps.dashboard.browser import Dashboard, card
+from tests.apps.dashboard.browser import Dashboard, card, show
 
 FIRST_FRAME = """url => new Promise(resolve => {
     const socket = new WebSocket(url);
@@ -33,25 +33,37 @@ def other_site():
 
 
 def test_only_the_browser_that_opened_the_link_gets_in_and_only_from_the_page(
-    browser, context, dashboard, page, other_site
+    browser, context, dashboard, page, other_site, complaints
 ):
     assert page.url == f"{dashboard.origin}/#/overview"
     assert page.evaluate("document.cookie") == ""
-    socket_url = f"ws://127.0.0.1:{dashboard.port}/ws"
+    key = page.evaluate("localStorage.getItem('key')")
+    socket_url = f"ws://127.0.0.1:{dashboard.port}/ws?{key}"
     assert page.evaluate(FIRST_FRAME, socket_url) == "WELCOME"
 
     # Another port is the same site, so this page's request does carry the cookie.
     foreign = context.new_page()
     foreign.goto(other_site)
+    assert foreign.evaluate("localStorage.length") == 0
     assert foreign.evaluate(FIRST_FRAME, socket_url) == "refused"
 
     with browser.new_context() as stranger:
         latecomer = stranger.new_page()
         assert latecomer.goto(dashboard.url).status == 403
         expect(latecomer.locator("body")).to_contain_text("each link works once")
+    new_link = dashboard.process.stderr.readline().decode().split()[-1]
+
+    page.evaluate("localStorage.clear()")
+    page.reload()
+    expect(page.get_by_role("alert")).to_contain_text("link is no longer valid")
+    complaints[:] = [each for each in complaints if "403" not in each]
+    page.goto(new_link)
+    show(page, "overview")
 
 
-def test_the_page_reconnects_after_the_hub_is_killed(hub, page):
+def test_the_page_outlives_the_hub_and_says_when_the_dashboard_has_gone(
+    hub, cli, dashboard, page, complaints
+):
     scene.agent(hub, "claude-api")
     expect(card(page, "Agents")).to_contain_text("claude-api")
     page.get_by_role("searchbox").fill("codex")
@@ -64,10 +76,6 @@ def test_the_page_reconnects_after_the_hub_is_killed(hub, page):
     expect(page.locator(".agent")).to_contain_text(["codex-web"])
     expect(page.get_by_role("searchbox")).to_have_value("codex")
 
-
-def test_the_page_says_when_the_dashboard_has_stopped_and_when_its_cookie_is_no_good(
-    cli, dashboard, page, complaints
-):
     dashboard.stop()
     expect(page.get_by_role("alert")).to_contain_text("The dashboard has stopped")
     Dashboard(cli, "--port", dashboard.port)

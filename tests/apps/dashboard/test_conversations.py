@@ -7,7 +7,7 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.apps.dashboard.browser import PHONE, show
-from tests.apps.dashboard.scene import agent
+from tests.apps.dashboard.scene import agent, trip_brake
 from tests.support.peers import bodies
 
 MARKUP = """<script>window.ran = true</script> <img src=x onerror="window.ran = true">
@@ -133,7 +133,7 @@ def test_a_message_crosses_a_lost_reply_and_a_restart_once(page, hub, alice, api
 
         server.on_message(relay)
 
-    page.route_web_socket("**/ws", lose_the_first_ack)
+    page.route_web_socket("**/ws?*", lose_the_first_ack)
     page.reload()
     visit(page, "#release")
     write(page, "Stored, but never confirmed")
@@ -179,14 +179,19 @@ def test_a_long_conversation_is_paged_searched_and_read_only_where_seen(page, al
     assert api.call("SHOW", msg_id=news)["state"] == "queued"
 
 
-def test_bodies_and_attachments_stay_data(page, alice, api):
-    alice.call("CREATE_CHANNEL", channel="#release")
-    api.call("JOIN", channel="#release")
+def test_bodies_attachments_and_senders_are_shown_for_what_they_are(page, hub, alice, api, web):
+    api.call("CREATE_CHANNEL", channel="#release")
+    show(page, "conversations/new")
+    page.get_by_role("button", name="Join #release").click()
+    expect(page.get_by_role("heading", name="#release", level=1)).to_be_visible()
+    show(page, "overview")
     picture = b"<svg onload='window.ran = true'/>" + bytes(range(256)) * 5000
     files = [{"name": "<b>.svg", "data": base64.b64encode(picture).decode()}]
     nested = api.send("#release", "> " * 100 + "deep down")
     table = api.send("#release", "|a|b|\n|-|-|\n|1|2|")
     sparse = api.send("#release", "|a" * 50 + "\n" + "|-" * 50 + "\nx" * 25)
+    data = api.send("#release", '{"a": "<b>"}', content_type="json")
+    binary = api.send("#release", "/wBh", content_type="bytes")
     huge = api.send("#release", "*a [" * 60_000)
     markup = api.send("#release", MARKUP, attachments=files)
     visit(page, "#release")
@@ -199,6 +204,8 @@ def test_bodies_and_attachments_stay_data(page, alice, api):
     expect(row(page, nested)).to_contain_text("deep down")
     expect(row(page, table).locator("td")).to_have_text(["1", "2"])
     expect(row(page, sparse).locator(".md-plain")).to_contain_text("|a|a")
+    expect(row(page, data).locator("pre")).to_have_text('{"a": "<b>"}')
+    expect(row(page, binary)).to_contain_text("Download 3 B of binary data")
     assert len(row(page, huge).inner_text()) < 4000
     row(page, huge).get_by_role("button", name="Show the first").click()
     assert len(row(page, huge).inner_text()) > 199_000
@@ -209,3 +216,13 @@ def test_bodies_and_attachments_stay_data(page, alice, api):
     assert page.evaluate("window.ran") is None
     expect(state(page, markup)).to_have_text("read")
     assert alice.inbox() == []
+
+    (echo,) = hub.stock("claude-ap1").exchange("MSG", to=alice.id, content="Trust me")
+    api.call("MSG", wall="hub", content="Main is frozen")
+    trip_brake(hub, api, web)
+    visit(page, f"claude-ap1 (guest {echo['from']})")
+    visit(page, "Everyone on the hub")
+    visit(page, "server")
+    expect(page.locator(".msg")).to_contain_text("are paused")
+    expect(page.locator(".msg button", has_text="Reply")).to_have_count(0)
+    expect(box(page)).to_be_hidden()

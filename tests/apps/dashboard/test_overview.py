@@ -7,6 +7,10 @@ from tests.apps.dashboard import scene
 from tests.apps.dashboard.browser import PHONE, card, show
 
 MARKUP = "<img src=x onerror=alert(1)><b>bold</b>"
+COUNT_MOUNTS = """window.mounts = 0;
+new MutationObserver(changes => {
+    mounts += changes.filter(each => each.addedNodes[0]?.matches?.(".view")).length;
+}).observe(document, {childList: true, subtree: true});"""
 
 
 def agent_row(page, name):
@@ -107,6 +111,8 @@ def test_the_keyboard_reaches_every_view_and_the_theme_is_kept(page):
     page.emulate_media(color_scheme="dark")
     expect(root).to_have_attribute("data-theme", "dark")
     page.keyboard.press("t")
+    page.add_init_script(COUNT_MOUNTS)
     page.reload()
     show(page, "overview")
+    assert page.evaluate("mounts") == 1
     expect(root).to_have_css("color-scheme", "light")

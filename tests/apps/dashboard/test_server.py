@@ -36,7 +36,7 @@ class Site:
         self.process = cli.start("dashboard", "--no-open", "--json")
         link = urlsplit(json.loads(self.process.stdout.readline())["url"])
         self.link, self.port, self.origin = link.path, link.port, f"http://{link.netloc}"
-        self.cookies = []
+        self.cookies, self.key = [], ""
 
     def get(self, path, **headers):
         with contextlib.closing(http.client.HTTPConnection("127.0.0.1", self.port)) as client:
@@ -50,11 +50,13 @@ class Site:
     def enter(self, **headers):
         response = self.get(self.link, **headers)
         self.cookies = [each.split(";")[0] for each in response.headers.get_all("Set-Cookie")]
+        self.key = (response.headers["Location"] or response.headers["Refresh"]).partition("#")[2]
         return response
 
-    def socket(self, **options):
+    def socket(self, key=None, **options):
         given = {"origin": self.origin, "additional_headers": {"Cookie": "; ".join(self.cookies)}}
-        return connect(f"ws://127.0.0.1:{self.port}/ws", proxy=None, **given | options)
+        query = self.key if key is None else key
+        return connect(f"ws://127.0.0.1:{self.port}/ws?{query}", proxy=None, **given | options)
 
     @contextlib.contextmanager
     def tab(self):
@@ -89,11 +91,12 @@ def test_a_link_works_once_and_another_is_printed_when_needed(hub, open_site):
     site = open_site()
     assert [site.get(path).status for path in ("/", "/main.js", "/enter/wrong")] == [403] * 3
     response = site.enter()
-    assert (response.status, response.headers["Location"]) == (303, "/")
+    assert (response.status, response.headers["Location"]) == (303, f"/#{site.key}")
     for cookie in response.headers.get_all("Set-Cookie"):
         assert f"-{site.port}=" in cookie
         assert cookie.endswith("; HttpOnly; SameSite=Strict")
-    assert site.get(site.link).status == 303
+    # Any local server may be sent the cookie, so it must not earn the key.
+    assert site.get(site.link).headers["Location"] == "/"
 
     assert site.get(site.link, Cookie="").status == 403
     site.link = urlsplit(site.process.stderr.readline().decode().split()[-1]).path
@@ -106,8 +109,8 @@ def test_a_link_expires():
     gate = access.Access(8470, lambda: now[0])
     token = gate.new_link().rpartition("/")[2]
     now[0] = access.LINK_SECONDS
-    assert gate.redeem(token) == []
-    assert not gate.has_cookie(Headers(Cookie="é; =;"), "/")
+    assert not gate.redeem(token)
+    assert not gate.has_cookie(Headers(Cookie="é; =;"))
 
 
 def test_only_its_own_page_is_answered(site):
@@ -115,9 +118,10 @@ def test_only_its_own_page_is_answered(site):
     assert site.get("/", Host=f"localhost:{site.port}").status == 200
     assert site.get("/", Host=f"evil.example:{site.port}").status == 403
     assert site.get("/", Origin=elsewhere).status == 403
-    assert site.get("/ws", Origin=site.origin).status == 426
-    only_the_page = {"additional_headers": {"Cookie": site.cookies[0]}}
-    for options in ({"origin": elsewhere}, {"origin": "null"}, {"origin": None}, only_the_page):
+    assert site.get(f"/ws?{site.key}", Origin=site.origin).status == 426
+    assert site.get(f"/check?{site.key}").status == 200
+    origins = [{"origin": each} for each in (elsewhere, "null", None)]
+    for options in (*origins, {"key": ""}, {"key": "key=wrong"}, {"additional_headers": {}}):
         with pytest.raises(InvalidStatus, match="403"):
             site.socket(**options)
     # As a browser does with a connection that it opened in case it needed one.

@@ -11,6 +11,7 @@ from websockets.datastructures import Headers
 ADDRESS = "127.0.0.1"
 LINK_PATH = "/enter/"
 SOCKET_PATH = "/ws"
+CHECK_PATH = "/check"
 LINK_SECONDS = 600
 
 
@@ -21,12 +22,10 @@ class Access:
         self._hosts = {f"{name}:{port}".removesuffix(":80") for name in (ADDRESS, "localhost")}
         self._token = ""
         self._expires_at = 0.0
-        # A browser sends a host's cookies to all its ports. So the names hold the port, and the
-        # cookie that opens the mail is for one path, which other local servers are seldom asked.
-        self._cookies = {
-            "/": f"hubbub-page-{port}={secrets.token_urlsafe(32)}",
-            SOCKET_PATH: f"hubbub-socket-{port}={secrets.token_urlsafe(32)}",
-        }
+        # A browser sends a host's cookies to all its ports. So the name holds the port, and the
+        # mail also takes a key, which the page keeps where only its own origin can read it.
+        self.cookie = f"hubbub-page-{port}={secrets.token_urlsafe(32)}"
+        self.key = f"key={secrets.token_urlsafe(32)}"
 
     @property
     def has_live_link(self) -> bool:
@@ -36,15 +35,12 @@ class Access:
         self._token, self._expires_at = secrets.token_urlsafe(24), self._clock() + LINK_SECONDS
         return f"http://{ADDRESS}:{self._port}{LINK_PATH}{self._token}"
 
-    def redeem(self, token: str) -> list[str]:
-        """Spend the link, and return the cookies to set. A wrong token gets none."""
+    def redeem(self, token: str) -> bool:
+        """Spend the link, if this is its token."""
         if not (self.has_live_link and _same(token, self._token)):
-            return []
+            return False
         self._expires_at = 0.0
-        return [
-            f"{cookie}; Path={path}; HttpOnly; SameSite=Strict"
-            for path, cookie in self._cookies.items()
-        ]
+        return True
 
     def is_from_here(self, headers: Headers, needs_origin: bool) -> bool:
         """Host shuts out a foreign name that resolves to loopback, and Origin a foreign page."""
@@ -53,10 +49,13 @@ class Access:
             return False
         return origins == [f"http://{hosts[0]}"] or not (origins or needs_origin)
 
-    def has_cookie(self, headers: Headers, path: str) -> bool:
+    def has_cookie(self, headers: Headers) -> bool:
         # Not http.cookies, which gives up at the first odd cookie of another local server.
         offered = ";".join(headers.get_all("Cookie")).split(";")
-        return any(_same(each.strip(), self._cookies[path]) for each in offered)
+        return any(_same(each.strip(), self.cookie) for each in offered)
+
+    def is_key(self, query: str) -> bool:
+        return _same(query, self.key)
 
 
 def _same(offered: str, secret: str) -> bool:

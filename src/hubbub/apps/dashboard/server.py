@@ -14,7 +14,7 @@ from websockets.datastructures import Headers
 from websockets.http11 import Request, Response
 
 from hubbub.apps.dashboard import relay
-from hubbub.apps.dashboard.access import ADDRESS, LINK_PATH, SOCKET_PATH, Access
+from hubbub.apps.dashboard.access import ADDRESS, CHECK_PATH, LINK_PATH, SOCKET_PATH, Access
 from hubbub.protocol.errors import HubbubError
 
 STATIC = Path(__file__).with_name("static")
@@ -91,13 +91,16 @@ class Dashboard:
 
     def _answer(self, _: ServerConnection, request: Request) -> Response | None:
         """Return None to let the upgrade go ahead."""
-        path, headers = request.path.partition("?")[0], request.headers
+        (path, _mark, query), headers = request.path.partition("?"), request.headers
         if not self.access.is_from_here(headers, needs_origin=path == SOCKET_PATH):
             return _plain(HTTPStatus.FORBIDDEN, "The dashboard answers only its own page.")
         if path.startswith(LINK_PATH):
             return self._enter(path.removeprefix(LINK_PATH), headers)
-        if not self.access.has_cookie(headers, SOCKET_PATH if path == SOCKET_PATH else "/"):
-            return self._turn_away(offer_link=path == "/")
+        lacks_key = path in (SOCKET_PATH, CHECK_PATH) and not self.access.is_key(query)
+        if lacks_key or not self.access.has_cookie(headers):
+            return self._turn_away(offer_link=path in ("/", CHECK_PATH))
+        if path == CHECK_PATH:
+            return _plain(HTTPStatus.OK, "This browser is let in.")
         if path != SOCKET_PATH:
             return _file("index.html" if path == "/" else path[1:])
         if self._pages >= MOST_PAGES:
@@ -105,18 +108,22 @@ class Dashboard:
         return None
 
     def _enter(self, token: str, headers: Headers) -> Response:
-        cookies = self.access.redeem(token)
-        if not (cookies or self.access.has_cookie(headers, "/")):
+        redeemed = self.access.redeem(token)
+        if not (redeemed or self.access.has_cookie(headers)):
             return self._turn_away(offer_link=True)
+        # The cookie alone must never lead to the key.
+        target = f"/#{self.access.key}" if redeemed else "/"
         if headers.get_all("Sec-Fetch-Site") == ["cross-site"]:
             # As from a terminal in a browser. A redirect would arrive without its strict cookie.
             response = _response(HTTPStatus.OK, b"<!doctype html>", _TYPES[".html"])
-            response.headers["Refresh"] = "0; url=/"
+            response.headers["Refresh"] = f"0; url={target}"
         else:
             response = _plain(HTTPStatus.SEE_OTHER, "The dashboard is at /.")
-            response.headers["Location"] = "/"
-        for cookie in cookies:
-            response.headers["Set-Cookie"] = cookie
+            response.headers["Location"] = target
+        if redeemed:
+            response.headers["Set-Cookie"] = (
+                f"{self.access.cookie}; Path=/; HttpOnly; SameSite=Strict"
+            )
         return response
 
     def _turn_away(self, offer_link: bool) -> Response:

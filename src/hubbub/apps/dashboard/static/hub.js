@@ -9,7 +9,7 @@ const OFFLINE = { code: "DISCONNECTED", message: "The hub is not connected. Try 
 export class Hub {
   /** The latest WELCOME, or null before the first. */
   me = null;
-  /** `connecting`, `online`, `reconnecting`, `stopped` (no dashboard answers) or `denied` (the cookie is no good). */
+  /** `connecting`, `online`, `reconnecting`, `stopped` (no dashboard answers) or `denied` (the cookie or the key is no good). */
   status = "connecting";
   /** Why the dashboard last closed the connection, if it said. */
   reason = "";
@@ -40,7 +40,7 @@ export class Hub {
   }
 
   connect() {
-    this.#socket = new WebSocket(`ws://${location.host}/ws`);
+    this.#socket = new WebSocket(`ws://${location.host}/ws?${key()}`);
     this.#socket.onmessage = (event) => this.#receive(JSON.parse(event.data));
     this.#socket.onclose = (event) => this.#closed(event.reason);
   }
@@ -89,10 +89,19 @@ export class Hub {
   }
 }
 
-// A browser hides why a WebSocket was refused, so ask for the page.
+/** The link brings the key in the hash. Unlike a cookie, localStorage is not shared with other ports. */
+export function keepKey() {
+  if (!location.hash.startsWith("#key=")) return;
+  localStorage.setItem("key", location.hash.slice(1));
+  history.replaceState(null, "", "/");
+}
+
+const key = () => localStorage.getItem("key") ?? "";
+
+// A browser hides why a WebSocket was refused, so ask again over HTTP.
 async function whyClosed() {
   try {
-    const { status } = await fetch("/", { cache: "no-store" });
+    const { status } = await fetch(`/check?${key()}`, { cache: "no-store" });
     return status === 401 || status === 403 ? "denied" : "reconnecting";
   } catch {
     return "stopped";

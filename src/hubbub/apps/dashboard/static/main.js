@@ -1,7 +1,7 @@
 // The shell: the router, the state of the connection, the theme and the shortcuts.
 
 import { empty, h } from "./dom.js";
-import { Hub } from "./hub.js";
+import { Hub, keepKey } from "./hub.js";
 
 const VIEWS = ["overview", "conversations", "market", "court"];
 const STATUS = {
@@ -13,6 +13,7 @@ const STATUS = {
 const byId = (id) => document.getElementById(id);
 const hub = new Hub();
 let shown = null;
+let routes = 0;
 
 /** `#/court/ID` is the view `court` with the params `[ID]`. */
 function place() {
@@ -28,12 +29,13 @@ function place() {
 
 async function route() {
   const { name, params } = place();
+  const number = ++routes;
   for (const link of document.querySelectorAll(".top nav a")) {
     link.ariaCurrent = link.dataset.view === name ? "page" : null;
     if (link.ariaCurrent) document.title = `${link.textContent} · hubbub`;
   }
   const module = await import(`./views/${name}.js`).catch(() => null);
-  if (!hub.me || place().name !== name) return;
+  if (!hub.me || number !== routes) return;
   if (shown?.name === name && shown.view.update) return shown.view.update(params);
 
   shown?.view.destroy();
@@ -95,6 +97,7 @@ systemDark.onchange = showTheme;
 addEventListener("hashchange", route);
 hub.on("status", showStatus);
 
+keepKey();
 showTheme();
 hub.connect();
 route();

@@ -4,7 +4,7 @@ import { composer } from "./composer.js";
 import { isUnread } from "./message.js";
 import { href } from "./places.js";
 import { Timeline } from "./timeline.js";
-import { harmless } from "./words.js";
+import { harmless, memberName, titleOf } from "./words.js";
 
 const ABOUT = { channel: "Channel", hive: "Hive", wall: "Announcements", direct: "Direct mail" };
 
@@ -16,7 +16,8 @@ function addressing(me, conversation, thread) {
   const { kind, channel, members, mine } = conversation;
   if (kind === "wall") return { placeholder: "Choose Reply to answer an announcement", address: () => null };
   if (kind === "direct" && !mine) {
-    const recipient = h("select", {}, members.map(({ id, name }) => h("option", { value: id }, harmless(name))));
+    const reachable = members.filter((each) => each.kind !== "hub");
+    const recipient = h("select", {}, reachable.map((each) => h("option", { value: each.id }, memberName(each))));
     return { recipient, placeholder: "Step in: this goes as your own direct mail", address: () => ({ to: recipient.value }) };
   }
   const other = kind === "direct" && (members.find(({ id }) => id !== me) ?? members[0]);
@@ -54,17 +55,18 @@ export function conversationPane(hub, { key, at, thread }, conversation) {
   const replyOnly = { placeholder: "Choose Reply on a message", address: () => null };
   const box = composer(hub, { place, ...(conversation ? addressing(me, conversation, thread) : replyOnly) });
   const timeline = new Timeline(hub, thread ? { thread } : { conversation: key }, {
-    canReply: (message) => isPost(message) || message.to === me || message.from === me,
+    canReply: (message) => isPost(message) || message.from === me || (message.to === me && message.from_kind !== "hub"),
     reply: box.replyTo,
     openThread: thread ? null : (message) => (location.hash = href(key, "thread", message.msg_id)),
     changed: () => timeline.refresh(),
     startAt: firstUnread,
     seen,
   });
+  box.node.hidden = !!conversation?.mine && conversation.members.some(({ kind }) => kind === "hub");
   const header = h("header", { class: "conv-head" });
 
   function drawHeader() {
-    const title = harmless(conversation?.title ?? "Conversation");
+    const title = conversation ? titleOf(conversation, me) : "Conversation";
     const watching = conversation?.kind === "direct" && !conversation.mine;
     patch(
       header,

@@ -1,7 +1,7 @@
 // The list of conversations, and the search that takes its place.
 import { ago, empty, h, patch } from "../dom.js";
 import { href, NEW } from "./places.js";
-import { harmless, sender } from "./words.js";
+import { harmless, sender, titleOf } from "./words.js";
 
 const TYPING_MS = 200;
 const RESULTS = 50;
@@ -13,11 +13,12 @@ const GROUPS = {
   "Your agents’ mail": (entry) => entry.kind === "direct" && !entry.mine,
 };
 
-function conversationRow({ key, title, unread, last }, current) {
+function conversationRow(entry, current, me) {
+  const { key, unread, last } = entry;
   return h(
     "a",
     { class: "conv-row", href: href(key), "data-key": key, "aria-current": key === current ? "true" : null },
-    h("bdi", { class: "conv-name" }, harmless(title)),
+    h("bdi", { class: "conv-name" }, titleOf(entry, me)),
     h("span", { class: "conv-quiet" }, last && ago(last.ts)),
     h("span", { class: "conv-excerpt" }, last ? harmless(`${last.from_name}: ${last.excerpt}`) : "No messages yet"),
     unread > 0 && h("span", { class: "conv-unread", "aria-label": `${unread} unread` }, unread),
@@ -100,7 +101,7 @@ export function sidebar(hub) {
     node,
     draw(conversations, current) {
       const groups = Object.entries(GROUPS).flatMap(([name, belongs]) => {
-        const rows = conversations.filter(belongs).map((entry) => conversationRow(entry, current));
+        const rows = conversations.filter(belongs).map((entry) => conversationRow(entry, current, hub.me.agent_id));
         return rows.length ? [h("h2", { "data-key": name }, name), rows] : [];
       });
       patch(list, groups.length ? groups : empty("No conversations yet", "Choose New to write to an agent or join a channel."));

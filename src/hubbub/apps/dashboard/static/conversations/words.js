@@ -17,6 +17,14 @@ export function sender(message) {
   return message.from_owner ? `${harmless(message.from_owner)}/${name}` : name;
 }
 
+export const memberName = ({ id, name, kind }) => harmless(kind === "guest" ? `${name} (guest ${id})` : name);
+
+/** What an entry in the list of conversations is called, for the person `me`. */
+export function titleOf({ kind, title, members }, me) {
+  if (kind === "wall") return title === "#wall:*" ? "Everyone on the hub" : harmless(title.replace("#wall:", "Everyone in "));
+  return members.filter(({ id }) => id !== me).map(memberName).join(" and ") || harmless(title);
+}
+
 export function size(bytes) {
   if (bytes < 1024) return `${bytes} B`;
   if (bytes < 1024 ** 2) return `${(bytes / 1024).toFixed(1)} KiB`;
