@@ -1,5 +1,6 @@
 """The same requests on a store of 1,000,000 messages and on one of 100,000, in turn."""
 
+import base64
 import json
 import statistics
 from collections import defaultdict
@@ -24,7 +25,15 @@ class Subject:
     def __init__(self, user: User, messages: int) -> None:
         self.user = user
         self.samples: dict[str, list[float]] = defaultdict(list)
-        filling.fill_home(user, AGENTS, messages)
+        login = filling.fill_home(user, AGENTS, messages)
+        # Counting a backlog stops at a limit that both stores reach, and would hide any growth.
+        for name, kind in (login, "person"), ("agent-0", "script"):
+            with LineClient(user.home, name, kind) as reader:
+                catch_up(reader)
+        # A store under 16 MiB is checked in full at start, which would flatter the larger one.
+        ballast = {"name": "ballast", "data": base64.b64encode(bytes(4 * 2**20)).decode()}
+        with LineClient(user.home, "agent-2") as sender:
+            sender.call("MSG", to="agent-3", content="Attached.", attachments=[ballast])
 
     def restart(self) -> None:
         self.user.run(HUBBUB, "hub", "stop")
@@ -33,13 +42,9 @@ class Subject:
         self.hub = psutil.Process(json.loads(status)["pid"])
 
     def log_in(self, stack: ExitStack) -> None:
-        """Both agents have a share of the stored mail. The reader catches up with its own."""
         self.writer, self.reader = (
             stack.enter_context(LineClient(self.user.home, f"agent-{n}")) for n in (1, 0)
         )
-        self.reader.mark_read(self.reader.call("HISTORY", **{"with": "#general"}, limit=1))
-        while (page := self.reader.call("INBOX"))["messages"]:
-            self.reader.mark_read(page)
 
     def exchange(self, serial: int) -> None:
         mail = {"to": "agent-0", "content": "It is merged.", "key": str(serial)}
@@ -58,6 +63,12 @@ class Subject:
         elapsed, reply = timed(lambda: client.call(type, **fields))
         self.samples[sample].append(elapsed)
         return reply
+
+
+def catch_up(reader: LineClient) -> None:
+    reader.mark_read(reader.call("HISTORY", **{"with": "#general"}, limit=1))
+    while (page := reader.call("INBOX"))["messages"]:
+        reader.mark_read(page)
 
 
 def measure(rig: Rig) -> dict[str, Reading]:
