@@ -1,0 +1,41 @@
+"""Record the public surface in surface.txt, and a home of today's store format in homes/."""
+
+import argparse
+import json
+import sys
+
+from tests.compat import homes, shapes, surface, tour
+from tests.compat.user import scratch_user
+
+# Only what every tour shows is promised.
+TOURS = 3
+
+
+def main():
+    parser = argparse.ArgumentParser(prog="./dev snapshot", description=__doc__)
+    parser.add_argument("--force", action="store_true", help="drop lines that were never released")
+    force = parser.parse_args().force
+    seen = []
+    for _ in range(TOURS):
+        with scratch_user() as user:
+            tour.take(user)
+            seen.append(shapes.holding(user.seen))
+            lines = surface.present(set.intersection(*seen))
+            empty = homes.empty_tables(user.home / "hub.db")
+            name, files = homes.collect(user)
+    before = surface.promised() if surface.PROMISED.exists() else set()
+    if (broken := surface.broken(before, lines)) and not force:
+        print("\n".join(broken))
+        return "These are gone or changed. Restore them, or add --force if none was released."
+    with scratch_user() as user, homes.opened(user, files):
+        answers = {question: user(question) for question in homes.QUESTIONS}
+    surface.write(lines)
+    homes.FOLDER.mkdir(exist_ok=True)
+    homes.pack(homes.FOLDER / name, files | {"answers.json": json.dumps(answers).encode()})
+    print(f"Wrote homes/{name} and surface.txt, with {len(surface.promised() - before)} new lines.")
+    if empty:
+        return f"The home has no rows in {', '.join(empty)}. Add steps to tests/compat/tour.py."
+    return 0
+
+
+sys.exit(main())

@@ -1,0 +1,62 @@
+import pytest
+
+import hubbub
+from hubbub.apps.cli import table
+from hubbub.apps.mcp.tools.sending import SEND_MESSAGE
+from hubbub.protocol.errors import CATALOGUE
+from tests.compat import declared, shapes, surface, tour
+from tests.compat.user import scratch_user
+
+
+def test_nothing_public_is_removed_or_changed():
+    with scratch_user() as user:
+        tour.take(user)
+        broken = surface.broken(surface.promised(), surface.present(user.seen))
+    assert not broken, "These lines of surface.txt no longer hold:\n" + "\n".join(broken)
+
+
+def broken_by(change, part):
+    before = set(part())
+    change()
+    return surface.broken(before, set(part()))
+
+
+def test_a_removed_flag_error_code_or_tool_parameter_is_noticed(monkeypatch):
+    inbox = table.load("inbox")
+    others = [each for each in inbox.options if each.name != "--peek"]
+    flag = broken_by(lambda: monkeypatch.setattr(inbox, "options", others), declared.commands)
+    assert flag == ["command inbox --peek"]
+    code = broken_by(lambda: monkeypatch.delitem(CATALOGUE, "BANNED"), declared.errors)
+    assert code == ["error BANNED, to stock clients BANNED"]
+    parameters = SEND_MESSAGE.parameters
+    tool = broken_by(lambda: monkeypatch.delitem(parameters, "urgent"), declared.tools)
+    assert "tool send_message.urgent" in tool
+
+
+@pytest.mark.parametrize(
+    ("later", "breaks"),
+    [
+        (lambda to, body="", more=None, *, key=None: ..., False),
+        (lambda to, body="", *, needed: ..., True),
+        (lambda to, text="": ..., True),
+        (lambda to, more=None, body="": ..., True),
+        (lambda to, body="x": ..., True),
+    ],
+)
+def test_a_signature_may_only_gain_options(monkeypatch, later, breaks):
+    monkeypatch.setattr(hubbub, "send", lambda to, body="": ...)
+    broken = broken_by(lambda: monkeypatch.setattr(hubbub, "send", later), declared.python)
+    assert bool(broken) == breaks
+
+
+@pytest.mark.parametrize(
+    ("later", "broken"),
+    [
+        ({"list": [{"id": "m2", "new": 1}], "note": "now set"}, []),
+        ({"list": [{"id": 2}], "note": None}, [".list[].id: string"]),
+        ({"list": [{"id": "m2"}]}, [".note"]),
+    ],
+)
+def test_json_may_only_gain_fields(later, broken):
+    before = set(shapes.fields("", {"list": [{"id": "m1"}], "note": None}))
+    assert surface.broken(before, shapes.holding(set(shapes.fields("", later)))) == broken

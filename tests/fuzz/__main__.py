@@ -1,0 +1,56 @@
+"""Fuzz the parsers with atheris, one after another. The first failure of each is kept."""
+
+import argparse
+import os
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+import atheris
+
+from tests.support.environment import REPOSITORY, bare_environment
+
+with atheris.instrument_imports(include=["hubbub"]):
+    from tests.fuzz.targets import TARGETS
+
+STATE = REPOSITORY / ".dev/fuzzing"
+# An input of at most 8 KiB that needs more than this has found unbounded work.
+BOUNDS = ("-max_len=8192", "-timeout=5", "-rss_limit_mb=1024")
+
+
+def fuzz(name, seconds):
+    target, seeds = TARGETS[name]
+    (corpus := STATE / name).mkdir(parents=True, exist_ok=True)
+    for number, seed in enumerate(seeds):
+        (corpus / f"seed-{number}").write_bytes(seed)
+    options = [f"-max_total_time={seconds}", f"-artifact_prefix={corpus}-", "-verbosity=0"]
+    atheris.Setup([name, str(corpus), *BOUNDS, *options, "-print_final_stats=1"], target)
+    atheris.Fuzz()
+
+
+def survives(name, seconds):
+    print(f"== {name}", flush=True)
+    # libFuzzer ends its process, and never returns.
+    with tempfile.TemporaryDirectory() as scratch:
+        command = [sys.executable, "-m", "tests.fuzz", name, f"--seconds={seconds}", "--here"]
+        environment = bare_environment(Path(scratch)) | {"PYTHONPATH": str(REPOSITORY)}
+        return subprocess.run(command, cwd=scratch, env=environment, check=False).returncode == 0
+
+
+def main():
+    parser = argparse.ArgumentParser(prog="./dev fuzz", description=__doc__)
+    parser.add_argument("names", nargs="*", metavar="NAME", help=f"any of {', '.join(TARGETS)}")
+    parser.add_argument("--seconds", type=int, default=20, help="for each (default: 20)")
+    parser.add_argument("--here", action="store_true", help=argparse.SUPPRESS)
+    args = parser.parse_args()
+    if unknown := set(args.names) - set(TARGETS):
+        parser.error(f"there is no target {min(unknown)}; choose from {', '.join(TARGETS)}")
+    if args.here:
+        fuzz(args.names[0], args.seconds)
+    os.nice(10)
+    failed = [name for name in args.names or TARGETS if not survives(name, args.seconds)]
+    return f"Failed: {', '.join(failed)}. The inputs are in {STATE}." if failed else 0
+
+
+sys.exit(main())

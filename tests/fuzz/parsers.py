@@ -1,0 +1,118 @@
+"""The parsers outside the hub. Each may refuse its input, but only in the way that it states."""
+
+import contextlib
+import json
+import os
+import re
+from pathlib import Path, PurePosixPath
+
+from hubbub.apps.bridge import outbox_lines
+from hubbub.apps.cli import market_files
+from hubbub.apps.hosts import edits, hook_process
+from hubbub.apps.hosts.adapter import ID_LENGTH, HookEvent
+from hubbub.apps.hosts.table import HOSTS
+from hubbub.client import administering, join_link
+from hubbub.client.transfer import slurp as archives
+from hubbub.hub import settings
+from hubbub.keys import receipts as receipt_checks
+from hubbub.keys.key import Key
+from hubbub.local import project_file
+from hubbub.protocol import codec, names
+from hubbub.protocol.errors import HubbubError
+
+refusable = contextlib.suppress(HubbubError)
+
+
+def _saved(name, data):
+    Path(name).write_bytes(data)
+    return os.path.abspath(name)
+
+
+def packed(path, data):
+    packer = archives.Packer()
+    for _ in packer.add(path, iter([data])):
+        pass
+    return packer.header("files", "today") + b"".join(packer.body)
+
+
+def _unpacked(archive):
+    entries = archives.entries(archive)
+    return [(each.path, b"".join(archives.content(archive, each))) for each in entries]
+
+
+def slurp(data):
+    assert _unpacked(packed("a.txt", data)) == [("a.txt", data)]
+    with refusable:
+        files = _unpacked(data)
+        assert sum(len(content) for _, content in files) <= len(data)
+        for path, _ in files:
+            assert not {"..", "/"} & set(PurePosixPath(path).parts)
+
+
+def outbox(data):
+    end = 0
+    for line in outbox_lines.lines(data):
+        assert line.offset >= end
+        end = line.offset + len(line.data)
+        assert data[line.offset : end] == line.data
+        assert len(line.blank) <= len(line.data)
+        with contextlib.suppress(ValueError, outbox_lines.UnfinishedError):
+            letter = outbox_lines.letter(line)
+            assert all(isinstance(each, str) and each for each in (letter.to, letter.content))
+
+
+def project(data):
+    path, warnings = _saved(".hubbub.toml", data), []
+    with refusable:
+        name, members = project_file.read_team(path, warnings.append)
+        name.encode()
+        assert all(re.fullmatch(rf"({names.NAME}/)?{names.NAME}", each) for each in members)
+        assert len(warnings) <= project_file.MOST_WARNINGS
+        assert (project_file.read_relay(path) or "ws").lower().startswith("ws")
+
+
+def config(data):
+    with refusable:
+        values = settings.load(_saved("config.toml", data), {}, {}).values
+        assert json.loads(codec.encode(values)) == values
+
+
+def hook(data):
+    event = HookEvent(hook_process._object(bytearray(data)) or {})
+    assert os.path.isdir(event.cwd)
+    assert len(event.session or "") <= ID_LENGTH
+    for host in HOSTS.values():
+        assert host.turn(event) in (None, *host.turns.values())
+        if host.is_edit(event):
+            assert all(path.isprintable() for path in edits.edited_paths(event))
+
+
+def link(data):
+    try:
+        found = join_link.parse(data.decode(errors="surrogateescape"))
+    except HubbubError:
+        return
+    assert found.url.isascii()
+    if found.token and len(text := administering.link(*found)) <= join_link.LONGEST:
+        assert join_link.parse(text) == found
+
+
+def identity(data):
+    try:
+        key = Key.load(_saved("identity.json", data))
+    except HubbubError:
+        return
+    with contextlib.suppress(FileNotFoundError):
+        os.unlink("again.json")
+    key.save("again.json")
+    assert Key.load("again.json").id == key.id
+
+
+def receipts(data):
+    with refusable:
+        found, problems = market_files.read_receipts(_saved("receipts.jsonl", data))
+        assert not found.keys() & problems.keys()
+        for receipt in found.values():
+            with refusable:
+                finding = receipt_checks.check(receipt)
+                assert (finding.trust == receipt_checks.VERIFIED) == (not finding.doubts)

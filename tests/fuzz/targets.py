@@ -1,0 +1,92 @@
+"""Every target, with the inputs that fuzzing starts from."""
+
+import json
+
+import msgspec.inspect as types
+
+from hubbub.hub.doors.zeromq import zmtp
+from hubbub.protocol.dialects import NATIVE_REQUESTS, STOCK_REQUESTS
+from tests.compat import homes
+from tests.fuzz import doors, parsers
+from tests.fuzz.doors import masked
+
+_HOME = homes.unpack(min(homes.FOLDER.glob("*.tar.xz")))
+_RECEIPTS = json.loads(_HOME["answers.json"])["market receipts"]["receipts"]
+_WORDS = {"channel": "#c", "conversation": "#c", "msg_id": "m1", "msg_ids": "m1", "query": "one"}
+
+
+def _example(kind, name=""):
+    """Return a value of the right type, with every field that is required."""
+    if isinstance(kind, types.StructType):
+        fields = {
+            each.encode_name: _example(each.type, each.name)
+            for each in kind.fields
+            if each.required or each.name in ("to", "query", "paths", "limit", "ttl", "expires")
+        }
+        return {kind.tag_field: kind.tag, **fields} if kind.tag else fields
+    if isinstance(kind, types.UnionType):
+        return _example(kind.types[0], name)
+    if isinstance(kind, types.CollectionType):
+        return [_example(kind.item_type, name)]
+    if isinstance(kind, types.LiteralType):
+        return kind.values[0]
+    plain = {types.IntType: 1, types.FloatType: 1.5, types.BoolType: True, types.DictType: {}}
+    return plain.get(type(kind), _WORDS.get(name, "ben"))
+
+
+def _frames(requests):
+    """A few frames to an input, so that one can build on another."""
+    frames = [json.dumps(_example(types.type_info(each))).encode() for each in requests]
+    join = b'{"type":"JOIN","channel":"#c"}'
+    return [b"\n".join([join, *frames[at : at + 4]]) for at in range(0, len(frames), 4)]
+
+
+_PING = b'{"type":"PING"}'
+_SEND = (
+    b'{"type":"MSG","to":"#c","content":"\\ud83d @ben","attachments":[{"name":"a","data":"AA=="}]}'
+)
+_LETTER = '{"to": "#general", "content": "café", "in_reply_to": "m1"}\r\n'
+_BARE = [
+    (b"", b"al", b"register", b'{"envelopes":true}'),
+    (b"al", b"al", b"message", b"hello"),
+    (b"#c", b"al", b"join", b""),
+    (b"*", b"al", b"mail", b'{"content":"{}","content_type":"json"}'),
+    (b"", b"al", b"receipt", b'{"msg_ids":["m2"]}'),
+    (b"", b"", b"native", doors.BEN),
+]
+_SEEDS = {
+    doors.lines: [doors.NATIVE + b"\n" + _PING + b"\r\n\n", doors.STOCK + b"\n" + _SEND + b"\n"],
+    doors.native: [*_frames(NATIVE_REQUESTS), _SEND],
+    doors.stock: [*_frames(STOCK_REQUESTS), _SEND],
+    doors.websocket: [
+        masked(doors.STOCK) + masked(b"hi", 0x89) + masked(_SEND * 2) + masked(b"\x03\xe8", 0x88),
+        masked(doors.STOCK[:9], 0x01) + masked(b"", 0x8A) + masked(doors.STOCK[9:], 0x80),
+    ],
+    doors.http: [
+        doors.UPGRADE + masked(_PING),
+        b"GET /health?x HTTP/1.1\r\nHost: localhost\r\nOrigin: http://localhost\r\n\r\n",
+    ],
+    doors.zeromq: [
+        doors.ZMTP_HELLO + b"".join(zmtp.message(*each) for each in _BARE),
+        doors.ZMTP_HELLO + zmtp.control(b"PING", b"\0\0hi") + zmtp.message(b"x" * 300),
+    ],
+    parsers.slurp: [parsers.packed("a/b.txt", b"text\n"), parsers.packed("END c", b"\0\xff")],
+    parsers.outbox: [(_LETTER * 2).encode(each) for each in ("utf-8", "utf-16", "utf-32-be")],
+    parsers.project: [b'[team]\nname = "x"\nmembers = ["@a", "b/c", 1]\n[relay]\nurl = "wss://h"'],
+    parsers.config: [
+        b'[limits]\nrate = 1.5\nmailbox = "5"\n[hub]\nurl = ["wss://h:1"]\n[motd]\nfile = "~/m"',
+        b'proxy.trusted = "10.0.0.0/8"\nretention.days = 1\ntls.generate = true\nadmin.key = "k"',
+        b'[escrow]\nwebhook = "https://h/p"\nsecret = "s"\ntimeout = 3\nhandlers = "a"',
+    ],
+    parsers.hook: [
+        b'{"hook_event_name":"Stop","session_id":"s","cwd":".","source":"clear"}',
+        (
+            b'{"hook_event_name":"PreToolUse","tool_name":"apply_patch","tool_input":'
+            b'{"command":"*** Add File: a\\n","file_path":"b"}}'
+        ),
+    ],
+    parsers.link: [b"<wss://Hub.example:6667/join/tok-\n en." + b"aB" * 32 + b">", b"ws://[::1]/x"],
+    parsers.identity: [data for name, data in _HOME.items() if "keys/agent-" in name],
+    parsers.receipts: [json.dumps(each).encode() for each in _RECEIPTS],
+}
+TARGETS = {target.__name__: (target, seeds) for target, seeds in _SEEDS.items()}
