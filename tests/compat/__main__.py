@@ -27,15 +27,23 @@ def main():
     if (broken := surface.broken(before, lines)) and not force:
         print("\n".join(broken))
         return "These are gone or changed. Restore them, or add --force if none was released."
-    with scratch_user() as user, homes.opened(user, files):
-        answers = {question: user(question) for question in homes.QUESTIONS}
     surface.write(lines)
-    homes.FOLDER.mkdir(exist_ok=True)
-    homes.pack(homes.FOLDER / name, files | {"answers.json": json.dumps(answers).encode()})
-    print(f"Wrote homes/{name} and surface.txt, with {len(surface.promised() - before)} new lines.")
+    print(f"Wrote surface.txt, with {len(surface.promised() - before)} new lines.")
     if empty:
         return f"The home has no rows in {', '.join(empty)}. Add steps to tests/compat/tour.py."
+    store_home(name, files)
     return 0
+
+
+def store_home(name, files):
+    # A home that today's code has rewritten says nothing about those that users have.
+    if (homes.FOLDER / name).exists():
+        print(f"Kept homes/{name}. To make it anew, if it was never released, delete it first.")
+        return
+    with scratch_user() as user, homes.opened(user, files):
+        answers = {question: user(question) for question in homes.QUESTIONS}
+    homes.pack(homes.FOLDER / name, files | {"answers.json": json.dumps(answers).encode()})
+    print(f"Wrote homes/{name}.")
 
 
 sys.exit(main())

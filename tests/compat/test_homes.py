@@ -1,4 +1,4 @@
-"""Every stored home opens whole. tests/store/test_upgrade.py has the first release's store."""
+"""Every stored home opens whole. The first release, commit 618076c, made format-1.tar.xz."""
 
 import json
 import os
@@ -14,6 +14,7 @@ from tests.compat import homes, tour
 from tests.compat.user import scratch_user
 
 ARCHIVES = sorted(homes.FOLDER.glob("*.tar.xz"))
+FIRST_RELEASE = homes.FOLDER / "format-1.tar.xz"
 
 
 @pytest.fixture
@@ -32,7 +33,10 @@ def test_a_stored_home_is_whole_and_work_goes_on(user, archive):
     files = homes.unpack(archive)
     with homes.opened(user, files) as hub:
         assert lost(user, files) == []
-        check_mail(user)
+        check_mail(hub)
+        if archive == FIRST_RELEASE:
+            return  # It had none of what follows.
+        check_keys(user)
         check_work(user)
         check_hub(hub, files)
         check_mailboxes(user)
@@ -41,15 +45,21 @@ def test_a_stored_home_is_whole_and_work_goes_on(user, archive):
         assert url in user("disconnect").values()
 
 
-def check_mail(user):
+def check_mail(hub):
+    assert hub.settings["limits.mailbox"] == 777
     with hubbub.Client("ben") as ben, hubbub.Client() as alice:
-        mail = {message.body: message for message in ben.inbox()}
-        first = mail["café ☕ first"]
+        (first,) = ben.search("café")
         assert ben.attachment(first) == tour.ATTACHMENT
-        assert mail["sealed words"].sealed
-        assert mail["signed words"].signed_by == user("key show")["id"]
         again = alice.send("ben", first.body, attach=[("data.bin", tour.ATTACHMENT)], key="once")
         assert (again.id, again.duplicate) == (first.id, True)
+        assert ben.show(alice.send("ben", "new")).body == "new"
+
+
+def check_keys(user):
+    with hubbub.Client("ben") as ben, hubbub.Client() as alice:
+        mail = {message.body: message for message in ben.inbox()}
+        assert mail["sealed words"].sealed
+        assert mail["signed words"].signed_by == user("key show")["id"]
         # A pin that was not found would be made anew.
         pins = sorted(os.listdir(user.home / "keys/pins"))
         assert ben.show(alice.send("ben", "sealed anew", encrypt=True)).body == "sealed anew"
@@ -66,7 +76,7 @@ def check_work(user):
 
 def check_hub(hub, files):
     status = hub.status()
-    kept = {"limits.mailbox": 777, "court.evidence_period": 7200, "allowlist.mode": "strict"}
+    kept = {"court.evidence_period": 7200, "allowlist.mode": "strict"}
     assert {key: status["settings"][key] for key in kept} == kept
     pem = files[".hubbub/tls.pem"].decode()
     certificate = pem[pem.index(ssl.PEM_HEADER) :].partition(ssl.PEM_FOOTER)
@@ -86,7 +96,7 @@ def check_mailboxes(user):
 
 
 def test_a_lost_row_is_noticed(user, tmp_path):
-    files = homes.unpack(ARCHIVES[-1])
+    files = homes.unpack(FIRST_RELEASE)
     (store := tmp_path / "hub.db").write_bytes(files[".hubbub/hub.db"])
     with closing(sqlite3.connect(store)) as db, db:
         db.execute("DELETE FROM claims")
