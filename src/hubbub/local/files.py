@@ -30,6 +30,11 @@ def decode_settings(data: bytes) -> str:
     return text.replace("\r\n", "\n").replace("\r", "\n")
 
 
+def open_private(path: str, flags: int) -> int:
+    """An `opener` for `open`: a file that it creates is this user's alone."""
+    return os.open(path, flags, 0o600)
+
+
 def write_atomically(path: str, data: bytes, mode: int = 0o600) -> None:
     """Replace `path` so that a reader, or a crash, finds all of the old or all of the new."""
     draft = f"{path}.{os.getpid()}.tmp"

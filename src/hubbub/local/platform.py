@@ -11,7 +11,7 @@ import os
 import sys
 import time
 
-from hubbub.local.files import remove_if_present, write_atomically
+from hubbub.local.files import open_private, remove_if_present, write_atomically
 from hubbub.protocol.names import legal_name
 
 TYPE_CHECKING = False
@@ -256,7 +256,7 @@ def spawn_detached(command: list[str], log: str) -> subprocess.Popen[bytes]:
         # A relative entry would mean something else in the program's folder.
         entries = map(os.path.abspath, search_path.split(os.pathsep))
         environment["PYTHONPATH"] = os.pathsep.join(entries)
-    with open(log, "ab", opener=lambda name, mode: os.open(name, mode, 0o600)) as errors:
+    with open(log, "ab", opener=open_private) as errors:
         return subprocess.Popen(
             command,
             bufsize=0,

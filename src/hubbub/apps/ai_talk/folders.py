@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 
+from hubbub.local.files import open_private
 from hubbub.protocol.errors import HubbubError
 from hubbub.protocol.names import check_name
 
@@ -44,7 +45,7 @@ def append_to_log(path: str, line: str) -> str | None:
         if os.path.isfile(path) and os.path.getsize(path) >= LOG_BYTES:
             os.replace(path, f"{path}.1")
         # One unbuffered write, so that the lines of several processes do not mix.
-        with open(path, "ab", 0, opener=lambda name, flags: os.open(name, flags, 0o600)) as log:
+        with open(path, "ab", 0, opener=open_private) as log:
             log.write(f"{line}\n".encode())
     except OSError as error:
         return f"Could not write {path}: {error.strerror}."

@@ -9,7 +9,7 @@ import time
 
 import portalocker
 
-from hubbub.local.files import write_atomically
+from hubbub.local.files import open_private, write_atomically
 from hubbub.protocol.errors import HubbubError
 
 TYPE_CHECKING = False
@@ -27,7 +27,7 @@ RETRY_SECONDS = 0.002
 @contextlib.contextmanager
 def locked(path: str, timeout: float = LOCK_SECONDS) -> Iterator[IO[bytes]]:
     """Hold the file, positioned at its start. Every write goes to its end."""
-    lock = portalocker.Lock(path, "a+b", timeout, RETRY_SECONDS, opener=private)
+    lock = portalocker.Lock(path, "a+b", timeout, RETRY_SECONDS, opener=open_private)
     try:
         file = lock.acquire()
     except portalocker.LockException as error:
@@ -45,10 +45,6 @@ def locked(path: str, timeout: float = LOCK_SECONDS) -> Iterator[IO[bytes]]:
         yield file
     finally:
         lock.release()
-
-
-def private(path: str, flags: int) -> int:
-    return os.open(path, flags, 0o600)
 
 
 def unusable(path: str, error: OSError) -> HubbubError:
@@ -115,7 +111,7 @@ def _finish_rewrite(file: IO[bytes]) -> None:
 def set_aside(folder: str, text: str, reason: str) -> None:
     """Keep a line that cannot be used in `rejected.jsonl`."""
     at = time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime())
-    with open(os.path.join(folder, "rejected.jsonl"), "ab", opener=private) as file:
+    with open(os.path.join(folder, "rejected.jsonl"), "ab", opener=open_private) as file:
         append(file, [spell({"at": at, "reason": reason, "line": text})])
 
 

@@ -16,7 +16,7 @@ from collections.abc import Callable, Iterator
 from hubbub.apps.bridge import inbox_file, outbox_lines
 from hubbub.apps.bridge.outbox_lines import Line
 from hubbub.local import platform
-from hubbub.local.files import write_atomically
+from hubbub.local.files import open_private, write_atomically
 from hubbub.protocol.errors import HubbubError
 
 log = logging.getLogger("hubbub")
@@ -43,7 +43,7 @@ class Outbox:
         self._retry_at = 0.0
         self._is_first_pass = True
         self._held: set[str] = set()
-        open(self._path, "ab", opener=inbox_file.private).close()
+        open(self._path, "ab", opener=open_private).close()
         try:
             with open(self._salt_path, "rb") as file:
                 self._salt = file.read()
@@ -128,7 +128,7 @@ class Outbox:
 
     def _renew_salt(self) -> None:
         """Give later lines new retry keys. Only safe while no send's outcome is unknown."""
-        with open(self._path, "ab", opener=inbox_file.private) as file:
+        with open(self._path, "ab", opener=open_private) as file:
             os.fsync(file.fileno())
         self._salt = os.urandom(16).hex().encode()
         write_atomically(self._salt_path, self._salt)

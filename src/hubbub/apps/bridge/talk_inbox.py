@@ -6,6 +6,7 @@ import os
 from itertools import chain
 
 from hubbub.apps.bridge import inbox_file
+from hubbub.local.files import open_private
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -92,6 +93,6 @@ def note_cursor(folder: str, mark: Mark) -> None:
     # One small write in place, which a kill cannot tear. After a power cut an old cursor can
     # repeat a message, but not lose one, so it is not worth a second sync for each.
     line = inbox_file.spell({"id": f"m{mark[0]}", "timestamp": mark[1]})
-    descriptor = inbox_file.private(os.path.join(folder, CURSOR), os.O_WRONLY | os.O_CREAT)
+    descriptor = open_private(os.path.join(folder, CURSOR), os.O_WRONLY | os.O_CREAT)
     with open(descriptor, "wb") as file:
         file.write(line.ljust(CURSOR_BYTES))

@@ -7,7 +7,7 @@ import os
 import re
 import time
 
-from hubbub.local.files import decode_settings, write_atomically
+from hubbub.local.files import decode_settings, open_private, write_atomically
 from hubbub.runtime.runner.settings import Settings
 
 MOST_TAIL_BYTES = 32 * 1024
@@ -41,7 +41,7 @@ class Record:
         self.add(f"[{time.strftime('%Y-%m-%d %H:%M:%S')}] {printable(text)}\n")
 
     def _append(self, data: bytes) -> int:
-        with open(self.path, "ab", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
+        with open(self.path, "ab", opener=open_private) as file:
             file.write(data)
             return os.fstat(file.fileno()).st_size
 

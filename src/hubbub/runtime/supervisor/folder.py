@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from hubbub.local import platform
-from hubbub.local.files import decode_settings, write_atomically
+from hubbub.local.files import decode_settings, open_private, write_atomically
 from hubbub.protocol.errors import HubbubError
 from hubbub.protocol.names import check_name
 
@@ -62,7 +62,7 @@ class Folder:
         write_atomically(self.state, json.dumps(state, indent=2).encode() + b"\n")
 
     def append_log(self, line: str) -> None:
-        with open(self.log, "ab", opener=lambda name, flags: os.open(name, flags, 0o600)) as log:
+        with open(self.log, "ab", opener=open_private) as log:
             log.write(line.encode(errors="backslashreplace") + b"\n")
             if log.tell() > LOG_BYTES:
                 os.replace(self.log, f"{self.log}.1")
