@@ -11,7 +11,7 @@ from hubbub.client.request import LinkBrokenError
 from hubbub.client.session import Session
 from hubbub.local import launch
 from hubbub.local.platform import Dialled
-from hubbub.protocol import limits
+from hubbub.protocol import endpoints, limits
 from hubbub.protocol.errors import HubbubError
 
 if TYPE_CHECKING:
@@ -27,7 +27,7 @@ class AsyncLink(Protocol):
 
 
 async def open_link(session: Session, timeout: float) -> AsyncLink:
-    if session.url and session.url.startswith(("tcp://", "ipc://")):
+    if session.url and endpoints.is_zeromq(session.url):
         raise HubbubError(
             "INVALID_SETTING",
             f"Only the blocking Client can use the ZeroMQ door at {session.url}. "

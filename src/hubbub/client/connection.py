@@ -7,6 +7,7 @@ import time
 from hubbub.client.links import LocalLink
 from hubbub.client.request import LinkBrokenError, checked, seconds_until
 from hubbub.local import launch
+from hubbub.protocol import endpoints
 from hubbub.protocol.errors import HubbubError
 
 TYPE_CHECKING = False
@@ -124,7 +125,7 @@ class Connection:
 
     def _open(self, timeout: float) -> Link:
         session = self._session
-        if session.url and session.url.startswith(("tcp://", "ipc://")):
+        if session.url and endpoints.is_zeromq(session.url):
             from hubbub.client.zeromq import ZeroMQLink
 
             return ZeroMQLink(session.url, timeout)

@@ -8,7 +8,7 @@ import time
 from hubbub.client.login import Login
 from hubbub.client.request import Request, checked, checked_seconds, decode, encode, seconds_until
 from hubbub.client.results import Agent
-from hubbub.protocol import limits
+from hubbub.protocol import endpoints, limits
 from hubbub.protocol.errors import HubbubError
 from hubbub.protocol.version import REVISION, VERSION, is_older
 
@@ -111,7 +111,7 @@ class Session(Login):
 
     @property
     def is_remote(self) -> bool:
-        return self.url is not None and not self.url.startswith(("tcp://", "ipc://"))
+        return self.url is not None and not endpoints.is_zeromq(self.url)
 
     def welcome(self, data: bytes) -> list[bytes]:
         """Accept the answer to the login. Return the frames that restore what a hub forgets."""

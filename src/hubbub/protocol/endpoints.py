@@ -9,6 +9,10 @@ TCP, IPC = "tcp://127.0.0.1:", "ipc://"
 PATH_BYTES = 103
 
 
+def is_zeromq(url: str) -> bool:
+    return url.startswith(("tcp://", IPC))
+
+
 def port_or_path(endpoint: str) -> int | str:
     """Return the port of a TCP endpoint or the path of an IPC one, or raise INVALID_SETTING."""
     port, path = endpoint.removeprefix(TCP), endpoint.removeprefix(IPC)

@@ -15,6 +15,7 @@ from typing import Any, NamedTuple
 from hubbub.local import platform
 from hubbub.local.files import remove_if_present
 from hubbub.local.home import Home
+from hubbub.protocol import endpoints
 from hubbub.protocol.errors import HubbubError
 
 LOCK = "bridge.lock"
@@ -39,7 +40,7 @@ class Job(NamedTuple):
 
     @property
     def is_remote(self) -> bool:
-        return self.url is not None and not self.url.startswith(("tcp://", "ipc://"))
+        return self.url is not None and not endpoints.is_zeromq(self.url)
 
     def file(self, suffix: str) -> str:
         return os.path.join(self.folder, f"{self.layout}.{suffix}")
