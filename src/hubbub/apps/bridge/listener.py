@@ -10,6 +10,7 @@ from hubbub.apps.bridge import inbox_file, talk_inbox
 from hubbub.apps.bridge.hub_link import PAGE, HubLink
 from hubbub.apps.bridge.process import Job
 from hubbub.client.results import checks_of, iso_time
+from hubbub.protocol.names import WALL
 
 if TYPE_CHECKING:
     from hubbub.apps.bridge.talk_inbox import Mark
@@ -20,7 +21,6 @@ WATCHFUL_SECONDS = 0.25
 IDLE_SECONDS = 5
 FULL_SECONDS = 0.05
 HIGHEST_ID = "m" + "9" * 18
-WALL = "#wall:"
 
 
 class Listener:

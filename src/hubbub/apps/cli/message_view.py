@@ -13,11 +13,11 @@ from hubbub.apps.cli.acting import next_command
 from hubbub.apps.cli.guests import is_guest
 from hubbub.apps.cli.layout import Line, counted
 from hubbub.client.results import Message
+from hubbub.protocol.names import WALL
 
 # The most (lines, characters) of a body that a list shows.
 TO_READ = (400, 40_000)
 TO_SKIM = (6, 480)
-WALL = "#wall:"
 
 
 def listing(

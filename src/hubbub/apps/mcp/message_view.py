@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING
 from hubbub.apps import offer_view, text
 from hubbub.apps.mcp import excerpts
 from hubbub.apps.mcp.next_steps import notice_with_tools
+from hubbub.protocol.names import WALL
 
 if TYPE_CHECKING:
     from hubbub.client.results import Message
@@ -23,7 +24,6 @@ SKIM_BYTES = 300
 NICK_BYTES = 11
 FILE_NAME_BYTES = 60
 FRESH_SECONDS = 600
-WALL = "#wall:"
 
 
 def speaker(name: str, kind: str, agent_id: str) -> str:

@@ -10,6 +10,7 @@ from hubbub.apps.cli.output import Output
 from hubbub.apps.cli.parsing import ttl_option
 from hubbub.apps.cli.secret_check import check_for_secrets
 from hubbub.apps.cli.team_view import duration
+from hubbub.protocol.names import WALL
 
 
 def run(args: Namespace, output: Output) -> None:
@@ -20,7 +21,7 @@ def run(args: Namespace, output: Output) -> None:
     with client_for(args) as client:
         check_for_secrets(client._session.url, body)
         sent = client.wall(body, all=args.all, ttl=args.ttl)
-    place = "on the hub" if args.all else f"in {sent.to.removeprefix('#wall:')}"
+    place = "on the hub" if args.all else f"in {sent.to.removeprefix(WALL)}"
     receipt = f"{sent.id} is on the wall for {duration(args.ttl)}. Everyone {place} sees it once."
     output.result(sent.to_json(), f"{receipt} {sent.note}" if sent.note else receipt)
 
