@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from collections.abc import Mapping, Sequence
     from typing import Any
 
-# type: (what the string starts with, the fields that follow)
+# For each type of frame: what the string starts with, and the fields that follow.
 _JOINED = {
     "PROPOSAL": (None, "to task amount currency payment_code expires elo_stake"),
     "ACCEPT": ("ACCEPT", "proposal_id payment_code elo_stake"),
