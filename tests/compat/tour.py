@@ -72,6 +72,7 @@ def mail(user, hub):
         user(f"channel {line}")
     watcher.call("JOIN", channel="#builds")
     user("send '#builds' '@ben look'")
+    user("send '#builds' '@old is not here'")
     for line in ("join builds --as old", "leave builds --as old", "members builds", "list"):
         user(f"channel {line}")
     user("channel create private --invite-only")
