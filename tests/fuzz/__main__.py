@@ -2,6 +2,7 @@
 
 import argparse
 import os
+import random
 import subprocess
 import sys
 import tempfile
@@ -12,11 +13,18 @@ import atheris
 from tests.support.environment import REPOSITORY, bare_environment
 
 with atheris.instrument_imports(include=["hubbub"]):
+    from tests.fuzz import values
     from tests.fuzz.targets import TARGETS
 
 STATE = REPOSITORY / ".dev/fuzzing"
 # An input of at most 8 KiB that needs more than this has found unbounded work.
 BOUNDS = ("-max_len=8192", "-timeout=5", "-rss_limit_mb=1024")
+
+
+def mutate(data, most, seed):
+    chance = random.Random(seed)
+    changed = chance.random() < 0.7 and values.with_another_value(data, chance)
+    return changed[:most] if changed else atheris.Mutate(data, most)
 
 
 def fuzz(name, seconds):
@@ -25,7 +33,8 @@ def fuzz(name, seconds):
     for number, seed in enumerate(seeds):
         (corpus / f"seed-{number}").write_bytes(seed)
     options = [f"-max_total_time={seconds}", f"-artifact_prefix={corpus}-", "-verbosity=0"]
-    atheris.Setup([name, str(corpus), *BOUNDS, *options, "-print_final_stats=1"], target)
+    arguments = [name, str(corpus), *BOUNDS, *options, "-print_final_stats=1"]
+    atheris.Setup(arguments, target, custom_mutator=mutate)
     atheris.Fuzz()
 
 

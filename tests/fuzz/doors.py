@@ -24,7 +24,7 @@ from hubbub.hub.doors.zeromq import zmtp
 from hubbub.hub.doors.zeromq.peer import Peer
 from hubbub.hub.settings import Settings
 from hubbub.hub.transactions import Transactions
-from hubbub.store.connection import open_store
+from hubbub.store.connection import _connect, open_store
 
 UPGRADE = (
     b"GET / HTTP/1.1\r\nHost: localhost\r\nUpgrade: websocket\r\nConnection: Upgrade\r\n"
@@ -81,8 +81,7 @@ def _converse(door, *pieces):
     handler.emit = lambda record: errors.append(handler.format(record))
     logging.root.addHandler(handler)
     try:
-        with closing(open_store(os.path.abspath("hub.db"))) as db:
-            db.execute("PRAGMA synchronous = OFF")
+        with closing(_connect(":memory:")) as db:
             _empty_store().backup(db)
             written = asyncio.run(_serve(db, door, pieces))
     finally:
