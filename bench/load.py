@@ -9,7 +9,7 @@ from dataclasses import replace
 from bench.figures import Reading
 from bench.rig import BenchError, Rig, Server, new_user
 from bench.wsload import Report
-from hubbub.local.platform import raise_descriptor_limit
+from hubbub.local.platform.lifetime import raise_descriptor_limit
 
 
 def measure_pairs(rig: Rig) -> dict[str, Reading]:

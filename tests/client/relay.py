@@ -7,7 +7,7 @@ import socketserver
 import threading
 
 from hubbub.local.home import Home
-from hubbub.local.platform import connect_local
+from hubbub.local.platform.ipc import connect_local
 from tests.support.waiting import PATIENCE, eventually
 
 

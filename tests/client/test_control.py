@@ -5,7 +5,7 @@ import pytest
 from hubbub import Client
 from hubbub.client import control
 from hubbub.local.home import Home
-from hubbub.local.platform import FileLock, is_locked
+from hubbub.local.platform.disk import FileLock, is_locked
 from tests.client.checks import fails
 
 

@@ -9,7 +9,7 @@ import tarfile
 import time
 from pathlib import Path
 
-from hubbub.local.platform import machine_name
+from hubbub.local.platform.machine import machine_name
 from tests.support.hubs import Hub
 
 FOLDER = Path(__file__).with_name("homes")

@@ -8,8 +8,9 @@ import pytest
 
 from hubbub import HubbubError
 from hubbub.client import control
-from hubbub.local import launch, platform
+from hubbub.local import launch
 from hubbub.local.home import Home
+from hubbub.local.platform import disk
 from tests.support.hubs import hub_processes
 from tests.support.waiting import PATIENCE
 
@@ -91,7 +92,7 @@ def test_reconnecting_does_not_bring_back_a_deleted_home(hub, home, place):
 @pytest.mark.parametrize("held", ["hub_lock", "start_lock"])
 def test_a_held_lock_is_waited_out_but_not_for_ever(place, held):
     place.create()
-    lock = platform.FileLock(getattr(place, held))
+    lock = disk.FileLock(getattr(place, held))
     assert lock.acquire()
     with ThreadPoolExecutor() as pool:
         patient = pool.submit(reach, place)

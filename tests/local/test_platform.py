@@ -11,8 +11,8 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from hubbub.local import platform
 from hubbub.local.home import Home
+from hubbub.local.platform import disk, ipc, lifetime, machine
 from tests.support.waiting import PATIENCE
 
 
@@ -24,54 +24,54 @@ def created(path):
 
 def test_a_lock_has_one_holder_and_passes_to_a_waiter(tmp_path):
     path = str(tmp_path / "lock")
-    first, second = platform.FileLock(path), platform.FileLock(path)
+    first, second = disk.FileLock(path), disk.FileLock(path)
     assert first.acquire()
     assert not second.acquire()
     with ThreadPoolExecutor() as pool:
         waiting = pool.submit(second.acquire, wait=True)
         first.release()
         assert waiting.result(PATIENCE)
-    assert platform.is_locked(path)
+    assert disk.is_locked(path)
     second.release()
-    assert not platform.is_locked(path)
+    assert not disk.is_locked(path)
 
 
 def test_a_lock_ends_with_its_process_though_a_child_lives_on(tmp_path):
     program = (
-        "import subprocess, sys; from hubbub.local.platform import FileLock;"
+        "import subprocess, sys; from hubbub.local.platform.disk import FileLock;"
         "assert FileLock(sys.argv[1]).acquire(); subprocess.Popen(['cat'], close_fds=False)"
     )
     path = str(tmp_path / "lock")
     # cat lives until the block closes its input.
     with subprocess.Popen([sys.executable, "-c", program, path], stdin=subprocess.PIPE) as holder:
         assert holder.wait(PATIENCE) == 0
-        assert not platform.is_locked(path)
+        assert not disk.is_locked(path)
 
 
 @pytest.mark.parametrize(
     ("depth", "descriptors"), [(0, "/proc/self/fd"), (3, "/proc/self/fd"), (3, "/absent")]
 )
 def test_the_socket_is_private_and_replaces_a_stale_one(home, monkeypatch, depth, descriptors):
-    monkeypatch.setattr(platform, "DESCRIPTOR_FOLDER", descriptors)
+    monkeypatch.setattr(ipc, "DESCRIPTOR_FOLDER", descriptors)
     home = created(home.joinpath(*["long" * 25] * depth))
-    platform.listen_local(home)[0].close()
+    ipc.listen_local(home)[0].close()
     with pytest.raises(ConnectionRefusedError) as stale:
-        platform.connect_local(home, PATIENCE)
-    assert platform.nobody_listens(stale.value)
+        ipc.connect_local(home, PATIENCE)
+    assert ipc.nobody_listens(stale.value)
 
-    listener, token = platform.listen_local(home)
-    with listener, platform.connect_local(home, PATIENCE) as client, listener.accept()[0] as served:
+    listener, token = ipc.listen_local(home)
+    with listener, ipc.connect_local(home, PATIENCE) as client, listener.accept()[0] as served:
         client.sendall(b"hello")
         assert served.recv(5) == b"hello"
     assert token is None
     assert stat.S_IMODE(os.stat(home.socket).st_mode) == 0o600
-    platform.remove_local(home)
+    ipc.remove_local(home)
     assert os.listdir(home.path) == []
 
 
 def test_listening_needs_the_home(home):
     with pytest.raises(FileNotFoundError):
-        platform.listen_local(Home(home))
+        ipc.listen_local(Home(home))
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="others refuse when the backlog is full")
@@ -80,8 +80,8 @@ def test_a_full_backlog_is_a_time_out_and_not_an_absent_hub(home):
     with socket.socket(socket.AF_UNIX) as listener:
         listener.bind(home.socket)
         listener.listen(0)
-        with platform.connect_local(home, PATIENCE), pytest.raises(TimeoutError):
-            platform.connect_local(home, 0.05)
+        with ipc.connect_local(home, PATIENCE), pytest.raises(TimeoutError):
+            ipc.connect_local(home, 0.05)
 
 
 def test_a_detached_program_keeps_nothing_of_its_parent(tmp_path, monkeypatch):
@@ -92,7 +92,7 @@ def test_a_detached_program_keeps_nothing_of_its_parent(tmp_path, monkeypatch):
     )
     log = tmp_path / "log"
     log.write_text("earlier\n")
-    with platform.spawn_detached([sys.executable, "-c", program], str(log)) as process:
+    with lifetime.spawn_detached([sys.executable, "-c", program], str(log)) as process:
         session, folder, given, search_path = json.loads(process.stdout.read())
     assert (session, folder, given) == (process.pid, "/", "")
     assert os.path.abspath("relative") in search_path
@@ -103,7 +103,7 @@ def test_a_detached_program_keeps_nothing_of_its_parent(tmp_path, monkeypatch):
 def test_a_stop_signal_reaches_the_loop(number):
     async def signalled():
         stop = asyncio.Event()
-        platform.on_stop_signal(asyncio.get_running_loop(), stop.set)
+        lifetime.on_stop_signal(asyncio.get_running_loop(), stop.set)
         signal.raise_signal(number)
         return await asyncio.wait_for(stop.wait(), PATIENCE)
 
@@ -116,26 +116,26 @@ def test_a_stop_signal_reaches_the_loop(number):
 
 def test_the_descriptor_limit_rises():
     program = (
-        "import resource as r; from hubbub.local import platform;"
-        "r.setrlimit(r.RLIMIT_NOFILE, (64, 200)); platform.raise_descriptor_limit();"
+        "import resource as r; from hubbub.local.platform import lifetime;"
+        "r.setrlimit(r.RLIMIT_NOFILE, (64, 200)); lifetime.raise_descriptor_limit();"
         "print(*r.getrlimit(r.RLIMIT_NOFILE))"
     )
     assert subprocess.check_output([sys.executable, "-c", program]) == b"200 200\n"
 
 
 def test_syncing_needs_a_real_folder(tmp_path):
-    platform.sync_folder(str(tmp_path))
+    disk.sync_folder(str(tmp_path))
     with pytest.raises(FileNotFoundError):
-        platform.sync_folder(str(tmp_path / "absent"))
+        disk.sync_folder(str(tmp_path / "absent"))
 
 
 def test_the_login_name_is_legal_and_needs_no_environment(monkeypatch):
     monkeypatch.setenv("LOGNAME", "ann.o'neil")
-    assert platform.login_name() == "ann-o-neil"
+    assert machine.login_name() == "ann-o-neil"
     monkeypatch.delenv("LOGNAME")
-    assert platform.login_name() == "alice"
+    assert machine.login_name() == "alice"
     monkeypatch.delenv("USER")
     monkeypatch.setattr(os, "getuid", lambda: 0)
-    assert platform.login_name() == pwd.getpwuid(0).pw_name
+    assert machine.login_name() == pwd.getpwuid(0).pw_name
     monkeypatch.setattr(os, "getuid", lambda: 2_000_000_123)
-    assert platform.login_name() == "user-2000000123"
+    assert machine.login_name() == "user-2000000123"

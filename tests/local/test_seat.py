@@ -5,7 +5,7 @@ import sys
 
 import pytest
 
-from hubbub.local.platform import find_process
+from hubbub.local.platform.processes import find_process
 from hubbub.local.seat import Seat, ambient_seat
 from hubbub.protocol.names import check_name
 

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Protocol
 from hubbub.client.request import LinkBrokenError
 from hubbub.client.session import Session
 from hubbub.local import launch
-from hubbub.local.platform import Dialled
+from hubbub.local.platform.ipc import Dialled
 from hubbub.protocol import endpoints, limits
 from hubbub.protocol.errors import HubbubError
 

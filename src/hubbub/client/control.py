@@ -13,7 +13,8 @@ from hubbub.client.links import LocalLink
 from hubbub.client.request import LinkBrokenError, checked, decode, encode, seconds_until
 from hubbub.local import launch, variables
 from hubbub.local.files import remove_if_present, write_atomically
-from hubbub.local.platform import FileLock, is_locked, login_name
+from hubbub.local.platform.disk import FileLock, is_locked
+from hubbub.local.platform.machine import login_name
 from hubbub.protocol import endpoints
 from hubbub.protocol.errors import HubbubError
 from hubbub.protocol.version import REVISION
@@ -22,7 +23,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from hubbub.client.request import Frame
     from hubbub.local.home import Home
-    from hubbub.local.platform import Dialled
+    from hubbub.local.platform.ipc import Dialled
 
 TIMEOUT_SECONDS = 20
 

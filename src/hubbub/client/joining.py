@@ -15,7 +15,7 @@ from hubbub.client.teams import Team
 from hubbub.client.websocket import is_loopback
 from hubbub.keys import store
 from hubbub.local.home import Home
-from hubbub.local.platform import login_name
+from hubbub.local.platform.machine import login_name
 from hubbub.protocol.errors import HubbubError
 from hubbub.protocol.names import check_name
 

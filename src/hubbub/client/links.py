@@ -8,7 +8,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Protocol
 
-    from hubbub.local.platform import Dialled
+    from hubbub.local.platform.ipc import Dialled
 
     class Link(Protocol):
         def send(self, data: bytes, deadline: float) -> None: ...

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 
 from hubbub.local.home import Home
-from hubbub.local.platform import login_name
+from hubbub.local.platform.machine import login_name
 from hubbub.local.project import UNAPPROVED_RELAY, Project, current_project
 from hubbub.local.seat import Seat, ambient_seat, supervised_agent
 from hubbub.protocol.errors import HubbubError

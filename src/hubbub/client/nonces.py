@@ -6,8 +6,9 @@ import contextlib
 import os
 import re
 
-from hubbub.local import files, platform
+from hubbub.local import files
 from hubbub.local.home import Home
+from hubbub.local.platform import disk
 from hubbub.protocol import signing
 
 FOLDER = "nonces"
@@ -21,8 +22,8 @@ def make(home: Home) -> str:
     try:
         os.makedirs(folder, mode=0o700, exist_ok=True)
         files.write_atomically(os.path.join(folder, commitment), nonce.encode())
-        platform.sync_folder(folder)
-        platform.sync_folder(home.path)
+        disk.sync_folder(folder)
+        disk.sync_folder(home.path)
     except OSError as error:
         raise home.unusable(error) from error
     return commitment

@@ -6,7 +6,8 @@ import json
 import os
 
 from hubbub.local.files import decode_settings, write_atomically
-from hubbub.local.platform import FileLock, machine_name
+from hubbub.local.platform.disk import FileLock
+from hubbub.local.platform.machine import machine_name
 from hubbub.protocol.errors import HubbubError
 
 TYPE_CHECKING = False

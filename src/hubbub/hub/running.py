@@ -20,9 +20,9 @@ from hubbub.hub.doors.zeromq.door import ZeroMQDoor
 from hubbub.hub.escrow.dispatcher import Dispatcher
 from hubbub.hub.started import Started
 from hubbub.hub.transactions import Transactions
-from hubbub.local import platform
 from hubbub.local.files import remove_if_present
 from hubbub.local.home import Home
+from hubbub.local.platform import ipc, lifetime
 from hubbub.protocol import codec
 from hubbub.protocol.codec import Frame
 from hubbub.protocol.errors import HubbubError
@@ -61,7 +61,7 @@ class Hub:
 
     async def open(self, request: HubConfigure, guards: Guards = None) -> None:
         loop = self._commits.loop
-        platform.on_stop_signal(loop, self.stopping.set)
+        lifetime.on_stop_signal(loop, self.stopping.set)
         try:
             self._commits.run_now(Boot())
         except HubbubError as error:
@@ -82,7 +82,7 @@ class Hub:
             log.error("the WebSocket door stays closed: %s", error)
             self.configure(replace(asked, port=None, bind=Started().bind), guards=guards)
         self._commits.watch_deadlines()
-        listener, token = platform.listen_local(self.home)
+        listener, token = ipc.listen_local(self.home)
         self._local = await accepting.serve(
             listener, lambda: LineConnection(self._commits, token), local=True
         )
@@ -93,7 +93,7 @@ class Hub:
     async def close(self) -> None:
         if self._local:
             self._local.close()
-            platform.remove_local(self.home)
+            ipc.remove_local(self.home)
         self.web.close()
         for endpoint in self._zeromq.endpoints():
             self._zeromq.close(endpoint)

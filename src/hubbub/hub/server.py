@@ -10,8 +10,9 @@ from hubbub.core.state import State
 from hubbub.hub import logs, settings, started
 from hubbub.hub.running import Hub, settings_for
 from hubbub.hub.transactions import Transactions
-from hubbub.local import platform, variables
+from hubbub.local import variables
 from hubbub.local.home import Home
+from hubbub.local.platform import disk, lifetime
 from hubbub.protocol.codec import Frame
 from hubbub.protocol.errors import HubbubError
 from hubbub.protocol.frames import HubConfigure
@@ -33,7 +34,7 @@ def run(
     """Serve until stopped. Raises HubbubError if the hub cannot start."""
     home.create()
     logs.start(home.log)
-    platform.raise_descriptor_limit()
+    lifetime.raise_descriptor_limit()
     try:
         with ExitStack() as cleanup:
             cleanup.callback(_take_lock(home).release)
@@ -58,8 +59,8 @@ def check(home: Home, given: dict[str, str]) -> None:
         certificates.load(home, in_force)
 
 
-def _take_lock(home: Home) -> platform.FileLock:
-    lock = platform.FileLock(home.hub_lock)
+def _take_lock(home: Home) -> disk.FileLock:
+    lock = disk.FileLock(home.hub_lock)
     for _ in range(_LOCK_TRIES):
         if lock.acquire():
             return lock

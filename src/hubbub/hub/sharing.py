@@ -10,8 +10,8 @@ from msgspec.structs import replace
 
 from hubbub.hub.doors import listening
 from hubbub.hub.started import AGENTCHAT_PORT
-from hubbub.local import platform
 from hubbub.local.files import write_atomically
+from hubbub.local.platform import machine
 from hubbub.protocol.codec import Frame
 from hubbub.protocol.errors import HubbubError
 from hubbub.protocol.frames import HubConfigure, HubShare
@@ -95,7 +95,7 @@ def _chosen_before(hub: Hub, last: Shared, opening: bool) -> str | None:
 def _guess(host: str, port: int) -> str:
     address = listening.address_of(host)
     if address.is_unspecified:
-        host = platform.own_address(address.version == 6) or platform.machine_name().lower()
+        host = machine.own_address(address.version == 6) or machine.machine_name().lower()
     return listening.url(True, host, port)
 
 

@@ -7,13 +7,13 @@ import os
 import sys
 import time
 
-from hubbub.local import platform
+from hubbub.local.platform import disk, ipc, lifetime
 from hubbub.protocol.errors import HubbubError
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from hubbub.local.home import Home
-    from hubbub.local.platform import Dialled
+    from hubbub.local.platform.ipc import Dialled
 
 POLL_SECONDS = 0.01
 
@@ -21,14 +21,14 @@ POLL_SECONDS = 0.01
 def connect_if_running(home: Home, timeout: float) -> Dialled | None:
     """Return a connection to the hub, or None if none listens. Starts and creates nothing."""
     try:
-        return platform.connect_local(home, max(timeout, POLL_SECONDS))
+        return ipc.connect_local(home, max(timeout, POLL_SECONDS))
     except TimeoutError:
         raise HubbubError(
             "CONNECTION_TIMEOUT",
             f"The hub of {home.path} accepts no connections. See {home.log}.",
         ) from None
     except OSError as error:
-        if platform.nobody_listens(error):
+        if ipc.nobody_listens(error):
             return None
         raise home.unusable(error) from error
 
@@ -42,7 +42,7 @@ def connect(home: Home, timeout: float, *, start: str = "any") -> Dialled:
     """
     deadline = time.monotonic() + timeout
     # Polled, so that a starter that is suspended while it holds the lock cannot hang the rest.
-    turn = platform.FileLock(home.start_lock)
+    turn = disk.FileLock(home.start_lock)
     try:
         while (connection := connect_if_running(home, deadline - time.monotonic())) is None:
             if time.monotonic() >= deadline:
@@ -50,7 +50,7 @@ def connect(home: Home, timeout: float, *, start: str = "any") -> Dialled:
             _check_may_start(home, start)
             home.create()
             # Whoever holds hub.lock without listening is about to listen, or about to exit.
-            if turn.acquire() and not platform.is_locked(home.hub_lock):
+            if turn.acquire() and not disk.is_locked(home.hub_lock):
                 # A hub may have been stopped since the first look.
                 _check_may_start(home, start)
                 _start(home, deadline)
@@ -95,7 +95,7 @@ def _spawn_and_hear(home: Home, deadline: float) -> bytes | None:
     """Return the new hub's report: empty if it ended without one, None if it is late."""
     import threading
 
-    process = platform.spawn_detached([sys.executable, "-m", "hubbub.hub", home.path], home.log)
+    process = lifetime.spawn_detached([sys.executable, "-m", "hubbub.hub", home.path], home.log)
     report: list[bytes] = []
     reported = threading.Event()
 

@@ -4,14 +4,15 @@ from __future__ import annotations
 
 import os
 
-from hubbub.local.platform import find_process, machine_name
+from hubbub.local.platform.machine import machine_name
+from hubbub.local.platform.processes import find_process
 from hubbub.protocol.names import legal_name
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterator
 
-    from hubbub.local.platform import Process
+    from hubbub.local.platform.processes import Process
 
 HOST_LENGTH = 16
 WORKTREE_LENGTH = 512

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from hubbub.local.files import remove_if_present
-from hubbub.local.platform import sync_folder
+from hubbub.local.platform.disk import sync_folder
 from hubbub.protocol.errors import HubbubError
 from hubbub.store.connection import open_store
 from hubbub.store.schema import APPLICATION_ID, MIGRATIONS

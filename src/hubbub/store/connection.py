@@ -6,7 +6,7 @@ from contextlib import closing
 from pathlib import Path
 
 from hubbub.local.files import remove_if_present
-from hubbub.local.platform import sync_folder
+from hubbub.local.platform.disk import sync_folder
 from hubbub.protocol.errors import HubbubError
 from hubbub.store.schema import APPLICATION_ID, MIGRATIONS
 

@@ -13,7 +13,7 @@ import pytest
 
 from hubbub import Client
 from hubbub.apps.ai_talk import folders, sender
-from hubbub.local.platform import login_name
+from hubbub.local.platform.machine import login_name
 from tests.apps.mcp.conftest import Session
 from tests.support.environment import REPOSITORY
 from tests.support.hubs import has_ended

@@ -14,7 +14,7 @@ import pytest
 from hubbub import Client, HubbubError
 from hubbub.apps.bridge import inbox_file, listener, process, talk_inbox
 from hubbub.apps.bridge.listener import Listener
-from hubbub.local import platform
+from hubbub.local.platform import disk, processes
 from tests.apps.bridge.conftest import entries
 from tests.hub.zeromq.conftest import Bare
 from tests.support.hubs import Hub, has_ended
@@ -160,10 +160,10 @@ def test_racing_starts_over_a_stale_pid_make_one_listener(folder, endpoint, ok):
 
 
 def test_one_that_dies_while_it_is_looked_up_is_not_running(folder, monkeypatch):
-    lock = platform.FileLock(str(folder / process.LOCK))
+    lock = disk.FileLock(str(folder / process.LOCK))
     assert lock.acquire()
     (folder / process.STATE).write_text('{"pid": 1}')
-    monkeypatch.setattr(platform, "find_process", lambda _: lock.release())
+    monkeypatch.setattr(processes, "find_process", lambda _: lock.release())
     assert process.status(str(folder)) is None
 
 

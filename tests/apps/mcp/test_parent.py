@@ -3,17 +3,17 @@ import os
 import subprocess
 import sys
 
-from hubbub.local import platform
+from hubbub.local.platform import lifetime
 from tests.support.waiting import PATIENCE
 
 WATCHER = """
 import asyncio, os
-from hubbub.local import platform
+from hubbub.local.platform import lifetime
 
 async def main():
     vars(os).pop("pidfd_open", None)
     ended = asyncio.Event()
-    platform.on_parent_exit(asyncio.get_running_loop(), os.getppid(), ended.set)
+    lifetime.on_parent_exit(asyncio.get_running_loop(), os.getppid(), ended.set)
     print("parent gone" if ended.is_set() else "watching", flush=True)
     await asyncio.wait_for(ended.wait(), 30)
     print("noticed")
@@ -34,7 +34,7 @@ def test_a_parent_that_ended_during_start_up_is_noticed():
     async def watch():
         ended = asyncio.Event()
         # Any pid but the present parent's is one that has ended, or has been reused since.
-        platform.on_parent_exit(asyncio.get_running_loop(), os.getpid(), ended.set)
+        lifetime.on_parent_exit(asyncio.get_running_loop(), os.getpid(), ended.set)
         return await asyncio.wait_for(ended.wait(), PATIENCE)
 
     assert asyncio.run(watch())

@@ -17,9 +17,10 @@ from hubbub.apps.bridge.hub_link import HubLink
 from hubbub.apps.bridge.inbox_file import unusable
 from hubbub.apps.bridge.listener import Listener
 from hubbub.apps.bridge.process import Job
-from hubbub.local import launch, platform
+from hubbub.local import launch
 from hubbub.local.files import write_atomically
 from hubbub.local.home import Home
+from hubbub.local.platform import disk
 from hubbub.protocol.errors import HubbubError
 
 log = logging.getLogger("hubbub")
@@ -42,7 +43,7 @@ def pauses(longest: float) -> Iterator[float]:
 class Engine:
     def __init__(self, job: Job, on_ready: Callable[[dict[str, Any] | None], None]) -> None:
         self._job, self._on_ready = job, on_ready
-        self._lock = platform.FileLock(os.path.join(job.folder, process.LOCK))
+        self._lock = disk.FileLock(os.path.join(job.folder, process.LOCK))
         self._lock_file: os.stat_result | None = None
         self._is_first = True
         self._state: dict[str, Any] = {

@@ -15,8 +15,8 @@ from collections.abc import Callable, Iterator
 
 from hubbub.apps.bridge import inbox_file, outbox_lines
 from hubbub.apps.bridge.outbox_lines import Line
-from hubbub.local import platform
 from hubbub.local.files import open_private, write_atomically
+from hubbub.local.platform import disk
 from hubbub.protocol.errors import HubbubError
 
 log = logging.getLogger("hubbub")
@@ -135,7 +135,7 @@ class Outbox:
 
     def _empty(self, data: bytes) -> None:
         with open(self._path, "r+b", buffering=0) as file:
-            alone = platform.keep_others_out(file.fileno())
+            alone = disk.keep_others_out(file.fileno())
             if alone is None:
                 alone = abs(time.time() - os.fstat(file.fileno()).st_mtime) > QUIET_SECONDS
             is_blank = alone and not any(outbox_lines.lines(file.read(len(data))))

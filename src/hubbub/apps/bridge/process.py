@@ -12,9 +12,9 @@ import time
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
-from hubbub.local import platform
 from hubbub.local.files import remove_if_present
 from hubbub.local.home import Home
+from hubbub.local.platform import disk, lifetime, processes
 from hubbub.protocol import endpoints
 from hubbub.protocol.errors import HubbubError
 
@@ -76,7 +76,7 @@ def start(job: Job) -> tuple[dict[str, Any], bool]:
 def _spawn(job: Job) -> dict[str, Any] | None:
     """Return the state of a new bridge, or None if another got there first."""
     command = [sys.executable, "-m", "hubbub.apps.bridge", json.dumps(job._asdict())]
-    child = platform.spawn_detached(command, job.file("log"))
+    child = lifetime.spawn_detached(command, job.file("log"))
     heard: list[bytes] = []
     reported = threading.Event()
 
@@ -108,13 +108,13 @@ def status(folder: str) -> dict[str, Any] | None:
         return None
     with _using(folder), gate(folder):
         deadline = time.monotonic() + STOP_SECONDS
-        while platform.is_locked(lock):
+        while disk.is_locked(lock):
             with open(os.path.join(folder, STATE), "rb") as file:
                 state: dict[str, Any] = json.load(file)
             # A killed process loses its command line at once, but its lock with its last thread.
-            holder = platform.find_process(state["pid"])
+            holder = processes.find_process(state["pid"])
             # With no such process, it has ended since we looked, or is in another container.
-            is_alive = holder.program if holder else platform.is_locked(lock)
+            is_alive = holder.program if holder else disk.is_locked(lock)
             if is_alive or time.monotonic() >= deadline:
                 return state
             time.sleep(POLL_SECONDS)
@@ -145,7 +145,7 @@ def stop(folder: str) -> int | None:
 @contextlib.contextmanager
 def gate(folder: str) -> Iterator[None]:
     """Make taking the lock and writing the pid one step, so that no old pid is ever believed."""
-    lock = platform.FileLock(os.path.join(folder, "bridge.gate"))
+    lock = disk.FileLock(os.path.join(folder, "bridge.gate"))
     deadline = time.monotonic() + START_SECONDS
     while not lock.acquire():
         if time.monotonic() >= deadline:

@@ -20,7 +20,7 @@ from hubbub.client.login import LOCAL
 from hubbub.keys import public
 from hubbub.keys.key import Key
 from hubbub.local.home import Home
-from hubbub.local.platform import FileLock
+from hubbub.local.platform.disk import FileLock
 from hubbub.protocol.errors import HubbubError
 from hubbub.protocol.names import check_name
 
@@ -131,8 +131,11 @@ def revoke(args: Namespace, output: Output) -> None:
 def _read_notice(path: str) -> dict[str, Any]:
     try:
         notice = json.loads(read_body(None, path, False, optional=False))
-    except (ValueError, RecursionError):
-        notice = None
+    except (ValueError, RecursionError) as error:
+        raise HubbubError(
+            "VERIFICATION_FAILED",
+            f"{path} is not JSON ({error}). Save only what `hubbub key revoke` prints.",
+        ) from None
     return notice if isinstance(notice, dict) else {}
 
 

@@ -18,7 +18,7 @@ from hubbub.apps.cli.layout import Line
 from hubbub.apps.cli.output import Output
 from hubbub.client import control
 from hubbub.local.home import Home
-from hubbub.local.platform import is_locked
+from hubbub.local.platform.disk import is_locked
 from hubbub.protocol.errors import HubbubError
 
 PATIENCE_SECONDS = 30

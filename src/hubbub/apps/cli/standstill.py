@@ -9,7 +9,7 @@ from typing import Any
 from hubbub.client import control
 from hubbub.local import launch
 from hubbub.local.home import Home
-from hubbub.local.platform import FileLock
+from hubbub.local.platform.disk import FileLock
 from hubbub.protocol.errors import HubbubError
 
 

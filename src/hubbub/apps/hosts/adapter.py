@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from typing import Any, TypeAlias
 
     from hubbub.client.results import Notice
-    from hubbub.local.platform import Process
+    from hubbub.local.platform.processes import Process
 
     Json: TypeAlias = dict[str, Any]
 

@@ -8,7 +8,7 @@ from hubbub.local.seat import Seat, codex_seat
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from hubbub.apps.hosts.adapter import Json
-    from hubbub.local.platform import Process
+    from hubbub.local.platform.processes import Process
 
 TURNS = {
     "SessionStart": "idle",

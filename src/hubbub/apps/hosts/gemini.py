@@ -12,7 +12,7 @@ from hubbub.apps.hosts.adapter import (
     shell_word,
 )
 from hubbub.apps.hosts.side_door import shell_shortcut
-from hubbub.local.platform import POSIX_SHELL
+from hubbub.local.platform.machine import POSIX_SHELL
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

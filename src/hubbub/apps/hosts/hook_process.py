@@ -13,7 +13,7 @@ from hubbub.client.hosted import HostedClient
 from hubbub.client.results import Notice
 from hubbub.client.session import UNREACHABLE
 from hubbub.local.home import Home
-from hubbub.local.platform import has_input
+from hubbub.local.platform.ipc import has_input
 from hubbub.protocol.errors import HubbubError
 
 READ_BYTES = 1 << 20

@@ -24,7 +24,7 @@ from hubbub.client.async_hosted import AsyncHostedClient
 from hubbub.client.results import Claim, Notice
 from hubbub.client.session import UNREACHABLE
 from hubbub.local.home import Home
-from hubbub.local.platform import find_process
+from hubbub.local.platform.processes import find_process
 from hubbub.local.seat import Seat, codex_seat, launching_process, working_folder
 from hubbub.protocol.errors import HubbubError
 

@@ -15,7 +15,7 @@ from __future__ import annotations
 import os
 
 from hubbub.local.files import remove_if_present
-from hubbub.local.platform import open_fifo
+from hubbub.local.platform.ipc import open_fifo
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

@@ -14,7 +14,7 @@ from subprocess import DEVNULL
 from hubbub.apps.hosts import wording
 from hubbub.apps.hosts.calls import Calls
 from hubbub.client.async_hosted import AsyncHostedClient
-from hubbub.local import platform
+from hubbub.local.platform import ipc, processes
 from hubbub.local.seat import launching_process
 
 RING_SECONDS = 20
@@ -71,7 +71,7 @@ async def _post_to_claude(inbox: str, text: str) -> bool:
     frames.append({"type": "user", "message": {"role": "user", "content": text}})
     data = "".join(f"{json.dumps(frame)}\n" for frame in frames).encode()
     try:
-        await asyncio.to_thread(platform.send_to_socket, inbox, data, RING_SECONDS)
+        await asyncio.to_thread(ipc.send_to_socket, inbox, data, RING_SECONDS)
     except OSError:
         return False
     return True
@@ -80,7 +80,7 @@ async def _post_to_claude(inbox: str, text: str) -> bool:
 def _codex_program() -> str | None:
     """Prefer the very program that runs this server, which PATH need not lead to."""
     host = launching_process()
-    path = platform.program_path(host.pid) if host else None
+    path = processes.program_path(host.pid) if host else None
     if path and os.path.basename(path) == "codex":
         return path
     # Set-up notes where it found Codex.

@@ -25,7 +25,7 @@ from hubbub.apps.mcp.pipes import Pipes
 from hubbub.apps.mcp.secret_guard import SecretGuard
 from hubbub.apps.mcp.tool import Call, Tool, misuse
 from hubbub.apps.mcp.tool_sets import INSTRUCTIONS
-from hubbub.local import platform
+from hubbub.local.platform import lifetime
 from hubbub.protocol.errors import HubbubError
 from hubbub.protocol.version import VERSION
 
@@ -129,8 +129,8 @@ async def serve(tools: Mapping[str, Tool], actor: str | None, parent: int) -> No
         conversation = Conversation(tools, resident)
         pipes = Pipes(conversation.on_read, conversation.on_written)
         loop = asyncio.get_running_loop()
-        platform.on_stop_signal(loop, pipes.close)
-        platform.on_parent_exit(loop, parent, pipes.close)
+        lifetime.on_stop_signal(loop, pipes.close)
+        lifetime.on_parent_exit(loop, parent, pipes.close)
         deadline = asyncio.create_task(_leave_in_time(pipes))
         server = Server(
             "hubbub",

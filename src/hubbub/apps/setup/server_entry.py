@@ -11,7 +11,7 @@ from typing import Any
 from hubbub.apps.setup import launcher
 from hubbub.apps.setup.places import Place
 from hubbub.local.home import Home
-from hubbub.local.platform import POSIX_SHELL
+from hubbub.local.platform.machine import POSIX_SHELL
 
 # The variables that set-up writes. Any other in the entry is the user's.
 VARIABLES = ("HUBBUB_HOME", "CODEX_HOME", "HUBBUB_CODEX")

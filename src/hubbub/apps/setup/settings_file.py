@@ -13,7 +13,7 @@ from contextlib import contextmanager
 
 from hubbub.apps.setup.json_syntax import Malformed
 from hubbub.local.files import remove_if_present
-from hubbub.local.platform import copy_owner
+from hubbub.local.platform.disk import copy_owner
 from hubbub.protocol.errors import HubbubError
 
 # UTF-32's little-endian mark begins with UTF-16's, so it goes first.

@@ -24,7 +24,7 @@ from hubbub.apps.setup.stdio_server import PATIENCE_SECONDS, Broken, StdioServer
 from hubbub.client import control
 from hubbub.client.blocking import Client
 from hubbub.local.home import Home
-from hubbub.local.platform import POSIX_SHELL
+from hubbub.local.platform.machine import POSIX_SHELL
 from hubbub.protocol.errors import HubbubError
 
 SENDER = "doctor"

@@ -11,7 +11,7 @@ import sys
 import threading
 
 from hubbub.local.home import Home
-from hubbub.local.platform import login_name
+from hubbub.local.platform.machine import login_name
 from hubbub.local.seat import working_folder
 from hubbub.protocol import names
 from hubbub.protocol.errors import HubbubError

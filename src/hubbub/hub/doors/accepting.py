@@ -9,7 +9,7 @@ from collections.abc import Callable
 from typing import Any
 
 from hubbub.hub.doors.listening import BACKLOG
-from hubbub.local import platform
+from hubbub.local.platform import lifetime
 
 # The hub needs some for its log, its settings and late imports.
 SPARE_DESCRIPTORS = 16
@@ -47,7 +47,7 @@ class _Sparing(socket.socket):
         except OSError as error:
             self._just_failed = error.errno in _EXHAUSTED
             raise
-        limit = platform.descriptor_limit()
+        limit = lifetime.descriptor_limit()
         # The system hands out the lowest free number, so all below this one are in use.
         if limit is None or connection.fileno() < limit - self._spare:
             return connection, address

@@ -9,8 +9,8 @@ import sys
 import time
 from typing import Any
 
-from hubbub.local import platform
 from hubbub.local.files import remove_if_present
+from hubbub.local.platform import disk, ipc, lifetime
 from hubbub.protocol.errors import HubbubError
 from hubbub.runtime.supervisor import lifecycle
 from hubbub.runtime.supervisor.folder import LOG_BYTES, Folder, names, now, read_object, touch
@@ -28,11 +28,11 @@ def start(folder: Folder) -> dict[str, Any]:
     command = [sys.executable, "-m", "hubbub.runtime.supervisor", folder.name, os.getcwd()]
     with folder.in_use():
         folder.create()
-        child = platform.spawn_detached(command, folder.log)
+        child = lifetime.spawn_detached(command, folder.log)
     assert child.stdout is not None
     see = f"See `hubbub agent logs {folder.name}`."
     with child.stdout as pipe:
-        if not platform.has_input(pipe.fileno(), START_SECONDS):
+        if not ipc.has_input(pipe.fileno(), START_SECONDS):
             child.terminate()
             raise HubbubError("CONNECTION_TIMEOUT", f"The supervisor did not start in time. {see}")
         line = next((line for line in pipe if line.startswith(b'{"status"')), None)
@@ -56,7 +56,7 @@ def start(folder: Folder) -> dict[str, Any]:
 def stop(folder: Folder) -> bool:
     """Return whether anything was running. The stop file also reaches into a container."""
     was_running = status(folder)["running"]
-    lock = platform.FileLock(folder.lock)
+    lock = disk.FileLock(folder.lock)
     deadline = time.monotonic() + STOP_SECONDS
     with folder.in_use():
         while not lock.acquire():

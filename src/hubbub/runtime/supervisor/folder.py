@@ -9,8 +9,8 @@ import time
 from collections.abc import Iterator
 from typing import Any
 
-from hubbub.local import platform
 from hubbub.local.files import decode_settings, open_private, write_atomically
+from hubbub.local.platform import disk
 from hubbub.protocol.errors import HubbubError
 from hubbub.protocol.names import check_name
 
@@ -56,7 +56,7 @@ class Folder:
         os.makedirs(self.path, mode=0o700, exist_ok=True)
 
     def is_held(self) -> bool:
-        return os.path.exists(self.lock) and platform.is_locked(self.lock)
+        return os.path.exists(self.lock) and disk.is_locked(self.lock)
 
     def write_state(self, state: dict[str, Any]) -> None:
         write_atomically(self.state, json.dumps(state, indent=2).encode() + b"\n")

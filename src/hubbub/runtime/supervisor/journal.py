@@ -7,7 +7,7 @@ import os
 from collections.abc import Callable
 from typing import Any
 
-from hubbub.local import platform
+from hubbub.local.platform import machine
 from hubbub.runtime.supervisor import lifecycle
 from hubbub.runtime.supervisor.folder import Folder, now
 
@@ -26,7 +26,7 @@ class Journal:
             "started_at": now(),
             "updated_at": now(),
             "pid": os.getpid(),
-            "container": platform.in_container(),
+            "container": machine.in_container(),
         }
         folder.write_state(self.state)
 

@@ -8,8 +8,8 @@ import time
 from collections.abc import Callable, Iterator
 
 from hubbub.client import supervised
-from hubbub.local import platform
 from hubbub.local.files import remove_if_present, write_atomically
+from hubbub.local.platform import disk, lifetime, machine
 from hubbub.protocol.errors import HubbubError
 from hubbub.runtime import runner
 from hubbub.runtime.supervisor import settings
@@ -26,7 +26,7 @@ LOCK_SECONDS = 0.5
 
 def supervise(folder: Folder, echo: Callable[[str], None], on_ready: Callable[[], None]) -> None:
     """Return when asked to stop. Raise HubbubError for what another run would not mend."""
-    if not platform.POSIX_SHELL:  # pragma: no cover
+    if not machine.POSIX_SHELL:  # pragma: no cover
         raise HubbubError("INVALID_USAGE", "The supervisor needs Linux or macOS. Use WSL.")
     chosen = settings.read(os.environ)
     environ = dict(os.environ, AGENT_NAME=folder.name, STATE_DIR=folder.path)
@@ -37,7 +37,7 @@ def supervise(folder: Folder, echo: Callable[[str], None], on_ready: Callable[[]
         journal.log(f"starting, {'in a' if journal.state['container'] else 'in no'} container")
         hub = HubLink(folder, journal, watch)
         try:
-            platform.adopt_orphans()
+            lifetime.adopt_orphans()
             tree = Tree(folder.path)
             if strays := tree.end():
                 journal.log(f"Ended processes that an earlier supervisor left: {strays}.")
@@ -60,7 +60,7 @@ def supervise(folder: Folder, echo: Callable[[str], None], on_ready: Callable[[]
 @contextlib.contextmanager
 def _holding(folder: Folder) -> Iterator[None]:
     folder.create()
-    lock = platform.FileLock(folder.lock)
+    lock = disk.FileLock(folder.lock)
     # `status` holds the lock for an instant, too.
     deadline = time.monotonic() + LOCK_SECONDS
     while not lock.acquire():
@@ -70,7 +70,7 @@ def _holding(folder: Folder) -> Iterator[None]:
                 f"{folder.name} already has a supervisor. "
                 f"Run `hubbub agent stop {folder.name}` first, or choose another name.",
             )
-        time.sleep(platform.RETRY_SECONDS)
+        time.sleep(disk.RETRY_SECONDS)
     try:
         remove_if_present(folder.stop)
         write_atomically(folder.pid, f"{os.getpid()}\n".encode())

@@ -8,8 +8,8 @@ import sys
 from collections.abc import Callable
 from typing import NamedTuple
 
-from hubbub.local import platform
 from hubbub.local.files import remove_if_present
+from hubbub.local.platform import ipc, lifetime
 from hubbub.runtime.supervisor.folder import Folder, read_object
 from hubbub.runtime.supervisor.tree import MARK, Tree
 from hubbub.runtime.supervisor.watch import Watch
@@ -68,9 +68,9 @@ class Runs:
                 status = self._attend(runner.pid, errors.fileno(), time_limit, meanwhile)
             finally:
                 self._tree.end()
-                platform.reap_children()
+                lifetime.reap_children()
                 runner.poll()
-                if platform.has_input(errors.fileno(), 0):
+                if ipc.has_input(errors.fileno(), 0):
                     self._relay(os.read(errors.fileno(), PIPE_BYTES))
                 self._relay(b"\n")
         if status is None:
@@ -88,7 +88,7 @@ class Runs:
         deadline = self._watch.now() + time_limit
         sources = [errors]
         due = self._watch.now() + MEANWHILE_SECONDS
-        while (status := platform.reap_children().get(pid)) is None:
+        while (status := lifetime.reap_children().get(pid)) is None:
             self._watch.check()
             if (left := deadline - self._watch.now()) <= 0:
                 break

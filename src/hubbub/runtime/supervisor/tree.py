@@ -8,8 +8,8 @@ import signal
 import time
 from collections import defaultdict
 
-from hubbub.local import platform
-from hubbub.local.platform import Process
+from hubbub.local.platform import processes
+from hubbub.local.platform.processes import Process
 
 # Its value is the agent's folder. It finds the processes that outlived their supervisor.
 MARK = "HUBBUB_AGENT_TREE"
@@ -23,7 +23,7 @@ class Tree:
         # After `helper & exec agent-supervisor …`, the helper is our child but not the agent's.
         self._inherited = {
             process.key
-            for process, marked in platform.living_processes(self._mark)
+            for process, marked in processes.living_processes(self._mark)
             if process.parent == os.getpid() and not marked
         }
 
@@ -49,7 +49,7 @@ class Tree:
         own = os.getpid()
         children = defaultdict(list)
         waiting = []
-        for process, marked in platform.living_processes(self._mark):
+        for process, marked in processes.living_processes(self._mark):
             children[process.parent].append(process)
             if marked or process.parent == own or process.key in known:
                 waiting.append(process)

@@ -9,7 +9,7 @@ import signal
 import time
 from collections.abc import Iterator
 
-from hubbub.local import platform
+from hubbub.local.platform import lifetime
 from hubbub.runtime.supervisor.folder import Folder, touch
 
 TICK_SECONDS = 1
@@ -82,7 +82,7 @@ class Watch:
             with contextlib.suppress(OSError):
                 touch(self._folder.heartbeat)
             if self._interruptible:
-                platform.reap_children()
+                lifetime.reap_children()
         self._ticks += 1
         # With its folder gone, nothing could find this supervisor or keep out a second one.
         if os.access(self._folder.stop, os.F_OK) or not os.access(self._folder.lock, os.F_OK):

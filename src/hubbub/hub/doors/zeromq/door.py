@@ -11,7 +11,7 @@ from hubbub.hub.commit_loop import now_ms
 from hubbub.hub.doors import accepting
 from hubbub.hub.doors.listening import BACKLOG
 from hubbub.hub.doors.zeromq.peer import Peer
-from hubbub.local import platform
+from hubbub.local.platform import ipc
 from hubbub.protocol import endpoints
 from hubbub.protocol.codec import Frame
 from hubbub.protocol.errors import HubbubError
@@ -65,7 +65,7 @@ class ZeroMQDoor:
             opening.server.add_done_callback(lambda server: server.result().close())
         if isinstance(place, str):
             with contextlib.suppress(OSError):
-                platform.remove_dead_socket(place)
+                ipc.remove_dead_socket(place)
         self._end_peers(endpoint)
         # A connection that was accepted just now becomes a peer a few rounds of the loop later.
         self._hub.loop.call_later(0.1, self._end_peers, endpoint)
@@ -81,7 +81,7 @@ def _listen(endpoint: str) -> socket.socket:
     place = endpoints.port_or_path(endpoint)
     try:
         if isinstance(place, str):
-            return platform.listen_at_path(place)
+            return ipc.listen_at_path(place)
         listener = socket.create_server(("127.0.0.1", place), backlog=BACKLOG)
     except OSError as error:
         word = "path" if isinstance(place, str) else "port"

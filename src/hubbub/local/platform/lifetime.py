@@ -1,0 +1,126 @@
+"""What a long-lived process needs: a detached start, signals, limits and its children."""
+
+from __future__ import annotations
+
+import os
+import sys
+
+from hubbub.local.files import open_private
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    import asyncio
+    import subprocess
+    from collections.abc import Callable
+
+PARENT_POLL_SECONDS = 1
+
+
+def spawn_detached(command: list[str], log: str) -> subprocess.Popen[bytes]:
+    """Start a program that outlives this one and holds nothing of it but a pipe as its output."""
+    import subprocess
+
+    flags = 0
+    if sys.platform == "win32":  # pragma: no cover
+        flags = subprocess.CREATE_NO_WINDOW | subprocess.CREATE_NEW_PROCESS_GROUP
+    environment = dict(os.environ)
+    if search_path := environment.get("PYTHONPATH"):
+        # A relative entry would mean something else in the program's folder.
+        entries = map(os.path.abspath, search_path.split(os.pathsep))
+        environment["PYTHONPATH"] = os.pathsep.join(entries)
+    with open(log, "ab", opener=open_private) as errors:
+        return subprocess.Popen(
+            command,
+            bufsize=0,
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.PIPE,
+            stderr=errors,
+            # `python -m` imports from the working folder, and a process pins that folder.
+            cwd=os.path.abspath(os.sep),
+            env=environment,
+            start_new_session=True,
+            creationflags=flags,
+        )
+
+
+def on_stop_signal(loop: asyncio.AbstractEventLoop, callback: Callable[[], object]) -> None:
+    """Have `loop` run `callback` on SIGINT or SIGTERM."""
+    import signal
+
+    for number in (signal.SIGINT, signal.SIGTERM):
+        if sys.platform == "win32":  # pragma: no cover
+            signal.signal(number, lambda *_: loop.call_soon_threadsafe(callback))
+        else:
+            loop.add_signal_handler(number, callback)
+
+
+def on_parent_exit(
+    loop: asyncio.AbstractEventLoop, parent: int, callback: Callable[[], object]
+) -> None:
+    """Have `loop` run `callback` once `parent` has ended. On Windows it never does."""
+
+    def check(again: bool) -> None:
+        # An orphan is given a new parent.
+        if os.getppid() != parent:
+            callback()
+        elif again:
+            loop.call_later(PARENT_POLL_SECONDS, check, True)
+
+    def ended() -> None:
+        loop.remove_reader(descriptor)
+        os.close(descriptor)
+        callback()
+
+    try:
+        # Linux can tell without being asked again and again.
+        descriptor = vars(os)["pidfd_open"](parent)
+    except (KeyError, OSError):
+        check(again=True)
+    else:
+        loop.add_reader(descriptor, ended)
+        check(again=False)  # The pid may already be another process's.
+
+
+def raise_descriptor_limit() -> None:
+    """Allow as many connections as the system will: the usual soft limit is 256 or 1,024."""
+    if sys.platform != "win32":
+        import resource
+
+        soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+        # macOS reports no hard limit, yet refuses more than OPEN_MAX.
+        most = 10_240 if sys.platform == "darwin" else 1_048_576
+        wanted = most if hard == resource.RLIM_INFINITY else min(hard, most)
+        if 0 <= soft < wanted:
+            resource.setrlimit(resource.RLIMIT_NOFILE, (wanted, hard))
+
+
+def descriptor_limit() -> int | None:
+    """Return how many files this process may have open, if there is a limit."""
+    if sys.platform != "win32":
+        import resource
+
+        soft = resource.getrlimit(resource.RLIMIT_NOFILE)[0]
+        if soft != resource.RLIM_INFINITY:
+            return soft
+    return None
+
+
+def adopt_orphans() -> None:
+    """Become the parent of every descendant whose own parent ends. Only Linux can."""
+    if sys.platform == "linux":
+        import ctypes
+
+        set_child_subreaper = 36
+        ctypes.CDLL(None).prctl(set_child_subreaper, *map(ctypes.c_ulong, (1, 0, 0, 0)))
+
+
+def reap_children() -> dict[int, int]:
+    """Collect the children that have ended. Return their statuses, a signal's as a shell would."""
+    statuses = {}
+    try:
+        while (ended := os.waitpid(-1, os.WNOHANG))[0]:
+            status = os.waitstatus_to_exitcode(ended[1])
+            statuses[ended[0]] = status if status >= 0 else 128 - status
+    except ChildProcessError:
+        pass
+    return statuses
