@@ -60,6 +60,11 @@ def test_a_remote_hub_hears_of_a_rotation_and_a_revocation(ok, fails, hub, scrat
     assert "Replaced" in fails("KEY_REVOKED", "key", "rotate", "--file", "scout.json", env=remote)
 
 
+def test_a_notice_that_is_not_json_is_named_as_such(fails, scratch):
+    (scratch / "work" / "notice").write_text('{"type": "REVOCATION",}')
+    assert "is not JSON" in fails("VERIFICATION_FAILED", "key", "revoke", "--notice", "notice")
+
+
 def test_a_coding_agent_changes_only_its_own_key(ok, fails, hub):
     persons = ok("key", "generate", "--json").json
     shutil.copy(persons["file"], "copy.json")

@@ -96,6 +96,12 @@ def test_a_wrong_ratings_file_is_refused_whole(text, tmp_path):
         market_files.read_ratings(str(path))
 
 
+def test_a_rating_in_quotes_is_named_as_such(tmp_path):
+    (path := tmp_path / "ratings.json").write_text('{"@a": {"rating": "1250"}}')
+    with pytest.raises(hubbub.HubbubError, match="without quotes"):
+        market_files.read_ratings(str(path))
+
+
 def test_each_wrong_line_of_receipts_is_named(tmp_path):
     deep = '{"a":' * 40 + "1" + "}" * 40
     lines = ["{}", "", "[]", '{"a": NaN}', '{"a": "\\ud800"}', deep, "[" * 10**5]

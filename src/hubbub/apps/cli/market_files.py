@@ -80,6 +80,7 @@ def read_ratings(path: str) -> dict[str, dict[str, int]]:
             value = entry.get(name, 0)
             if not (type(value) in (int, float) and least <= value <= most and value % 1 == 0):
                 whole = f"a whole number from {least} to {most:,}"
+                whole += ", without quotes" if isinstance(value, str) else ""
                 raise _wrong(path, f"the `{name}` of {address} is not {whole}")
             ratings[address][name] = int(value)
     return ratings
