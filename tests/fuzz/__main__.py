@@ -1,12 +1,11 @@
 """Fuzz the parsers with atheris, one after another. The first failure of each is kept."""
 
 import argparse
+import multiprocessing
 import os
 import random
-import subprocess
 import sys
 import tempfile
-from pathlib import Path
 
 import atheris
 
@@ -27,7 +26,10 @@ def mutate(data, most, seed):
     return changed[:most] if changed else atheris.Mutate(data, most)
 
 
-def fuzz(name, seconds):
+def fuzz(name, seconds, scratch):
+    os.chdir(scratch)
+    os.environ.clear()
+    os.environ.update(bare_environment(scratch))
     target, seeds = TARGETS[name]
     (corpus := STATE / name).mkdir(parents=True, exist_ok=True)
     for number, seed in enumerate(seeds):
@@ -40,23 +42,23 @@ def fuzz(name, seconds):
 
 def survives(name, seconds):
     print(f"== {name}", flush=True)
-    # libFuzzer ends its process, and never returns.
+    # libFuzzer ends its process. A fork spares each target the seconds that instrumenting takes.
     with tempfile.TemporaryDirectory() as scratch:
-        command = [sys.executable, "-m", "tests.fuzz", name, f"--seconds={seconds}", "--here"]
-        environment = bare_environment(Path(scratch)) | {"PYTHONPATH": str(REPOSITORY)}
-        return subprocess.run(command, cwd=scratch, env=environment, check=False).returncode == 0
+        child = multiprocessing.get_context("fork").Process(
+            target=fuzz, args=(name, seconds, scratch)
+        )
+        child.start()
+        child.join()
+    return child.exitcode == 0
 
 
 def main():
     parser = argparse.ArgumentParser(prog="./dev fuzz", description=__doc__)
     parser.add_argument("names", nargs="*", metavar="NAME", help=f"any of {', '.join(TARGETS)}")
     parser.add_argument("--seconds", type=int, default=20, help="for each (default: 20)")
-    parser.add_argument("--here", action="store_true", help=argparse.SUPPRESS)
     args = parser.parse_args()
     if unknown := set(args.names) - set(TARGETS):
         parser.error(f"there is no target {min(unknown)}; choose from {', '.join(TARGETS)}")
-    if args.here:
-        fuzz(args.names[0], args.seconds)
     os.nice(10)
     failed = [name for name in args.names or TARGETS if not survives(name, args.seconds)]
     return f"Failed: {', '.join(failed)}. The inputs are in {STATE}." if failed else 0
