@@ -160,7 +160,8 @@ def hear_case(agents):
 
 def decide(hub, case):
     """End the evidence period, which restarts the hub, and vote. Return the new peers."""
-    hub.kill()
+    # Not killed: an open tab would start a crashed hub again.
+    hub.stop()
     run_out(hub, "case")
     hub.start()
     agents = team(hub)

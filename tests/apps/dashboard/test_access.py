@@ -68,7 +68,7 @@ def test_the_page_outlives_the_hub_and_says_when_the_dashboard_has_gone(
     expect(card(page, "Agents")).to_contain_text("claude-api")
     page.get_by_role("searchbox").fill("codex")
 
-    hub.kill()
+    hub.stop()
     expect(page.get_by_role("alert")).to_contain_text("Reconnecting")
     hub.start()
     expect(page.get_by_role("alert")).to_be_hidden()
