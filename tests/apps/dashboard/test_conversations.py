@@ -190,7 +190,8 @@ def test_bodies_attachments_and_senders_are_shown_for_what_they_are(page, hub, a
     nested = api.send("#release", "> " * 100 + "deep down")
     table = api.send("#release", "|a|b|\n|-|-|\n|1|2|")
     sparse = api.send("#release", "|a" * 50 + "\n" + "|-" * 50 + "\nx" * 25)
-    data = api.send("#release", '{"a": "<b>"}', content_type="json")
+    record = {"a": '<b>, "{x}": [', "long": 12345678901234567890, "list": [1, {}, []]}
+    data = api.send("#release", json.dumps(record), content_type="json")
     binary = api.send("#release", "/wBh", content_type="bytes")
     huge = api.send("#release", "*a [" * 60_000)
     markup = api.send("#release", MARKUP, attachments=files)
@@ -204,7 +205,7 @@ def test_bodies_attachments_and_senders_are_shown_for_what_they_are(page, hub, a
     expect(row(page, nested)).to_contain_text("deep down")
     expect(row(page, table).locator("td")).to_have_text(["1", "2"])
     expect(row(page, sparse).locator(".md-plain")).to_contain_text("|a|a")
-    expect(row(page, data).locator("pre")).to_have_text('{"a": "<b>"}')
+    assert row(page, data).locator("pre").text_content() == json.dumps(record, indent=2)
     expect(row(page, binary)).to_contain_text("Download 3 B of binary data")
     assert len(row(page, huge).inner_text()) < 4000
     row(page, huge).get_by_role("button", name="Show the first").click()
@@ -226,3 +227,12 @@ def test_bodies_attachments_and_senders_are_shown_for_what_they_are(page, hub, a
     expect(page.locator(".msg")).to_contain_text("are paused")
     expect(page.locator(".msg button", has_text="Reply")).to_have_count(0)
     expect(box(page)).to_be_hidden()
+
+    hive = api.call("HIVE", members=[alice.id])["channel"]
+    visit(page, hive)
+    expect(box(page)).to_be_visible()
+    api.call("HIVE_END")
+    expect(page.locator(".conv-head")).to_contain_text("This hive has ended")
+    expect(box(page)).to_be_hidden()
+    page.goto(f"{page.url}/at/m9999")
+    expect(page.get_by_role("status")).to_contain_text("m9999 is not here")

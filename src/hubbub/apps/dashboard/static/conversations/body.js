@@ -1,6 +1,7 @@
 // A message's body: folded while it is long, and never more than the page can lay out quickly.
 import { h } from "../dom.js";
 import { codeBlock, isDiff } from "./code.js";
+import { indented } from "./json.js";
 import { markdown } from "./markdown.js";
 import { decoded, save } from "./saving.js";
 import { harmless, size } from "./words.js";
@@ -25,15 +26,16 @@ export function messageBody({ msg_id: id, content }, type) {
     const label = `Download ${size(bytes)} of binary data`;
     return h("div", { class: "msg-body" }, button(label, () => save(`${id}.bin`, [decoded(content)])));
   }
-  const start = content.slice(0, FOLDED_CHARS).split("\n", FOLDED_LINES).join("\n");
+  const whole = type === "json" ? indented(content) : content;
+  const start = whole.slice(0, FOLDED_CHARS).split("\n", FOLDED_LINES).join("\n");
   const text = h("div", { class: "msg-text" }, drawn(start, type));
   const body = h("div", { class: "msg-body" }, text);
-  if (!content.slice(start.length).trim()) return body;
+  if (!whole.slice(start.length).trim()) return body;
 
-  const unfold = content.length > SHOWN_CHARS ? "Show the first 200,000 characters" : "Show all";
+  const unfold = whole.length > SHOWN_CHARS ? "Show the first 200,000 characters" : "Show all";
   const toggle = button(unfold, () => {
     const folded = text.classList.toggle("folded");
-    text.replaceChildren(drawn(folded ? start : content.slice(0, SHOWN_CHARS), type));
+    text.replaceChildren(drawn(folded ? start : whole.slice(0, SHOWN_CHARS), type));
     toggle.textContent = folded ? unfold : "Show less";
     if (folded) toggle.scrollIntoView({ block: "nearest" });
   });

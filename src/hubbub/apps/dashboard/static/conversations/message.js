@@ -31,6 +31,8 @@ function flags(message) {
     question: message.question,
     reply: message.in_reply_to,
     sealed: message.sealed,
+    signed: message.signed_by && !message.sealed,
+    JSON: message.content_type === "json",
     [`replaces ${message.replaces}`]: message.replaces,
   };
   return Object.keys(shown)
@@ -55,7 +57,7 @@ function sourceToggle(message) {
   const toggle = action("Source", () => {
     const source = toggle.textContent === "Source";
     toggle.textContent = source ? "Formatted" : "Source";
-    toggle.closest(".msg").querySelector(".msg-body").replaceWith(messageBody(message, source ? "source" : "text"));
+    toggle.closest(".msg").querySelector(".msg-body").replaceWith(messageBody(message, source ? "source" : message.content_type));
   });
   return toggle;
 }
@@ -73,7 +75,7 @@ export function messageRow(hub, message, actions) {
   const buttons = h("span", { class: "msg-actions" }, withdraw);
   if (actions.canReply(message)) buttons.append(action("Reply", () => actions.reply(message)));
   if (actions.openThread) buttons.append(action("Thread", () => actions.openThread(message)));
-  if (message.content_type === "text") buttons.append(sourceToggle(message));
+  if (message.content_type !== "bytes") buttons.append(sourceToggle(message));
   const time = new Date(message.ts);
   const node = h(
     "article",

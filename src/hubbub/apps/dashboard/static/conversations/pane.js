@@ -8,6 +8,11 @@ import { harmless, memberName, titleOf } from "./words.js";
 
 const ABOUT = { channel: "Channel", hive: "Hive", wall: "Announcements", direct: "Direct mail" };
 
+function about({ kind, mine, ended }) {
+  if (ended) return `This ${kind} has ended`;
+  return mine ? ABOUT[kind] : "Looking here marks nothing read";
+}
+
 export const backLink = (target, className = "conv-back conv-phone") =>
   h("a", { class: className, href: target, "aria-label": "Back" }, "←");
 
@@ -55,28 +60,28 @@ export function conversationPane(hub, { key, at, thread }, conversation) {
   const replyOnly = { placeholder: "Choose Reply on a message", address: () => null };
   const box = composer(hub, { place, ...(conversation ? addressing(me, conversation, thread) : replyOnly) });
   const timeline = new Timeline(hub, thread ? { thread } : { conversation: key }, {
-    canReply: (message) => isPost(message) || message.from === me || (message.to === me && message.from_kind !== "hub"),
+    canReply: (message) => (isPost(message) ? !conversation?.ended : message.from === me || (message.to === me && message.from_kind !== "hub")),
     reply: box.replyTo,
     openThread: thread ? null : (message) => (location.hash = href(key, "thread", message.msg_id)),
     changed: () => timeline.refresh(),
     startAt: firstUnread,
     seen,
   });
-  box.node.hidden = !!conversation?.mine && conversation.members.some(({ kind }) => kind === "hub");
   const header = h("header", { class: "conv-head" });
 
-  function drawHeader() {
+  function draw() {
+    const fromHub = conversation?.mine && conversation.members.some(({ kind }) => kind === "hub");
+    box.node.hidden = !!(fromHub || conversation?.ended);
     const title = conversation ? titleOf(conversation, me) : "Conversation";
-    const watching = conversation?.kind === "direct" && !conversation.mine;
     patch(
       header,
       thread ? backLink(href(key, "at", thread), "conv-back") : backLink(href()),
       h("h1", {}, thread ? `Thread in ${title}` : title),
-      h("span", { class: "conv-quiet" }, watching ? "Looking here marks nothing read" : ABOUT[conversation?.kind]),
+      h("span", { class: "conv-quiet" }, conversation && about(conversation)),
     );
   }
 
-  drawHeader();
+  draw();
   return {
     nodes: [header, timeline.node, box.node],
     place,
@@ -84,7 +89,7 @@ export function conversationPane(hub, { key, at, thread }, conversation) {
     showLatest: () => timeline.showLatest(),
     refresh(latest) {
       conversation = latest ?? conversation;
-      drawHeader();
+      draw();
       return timeline.refresh();
     },
     destroy() {

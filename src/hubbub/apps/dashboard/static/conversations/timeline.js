@@ -1,5 +1,5 @@
 // A sliding window on one conversation or thread: at most MAX_ROWS messages are in the page.
-import { empty, h } from "../dom.js";
+import { empty, h, toast } from "../dom.js";
 import { messageRow } from "./message.js";
 import { serial } from "./words.js";
 
@@ -91,7 +91,11 @@ export class Timeline {
     await (this.at ? this.#loadAround(this.at) : this.#loadLatest());
     const start = this.at ?? this.actions.startAt(this.#messages());
     const row = this.#rows.find(({ message }) => message.msg_id === start);
-    if (!row) return;
+    if (!row) {
+      if (this.at) toast(`Message ${this.at} is not here. It may have been deleted, or dropped by retention.`);
+      this.#following = this.#atEnd();
+      return;
+    }
     this.scroller.scrollTop = row.node.offsetTop - this.scroller.clientHeight / 4;
     this.#following = this.#atEnd();
     if (!this.at) return;
@@ -150,10 +154,10 @@ export class Timeline {
     const end = serial(rows.at(-1).message.msg_id) + 1;
     const { messages, more } = await this.#ask({ before: `m${end}`, limit: rows.length });
     const start = more ? serial(messages[0].msg_id) : 0;
-    const fresh = new Map(messages.map((message) => [message.msg_id, message]));
-    const covered = (id) => start <= serial(id) && serial(id) < end;
-    // One that the reply covers and lacks has been deleted.
-    this.#draw(this.#messages().flatMap((old) => (covered(old.msg_id) ? (fresh.get(old.msg_id) ?? []) : old)));
+    // The reply replaces all that it covers: messages get deleted, and a restore brings some back.
+    const earlier = this.#messages().filter((old) => serial(old.msg_id) < start);
+    const later = this.#messages().filter((old) => serial(old.msg_id) >= end);
+    this.#draw([...earlier, ...messages, ...later], earlier.length ? {} : { older: more });
   }
 
   #messages() {

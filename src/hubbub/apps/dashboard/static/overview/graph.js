@@ -41,7 +41,7 @@ function linksOf(edges) {
   const links = new Map();
   for (const edge of edges.filter((each) => each.from !== each.to && each.from !== HUB)) {
     const key = [edge.from, edge.to].sort().join(" ");
-    const ends = [{ id: edge.from, name: edge.from_name }, { id: edge.to, name: edge.to_name }];
+    const ends = [{ id: edge.from, name: edge.from_name }, { id: edge.to, name: edge.to_name.replace(/^#wall:\*$/, "wall").replace(/^#wall:/, "wall of ") }];
     links.set(key, { key, ends, count: edge.count + (links.get(key)?.count ?? 0) });
   }
   return [...links.values()].sort((a, b) => b.count - a.count);

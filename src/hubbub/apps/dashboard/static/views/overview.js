@@ -47,7 +47,7 @@ export function mount(container, hub) {
     const unlisted = data.more_agents && h("p", { class: "more" }, "Some agents are not listed. ", h("code", null, "hubbub who --all"), " shows everyone.");
     return [
       h("h1", { class: "sr-only" }, "Overview"),
-      tiles(data, agents, urgent.length),
+      tiles(data, agents, urgent.length, data.agents.find((agent) => agent.id === me)?.unread),
       urgent.length > 0 &&
         h("div", { class: "needs", "data-key": "needs" }, card("Needs you", h("ul", { class: "rows" }, urgent))),
       h("div", { class: "columns", "data-key": "columns" },
@@ -64,13 +64,14 @@ export function mount(container, hub) {
   return view;
 }
 
-function tiles(data, agents, urgent) {
+function tiles(data, agents, urgent, ownUnread) {
   const present = agents.filter((agent) => agent.presence !== "offline");
   const busy = present.filter((agent) => agent.presence === "busy");
   const behind = agents.filter((agent) => agent.mine && agent.unread);
   const unread = behind.reduce((sum, agent) => sum + agent.unread, 0);
+  const calm = ownUnread ? h("a", { href: "#/conversations" }, `${count(ownUnread, "message")} to read`) : "all clear";
   return h("div", { class: "tiles" },
-    tile("Needs you", urgent, urgent ? "listed below" : "all clear", urgent ? "bad" : "good"),
+    tile("Needs you", urgent, urgent ? "listed below" : calm, urgent ? "bad" : "good"),
     tile("Present", present.length, agents.length ? `of ${count(agents.length, "agent")}, ${busy.length} busy` : "no agents yet"),
     tile("Open questions", data.questions_total, "not yet answered"),
     tile("Backlog", unread, behind.length ? `unread by ${count(behind.length, "agent")}` : "nothing unread"),
