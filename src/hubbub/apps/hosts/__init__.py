@@ -8,9 +8,11 @@ wording                 what a model or its user is told about mail
 edits                   the files that an edit touches, and the warning if they are claimed
 warned                  the claims that a conversation has been warned of
 hook_process            a hook that runs as a process of its own
-resident                the agent's presence inside the MCP server, and the hooks that call it
+resident                what tool calls and hooks mean for the agent, inside the MCP server
+attendance              keeps that server logged in as the agent
 calls                   the tool calls that are under way in that server
 side_door               how a hook process, or a line of shell, reaches that server
+door_keeper             that server's end of the side door
 quiet                   keeps the flag true that lets that shell skip the hub
 waking                  rouses an idle host
 

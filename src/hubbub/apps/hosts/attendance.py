@@ -1,0 +1,151 @@
+"""Staying logged in as a host's agent, through new sessions, outages and changes of hub."""
+
+from __future__ import annotations
+
+import asyncio
+import time
+from collections.abc import Awaitable, Callable, Coroutine
+from contextlib import suppress
+from typing import TypeVar
+
+from hubbub.apps.hosts.adapter import HOOK_SECONDS
+from hubbub.apps.hosts.calls import Calls
+from hubbub.apps.hosts.hub_state import is_stopped
+from hubbub.apps.hosts.outage import Outage
+from hubbub.apps.hosts.quiet import Quiet
+from hubbub.apps.hosts.waking import Waker, find_bell
+from hubbub.client.async_hosted import AsyncHostedClient
+from hubbub.client.results import Notice
+from hubbub.client.session import UNREACHABLE
+from hubbub.local.home import Home
+from hubbub.local.seat import Seat, working_folder
+from hubbub.protocol.errors import HubbubError
+
+# How often an idle server looks whether its project was connected or disconnected.
+FOLLOW_SECONDS = 2
+
+Answer = TypeVar("Answer")
+
+
+class Attendance:
+    """The agent's connection, and the jobs that run beside it."""
+
+    def __init__(self, actor: str | None, home: Home, calls: Calls) -> None:
+        self.client = AsyncHostedClient(actor, resident=True)
+        self.seat = Seat("agent", working_folder(), take=False)
+        self.waker = Waker(self.client, calls)
+        self.quiet: Quiet | None = None
+        self._actor = actor
+        self._home = home
+        self._has_host = False
+        self._seated = False
+        # A login that is refused fails every request that waits for it, so one is made at a time.
+        self._logging_in = asyncio.Lock()
+        self._outage = Outage(self._report_late)
+        self._jobs: dict[str, asyncio.Task[None]] = {}
+
+    def begin(self, seat: Seat, has_host: bool, log_in: bool) -> None:
+        """Without `log_in`, the hub hears nothing until the first call or hook."""
+        self.seat, self._has_host = seat, has_host
+        self.start("following", self._follow_project)
+        if log_in:
+            self.start("greeting", lambda: self.attach(self.seat))
+
+    async def close(self) -> None:
+        for job in self._jobs.values():
+            job.cancel()
+        await asyncio.gather(*self._jobs.values(), return_exceptions=True)
+        await self.client.close()
+
+    def seat_for(self, session: str | None, take: bool) -> Seat:
+        seat = self.seat
+        return Seat(seat.host, seat.cwd, session or seat.session, seat.process, take or seat.take)
+
+    async def attach(self, seat: Seat) -> None:
+        """Be logged in with `seat`, and from then on listen for reasons to wake the agent."""
+        async with self._logging_in:
+            if self.client.has_moved:
+                await self._leave_hub()
+            moved = seat.session != self.seat.session or seat.take > self.seat.take
+            if moved:
+                self.seat = seat
+            stays = self._actor or (self._seated and not moved)
+            if not (stays and await self._reconnect()):
+                self._seated = True
+                if self.quiet:
+                    self.quiet.doubt()
+                await self.client.move_to(self.seat)
+        self.start("waking", self._wake)
+        if self.quiet:
+            self.start("quiet", self.quiet.keep)
+
+    async def _leave_hub(self) -> None:
+        ended = [self._jobs.pop(name) for name in ("waking", "quiet") if name in self._jobs]
+        for job in ended:
+            job.cancel()
+        await asyncio.gather(*ended, return_exceptions=True)
+        self._seated = False
+        await self.client.leave_hub()
+        if self.quiet:
+            self.client.events()
+
+    async def _follow_project(self) -> None:
+        while True:
+            await asyncio.sleep(FOLLOW_SECONDS)
+            with suppress(HubbubError):
+                if (self._actor or self.seat.take) and self.client.has_moved:
+                    await self.report(self.seat, "look")
+
+    async def _reconnect(self) -> bool:
+        """Return False if the agent has been retired, or has passed to another conversation."""
+        try:
+            await self.client.connect()
+        except HubbubError as error:
+            if self._actor or error.code != "IDENTITY_NOT_REGISTERED":
+                raise
+            return False
+        return True
+
+    async def report(self, seat: Seat, turn: str) -> Notice | None:
+        return await self.ask(seat, lambda left: self.client.turn(turn, timeout=left), turn)
+
+    async def _report_late(self, seat: Seat, turn: str) -> None:
+        await self.attach(seat)
+        await self.client.turn(turn)
+
+    async def ask(
+        self, seat: Seat, request: Callable[[float], Awaitable[Answer]], turn: str = "look"
+    ) -> Answer | None:
+        """Make a request, which is given the seconds left, or give up in the time of a hook."""
+        end = time.monotonic() + HOOK_SECONDS
+
+        async def attempt() -> Answer:
+            await self.attach(seat)
+            return await request(max(end - time.monotonic(), 0.001))
+
+        if is_stopped(self._home) and not self.client.is_shared:
+            return None
+        if not self._outage.is_on:
+            try:
+                return await asyncio.wait_for(attempt(), HOOK_SECONDS)
+            except (HubbubError, asyncio.TimeoutError) as error:
+                is_refusal = isinstance(error, HubbubError) and error.code not in UNREACHABLE
+                if is_refusal or not self.client.is_shared:
+                    return None
+        self._outage.miss(seat, turn)
+        self.start("outage", self._outage.ride_out)
+        return None
+
+    async def _wake(self) -> None:
+        if self._has_host and (bell := find_bell(self.seat.host, self.seat.session)):
+            await self.waker.ring_until_failure(bell)
+
+    def start(self, name: str, work: Callable[[], Coroutine[object, object, None]]) -> None:
+        """Run a job unless it is running. One that fails starts again at the next sign of life."""
+
+        async def job() -> None:
+            with suppress(HubbubError):
+                await work()
+
+        if name not in self._jobs or self._jobs[name].done():
+            self._jobs[name] = asyncio.create_task(job(), name=f"hubbub-{name}")
