@@ -7,7 +7,8 @@ import os
 import sys
 import time
 
-from hubbub.local.platform import disk, ipc, lifetime
+from hubbub.local import detached
+from hubbub.local.platform import disk, ipc
 from hubbub.protocol.errors import HubbubError
 
 TYPE_CHECKING = False
@@ -79,7 +80,8 @@ def _check_may_start(home: Home, start: str) -> None:
 
 def _start(home: Home, deadline: float) -> None:
     """Spawn a hub, and return when it listens, when another has won, or at the deadline."""
-    line = _spawn_and_hear(home, deadline)
+    command = [sys.executable, "-m", "hubbub.hub", home.path]
+    _, line = detached.start(command, home.log, deadline - time.monotonic())
     if line is None:
         return
     try:
@@ -89,28 +91,6 @@ def _start(home: Home, deadline: float) -> None:
     # A hub run by hand does not take turns, and may have got there first.
     if report["status"] != "ready" and report["error_code"] != "HUB_ALREADY_RUNNING":
         raise HubbubError(report["error_code"], report["error_message"], report["details"])
-
-
-def _spawn_and_hear(home: Home, deadline: float) -> bytes | None:
-    """Return the new hub's report: empty if it ended without one, None if it is late."""
-    import threading
-
-    process = lifetime.spawn_detached([sys.executable, "-m", "hubbub.hub", home.path], home.log)
-    report: list[bytes] = []
-    reported = threading.Event()
-
-    # A thread, because Windows has no time-out on pipes and a hub that ends must be reaped.
-    def attend() -> None:
-        assert process.stdout is not None
-        with process.stdout as pipe:
-            # Python's own start-up, through a .pth file or sitecustomize, may print first.
-            report.append(next((line for line in pipe if line.startswith(b'{"status"')), b""))
-        reported.set()
-        process.wait()
-
-    threading.Thread(target=attend, name="hubbub-hub-reaper", daemon=True).start()
-    patience = min(deadline - time.monotonic(), threading.TIMEOUT_MAX)
-    return report[0] if reported.wait(patience) else None
 
 
 def _not_running(home: Home, cause: str) -> HubbubError:

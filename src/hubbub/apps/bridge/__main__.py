@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import contextlib
 import json
 import logging
 import os
@@ -13,15 +12,8 @@ import time
 from hubbub.apps.bridge.engine import Engine
 from hubbub.apps.bridge.inbox_file import unusable
 from hubbub.apps.bridge.process import Job
+from hubbub.local.detached import report
 from hubbub.protocol.errors import HubbubError, envelope
-
-
-def report(result: dict[str, object]) -> None:
-    # The starter may be gone. If not, it reads until the pipe closes.
-    with contextlib.suppress(OSError):
-        os.write(1, json.dumps(result).encode() + b"\n")
-    with open(os.devnull, "wb") as nowhere:
-        os.dup2(nowhere.fileno(), 1)
 
 
 def leave(*_: object) -> None:

@@ -7,14 +7,14 @@ import json
 import os
 import signal
 import sys
-import threading
 import time
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
+from hubbub.local import detached
 from hubbub.local.files import remove_if_present
 from hubbub.local.home import Home
-from hubbub.local.platform import disk, lifetime, processes
+from hubbub.local.platform import disk, processes
 from hubbub.protocol import endpoints
 from hubbub.protocol.errors import HubbubError
 
@@ -76,25 +76,14 @@ def start(job: Job) -> tuple[dict[str, Any], bool]:
 def _spawn(job: Job) -> dict[str, Any] | None:
     """Return the state of a new bridge, or None if another got there first."""
     command = [sys.executable, "-m", "hubbub.apps.bridge", json.dumps(job._asdict())]
-    child = lifetime.spawn_detached(command, job.file("log"))
-    heard: list[bytes] = []
-    reported = threading.Event()
-
-    def attend() -> None:
-        assert child.stdout is not None
-        with child.stdout as pipe:
-            heard.extend(line for line in pipe if line.startswith(b'{"status"'))
-        reported.set()
-        child.wait()
-
-    threading.Thread(target=attend, name="hubbub-bridge-reaper", daemon=True).start()
+    child, line = detached.start(command, job.file("log"), job.timeout + START_SECONDS)
     see = f"See {job.file('log')}."
-    if not reported.wait(min(job.timeout + START_SECONDS, threading.TIMEOUT_MAX)):
+    if line is None:
         child.terminate()
         raise HubbubError("CONNECTION_TIMEOUT", f"The {job.layout} did not connect in time. {see}")
-    if not heard:
+    if not line:
         raise HubbubError("INTERNAL_ERROR", f"The {job.layout} ended while it was starting. {see}")
-    report = json.loads(heard[0])
+    report = json.loads(line)
     if report["status"] == "error":
         raise HubbubError(report["error_code"], report["error_message"], report["details"])
     state: dict[str, Any] | None = report["state"]

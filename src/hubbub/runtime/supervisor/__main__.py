@@ -2,21 +2,13 @@
 
 from __future__ import annotations
 
-import contextlib
-import json
 import os
 import sys
 
+from hubbub.local.detached import report
 from hubbub.protocol.errors import HubbubError, envelope
 from hubbub.runtime.supervisor.folder import Folder
 from hubbub.runtime.supervisor.process import supervise
-
-
-def report(news: dict[str, object]) -> None:
-    with contextlib.suppress(OSError):  # Whoever started us may have gone.
-        os.write(1, json.dumps(news).encode() + b"\n")
-    with open(os.devnull, "wb") as nowhere:
-        os.dup2(nowhere.fileno(), 1)
 
 
 def main(name: str, working_folder: str) -> int:

@@ -9,8 +9,9 @@ import sys
 import time
 from typing import Any
 
+from hubbub.local import detached
 from hubbub.local.files import remove_if_present
-from hubbub.local.platform import disk, ipc, lifetime
+from hubbub.local.platform import disk
 from hubbub.protocol.errors import HubbubError
 from hubbub.runtime.supervisor import lifecycle
 from hubbub.runtime.supervisor.folder import LOG_BYTES, Folder, names, now, read_object, touch
@@ -28,15 +29,12 @@ def start(folder: Folder) -> dict[str, Any]:
     command = [sys.executable, "-m", "hubbub.runtime.supervisor", folder.name, os.getcwd()]
     with folder.in_use():
         folder.create()
-        child = lifetime.spawn_detached(command, folder.log)
-    assert child.stdout is not None
+        child, line = detached.start(command, folder.log, START_SECONDS)
     see = f"See `hubbub agent logs {folder.name}`."
-    with child.stdout as pipe:
-        if not ipc.has_input(pipe.fileno(), START_SECONDS):
-            child.terminate()
-            raise HubbubError("CONNECTION_TIMEOUT", f"The supervisor did not start in time. {see}")
-        line = next((line for line in pipe if line.startswith(b'{"status"')), None)
     if line is None:
+        child.terminate()
+        raise HubbubError("CONNECTION_TIMEOUT", f"The supervisor did not start in time. {see}")
+    if not line:
         raise HubbubError("INTERNAL_ERROR", f"The supervisor ended while it was starting. {see}")
     report = json.loads(line)
     if report["status"] == "error":

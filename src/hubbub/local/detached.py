@@ -1,0 +1,43 @@
+"""A program that outlives its starter, and the one line of JSON that says how its start went."""
+
+from __future__ import annotations
+
+import json
+import os
+
+from hubbub.local.platform.lifetime import spawn_detached
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from subprocess import Popen
+
+
+def start(command: list[str], log: str, seconds: float) -> tuple[Popen[bytes], bytes | None]:
+    """Return the process and its report: empty if it ended without one, None if it is late."""
+    import threading
+
+    process = spawn_detached(command, log)
+    heard: list[bytes] = []
+    reported = threading.Event()
+
+    # A thread, because Windows has no time-out on pipes and a process that ends must be reaped.
+    def attend() -> None:
+        assert process.stdout is not None
+        with process.stdout as pipe:
+            # Python's own start-up, through a .pth file or sitecustomize, may print first.
+            heard.append(next((line for line in pipe if line.startswith(b'{"status"')), b""))
+        reported.set()
+        process.wait()
+
+    threading.Thread(target=attend, name="hubbub-reaper", daemon=True).start()
+    return process, heard[0] if reported.wait(min(seconds, threading.TIMEOUT_MAX)) else None
+
+
+def report(news: dict[str, object]) -> None:
+    """Tell the starter, and let go of its pipe. The first key of `news` is `status`."""
+    try:
+        os.write(1, json.dumps(news).encode() + b"\n")
+    except OSError:
+        pass  # The starter may have gone.
+    with open(os.devnull, "wb") as nowhere:
+        os.dup2(nowhere.fileno(), 1)
