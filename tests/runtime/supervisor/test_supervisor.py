@@ -176,7 +176,9 @@ def test_no_process_outlives_a_stop_or_a_killed_supervisors_successor(agent, cli
 def test_as_process_1_it_reaps_orphans_and_ends_on_a_signal(hub, agent):
     Path("agent.sh").write_text(
         "(true & echo $! >orphan); while kill -0 $(cat orphan); do sleep 0.05; done\n"
-        "trap 'echo yes >asked; exit' TERM; echo yes >reaped; sleep 600 & wait"
+        "trap 'echo yes >asked; exit' TERM; echo yes >reaped\n"
+        # `sleep` may get its signal first, and the shell must still be there for its own.
+        "while :; do sleep 600 & wait; done"
     )
     unshare = [require_program("unshare"), "--map-current-user", "--pid", "--kill-child"]
     environ = os.environ | {"AGENT_COMMAND": "sh agent.sh"}
