@@ -5,6 +5,10 @@ from __future__ import annotations
 import codecs
 import os
 
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
+
 # UTF-32's little-endian mark begins with UTF-16's, so it goes first.
 _MARKS = (
     (codecs.BOM_UTF32_LE, "utf-32"),
@@ -35,14 +39,22 @@ def open_private(path: str, flags: int) -> int:
     return os.open(path, flags, 0o600)
 
 
-def write_atomically(path: str, data: bytes, mode: int = 0o600) -> None:
-    """Replace `path` so that a reader, or a crash, finds all of the old or all of the new."""
-    draft = f"{path}.{os.getpid()}.tmp"
+def write_atomically(
+    path: str, data: bytes, mode: int = 0o600, finish: Callable[[str], None] | None = None
+) -> None:
+    """Replace `path` so that a reader, or a crash, finds all of the old or all of the new.
+
+    `finish` is given the path of the written draft, just before that takes the place of `path`.
+    """
+    # Always a new file, since root may be writing in a folder where others can plant a link.
+    draft = f"{path}.{os.urandom(4).hex()}.tmp"
     try:
-        with open(draft, "wb", opener=lambda name, flags: os.open(name, flags, mode)) as file:
+        with open(draft, "xb", opener=lambda name, flags: os.open(name, flags, mode)) as file:
             file.write(data)
             file.flush()
             os.fsync(file.fileno())
+        if finish:
+            finish(draft)
         os.replace(draft, path)
     finally:
         remove_if_present(draft)

@@ -6,13 +6,12 @@ import codecs
 import os
 import re
 import stat
-import tempfile
 import unicodedata
 from collections.abc import Iterator
 from contextlib import contextmanager
 
 from hubbub.apps.setup.json_syntax import Malformed
-from hubbub.local.files import remove_if_present
+from hubbub.local.files import remove_if_present, write_atomically
 from hubbub.local.platform.disk import copy_owner
 from hubbub.protocol.errors import HubbubError
 
@@ -114,9 +113,15 @@ class SettingsFile:
             if data is None:
                 remove_if_present(self._target)
             else:
-                _replace(self._target, data)
+                os.makedirs(os.path.dirname(self._target), exist_ok=True)
+                write_atomically(self._target, data, finish=self._keep_owner_and_mode)
         except OSError as error:
             raise self.refusal(f"it cannot be written ({error.strerror})") from error
+
+    def _keep_owner_and_mode(self, draft: str) -> None:
+        if os.path.exists(self._target):
+            copy_owner(self._target, draft)
+            os.chmod(draft, stat.S_IMODE(os.stat(self._target).st_mode))
 
 
 def _culprit(found: str) -> str:
@@ -128,21 +133,3 @@ def _culprit(found: str) -> str:
     if not found[:1].isascii():
         return f" (found U+{ord(found[0]):04X} {unicodedata.name(found[0], 'of no name')})"
     return ""
-
-
-def _replace(path: str, data: bytes) -> None:
-    """Write atomically, with the old file's mode and owner. A new file is private."""
-    folder, name = os.path.split(path)
-    os.makedirs(folder, exist_ok=True)
-    descriptor, draft = tempfile.mkstemp(".tmp", f".{name}.", folder)
-    try:
-        with open(descriptor, "wb") as file:
-            file.write(data)
-            file.flush()
-            os.fsync(descriptor)
-        if os.path.exists(path):
-            copy_owner(path, draft)
-            os.chmod(draft, stat.S_IMODE(os.stat(path).st_mode))
-        os.replace(draft, path)
-    finally:
-        remove_if_present(draft)
