@@ -21,11 +21,20 @@ def dashboard(hub, cli):
     dashboard.stop()
 
 
-@pytest.fixture
-def context(browser):
-    """A browser profile with no cookies."""
+@pytest.fixture(scope="package")
+def window(browser):
+    """A blank tab that holds one window open, since a new window costs about a second."""
     with browser.new_context(viewport=DESKTOP, color_scheme="light") as context:
-        yield context
+        yield context.new_page()
+
+
+@pytest.fixture
+def context(window):
+    """A browser profile with no cookies."""
+    yield window.context
+    for page in window.context.pages[1:]:
+        page.close()
+    window.context.clear_cookies()
 
 
 @pytest.fixture
@@ -43,5 +52,7 @@ def page(dashboard, context, complaints):
     page.goto(dashboard.url)
     show(page, "overview")
     yield page
+    # A later dashboard may get the same port, and with it this origin.
+    page.evaluate("localStorage.clear()")
     page.close()
     assert [each for each in complaints if not any(sign in each for sign in OUTAGES)] == []

@@ -85,6 +85,8 @@ def test_markup_stays_text_and_long_words_fit_a_phone(hub, page):
     api = scene.agent(hub, "claude-api", project=MARKUP, branch=MARKUP)
     api.call("SET_PLAN", plan=MARKUP + "w" * 200)
     api.call("CLAIM", paths=["<i>" + "w" * 100], reason=MARKUP)
+    api.send("alice", "Hello")
+    expect(page.get_by_role("group", name="Needs you")).to_contain_text("but 1 unread message")
     api.send("alice", MARKUP, question=True)
 
     expect(card(page, "Needs you")).to_contain_text(MARKUP)

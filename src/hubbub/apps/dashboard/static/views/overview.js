@@ -69,7 +69,7 @@ function tiles(data, agents, urgent, ownUnread) {
   const busy = present.filter((agent) => agent.presence === "busy");
   const behind = agents.filter((agent) => agent.mine && agent.unread);
   const unread = behind.reduce((sum, agent) => sum + agent.unread, 0);
-  const calm = ownUnread ? h("a", { href: "#/conversations" }, `${count(ownUnread, "message")} to read`) : "all clear";
+  const calm = ownUnread ? h("a", { href: "#/conversations" }, `but ${count(ownUnread, "unread message")}`) : "all clear";
   return h("div", { class: "tiles" },
     tile("Needs you", urgent, urgent ? "listed below" : calm, urgent ? "bad" : "good"),
     tile("Present", present.length, agents.length ? `of ${count(agents.length, "agent")}, ${busy.length} busy` : "no agents yet"),
