@@ -5,10 +5,10 @@ import os
 from argparse import Namespace
 from typing import Any
 
-from hubbub.apps.cli import sharing_view
 from hubbub.apps.cli.command import Argument, Command, Group
 from hubbub.apps.cli.layout import Line, counted, table
 from hubbub.apps.cli.output import Output
+from hubbub.apps.cli.views import sharing_view
 from hubbub.client import control
 from hubbub.client.administering import Admin
 from hubbub.keys.public import PublicKey

@@ -7,9 +7,9 @@ from hubbub.apps.cli.acting import client_for, next_command
 from hubbub.apps.cli.command import Argument, Command, UsageError
 from hubbub.apps.cli.guests import is_guest, join_to_post, refuse_guest
 from hubbub.apps.cli.interrupts import Interrupts
-from hubbub.apps.cli.message_view import message_lines
 from hubbub.apps.cli.output import Output
 from hubbub.apps.cli.parsing import message_option, seconds
+from hubbub.apps.cli.views.message_view import message_lines
 from hubbub.client.blocking import Client
 from hubbub.client.results import Message
 from hubbub.protocol.errors import HubbubError

@@ -3,13 +3,13 @@ from __future__ import annotations
 from argparse import Namespace
 
 from hubbub.apps.cli.acting import client_for, next_command
-from hubbub.apps.cli.agent_view import agent_table
 from hubbub.apps.cli.command import Argument, Command, Group, flag
 from hubbub.apps.cli.guests import refuse_guest
 from hubbub.apps.cli.layout import Line, table
-from hubbub.apps.cli.message_view import TO_SKIM, listing
 from hubbub.apps.cli.output import Output
 from hubbub.apps.cli.parsing import channel_name
+from hubbub.apps.cli.views.agent_view import agent_table
+from hubbub.apps.cli.views.message_view import TO_SKIM, listing
 
 CHANNEL = Argument("channel", "its name, with or without the #", type=channel_name)
 LOST_CHANNEL = "A shell drops everything from an unquoted # on, so leave the # out."

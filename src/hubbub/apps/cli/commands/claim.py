@@ -8,7 +8,7 @@ from hubbub.apps.cli.guests import refuse_guest
 from hubbub.apps.cli.layout import Line
 from hubbub.apps.cli.output import Output
 from hubbub.apps.cli.parsing import ttl_option
-from hubbub.apps.cli.team_view import claim_lines
+from hubbub.apps.cli.views.team_view import claim_lines
 
 
 def run(args: Namespace, output: Output) -> None:

@@ -5,7 +5,7 @@ import os
 import time
 from argparse import Namespace
 
-from hubbub.apps.cli import court_audit, court_view
+from hubbub.apps.cli import court_audit
 from hubbub.apps.cli.acting import CommandClient
 from hubbub.apps.cli.body import read_body
 from hubbub.apps.cli.command import Argument, Command, Group, UsageError, flag
@@ -18,9 +18,10 @@ from hubbub.apps.cli.dealing import (
     proposal_id,
     wait_option,
 )
-from hubbub.apps.cli.market_view import said
 from hubbub.apps.cli.output import Output
 from hubbub.apps.cli.parsing import seconds
+from hubbub.apps.cli.views import court_view
+from hubbub.apps.cli.views.market_view import said
 from hubbub.client.market_results import Case
 from hubbub.client.operations import keys
 from hubbub.client.session import UNREACHABLE

@@ -3,10 +3,10 @@ from __future__ import annotations
 from argparse import Namespace
 
 from hubbub.apps.cli.acting import client_for
-from hubbub.apps.cli.agent_view import profile_lines
 from hubbub.apps.cli.command import Argument, Command
 from hubbub.apps.cli.guests import refuse_guest
 from hubbub.apps.cli.output import Output
+from hubbub.apps.cli.views.agent_view import profile_lines
 
 
 def run(args: Namespace, output: Output) -> None:

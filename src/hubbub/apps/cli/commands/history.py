@@ -5,9 +5,9 @@ from argparse import Namespace
 from hubbub.apps.cli.acting import client_for
 from hubbub.apps.cli.command import Argument, Command
 from hubbub.apps.cli.guests import refuse_guest
-from hubbub.apps.cli.message_view import TO_SKIM, listing
 from hubbub.apps.cli.output import Output
 from hubbub.apps.cli.parsing import limit_option, message_option
+from hubbub.apps.cli.views.message_view import TO_SKIM, listing
 
 
 def run(args: Namespace, output: Output) -> None:

@@ -2,13 +2,13 @@ from __future__ import annotations
 
 from argparse import Namespace
 
-from hubbub.apps.cli import message_view
 from hubbub.apps.cli.acting import client_for, next_command
 from hubbub.apps.cli.command import Argument, Command, flag
 from hubbub.apps.cli.guests import refuse_guest
 from hubbub.apps.cli.layout import counted
 from hubbub.apps.cli.output import Output
 from hubbub.apps.cli.parsing import limit_option, seconds
+from hubbub.apps.cli.views import message_view
 
 
 def run(args: Namespace, output: Output) -> None:

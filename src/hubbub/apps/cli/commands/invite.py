@@ -2,10 +2,10 @@ from __future__ import annotations
 
 from argparse import ArgumentTypeError, Namespace
 
-from hubbub.apps.cli import sharing_view
 from hubbub.apps.cli.command import Argument, Command, UsageError
 from hubbub.apps.cli.output import Output, warn
 from hubbub.apps.cli.parsing import seconds, whole_number
+from hubbub.apps.cli.views import sharing_view
 from hubbub.client import administering, control
 from hubbub.protocol import limits
 from hubbub.protocol.times import iso

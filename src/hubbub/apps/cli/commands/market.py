@@ -3,7 +3,7 @@ from __future__ import annotations
 import time
 from argparse import Namespace
 
-from hubbub.apps.cli import market_records, market_view
+from hubbub.apps.cli import market_records
 from hubbub.apps.cli.acting import CommandClient, client_for, next_command
 from hubbub.apps.cli.command import Argument, Command, Group, UsageError, flag
 from hubbub.apps.cli.dealing import (
@@ -18,6 +18,7 @@ from hubbub.apps.cli.dealing import (
 from hubbub.apps.cli.layout import counted
 from hubbub.apps.cli.output import Output
 from hubbub.apps.cli.parsing import seconds, whole_number
+from hubbub.apps.cli.views import market_view
 from hubbub.client.market_results import Proposal, Skill
 from hubbub.client.operations.market import own_skills
 from hubbub.protocol import limits

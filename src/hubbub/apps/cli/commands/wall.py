@@ -9,7 +9,7 @@ from hubbub.apps.cli.guests import refuse_guest
 from hubbub.apps.cli.output import Output
 from hubbub.apps.cli.parsing import ttl_option
 from hubbub.apps.cli.secret_check import check_for_secrets
-from hubbub.apps.cli.team_view import duration
+from hubbub.apps.cli.views.team_view import duration
 from hubbub.protocol.names import WALL
 
 

@@ -5,10 +5,10 @@ from argparse import Namespace
 
 from hubbub.apps import text
 from hubbub.apps.cli.acting import client_for
-from hubbub.apps.cli.agent_view import agent_table, tables_by_project
 from hubbub.apps.cli.command import Command, flag
 from hubbub.apps.cli.layout import TABLE_WIDTH, Line
 from hubbub.apps.cli.output import Output
+from hubbub.apps.cli.views.agent_view import agent_table, tables_by_project
 
 
 def run(args: Namespace, output: Output) -> None:

@@ -6,11 +6,11 @@ import json
 from argparse import Namespace
 from typing import Any
 
-from hubbub.apps.cli import market_view
 from hubbub.apps.cli.acting import next_command
 from hubbub.apps.cli.dealing import TAIL_LENGTH
 from hubbub.apps.cli.layout import Line, table
-from hubbub.apps.cli.market_view import moment, quotation, said
+from hubbub.apps.cli.views import market_view
+from hubbub.apps.cli.views.market_view import moment, quotation, said
 from hubbub.client.market_results import Case
 
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from hubbub.apps import text
 from hubbub.apps.cli.layout import GAP, TABLE_WIDTH, Line, as_written, table
-from hubbub.apps.cli.team_view import claim_lines, duration
+from hubbub.apps.cli.views.team_view import claim_lines, duration
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

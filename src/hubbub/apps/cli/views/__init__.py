@@ -1,0 +1,1 @@
+"""How results look without `--json`, one module a subject."""
