@@ -1,9 +1,9 @@
 """Fuzz the parsers with atheris, one after another. The first failure of each is kept."""
 
 import argparse
-import multiprocessing
 import os
 import random
+import shutil
 import sys
 import tempfile
 
@@ -43,13 +43,13 @@ def fuzz(name, seconds, scratch):
 def survives(name, seconds):
     print(f"== {name}", flush=True)
     # libFuzzer ends its process. A fork spares each target the seconds that instrumenting takes.
-    with tempfile.TemporaryDirectory() as scratch:
-        child = multiprocessing.get_context("fork").Process(
-            target=fuzz, args=(name, seconds, scratch)
-        )
-        child.start()
-        child.join()
-    return child.exitcode == 0
+    # Not multiprocessing: its children skip the exit handler that saves a failing input.
+    scratch = tempfile.mkdtemp()
+    if not (child := os.fork()):
+        sys.exit(fuzz(name, seconds, scratch))
+    _, status = os.waitpid(child, 0)
+    shutil.rmtree(scratch)
+    return status == 0
 
 
 def main():

@@ -11,7 +11,7 @@ from tests.fuzz import doors, parsers
 from tests.fuzz.doors import masked
 
 _HOME = homes.unpack(homes.FOLDER / "format-7.tar.xz")
-_RECEIPTS = json.loads(_HOME["answers.json"])["market receipts"]["receipts"]
+RECEIPTS = json.loads(_HOME["answers.json"])["market receipts"]["receipts"]
 _WORDS = {"channel": "#c", "conversation": "#c", "msg_id": "m1", "msg_ids": "m1", "query": "one"}
 
 
@@ -87,6 +87,6 @@ _SEEDS = {
     ],
     parsers.link: [b"<wss://Hub.example:6667/join/tok-\n en." + b"aB" * 32 + b">", b"ws://[::1]/x"],
     parsers.identity: [data for name, data in _HOME.items() if "keys/agent-" in name],
-    parsers.receipts: [json.dumps(each).encode() for each in _RECEIPTS],
+    parsers.receipts: [json.dumps(each).encode() for each in RECEIPTS],
 }
 TARGETS = {target.__name__: (target, seeds) for target, seeds in _SEEDS.items()}

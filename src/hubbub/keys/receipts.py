@@ -75,10 +75,10 @@ def _check_shape(receipt: Record) -> None:
     for name in ("type", "proposal_id", "from", "to"):
         _need(isinstance(receipt.get(name), str), f"it has no `{name}`")
     for name in ("kind", "hub", "currency", "completed_by"):
-        _need(isinstance(receipt.get(name) or "", str), f"its `{name}` is not text")
+        _need(isinstance(receipt.get(name), str | None), f"its `{name}` is not text")
     times = dict.fromkeys(("completed_at", "ts", "stored_at"), _LAST_MILLISECOND)
     for name, most in {"amount": limits.AMOUNT, **times}.items():
-        value = receipt.get(name) or 0
+        value = 0 if receipt.get(name) is None else receipt[name]
         _need(type(value) in (int, float) and 0 <= value <= most, f"its `{name}` is out of range")
 
 
@@ -102,6 +102,8 @@ def _step(receipt: Record, proof: Any) -> _Step:
     )
     signer = str(proof["signer"]) if "signer" in proof else None
     if signer is None:
+        # agentchat has no such step, and so no string for it.
+        _need(kind != "CONCEDE", "its CONCEDE has no `signer`")
         text = signing.stock(frame)
     else:
         _need(proof.get("hub") == receipt.get("hub"), f"its {kind} was signed for another hub")

@@ -140,6 +140,8 @@ class WebSocketConnection(Connection):
             if self._upgraded and self._turned_away:
                 self._protocol.fail(1008, self._turned_away)
             elif self._upgraded:
+                # Frames may have come with the request, and no answer to one may overtake this.
+                self._write_for_library()
                 if self._pinger:
                     self._pinger.cancel()
                 self._pinger = self.hub.loop.call_later(PING_SECONDS, self._ping)
