@@ -1,6 +1,8 @@
 """Fixtures for every suite. No test sees the real home, environment or working directory."""
 
+import json
 import os
+from concurrent.futures import ThreadPoolExecutor
 from unittest import mock
 
 import hypothesis
@@ -69,6 +71,14 @@ def cli():
     runner.close()
 
 
+@pytest.fixture
+def meanwhile():
+    """Runs a function in another thread, and returns its future."""
+    pool = ThreadPoolExecutor()
+    yield pool.submit
+    pool.shutdown(wait=False)
+
+
 @pytest.fixture(scope="session")
 def shared():
     """The folder beside the repository that holds agentchat's vectors and transcripts."""
@@ -76,6 +86,11 @@ def shared():
     if not (folder / "vectors").is_dir():
         pytest.skip(f"the agentchat vectors are not in {folder}")
     return folder
+
+
+@pytest.fixture
+def vectors(shared):
+    return lambda name: json.loads((shared / f"vectors/agentchat/{name}.json").read_bytes())
 
 
 def _fail_if_skipped_in_ci(report):

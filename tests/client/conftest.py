@@ -1,5 +1,4 @@
 import contextlib
-from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
@@ -47,11 +46,3 @@ def beta(script):
 def relay(hub, scratch):
     with Relay(scratch / "relay", hub.home) as relay:
         yield relay
-
-
-@pytest.fixture
-def meanwhile():
-    """Runs a function in another thread, and returns its future."""
-    pool = ThreadPoolExecutor()
-    yield pool.submit
-    pool.shutdown(wait=False)

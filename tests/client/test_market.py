@@ -1,17 +1,10 @@
 import stat
 
-import pytest
-
 from hubbub import Client, HubbubError
+from tests.support.refusals import refusal
 from tests.support.waiting import PATIENCE
 
 QUICK = {"market.min_age": 0, "court.min_transactions": 0}
-
-
-def refusal(call, *arguments, **options):
-    with pytest.raises(HubbubError) as caught:
-        call(*arguments, **options)
-    return caught.value
 
 
 def test_work_goes_from_a_search_to_a_rating(hub, alpha, beta, meanwhile):

@@ -3,11 +3,12 @@ import json
 
 import pytest
 
-from hubbub import Client, HubbubError, Key
+from hubbub import Client, Key
 from hubbub.client.operations import keys
 from hubbub.client.session import SEALED_IN_BASE64
 from hubbub.keys import sealing
 from hubbub.protocol import signing
+from tests.support.refusals import code_of
 
 
 @pytest.fixture
@@ -23,12 +24,6 @@ def keyed(client, hub, scratch):
         return made
 
     return make
-
-
-def code_of(call, *arguments, **options):
-    with pytest.raises(HubbubError) as raised:
-        call(*arguments, **options)
-    return raised.value.code
 
 
 def test_every_reader_gets_the_text_and_the_hub_never_does(keyed, hub):

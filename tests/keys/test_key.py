@@ -14,11 +14,6 @@ from hubbub.protocol import signing
 
 
 @pytest.fixture
-def vectors(shared):
-    return lambda name: json.loads((shared / f"vectors/agentchat/{name}.json").read_bytes())
-
-
-@pytest.fixture
 def path(tmp_path):
     return tmp_path / "new" / "keys" / "identity.json"
 

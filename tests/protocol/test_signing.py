@@ -7,11 +7,6 @@ from hubbub.protocol import js, signing
 from hubbub.protocol.times import iso
 
 
-@pytest.fixture
-def vectors(shared):
-    return lambda name: json.loads((shared / f"vectors/agentchat/{name}.json").read_bytes())
-
-
 def test_javascripts_numbers_json_strings_and_rounding(vectors):
     cases = vectors("js_semantics")
     for case in cases["numbers"]:

@@ -1,17 +1,8 @@
-from concurrent.futures import ThreadPoolExecutor
-
 import pytest
 
 from hubbub import Client
 from tests.support.environment import bare_environment
 from tests.support.hubs import Hub
-
-
-@pytest.fixture
-def meanwhile():
-    pool = ThreadPoolExecutor()
-    yield pool.submit
-    pool.shutdown(wait=False)
 
 
 @pytest.fixture(scope="module")

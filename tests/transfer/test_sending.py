@@ -7,9 +7,10 @@ from pathlib import Path
 
 import pytest
 
-from hubbub import AsyncClient, Client, HubbubError
+from hubbub import AsyncClient, Client
 from hubbub.client.transfer import bounds
 from tests.client.awaited import Awaited
+from tests.support.refusals import code_of
 from tests.support.waiting import PATIENCE, eventually
 
 
@@ -23,12 +24,6 @@ def write(files):
 def tree(folder):
     found = (path for path in Path(folder).rglob("*") if path.is_file())
     return {path.relative_to(folder).as_posix(): path.read_bytes() for path in found}
-
-
-def code_of(call, *arguments, **options):
-    with pytest.raises(HubbubError) as failure:
-        call(*arguments, **options)
-    return failure.value.code
 
 
 @pytest.fixture

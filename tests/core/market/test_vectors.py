@@ -6,11 +6,6 @@ from hubbub.core.market import elo
 from hubbub.protocol import draw, js, signing
 
 
-@pytest.fixture
-def vectors(shared):
-    return lambda name: json.loads((shared / f"vectors/agentchat/{name}.json").read_bytes())
-
-
 def renamed(changes, names):
     text = json.dumps(changes)
     for name, member in names.items():

@@ -8,13 +8,14 @@ from pathlib import Path
 
 import pytest
 
-from hubbub import AsyncClient, Client, HubbubError
+from hubbub import AsyncClient, Client
 from hubbub.client import control
 from hubbub.client.request import LinkBrokenError
 from hubbub.client.zeromq import ZeroMQLink
 from hubbub.local.home import Home
 from tests.support.hubs import free_endpoint
 from tests.support.links import Closed
+from tests.support.refusals import code_of
 from tests.support.waiting import PATIENCE
 
 FOREVER = float("inf")
@@ -29,12 +30,6 @@ def folder():
 
 def listed(reply):
     return [door["endpoint"] for door in reply["zeromq"]]
-
-
-def code_of(call, *arguments):
-    with pytest.raises(HubbubError) as raised:
-        call(*arguments)
-    return raised.value.code
 
 
 def test_only_loopback_above_1024_and_absolute_paths_are_endpoints(open_hub):
