@@ -9,19 +9,19 @@ from collections import deque
 from collections.abc import Callable, Iterable
 from typing import TYPE_CHECKING, Any, ClassVar, cast
 
-from hubbub.core.commands import LOCAL, NETWORK, Command, Disconnect
+from hubbub.core.commands import LOCAL, Command, Disconnect
 from hubbub.core.effects import Backlog, NothingYet
 from hubbub.core.table import RULES
 from hubbub.hub.doors import guards, stock
+from hubbub.hub.doors.admission import Admission, Refused
 from hubbub.hub.doors.arrival import Arrival
 from hubbub.hub.doors.inflow import Inflow
 from hubbub.hub.doors.pushed import Pushed
-from hubbub.hub.doors.rates import Rates
 from hubbub.hub.doors.waits import Waits
-from hubbub.protocol import codec, dialects, frames, limits
+from hubbub.protocol import codec, frames, limits
 from hubbub.protocol.codec import Frame
 from hubbub.protocol.errors import HubbubError
-from hubbub.protocol.frames import Identify, Inbox, Manage, Request, SetNick, Waiting
+from hubbub.protocol.frames import Identify, Inbox, Manage, Request, Waiting
 
 if TYPE_CHECKING:
     from hubbub.hub.commit_loop import CommitLoop
@@ -35,8 +35,6 @@ CLOSE_SECONDS = 5
 
 # Shared by all: asyncio would allocate this much for every read.
 _READ_BUFFER = memoryview(bytearray(128 * 1024))
-_NATIVE = codec.Decoder(dialects.NATIVE_REQUESTS)
-_STOCK = codec.Decoder(dialects.STOCK_REQUESTS)
 _ALWAYS_TOLD = {"KICKED", "BANNED", "VERIFY_REQUEST", "VERIFY_SUCCESS", "VERIFY_FAILED"}
 _ALWAYS_TOLD |= {"FILE_CHUNK", "FILE_STEP"}
 _BULKY = frozenset(request for request, rule in RULES.items() if rule.bulky)
@@ -65,7 +63,7 @@ class Connection(asyncio.BufferedProtocol):
         self.out: list[bytes] = []
         # Frames as bytes, and refusals that wait their turn.
         self._backlog: deque[Any] = deque()
-        self._rates = Rates()
+        self._admission = Admission(self)
         self._waits: Waits | None = None
         self._timer: asyncio.TimerHandle | None = None
         self._closing: tuple[int, str] | None = None
@@ -150,11 +148,11 @@ class Connection(asyncio.BufferedProtocol):
             if self._input_ended:
                 self._disconnect()
             return 0
-        seed = secrets.randbits(128)
+        seed, admit = secrets.randbits(128), self._admission.admit
         for _ in range(min(len(backlog), FRAMES_PER_TURN)):
             raw = backlog.popleft()
             try:
-                request = self._admit(raw) if type(raw) is bytes else raw
+                request = admit(raw) if type(raw) is bytes else raw
             except HubbubError as error:
                 raw = request = Refused(error, codec.envelope(raw).rid if self.native else None)
             if type(request) not in RULES:
@@ -180,33 +178,6 @@ class Connection(asyncio.BufferedProtocol):
 
     def report_consumed(self) -> None:
         self.pushed.report()
-
-    def _admit(self, raw: bytes) -> Any:
-        """Return the request in a frame, or raise its refusal."""
-        rate = self.hub.settings.rate if self.door == NETWORK else None
-        if not self.logged_in:
-            self._before_login(raw)
-        elif rate:
-            self._rates.count_frame(rate, self.hub.loop.time())
-        request = _NATIVE.decode(raw) if self.native else _STOCK.decode(raw).as_native()
-        if rate and self.logged_in:
-            if type(request) is SetNick:
-                self._rates.count_nick(self.hub.loop.time())
-            elif type(request) is frames.Send and (gap := self.hub.settings.message_gap):
-                self._rates.count_message(gap, self.hub.loop.time())
-        elif self.visitor and not self.logged_in and type(request) is Identify:
-            self.visitor.count_login()
-        if type(request) in guards.GUARDED:
-            guards.check(self, request)
-        return request
-
-    def _before_login(self, raw: bytes) -> None:
-        if self.door == NETWORK and not self._rates.allows_before_login(self.hub.loop.time()):
-            self.close(1008, "too many frames before IDENTIFY")
-            raise HubbubError("RATE_LIMITED", "Too many frames before IDENTIFY. Connect again.")
-        if len(raw) > limits.LOGIN_FRAME_BYTES:
-            raise too_large(limits.LOGIN_FRAME_BYTES)
-        self.native = self.arrival.is_native(raw)
 
     def _answer_here(self, request: HubbubError | Manage) -> None:
         if self._closing:
@@ -279,7 +250,7 @@ class Connection(asyncio.BufferedProtocol):
 
     def welcomed(self, identify: Identify) -> None:
         self.logged_in, self.events = True, identify.events
-        self._rates.logged_in()
+        self._admission.rates.logged_in()
         self.set_timer(0, None)
 
     def set_timer(self, seconds: float, action: Callable[[], None] | None) -> None:
@@ -357,19 +328,3 @@ class Connection(asyncio.BufferedProtocol):
                 frame.setdefault("ts", max(self.hub.now, self.last_ts + 1))
                 self.last_ts = max(self.last_ts, frame["ts"])
             self._send(stock.aliased(frame, self.hub.alias))
-
-
-class Refused(HubbubError):
-    """A refusal that remembers which request it answers."""
-
-    def __init__(self, error: HubbubError, rid: frames.RequestId) -> None:
-        super().__init__(error.code, error.message, error.details)
-        self.rid = rid
-
-
-def too_large(limit: int) -> HubbubError:
-    return HubbubError(
-        "MESSAGE_TOO_LARGE",
-        f"A frame holds at most {limit:,} bytes here. Send less, or raise `limits.message_bytes`.",
-        {"limit": limit},
-    )

@@ -6,7 +6,8 @@ import hmac
 from typing import TYPE_CHECKING
 
 from hubbub.core.commands import LOCAL
-from hubbub.hub.doors.connection import Connection, too_large
+from hubbub.hub.doors.admission import too_large
+from hubbub.hub.doors.connection import Connection
 from hubbub.protocol.errors import HubbubError
 
 if TYPE_CHECKING:

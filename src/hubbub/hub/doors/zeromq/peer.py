@@ -9,7 +9,8 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 from hubbub.core.commands import ZEROMQ, Command
-from hubbub.hub.doors.connection import FRAMES_PER_TURN, Connection, too_large
+from hubbub.hub.doors.admission import too_large
+from hubbub.hub.doors.connection import FRAMES_PER_TURN, Connection
 from hubbub.hub.doors.zeromq import requests, zmtp
 from hubbub.hub.doors.zeromq.identity import Identity
 from hubbub.protocol import codec
