@@ -25,7 +25,7 @@ def test_a_batch_with_a_refusal_in_it_is_still_one_commit(core):
 
 
 def test_a_refusal_after_a_write_leaves_no_trace(core):
-    ann = core.login("ann")
+    ann = core.login("ann", events=True)
     # The owner is registered first, and only then is the script's name found to be taken.
     clash = frames.Identify("zoe", native=1, kind="script", register=True, login="zoe")
     outcomes = core.batch((ann, frames.Send("a", "ann")), (9, clash), (ann, frames.Who(all=True)))

@@ -76,7 +76,7 @@ def invite(state: State, session: Session, request: Invite) -> Frame:
     mailbox.check_room(state, invited)
     allow(state, invited.number, place)
     notice = posting.notify(state, me, invited, f"You have been invited to {place.name}")
-    return {"type": "ACK", "msg_id": notice.msg_id}
+    return {"type": "ACK", "msg_id": notice.id}
 
 
 def list_channels(state: State, session: Session | None, _: ListChannels) -> Frame:

@@ -86,10 +86,10 @@ def pass_step(
     if not (reader := _holder(state, target.number, end)):
         return None
     message = posting.post(state, me, target, request, body)
-    mailbox.read(state, reader, Read([message.msg_id]))
+    mailbox.read(state, reader, Read([message.id]))
     frame = {"type": "FILE_STEP", "from": me.address, "content": request.content}
     state.tell([reader.number], frame | {"tid": end.tid, "side": end.side})
-    return posting.ack(state, message.msg_id, "read", target, None)
+    return posting.ack(state, message.id, "read", target, None)
 
 
 def _check_free(state: State, session: Session, end: End) -> None:

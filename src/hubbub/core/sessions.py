@@ -51,6 +51,8 @@ class Sessions:
     def __init__(self) -> None:
         self.by_number: dict[int, Session] = {}
         self.by_agent: dict[int, tuple[int, ...]] = {}
+        # Those that are sent each message as it comes. The others fetch their mail.
+        self.pushed: set[int] = set()
         self._watching: dict[int, None] = {}
         self.challenges: dict[int, Challenge] = {}
         self.undo: list[Callable[[], None]] = []
@@ -91,6 +93,9 @@ class Sessions:
         self._watching.pop(number, None)
         if session and session.watching:
             self._watching[number] = None
+        self.pushed.discard(number)
+        if session and (session.stock or session.events):
+            self.pushed.add(number)
         if session:
             self.by_number[number] = session
             held = {*self.by_agent.get(session.agent, ()), number}

@@ -68,7 +68,7 @@ def tell_owner(state: State, session: Session, request: TellOwner) -> Frame:
     me = _agent(state, session)
     owner = directory.agent(state, me.owner or 0)
     mailbox.check_room(state, owner)
-    return {"type": "ACK", "msg_id": posting.notify(state, me, owner, request.content).msg_id}
+    return {"type": "ACK", "msg_id": posting.notify(state, me, owner, request.content).id}
 
 
 def _agent(state: State, session: Session) -> Agent:

@@ -5,13 +5,13 @@ from collections.abc import Sequence
 
 from hubbub.core import directory, presence
 from hubbub.core.commands import IndexMail
-from hubbub.core.effects import Mail
+from hubbub.core.effects import Mail, Stir
 from hubbub.core.mail import attachments, lifecycle, records
 from hubbub.core.mail.records import Record
 from hubbub.core.sessions import Session
 from hubbub.core.state import Agent, Channel, State
 from hubbub.protocol.codec import Frame
-from hubbub.protocol.frames import Message, Send
+from hubbub.protocol.frames import Send
 
 # Large enough for FTS5 to work in bulk, small enough to hold the hub up for only about 20 ms.
 INDEX_SLICE_BYTES = 1024 * 1024
@@ -43,7 +43,7 @@ def post(
     echo: bool = True,
     signed: Frame | None = None,
     notices: list[Frame] | None = None,
-) -> Message:
+) -> Record:
     sessions: Sequence[int]
     if type(target) is Channel:
         recipient, channel, sessions = 0, target.number, target.sessions
@@ -80,14 +80,16 @@ def post(
     if mentions:
         for agent in mentions.split():
             state.change("INSERT INTO mentions VALUES (?, ?)", int(agent), record.number)
-    message = records.render(state, record, request.content)
-    state.effects.append(Mail(sessions, message))
+    if state.sessions.pushed.isdisjoint(sessions):
+        state.effects.append(Stir(sessions))
+    else:
+        state.effects.append(Mail(sessions, records.render(state, record, request.content)))
     lifecycle.note_movement(state)
     state.unindexed_bytes += len(body) + _INDEX_BYTES_PER_MESSAGE
     if state.unindexed_bytes >= INDEX_SLICE_BYTES:
         state.unindexed_bytes = 0
         state.then(IndexMail())
-    return message
+    return record
 
 
 def ack(
@@ -115,7 +117,7 @@ def notify(
     mentions: str = "",
     echo: bool = False,
     notices: list[Frame] | None = None,
-) -> Message:
+) -> Record:
     """Send words that the hub composed, or that another rule has checked."""
     body = bytearray(text, "utf-8", "surrogatepass")
     return post(

@@ -2,13 +2,15 @@
 
 import json
 from collections.abc import Iterable, Sequence
+from contextlib import closing
+from itertools import islice
 from typing import Any
 
 from msgspec import Struct
 
 from hubbub.core import directory, membership
 from hubbub.core.mail import attachments, bodies
-from hubbub.core.mail.lifecycle import STATES
+from hubbub.core.mail.lifecycle import LISTED, STATES
 from hubbub.core.state import Agent, Channel, State
 from hubbub.protocol import limits
 from hubbub.protocol.errors import HubbubError
@@ -62,7 +64,7 @@ class Record(Struct, gc=False):
 # A post that retention has dropped has its channel negated.
 _COLUMNS = ", ".join(Record.__struct_fields__).replace("channel", "abs(channel)")
 _LOAD = f"SELECT {_COLUMNS} FROM messages WHERE number = ?"
-_LOAD_WHOLE = f"SELECT {_COLUMNS}, body FROM messages WHERE number = ?"
+_LOAD_LISTED = f"SELECT {_COLUMNS}, body FROM {LISTED}"
 
 
 def load(state: State, number: int) -> Record:
@@ -185,16 +187,18 @@ def render(state: State, record: Record, content: str | None = None) -> Message:
 def page(state: State, numbers: Iterable[int], limit: int) -> tuple[list[Message], bool]:
     """Render as many of `numbers` as fit one reply, and tell whether any were left."""
     messages: list[Message] = []
-    size = 0
-    for number in numbers:
-        if len(messages) == limit or size >= limits.PAGE_BYTES:
-            return messages, True
-        row = state.db.execute(_LOAD_WHOLE, (number,)).fetchone()
-        record = _record(row[:-1])
-        content = bodies.to_content(row[-1] or b"", record.content_type)
-        messages.append(render(state, record, content))
-        size += len(content)
-    return messages, False
+    wanted, size = list(islice(numbers, limit + 1)), 0
+    if not wanted:
+        return messages, False
+    with closing(state.db.execute(_LOAD_LISTED, (str(wanted[:limit]),))) as rows:
+        for row in rows:
+            record = _record(row[:-1])
+            content = bodies.to_content(row[-1] or b"", record.content_type)
+            messages.append(render(state, record, content))
+            size += len(content)
+            if size >= limits.PAGE_BYTES:
+                break
+    return messages, len(messages) < len(wanted)
 
 
 def _mentioned_names(state: State, numbers: str) -> list[str]:

@@ -18,7 +18,6 @@ from hubbub.core.mail.records import Record
 from hubbub.core.sessions import Session
 from hubbub.core.state import Agent, Channel, State
 from hubbub.core.team import hives, talks, walls
-from hubbub.protocol import names
 from hubbub.protocol.codec import Frame
 from hubbub.protocol.errors import HubbubError
 from hubbub.protocol.frames import Send
@@ -79,13 +78,13 @@ def send(state: State, session: Session, request: Send) -> Frame | None:
     if parent and parent.sender != me.number and _reaches(target, parent.sender):
         mailbox.answered(state, me.number, parent)
     if type(target) is Channel and target.kind != "channel":
-        _set_lifetime(state, target, message.msg_id, request.ttl)
+        _set_lifetime(state, target, message.number, request.ttl)
     if summoned or partners:
         notes = [brakes.count_exchange(state, me, each) for each in partners]
         notes += [waking.unwoken(state, me, each) for each in summoned]
         note = " ".join(filter(None, [note, *notes])) or None
     # A stock client's only answer is its own copy.
-    return None if session.stock else posting.ack(state, message.msg_id, "queued", target, note)
+    return None if session.stock else posting.ack(state, message.id, "queued", target, note)
 
 
 _NOBODY: tuple[list[Agent], list[Agent], int] = ([], [], 0)
@@ -117,9 +116,9 @@ def _supersede(state: State, old: Record | None, parent: Record | None) -> str |
     return None
 
 
-def _set_lifetime(state: State, place: Channel, identifier: str, ttl: float) -> None:
+def _set_lifetime(state: State, place: Channel, number: int, ttl: float) -> None:
     if place.kind == "wall":
-        walls.posted(state, names.message_number(identifier), ttl)
+        walls.posted(state, number, ttl)
     else:
         hives.keep_alive(state, place)
 

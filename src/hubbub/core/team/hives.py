@@ -7,7 +7,6 @@ from hubbub.core.state import Agent, Channel, State
 from hubbub.protocol.codec import Frame
 from hubbub.protocol.errors import HubbubError
 from hubbub.protocol.frames import Hive, HiveEnd
-from hubbub.protocol.names import message_number
 
 
 def open_hive(state: State, session: Session, request: Hive) -> Frame:
@@ -81,8 +80,6 @@ def _announce(state: State, me: Agent, hive: Channel, text: str) -> None:
 def _end(state: State, hive: Channel, why: str) -> None:
     # Its members stay, so that posts they have not read still reach them.
     last = posting.notify(state, directory.agent(state, directory.HUB_AGENT), hive, why)
-    state.change(
-        "UPDATE channels SET ended = ? WHERE number = ?", message_number(last.msg_id), hive.number
-    )
+    state.change("UPDATE channels SET ended = ? WHERE number = ?", last.number, hive.number)
     state.change("DELETE FROM invitations WHERE channel = ?", hive.number)
     state.cache.clear()

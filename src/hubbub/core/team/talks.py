@@ -18,7 +18,6 @@ from hubbub.core.state import Agent, State
 from hubbub.protocol.codec import Frame
 from hubbub.protocol.errors import HubbubError
 from hubbub.protocol.frames import Talk, TalkEnd, TalkStart
-from hubbub.protocol.names import message_number
 
 OPENING = "Let's talk. Reply to this, or use send_talk_message and check_talk_reply."
 PAGE = 100
@@ -50,7 +49,7 @@ def start(state: State, session: Session, request: TalkStart) -> Frame:
         sent = posting.notify(
             state, me, partner, text, thread=mine.thread if mine else 0, echo=True
         )
-        thread = message_number(sent.thread)
+        thread = sent.thread or sent.number
         if outcome == "started":
             _open(state, me, partner, thread)
         keep_alive(state, thread)
