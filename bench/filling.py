@@ -7,6 +7,7 @@ from contextlib import closing
 from bench.rig import HUBBUB, User
 from hubbub.core import directory
 from hubbub.core.commands import HUB_SESSION, Command, Internal
+from hubbub.core.mail.posting import INDEX_SLICE_BYTES
 from hubbub.core.state import State
 from hubbub.store.connection import open_store
 
@@ -14,12 +15,14 @@ DAY_MS = 24 * 3_600_000
 PROJECTS = 8
 # So many of the newest messages are unread.
 UNREAD = 1000
+# As many as a hub indexes at once. A search costs by the index's segments, which follow from that.
+SLICE = INDEX_SLICE_BYTES // 135
 WORDS = ["parser", "cache", "login", "schema", "deploy", "flaky", "review", "timeout", "index"]
 
 # Each agent writes to five others. One message in 10 is a post, and one in 97 a question, which
 # is answered unless it is still unread.
 _MESSAGES = """
-    WITH RECURSIVE serial(n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM serial WHERE n < :count),
+    WITH RECURSIVE serial(n) AS (SELECT :low UNION ALL SELECT n + 1 FROM serial WHERE n < :high),
     drawn(n, agent) AS (SELECT n, n * 2654435761 % 1000003 % :agents FROM serial)
     INSERT INTO messages (
         sent_at, sender, sender_name, recipient, channel, state, unread, urgent, question,
@@ -65,9 +68,13 @@ def fill(path: str, login: str, agents: int, messages: int, days: float = 30) ->
         sizes = {"count": messages, "agents": agents, "read": messages - UNREAD, "span": span}
         places = {"first": numbers[0], "channel": channel, "start": state.now - span}
         words = {"words": json.dumps(WORDS), "word_count": len(WORDS)}
-        db.execute(_MESSAGES, sizes | places | words)
-        state.index.catch_up()
         state.commit()
+        for low in range(1, messages + 1, SLICE):
+            span_of_slice = {"low": low, "high": min(low + SLICE - 1, messages)}
+            db.execute("BEGIN")
+            db.execute(_MESSAGES, sizes | places | words | span_of_slice)
+            state.index.catch_up()
+            state.commit()
 
 
 def _add_agent(state: State, person: int, serial: int) -> int:
