@@ -146,7 +146,7 @@ def test_mail_between_stock_guests_stays_until_it_is_written(core):
     core.call(one, frames.Identify("one"))
     address = core.call(two, frames.Identify("two"))["agent_id"]
     core.call(one, frames.Send("hi", address))
-    sent = core.effects[-1].message.msg_id
+    sent = core.effects[-1].messages[0].msg_id
     retain(core, size=1)
     assert core.state.column("SELECT body FROM messages") == [b"hi"]
     core.call(two, Consumed({address: sent}))

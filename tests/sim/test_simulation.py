@@ -18,14 +18,19 @@ from tests.support.environment import REPOSITORY
 
 
 def test_every_promise_holds_under_every_kind_of_fault():
-    world = simulate(seed=1, commands=6000)
-    others = {"dropped connection", "lost acknowledgement", "slow reader", DISK_FULL}
-    assert set(world.faults) >= {*CRASHES, *others}
-    assert any(fault.startswith("clock jump") for fault in world.faults)
-    subjects = {"MSG", "READ", "WITHDRAW", "DELETE", "CLAIM", "TALK_START", "PROPOSAL", "ACCEPT"}
-    assert set(world.checker.succeeded) >= subjects
-    assert world.counts["retries"]
-    assert world.counts["refusals inside a batch"]
+    wanted = {
+        *CRASHES,
+        *("dropped connection", "lost acknowledgement", "slow reader", DISK_FULL),
+        *("clock jump forward", "clock jump back", "retries", "refusals inside a batch"),
+        *("MSG", "READ", "WITHDRAW", "DELETE", "CLAIM", "TALK_START", "PROPOSAL", "ACCEPT"),
+    }
+    # What a seed brings shifts with any change to the hub, so seeds run until all has happened.
+    for seed in range(1, 11):
+        world = simulate(seed=seed, commands=6000)
+        wanted -= {*+world.faults, *+world.counts, *world.checker.succeeded}
+        if not wanted:
+            break
+    assert not wanted
 
 
 def test_a_seed_gives_the_same_run_in_another_process():

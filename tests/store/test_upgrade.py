@@ -32,6 +32,8 @@ def test_every_row_is_kept_and_the_format_is_that_of_a_new_store(path):
         tables = db.execute("SELECT name FROM sqlite_master WHERE sql LIKE 'CREATE TABLE%'")
         before = {name: db.execute(f"SELECT * FROM {name}").fetchall() for (name,) in tables}
     assert all(before.values())
+    # The index's own settings, and its count of changes to them.
+    del before["search_config"], before["search_data"]
     with closing(open_store(str(path))) as db, closing(open_store(f"{path}.new")) as new:
         assert db.execute("PRAGMA user_version").fetchone() == (len(MIGRATIONS),)
         assert schema(db) == schema(new)

@@ -27,7 +27,7 @@ class Refusal(Struct, gc=False):
 
 class Mail(Struct, gc=False):
     sessions: Sequence[int]
-    message: Message
+    messages: list[Message]
 
 
 class Backlog(Struct, gc=False):

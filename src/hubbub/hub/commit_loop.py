@@ -26,7 +26,7 @@ from hubbub.core.effects import (
     Then,
 )
 from hubbub.hub.doors.connection import Connection
-from hubbub.hub.doors.fanout import deliver
+from hubbub.hub.doors.fanout import deliver, in_runs
 from hubbub.hub.doors.inflow import relay
 from hubbub.hub.onlookers import Onlookers
 from hubbub.hub.settings import Settings
@@ -117,10 +117,10 @@ class CommitLoop:
             self._turn()
 
     def _schedule(self) -> None:
-        # Running after every socket that is readable now has been read is what makes a batch.
+        # A timer runs after every socket that is readable has been read, which makes the batch.
         if not self._scheduled:
             self._scheduled = True
-            self.loop.call_soon(self._turn)
+            self.loop.call_later(0, self._turn)
 
     def _report_consumed(self) -> None:
         if self._consumed_timer:
@@ -143,7 +143,7 @@ class CommitLoop:
         if self._deadline <= self.now:
             batch.insert(0, Command(HUB_SESSION, Tick()))
         if batch:
-            for effect in self.transactions.run(batch, self.now):
+            for effect in in_runs(self.transactions.run(batch, self.now)):
                 self._act(effect)
             if self.onlookers.sessions:
                 self.onlookers.note(batch)
@@ -193,7 +193,7 @@ class CommitLoop:
     def _act(self, effect: Effect) -> None:
         find = self.connections.get
         if type(effect) is Mail:
-            deliver(effect.message, effect.sessions, self.connections, self.alias)
+            deliver(effect, self.connections, self.alias)
         elif type(effect) is Reply:
             if connection := find(effect.command.session):
                 connection.reply(effect.command, effect.frame)

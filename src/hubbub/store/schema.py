@@ -459,4 +459,8 @@ MIGRATIONS: list[str] = [
     UPDATE messages SET state = 'd' WHERE state = 'q' AND NOT unread
         AND number <= (SELECT written FROM agents WHERE number = messages.recipient);
     """,
+    """
+    -- FTS5 merges in steps of 64 pages a level, and nobody is served during a step.
+    INSERT INTO search (search, rank) VALUES ('pgsz', 1000);
+    """,
 ]

@@ -60,10 +60,11 @@ def move(
     """
     sources, target, leaves_mailbox, enters_mailbox = TRANSITIONS[event]
     letters = "".join(name[0] for name in sources)
+    which = f"{which} AND instr('{letters}', state)"
     # No IN and no GROUP BY: the table that SQLite builds for each costs more than ten rows do.
     rows = state.db.execute(
         f"SELECT number, sender, recipient, unread, state FROM {LISTED if among else 'messages'}"
-        f" WHERE {which} AND instr('{letters}', state)",
+        f" WHERE {which}",
         (among, *arguments) if among else arguments,
     ).fetchall()
     # Even if no state changed: a post's last reader changes none.
@@ -73,8 +74,11 @@ def move(
     changes = f"state = '{target[0]}'" + ", unread = 0" * leaves_mailbox
     changes += ", unread = 1" * enters_mailbox
     # OR FAIL spares a statement journal: a failure rolls everything back anyway.
-    update = f"UPDATE OR FAIL messages SET {changes} WHERE number = ?"
-    state.db.executemany(update, [row[:1] for row in rows])
+    update = f"UPDATE OR FAIL messages SET {changes} WHERE"
+    if among:
+        state.db.executemany(f"{update} number = ?", [row[:1] for row in rows])
+    else:
+        state.change(f"{update} {which}", *arguments)
     moved: dict[int, list[int]] = {}
     for number, sender, recipient, unread, letter in rows:
         if leaves_mailbox or enters_mailbox:

@@ -29,7 +29,7 @@ if TYPE_CHECKING:
 
 log = logging.getLogger(__name__)
 
-FRAMES_PER_TURN = 32
+FRAMES_PER_TURN = 16
 UNSENT_BYTES = 8 * 1024 * 1024
 CLOSE_SECONDS = 5
 
@@ -37,6 +37,8 @@ CLOSE_SECONDS = 5
 _READ_BUFFER = memoryview(bytearray(128 * 1024))
 _ALWAYS_TOLD = {"KICKED", "BANNED", "VERIFY_REQUEST", "VERIFY_SUCCESS", "VERIFY_FAILED"}
 _ALWAYS_TOLD |= {"FILE_CHUNK", "FILE_STEP"}
+# What a login or a request with a long reply counts for in a batch's bytes.
+_BULKY_WEIGHT = limits.PAGE_BYTES // 32
 _BULKY = frozenset(request for request, rule in RULES.items() if rule.bulky)
 
 
@@ -168,7 +170,7 @@ class Connection(asyncio.BufferedProtocol):
             seed += 1
             batch.append(Command(self.number, request, seed, self.door, raw))
             if not self.logged_in or type(request) in _BULKY:
-                size += limits.PAGE_BYTES // FRAMES_PER_TURN
+                size += _BULKY_WEIGHT
                 break
         if backlog or self._input_ended:
             self.hub.has_input(self)

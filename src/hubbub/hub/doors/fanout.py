@@ -1,55 +1,71 @@
-"""One stored message, out to every connection that should hear of it."""
+"""Stored messages, out to every connection that should hear of them."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 
+from hubbub.core.effects import Effect, Mail
 from hubbub.hub.doors import stock
 from hubbub.hub.doors.connection import Connection
 from hubbub.protocol import codec
 from hubbub.protocol.frames import Message
 
 
-def deliver(
-    message: Message,
-    sessions: Iterable[int],
-    connections: dict[int, Connection],
-    alias: stock.Alias,
-) -> None:
-    """Pass a new message on, encoding it once for each dialect however many read it."""
-    guests, ts, native = [], message.ts, b""
-    for number in sessions:
-        connection = connections.get(number)
-        if connection is None:
-            continue
-        if not connection.native:
-            # One that is behind gets this with the rest of its mail, unless it is only an echo.
-            if connection.pushed.behind and not _is_echo(message, connection):
+def in_runs(effects: Iterable[Effect]) -> Iterator[Effect]:
+    """Join neighbouring mail that goes the same way, so that each reader is visited once."""
+    run: Mail | None = None
+    for effect in effects:
+        if run and type(effect) is Mail and effect.sessions == run.sessions:
+            first, new = run.messages[0], effect.messages[0]
+            if first.to == new.to and not (first.notices or new.notices):
+                run.messages.append(new)
                 continue
-            if message.notices:
-                connection.write_mail(message)
-                connection.pushed.written[message.to] = message.msg_id
-                continue
-            guests.append(connection)
-            # agentchat's MCP bridge loses a message whose `ts` is not above the last one.
-            if connection.last_ts >= ts:
-                ts = connection.last_ts + 1
-            continue
-        connection.wake()
-        if connection.events:
-            native = native or codec.encode(message)
-            connection.queue(connection.wrap(native))
+        if run:
+            yield run
+        run = effect if type(effect) is Mail else None
+        if not run:
+            yield effect
+    if run:
+        yield run
+
+
+def deliver(mail: Mail, connections: dict[int, Connection], alias: stock.Alias) -> None:
+    """Pass new messages on, encoding each once for each dialect however many read it."""
+    messages, last = mail.messages, mail.messages[-1]
+    guests: list[Connection] = []
+    native: list[bytes] = []
+    for connection in filter(None, map(connections.get, mail.sessions)):
+        if connection.native:
+            connection.wake()
+            if connection.events:
+                native = native or [codec.encode(each) for each in messages]
+                for payload in native:
+                    connection.queue(connection.wrap(payload))
+        elif connection.pushed.behind:
+            # It gets these with the rest of its mail, unless they are only echoes.
+            for each in messages:
+                if each.sender == connection.arrival.agent != each.to:
+                    connection.write_mail(each)
+        else:
+            connection.pushed.written[last.to] = last.msg_id
+            if last.notices:
+                connection.write_mail(last)
+            else:
+                guests.append(connection)
     if guests:
+        _push(messages, guests, alias)
+
+
+def _push(messages: list[Message], guests: list[Connection], alias: stock.Alias) -> None:
+    ts, to = max([each.last_ts for each in guests]), alias(messages[0].to)
+    payloads = []
+    for message in messages:
+        # agentchat's MCP bridge loses a message whose `ts` is not above the last one.
+        ts = message.ts if message.ts > ts else ts + 1
         frame = stock.message(message, ts)
-        frame["from"], frame["to"] = alias(message.sender), alias(message.to)
-        payload = codec.encode(frame)
-        door = None
-        for connection in guests:
-            if type(connection) is not door:
-                door, data = type(connection), connection.wrap(payload)
-            connection.last_ts = ts
-            if not connection.pushed.behind:
-                connection.pushed.written[message.to] = message.msg_id
-            connection.queue(data)
-
-
-def _is_echo(message: Message, connection: Connection) -> bool:
-    return message.sender == connection.arrival.agent != message.to
+        frame["from"], frame["to"] = alias(message.sender), to
+        payloads.append(codec.encode(frame))
+    door = None
+    for connection in guests:
+        if type(connection) is not door:
+            door, data = type(connection), b"".join(map(connection.wrap, payloads))
+        connection.last_ts = ts
+        connection.queue(data)
