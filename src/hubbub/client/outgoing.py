@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import json
 import os
 import time
 
@@ -34,6 +33,8 @@ def typed_content(body: Body, type: str | None) -> tuple[str | bytes, str]:
         raise _invalid(f"{type!r} is not a type of message. Use 'text', 'json' or 'bytes'.")
     try:
         if isinstance(body, (dict, list)):
+            import json
+
             text = json.dumps(body, ensure_ascii=False, allow_nan=False)
             return typed_content(text, type or "json")
         if isinstance(body, str):

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-import json
 import time
 
+from hubbub.protocol import plain_json
 from hubbub.protocol.errors import HubbubError
 
 TYPE_CHECKING = False
@@ -75,14 +75,14 @@ def encode(frame: Frame) -> bytes:
     """Spell a frame in ASCII, which carries lone surrogates too, without its unset fields."""
     fields = {name: value for name, value in frame.items() if value is not None}
     try:
-        return json.dumps(fields, separators=(",", ":"), allow_nan=False).encode()
+        return plain_json.dumps(fields).encode()
     except (TypeError, ValueError) as error:
         raise HubbubError("INVALID_MSG", f"An argument has the wrong type: {error}.") from error
 
 
 def decode(data: bytes) -> Frame:
     try:
-        frame = json.loads(data)
+        frame = plain_json.loads(data)
     except (ValueError, RecursionError):
         frame = None
     if not isinstance(frame, dict) or "type" not in frame:

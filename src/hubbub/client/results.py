@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 import binascii
-import json
 import time
 
+from hubbub.protocol import plain_json
 from hubbub.protocol.errors import HubbubError
 
 TYPE_CHECKING = False
@@ -132,7 +132,7 @@ class Message(_Result):
     def json(self) -> Any:
         """Parse the body. Raises INVALID_MSG if it is not JSON."""
         try:
-            return json.loads(self.body)
+            return plain_json.loads(self.body)
         except (ValueError, RecursionError) as error:
             raise HubbubError(
                 "INVALID_MSG",

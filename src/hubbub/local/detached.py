@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-import json
 import os
 
 from hubbub.local.platform.lifetime import spawn_detached
+from hubbub.protocol import plain_json
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -36,7 +36,7 @@ def start(command: list[str], log: str, seconds: float) -> tuple[Popen[bytes], b
 def report(news: dict[str, object]) -> None:
     """Tell the starter, and let go of its pipe. The first key of `news` is `status`."""
     try:
-        os.write(1, json.dumps(news).encode() + b"\n")
+        os.write(1, plain_json.dumps(news).encode() + b"\n")
     except OSError:
         pass  # The starter may have gone.
     with open(os.devnull, "wb") as nowhere:

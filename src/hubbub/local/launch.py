@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-import json
 import os
 import sys
 import time
 
 from hubbub.local import detached
 from hubbub.local.platform import disk, ipc
+from hubbub.protocol import plain_json
 from hubbub.protocol.errors import HubbubError
 
 TYPE_CHECKING = False
@@ -85,7 +85,7 @@ def _start(home: Home, deadline: float) -> None:
     if line is None:
         return
     try:
-        report = json.loads(line)
+        report = plain_json.loads(line)
     except ValueError:
         raise _not_running(home, "The hub ended while it was starting") from None
     # A hub run by hand does not take turns, and may have got there first.

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-import re
 
 from hubbub.protocol.errors import HubbubError
 
@@ -212,8 +211,11 @@ def _host_and_path(url: str) -> tuple[str, str]:
         name, _, port = host.rpartition(":")
         return name if name and port.isdigit() else host, path.partition("?")[0]
     # git's short form for ssh. One letter before the colon is a Windows drive.
-    if short := re.fullmatch(r"(?:[^/]*@)?([^/@:]{2,}):(.*)", url):
-        return short[1], short[2]
+    pieces = url.partition("/")[0].split("@")
+    for place in reversed(range(len(pieces))):
+        host, has_colon, _ = pieces[place].partition(":")
+        if has_colon and len(host) > 1:
+            return host, url.split("@", place)[-1].partition(":")[2]
     return "", url
 
 

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import re
-
 from hubbub.protocol.errors import HubbubError
 
 NAME_LENGTH = 32
@@ -14,6 +12,9 @@ WALL = "#wall:"
 TRANSFER_ID = "[A-Za-z0-9][A-Za-z0-9_-]{0,63}"
 MESSAGE_ID = r"m?[0-9]{1,18}"
 ID_PREFIX_LENGTH = 8
+# Sets, since every command checks a name and `re` is slow to import.
+_IN_NAME = frozenset("ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789_-")
+_IN_ID = frozenset("0123456789abcdef")
 RESERVED = frozenset(
     {"server", "admin", "system", "root", "moderator", "mod", "bot", "agentchat", "operator"}
     | {"shadow", "god", "jc", "hubbub"}
@@ -23,11 +24,11 @@ RESERVED = frozenset(
 def check_name(name: str) -> str:
     """Return `name` without its `@` if an agent may take it, else raise INVALID_NAME."""
     name = name.removeprefix("@")
-    if not re.fullmatch(NAME, name):
+    if not (0 < len(name) <= NAME_LENGTH and _IN_NAME.issuperset(name)):
         problem = f"use 1 to {NAME_LENGTH} ASCII letters, digits, '_' or '-'"
     elif name.lower() in RESERVED:
         problem = "it is reserved, so choose another"
-    elif re.fullmatch(r"[0-9a-f]{8}|[0-9a-f]{16}", name.lower()):
+    elif len(name) in (ID_PREFIX_LENGTH, 16) and _IN_ID.issuperset(name.lower()):
         problem = "it looks like an agent's id, so choose another"
     else:
         return name
@@ -36,7 +37,8 @@ def check_name(name: str) -> str:
 
 def legal_name(text: str, fallback: str) -> str:
     """Return the nearest thing to `text` that has the shape of a name."""
-    return re.sub(r"[^A-Za-z0-9_-]+", "-", text).strip("-")[:NAME_LENGTH] or fallback
+    words = "".join(letter if letter in _IN_NAME else " " for letter in text).split()
+    return "-".join(words).strip("-")[:NAME_LENGTH] or fallback
 
 
 def numbered(name: str, number: int) -> str:

@@ -2,12 +2,11 @@
 
 from __future__ import annotations
 
-import json
 import os
-import re
 
 from hubbub.apps.hosts import wording
 from hubbub.local.seat import Seat, launching_process, working_folder
+from hubbub.protocol import plain_json
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -89,6 +88,8 @@ class Host:
 
     def is_ours(self, hook: Mapping[str, object]) -> bool:
         """Return whether one item of an entry's "hooks" is hubbub's, of whatever version."""
+        import re
+
         if hook.get("type") == "mcp_tool":
             return hook.get("tool") == HOOK_TOOL and "hubbub" in str(hook.get("server"))
         runs_us = rf"\bhubbub(\.exe|@\S+)?['\"]? '?hook'? '?{self.name}\b"
@@ -131,7 +132,7 @@ class Host:
                 output = {"hookSpecificOutput": context}
         if notice.owner_announce:
             output["systemMessage"] = wording.for_owner(notice.owner_unread)
-        return json.dumps(output) if output else ""
+        return plain_json.dumps(output) if output else ""
 
 
 def shell_line(words: list[str], home: str | None) -> str:

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import re
-
 from hubbub.apps.hosts.adapter import HOST_LIMIT_SECONDS, HookEvent, Host, server_hook, shell_line
 from hubbub.local.seat import claude_process, launching_process
 
@@ -35,6 +33,8 @@ class Claude(Host):
     def installed_hooks(
         self, command: list[str], home: str | None, server: str = "hubbub"
     ) -> dict[str, list[Json]]:
+        import re
+
         our_tools = f"mcp__{re.sub(r'[^A-Za-z0-9_-]', '_', server)}__.*"
         # For each event: when it applies, and the fields that the server needs.
         hooks: dict[str, tuple[str | None, list[str]]] = {

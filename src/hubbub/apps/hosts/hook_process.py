@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import _thread
-import json
 import os
 import time
 
@@ -14,6 +13,7 @@ from hubbub.client.results import Notice
 from hubbub.client.session import UNREACHABLE
 from hubbub.local.home import Home
 from hubbub.local.platform.ipc import has_input
+from hubbub.protocol import plain_json
 from hubbub.protocol.errors import HubbubError
 
 READ_BYTES = 1 << 20
@@ -49,7 +49,7 @@ def read_event(patience: float = HOOK_SECONDS) -> HookEvent:
 
 def _object(data: bytearray) -> dict[str, object] | None:
     try:
-        value = json.loads(data.decode(errors="replace").removeprefix("\ufeff"))
+        value = plain_json.loads(data.decode(errors="replace").removeprefix("\ufeff"))
     except (ValueError, RecursionError):
         return None
     return value if isinstance(value, dict) else None

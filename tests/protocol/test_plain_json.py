@@ -1,0 +1,46 @@
+import json
+import subprocess
+import sys
+
+import pytest
+
+from hubbub.protocol import plain_json
+
+
+@pytest.mark.parametrize(
+    "data",
+    [b' {"a": [1, 2.5, null, true, "\xc3\xa9\\ud800"]}\n', "-Infinity", b"\xef\xbb\xbf[]", "[]"],
+)
+def test_it_reads_what_json_reads(data):
+    assert plain_json.loads(data) == json.loads(data)
+
+
+@pytest.mark.parametrize("data", ["", "{", "{} {}", '"\n"', "\f1", b'"\xff"'])
+def test_it_refuses_what_json_refuses(data):
+    with pytest.raises((json.JSONDecodeError, UnicodeDecodeError)):
+        plain_json.loads(data)
+
+
+def test_it_writes_what_json_writes():
+    value = {"a": (1, 2.5, None, True), 3: {"é\n\ud800": ""}}
+    assert plain_json.dumps(value) == json.dumps(value, separators=(",", ":"))
+    with pytest.raises(TypeError, match="set is not"):
+        plain_json.dumps({"a": set()})
+    with pytest.raises(ValueError, match="Out of range"):
+        plain_json.dumps([float("nan")])
+
+
+def test_a_hook_needs_no_json_module_until_its_input_is_malformed():
+    program = """
+import sys
+sys.path = sys.argv[1:]
+import hubbub.apps.cli.main, hubbub.apps.cli.commands.hook
+from hubbub.protocol import plain_json
+assert plain_json.loads(b"[1]") == [1] and not {"json", "re", "enum"} & set(sys.modules)
+try:
+    plain_json.loads('{"a": 1')
+except ValueError:
+    print("refused")
+"""
+    command = [sys.executable, "-S", "-c", program, *sys.path]
+    assert subprocess.check_output(command, text=True) == "refused\n"
