@@ -7,6 +7,8 @@ import re
 import sys
 import traceback
 
+from hubbub.local.files import open_private
+
 FILE_BYTES = 1024 * 1024
 RECORD_BYTES = 16 * 1024
 CAUSES = 5
@@ -70,21 +72,17 @@ class RotatingFile(logging.Handler):
 
     def emit(self, record: logging.LogRecord) -> None:
         line = self.format(record).encode(errors="backslashreplace")[:RECORD_BYTES] + b"\n"
-        with contextlib.suppress(OSError), open(self._path, "a+b", opener=_private) as file:
+        with contextlib.suppress(OSError), open(self._path, "a+b", opener=open_private) as file:
             if (size := file.seek(0, os.SEEK_END)) + len(line) > FILE_BYTES:
                 file.seek(max(0, size - FILE_BYTES))
                 # With no room for the copy, the bound still holds.
                 with (
                     contextlib.suppress(OSError),
-                    open(f"{self._path}.1", "wb", opener=_private) as older,
+                    open(f"{self._path}.1", "wb", opener=open_private) as older,
                 ):
                     older.write(file.read(FILE_BYTES))
                 file.truncate(0)
             file.write(line)
-
-
-def _private(path: str, flags: int) -> int:
-    return os.open(path, flags, 0o600)
 
 
 def _is_standard_error(path: str) -> bool:

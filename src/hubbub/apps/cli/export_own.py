@@ -12,10 +12,9 @@ from hubbub.client.blocking import Client
 from hubbub.client.operations.common import PAUSE_SECONDS
 from hubbub.client.results import Message
 from hubbub.protocol.errors import HubbubError
+from hubbub.protocol.limits import PAGE_MESSAGES
 
 T = TypeVar("T")
-# With the largest bodies a page ends sooner, at the client's RESULT_BYTES.
-PAGE_MESSAGES = 1000
 PATIENT_TRIES = 240
 
 
@@ -26,6 +25,7 @@ class OwnMail:
     def pages(self, since: datetime) -> Iterator[list[Message]]:
         """Yield the newest page first. Each has its oldest message first."""
         before = None
+        # With the largest bodies a page ends sooner, at the client's RESULT_BYTES.
         history = partial(self._client.history, self._peer, limit=PAGE_MESSAGES)
         while page := _patiently(partial(history, before=before)):
             before = page[0].id

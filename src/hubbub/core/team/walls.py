@@ -4,6 +4,7 @@ from hubbub.core import deadlines, directory, membership
 from hubbub.core.sessions import Session
 from hubbub.core.state import Agent, Channel, State
 from hubbub.protocol.errors import HubbubError
+from hubbub.protocol.names import WALL
 
 # The scope of the wall that is for the whole hub. That of a project's is the project's id.
 EVERYWHERE = ""
@@ -24,7 +25,7 @@ def channel_for(state: State, session: Session, me: Agent, reach: str) -> Channe
         number = state.insert(
             "INSERT INTO channels (name, invite_only, kind, scope, title)"
             " VALUES (?, 1, 'wall', ?, ?)",
-            *(f"wall {scope}", scope, f"#wall:{title}"),
+            *(f"wall {scope}", scope, WALL + title),
         )
     # Those who are away go by their last project, so that their backlog shows the wall.
     state.change(
