@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from hubbub.apps.text import in_bytes
+
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from hubbub.client.results import Message
@@ -21,9 +23,7 @@ def offer_in(message: Message) -> Offer | None:
 
 
 def amount(count: int, size: int) -> str:
-    from hubbub.client.transfer.slurp import human_size
-
-    return f"{count:,} {'file' if count == 1 else 'files'}, {human_size(size)}"
+    return f"{count:,} {'file' if count == 1 else 'files'}, {in_bytes(size)}"
 
 
 def named(files: tuple[File, ...], count: int) -> str:

@@ -67,12 +67,12 @@ class Packer:
             f"# name: {name}",
             *([f"# description: {description}"] if description else []),
             f"# files: {len(self.listed)}",
-            f"# total: {human_size(sum(each.size for each in self.listed))}",
+            f"# total: {_header_size(sum(each.size for each in self.listed))}",
             f"# created: {created}",
             "#",
             "# MANIFEST:",
             *(
-                f"#   {path:{width}}  {human_size(size):>10}  sha256:{sha256[:16]}"
+                f"#   {path:{width}}  {_header_size(size):>10}  sha256:{sha256[:16]}"
                 + "  [binary]" * binary
                 for path, size, sha256, binary in self.listed
             ),
@@ -81,7 +81,7 @@ class Packer:
         return FIRST_LINE + "\n".join(lines).encode()
 
 
-def human_size(size: int) -> str:
+def _header_size(size: int) -> str:
     if size < 1024:
         return f"{size} B"
     return f"{size / 1024:.1f} KB" if size < 1024**2 else f"{size / 1024**2:.1f} MB"

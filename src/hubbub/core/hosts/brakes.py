@@ -28,7 +28,7 @@ def count_wake(state: State, me: Agent) -> int:
         hosted.save(state, replace(host, wake_times=_packed(times)))
     elif not host.told_at or host.told_at + HOUR_MS <= state.now:
         hosted.save(state, replace(host, told_at=state.now))
-        what = f"has been woken {state.rules.wakes} times in an hour (`brakes.wakes`)"
+        what = f"has been woken {_times(state.rules.wakes)} in an hour (`brakes.wakes`)"
         _tell_owners(state, [me], f"{me.name} {what}. Its mail waits until there is room again")
     return resume
 
@@ -37,7 +37,7 @@ def count_continuation(state: State, me: Agent, host: Hosted) -> tuple[Hosted, b
     """Count mail that would keep an agent from stopping, and tell whether it may."""
     most = state.rules.continuations
     if most and host.continuations == most:
-        what = f"was kept going by mail {most} times in one turn (`brakes.continuations`)"
+        what = f"was kept going by mail {_times(most)} in one turn (`brakes.continuations`)"
         _tell_owners(state, [me], f"{me.name} {what}. Its mail waits for your next prompt")
     return replace(host, continuations=host.continuations + 1), host.continuations < most
 
@@ -84,7 +84,7 @@ def count_exchange(state: State, me: Agent, other: Agent) -> str | None:
     )
     if not paused:
         return None
-    what = f"took turns {len(times)} times in {rules.exchange_seconds} s (`brakes.exchange`)"
+    what = f"took turns {_times(len(times))} in {rules.exchange_seconds} s (`brakes.exchange`)"
     _tell_owners(state, [me, other], f"{me.name} and {other.name} {what}, and are paused")
     return f"Your exchange with {other.name} is now paused until a person runs `hubbub unpause`."
 
@@ -129,6 +129,10 @@ def _tell_owners(state: State, agents: list[Agent], what: str) -> None:
     for owner in dict.fromkeys(each.owner for each in agents if each.owner):
         text = f"{what}. No mail is lost. To lift this brake, run `hubbub unpause`."
         posting.notify(state, hub, directory.agent(state, owner), text)
+
+
+def _times(count: int) -> str:
+    return "once" if count == 1 else f"{count} times"
 
 
 def _pair(one: Agent, other: Agent) -> tuple[int, int]:

@@ -9,7 +9,7 @@ from hubbub.apps.cli.layout import counted
 from hubbub.apps.cli.operating import file_path, operators_home, whole_file
 from hubbub.apps.cli.output import Output
 from hubbub.apps.cli.progress import bar
-from hubbub.client.transfer.slurp import human_size
+from hubbub.apps.text import in_bytes
 from hubbub.protocol.errors import HubbubError
 from hubbub.store import backup
 
@@ -47,7 +47,7 @@ def run(args: Namespace, output: Output) -> None:
     left_out = [path for path in map(home.file, NOT_INCLUDED) if os.path.exists(path)]
     output.result(
         {"path": args.path, "size": size, "messages": messages, "not_included": left_out},
-        f"Wrote and checked {args.path}: {counted(messages, 'message')}, {human_size(size)}.",
+        f"Wrote and checked {args.path}: {counted(messages, 'message')}, {in_bytes(size)}.",
         "Keys and settings are not in it. "
         + ("Copy these too:" if left_out else f"They would be in {home.path}, which has none."),
         *(f"  {path}" for path in left_out),
