@@ -53,6 +53,9 @@ def begin(state: State, me: Agent, request: Identify, key: str = "") -> Frame:
     presence.open_session(state, opened)
     if resident or (me.kind == "model" and request.seat and request.seat.take):
         seating.hold(state, opened)
+    if resident:
+        # It outlasts a hub that is killed, which stores no departure.
+        agents.note_project(state, me.number, opened.project)
     if me.kind != "guest" and not stock:
         walls.join(state, me.number)
     # A status line logs in every few seconds, and a server after each restart of the hub.

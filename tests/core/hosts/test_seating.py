@@ -4,6 +4,7 @@ from hubbub.core.commands import Boot
 from hubbub.core.hosts.hosted import LEASE_MS, RECONNECT_MS
 from hubbub.protocol import frames
 from hubbub.protocol.errors import HubbubError
+from tests.core.parties import API
 
 
 def test_a_new_session_takes_the_lowest_offline_name_with_its_mail(model, alice):
@@ -82,11 +83,12 @@ def test_with_hooks_alone_an_agent_is_present_until_it_ends_or_falls_silent(core
     assert (alice.sees(agent, all=False), model("s2").id) == (None, agent.id)
 
 
-def test_after_a_crash_a_name_is_kept_while_its_server_reconnects(core, model):
+def test_after_a_crash_a_name_is_kept_while_its_server_reconnects(core, model, alice):
     agent = model("s1")
     agent.turn("prompt")
     core.state.sessions.put(agent.session, None)
     core.call(0, Boot())
+    assert alice.sees(agent, all=False)["project"] == API.name
     assert model("s2").name == "claude-api-2"
     core.now += RECONNECT_MS
     assert model("s3").id == agent.id
