@@ -3,6 +3,7 @@ import re
 
 from playwright.sync_api import expect
 
+from hubbub import Client
 from tests.apps.dashboard import scene
 from tests.apps.dashboard.browser import PHONE, card, show
 
@@ -77,6 +78,15 @@ def test_a_crowd_stays_readable_and_a_refresh_disturbs_nothing(hub, page):
     expect(graph.get_by_role("combobox")).to_have_value(crowd[30].id)
     page.keyboard.type("9")
     expect(page.get_by_role("searchbox")).to_have_value("claude-19")
+
+
+def test_the_graph_tells_a_guest_from_the_agent_that_it_is_named_after(hub, page):
+    scene.agent(hub, "claude-api").send("alice", "Hello")
+    with Client("claude-api", guest=True, home=hub.home) as guest:
+        guest.send("alice", "So am I")
+    labels = card(page, "Who talks to whom").locator("text")
+    expect(labels.filter(has_text="(guest)")).to_have_text(["claud…api (guest)"])
+    expect(labels).to_have_count(3)
 
 
 def test_markup_stays_text_and_long_words_fit_a_phone(hub, page):

@@ -28,7 +28,9 @@ def summary(state: State, me: Agent) -> Frame:
         {
             "from": directory.agent(state, sender).address,
             "from_name": directory.agent(state, sender).name,
+            "from_kind": directory.agent(state, sender).kind,
             **sight.addressed(state, recipient, channel),
+            "to_kind": directory.agent(state, recipient).kind if recipient else "channel",
             "count": count,
         }
         for (sender, recipient, channel), count in Counter(row[1:] for row in rows).most_common(

@@ -1,9 +1,13 @@
 // Who talks to whom. Only the busiest are drawn, so that it stays readable on a crowded hub.
 
+import { memberName } from "../conversations/words.js";
 import { card, count, empty, h, svg } from "../dom.js";
 
 const MOST_NODES = 16;
 const LABEL_LENGTH = 15;
+const GUEST_LABEL_LENGTH = 9;
+// A guest picks any nick, so it must not pass for the agent of that name.
+const GUEST = " (guest)";
 const WIDTH = 440;
 const RADIUS = 92;
 const ROW = 32;
@@ -25,7 +29,7 @@ export function graph({ edges, agents }, centre, choose) {
     svg("g", null, drawn.map((link) => curve(link, nodes, links[0].count))),
     svg("g", null, [...nodes.values()].map((node) => point(node, node.id === centre, choose))),
   );
-  const options = new Map(everything.flatMap((link) => link.ends.map((end) => [end.id, end.name])));
+  const options = new Map(everything.flatMap((link) => link.ends.map((end) => [end.id, memberName(end)])));
   const picker = h("select", { "aria-label": "Show the links of", onchange: (event) => choose(event.target.value) },
     h("option", { value: "" }, "Everyone"),
     [...options]
@@ -41,7 +45,10 @@ function linksOf(edges) {
   const links = new Map();
   for (const edge of edges.filter((each) => each.from !== each.to && each.from !== HUB)) {
     const key = [edge.from, edge.to].sort().join(" ");
-    const ends = [{ id: edge.from, name: edge.from_name }, { id: edge.to, name: edge.to_name.replace(/^#wall:\*$/, "wall").replace(/^#wall:/, "wall of ") }];
+    const ends = [
+      { id: edge.from, kind: edge.from_kind, name: edge.from_name },
+      { id: edge.to, kind: edge.to_kind, name: edge.to_name.replace(/^#wall:\*$/, "wall").replace(/^#wall:/, "wall of ") },
+    ];
     links.set(key, { key, ends, count: edge.count + (links.get(key)?.count ?? 0) });
   }
   return [...links.values()].sort((a, b) => b.count - a.count);
@@ -70,7 +77,8 @@ function place(nodes, agents) {
     arc.forEach((node, row) => {
       node.y = (row - (arc.length - 1) / 2) * ROW;
       node.x = (side ? 1 : -1) * RADIUS * Math.sqrt(1 - (node.y / (height / 2)) ** 2);
-      node.kind = node.id.startsWith("#") ? "channel" : (agents.get(node.id)?.kind ?? "model");
+      // An older hub's edges have no kinds.
+      node.kind ??= node.id.startsWith("#") ? "channel" : (agents.get(node.id)?.kind ?? "model");
     }),
   );
   return height;
@@ -82,15 +90,20 @@ function curve(link, nodes, most) {
   const bend = `${(a.x + b.x) / 8} ${(a.y + b.y) / 3}`;
   return svg("path",
     { "data-key": link.key, d: `M${a.x} ${a.y}Q${bend} ${b.x} ${b.y}`, "stroke-width": 1 + 4 * weight, "stroke-opacity": 0.2 + 0.45 * weight },
-    svg("title", null, `${a.name} and ${b.name}: ${count(link.count, "message")}`),
+    svg("title", null, `${memberName(a)} and ${memberName(b)}: ${count(link.count, "message")}`),
   );
 }
 
-function point({ id, name, kind, x, y, count: messages }, chosen, choose) {
+function shortened(name, most) {
   const letters = [...name];
-  const label = letters.length > LABEL_LENGTH ? `${letters.slice(0, 8).join("")}…${letters.slice(-6).join("")}` : name;
+  const head = Math.ceil(most / 2);
+  return letters.length > most ? `${letters.slice(0, head).join("")}…${letters.slice(head + 1 - most).join("")}` : name;
+}
+
+function point({ id, name, kind, x, y, count: messages }, chosen, choose) {
+  const label = kind === "guest" ? shortened(name, GUEST_LABEL_LENGTH) + GUEST : shortened(name, LABEL_LENGTH);
   return svg("g", { class: `node ${kind} ${chosen ? "chosen" : ""}`, "data-key": id, onclick: () => choose(chosen ? null : id) },
-    svg("title", null, `${name}: ${count(messages, "message")}`),
+    svg("title", null, `${memberName({ id, name, kind })}: ${count(messages, "message")}`),
     svg("rect", { x: x - 6, y: y - 6, width: 12, height: 12, rx: kind === "channel" ? 3 : 6 }),
     svg("text", { x: x + Math.sign(x) * 11, y: y + 4, "text-anchor": x < 0 ? "end" : "start" }, label),
   );
