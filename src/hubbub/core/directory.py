@@ -65,6 +65,12 @@ def resolve(state: State, address: str, asker: Agent) -> Agent:
     return candidates[0]
 
 
+def reply_address(state: State, name: str, address: str, asker: Agent) -> str:
+    """Return a sender's name if a reply to it from `asker` would reach the sender, else its id."""
+    found = [each.address for each in candidates_for(state, name, asker)]
+    return name if found == [address] else address
+
+
 def full_address(state: State, who: Agent) -> str:
     if who.kind == "model" and who.owner:
         return f"{agent(state, who.owner).name}/{who.name}"

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 from hubbub.core import directory
 from hubbub.core.commands import ZEROMQ, Command, Consumed, Disconnect
+from hubbub.core.mail import readers
 from hubbub.hub.doors.connection import Connection
 from hubbub.hub.doors.zeromq.requests import Options
 from hubbub.protocol import codec
@@ -108,22 +109,21 @@ class Identity(Connection):
             self.hub.submit(Command(self.number, Inbox(after=self._newest), door=ZEROMQ))
 
     def _has_the_turn(self) -> bool:
-        """Tell whether the name's mail is ours: no native reader has it, nor an older bare one."""
-        sessions = self.hub.transactions.state.sessions
-        mine = sessions.by_number.get(self.number)
-        if not mine or self.number not in self.hub.connections:
+        state = self.hub.transactions.state
+        if self.number not in state.sessions.by_number or self.number not in self.hub.connections:
             return False
-        for session in sessions.of(mine.agent):
-            other = self.hub.connections.get(session.number)
-            if type(other) is Identity:
-                comes_first = other.fetches and other.number < self.number
-            else:
-                # One that has just gone counts until its last reports are stored.
-                comes_first = other is None or other.fetches or session.resident
-            if comes_first:
-                self.hub.standby[self] = None
-                return False
-        return True
+        if readers.has_the_turn(state, self.number, self._reading):
+            return True
+        self.hub.standby[self] = None
+        return False
+
+    def _reading(self, session: int) -> readers.Reading:
+        # One that has just gone counts until its last reports are stored.
+        if (other := self.hub.connections.get(session)) is None:
+            return "asks"
+        if not other.fetches:
+            return "none"
+        return "listens" if type(other) is Identity else "asks"
 
     def _push(self, messages: list[Message], more: bool) -> None:
         if not (messages and self.fetches and self._has_the_turn()):
@@ -152,14 +152,9 @@ class Identity(Connection):
             self.wake()
 
     def _sender(self, message: Message) -> str:
-        """Return the sender's name if a reply to it would reach the sender, and else its id."""
         state = self.hub.transactions.state
         me = directory.agent(state, state.sessions.by_number[self.number].agent)
-        try:
-            routes = directory.resolve(state, message.from_name, me).address == message.sender
-        except HubbubError:
-            routes = False
-        return message.from_name if routes else message.sender
+        return directory.reply_address(state, message.from_name, message.sender, me)
 
     def _acknowledge(self, payload: Frame) -> None:
         self._say("hub", b"ack", codec.encode(payload))
