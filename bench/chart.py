@@ -3,10 +3,10 @@
 from html import escape
 
 from bench.catalogue import BENCHMARKS
-from bench.figures import Figure, Reading, number
+from bench.figures import MET, MISSED, Figure, Reading, number
 from bench.results import Results
 
-COLUMNS, PANEL_WIDTH, PANEL_HEIGHT, MARGIN = 2, 410, 112, 20
+COLUMNS, PANEL_WIDTH, PANEL_HEIGHT, MARGIN = 2, 410, 130, 20
 NAME_WIDTH, LONGEST_BAR = 74, 240
 # It has a background of its own, so it stays readable where the page's theme is not the system's.
 STYLE = """
@@ -17,6 +17,7 @@ STYLE = """
   text { font: 13px system-ui, sans-serif; fill: var(--ink, #1f2328) }
   .title { font-size: 14px; font-weight: 600 }
   .note { font-size: 12px; fill: var(--faint, #59636e) }
+  .missed { font-size: 12px; font-weight: 600 }
   .paper { fill: var(--paper, #fff) }
   .ours { fill: var(--ours, #0969da) }
   .theirs { fill: var(--theirs, #8c959f) }
@@ -49,8 +50,15 @@ def draw(results: Results) -> str:
 def panel(figure: Figure, reading: Reading, baseline: str) -> str:
     better = "more" if figure.target.comparison == ">=" else "less"
     note = f"{figure.label}; {better} is better"
+    if (verdict := figure.verdict(reading)) in (MET, MISSED):
+        bound = "at least" if better == "more" else "at most"
+        times = "×" if figure.target.of_ratio else ""  # noqa: RUF001
+        goal = f"Target: {bound} {figure.target.bound:g}{times}, {verdict.lower()}"
+    else:
+        goal = ""
     title = figure.headline + (f": {reading.ratio:.2f}×" if reading.ratio else "")  # noqa: RUF001
     parts = [text(0, 14, title, "title"), text(0, 32, note, "note")]
+    parts.append(text(NAME_WIDTH, 104, goal, "missed" if verdict == MISSED else "note"))
     bars = [("hubbub", reading.ours, "ours"), (baseline, reading.baseline, "theirs")]
     for top, (name, value, style) in zip((44, 68), bars, strict=True):
         parts.append(text(0, top + 14, name))

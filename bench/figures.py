@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import TypeVar
 
 COMPARISONS = {">=": operator.ge, "<=": operator.le, "<": operator.lt}
-MISSED, FAILED = "MISSED", "FAILED"
+MET, MISSED, FAILED = "met", "MISSED", "FAILED"
 Output = TypeVar("Output")
 
 
@@ -45,7 +45,7 @@ class Target:
         value = reading.ratio if self.of_ratio else reading.ours
         if value is None:
             return "no baseline"
-        return "met" if COMPARISONS[self.comparison](value, self.bound) else MISSED
+        return MET if COMPARISONS[self.comparison](value, self.bound) else MISSED
 
 
 @dataclass(frozen=True)
