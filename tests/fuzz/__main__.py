@@ -1,6 +1,8 @@
 """Fuzz the parsers with atheris, one after another. The first failure of each is kept."""
 
 import argparse
+import contextlib
+import io
 import os
 import random
 import shutil
@@ -11,7 +13,8 @@ import atheris
 
 from tests.support.environment import REPOSITORY, bare_environment
 
-with atheris.instrument_imports(include=["hubbub"]):
+# atheris would print a line for each module.
+with contextlib.redirect_stderr(io.StringIO()), atheris.instrument_imports(include=["hubbub"]):
     from tests.fuzz import values
     from tests.fuzz.targets import TARGETS
 
@@ -59,9 +62,14 @@ def main():
     args = parser.parse_args()
     if unknown := set(args.names) - set(TARGETS):
         parser.error(f"there is no target {min(unknown)}; choose from {', '.join(TARGETS)}")
+    if args.seconds < 1:
+        parser.error("--seconds must be at least 1")  # To libFuzzer, 0 is for ever.
     os.nice(10)
-    failed = [name for name in args.names or TARGETS if not survives(name, args.seconds)]
-    return f"Failed: {', '.join(failed)}. The inputs are in {STATE}." if failed else 0
+    names = args.names or TARGETS
+    if failed := [name for name in names if not survives(name, args.seconds)]:
+        return f"Failed: {', '.join(failed)}. The inputs are in {STATE}."
+    print(f"Nothing failed in {args.seconds} s each of: {', '.join(names)}.")
+    return 0
 
 
 sys.exit(main())

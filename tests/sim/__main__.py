@@ -34,6 +34,8 @@ def main():
         help="repeat each run with one crash before, during and after each commit in turn",
     )
     options = parser.parse_args()
+    if min(options.runs, options.commands) < 1:
+        parser.error("--runs and --commands must be at least 1, or nothing is checked")
     # The hub would report each full disk and slow reader. A rule that fails is worth seeing.
     handler = logging.StreamHandler()
     handler.addFilter(lambda record: bool(record.exc_info))
