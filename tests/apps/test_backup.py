@@ -147,7 +147,9 @@ def test_a_backup_of_the_first_format_replaces_a_damaged_store(ok, fails, home):
     assert Path(done["kept"]).read_text() == "ruined" * 100
     assert (os.listdir(), Path("old.db").read_bytes()) == (["old.db"], old)
     assert "signed café" in history(ok, "--as", "ben")
-    assert ok("send", "ben", "hi", "--json").json["id"] == done["next_id"]
+    # The backup's deadlines fire once the hub starts, and their notices may take the first ids.
+    sent = ok("send", "ben", "hi", "--json").json["id"]
+    assert int(sent[1:]) - int(done["next_id"][1:]) in range(5)
 
 
 def test_no_hub_starts_during_a_standstill(hub, home):
