@@ -72,3 +72,19 @@ def test_an_abrupt_ending_keeps_its_lines_and_its_status(tmp_path, ending, statu
     ended_with, lines = record(tmp_path, f"import signal, hubbub.protocol.version; {ending}")
     assert ended_with == status
     assert lines[str(REPOSITORY / "src/hubbub/protocol/version.py")]
+
+
+def test_the_end_of_another_thread_does_not_end_the_recording(tmp_path, capfd):
+    program = """
+import sys, threading
+
+frames = []
+thread = threading.Thread(target=lambda: frames.append(sys._getframe()))
+thread.start()
+thread.join()
+frames.clear()
+import hubbub.protocol.version
+"""
+    status, lines = record(tmp_path, program)
+    assert (status, capfd.readouterr().err) == (0, "")
+    assert lines[str(REPOSITORY / "src/hubbub/protocol/version.py")]

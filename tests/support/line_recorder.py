@@ -51,7 +51,9 @@ def _load_tracer():
 
 
 def _trace_into(lines):
-    module, decisions = _load_tracer(), {}
+    # A started tracer that is freed turns off tracing in whichever thread frees it. So all are
+    # kept, and stopped before the interpreter frees them.
+    module, decisions, tracers = _load_tracer(), {}, []
 
     def decide(path, frame):
         decision = module.CFileDisposition()
@@ -69,12 +71,19 @@ def _trace_into(lines):
         tracer.check_include = tracer.concur_id_func = tracer.disable_plugin = tracer.warn = None
         tracer.should_start_context = tracer.switch_context = None
         tracer.lock_data = tracer.unlock_data = lambda: None
+        tracers.append(tracer)
         return tracer.start()
 
     def on_first_call_of_a_thread(*event):
         tracer = trace_this_thread()
         return tracer(*event)
 
+    def stop():
+        threading.settrace(None)
+        for tracer in tracers:
+            tracer.stop()
+
+    atexit.register(stop)
     threading.settrace(on_first_call_of_a_thread)
     trace_this_thread()
 
