@@ -21,6 +21,7 @@ class Relay(socketserver.ThreadingUnixStreamServer):
         self.home = home
         self.real_home = Home(real_home)
         self.requests = []
+        self.passing = threading.Lock()
         self.faults = {}
         threading.Thread(target=self.serve_forever, args=[0.01], daemon=True).start()
 
@@ -39,7 +40,8 @@ class Relay(socketserver.ThreadingUnixStreamServer):
         self.faults[request_type] = lambda reply: reply | fields
 
     def seen(self, request_type):
-        return [request for request in self.requests if request["type"] == request_type]
+        with self.passing:
+            return [request for request in self.requests if request["type"] == request_type]
 
     def wait_for(self, request_type):
         return eventually(lambda: self.seen(request_type), request_type)
@@ -66,8 +68,10 @@ class _Passage(socketserver.StreamRequestHandler):
             for line in self.rfile:
                 request = json.loads(line)
                 self.types[request["rid"]] = request["type"]
-                hub.sendall(line)
-                self.server.requests.append(request)
+                # As one step: `seen` has all that was answered, and nothing that is yet to pass.
+                with self.server.passing:
+                    self.server.requests.append(request)
+                    hub.sendall(line)
             hub.shutdown(socket.SHUT_RDWR)
 
     def _to_client(self, frame):
