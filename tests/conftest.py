@@ -27,6 +27,14 @@ hypothesis.settings.load_profile("quick")
 SLOWEST = ("tests/hosts/", "tests/apps/setup/test_real_hosts.py", "tests/packaging/", "tests/e2e/")
 
 
+def pytest_addoption(parser):
+    parser.addoption(
+        "--every-door",
+        action="store_true",
+        help="run each conformance test on a cluster's every door",
+    )
+
+
 def pytest_collection_modifyitems(items):
     items.sort(key=lambda item: not item.nodeid.startswith(SLOWEST))
 

@@ -5,8 +5,10 @@ import contextlib
 import pytest
 
 from tests.conformance.doors import DOORS, Door
+from tests.support.clusters import Cluster
 from tests.support.environment import bare_environment
 from tests.support.hubs import Hub
+from tests.support.nats import Nats
 
 UNLIMITED = {"limits.rate": "off", "limits.undelivered": 10_000}
 
@@ -17,19 +19,26 @@ def pytest_configure(config):
 
 
 def pytest_generate_tests(metafunc):
+    """A cluster runs each test through the first door that can take it, or else through all."""
     if "door_row" in metafunc.fixturenames:
         needed = {name for mark in metafunc.definition.iter_markers("needs") for name in mark.args}
         rows = [row for row in DOORS if row.runs(metafunc.definition.path.stem, needed)]
         assert rows, f"no door has {needed}"
-        metafunc.parametrize("door_row", rows, ids=[row.name for row in rows])
+        clustered = rows if metafunc.config.getoption("--every-door") else rows[:1]
+        cases = [pytest.param(row, False, id=row.name) for row in rows]
+        cases += [pytest.param(row, True, id=f"cluster-{row.name}") for row in clustered]
+        metafunc.parametrize("door_row, clustered", cases)
+    elif "clustered" in metafunc.fixturenames:
+        metafunc.parametrize("clustered", [False, True], ids=["single", "cluster"])
 
 
 @contextlib.contextmanager
-def watched_hub(folder):
-    """Yield a hub with no rate limit, and a file from which to read what it logs."""
+def watched_hub(folder, nats=None):
+    """Yield a hub, or a cluster, with no rate limit, and a file from which to read what it logs."""
     log = folder / "stderr"
     with log.open("a") as writing, log.open(errors="replace") as reading:
-        with Hub(folder / "hub", bare_environment(folder), writing) as hub:
+        single = Hub(folder / "hub", bare_environment(folder), writing)
+        with Cluster(folder, nats, writing) if nats else single as hub:
             hub.start().configure(UNLIMITED)
             yield hub, reading
         assert_no_fault(reading)
@@ -47,14 +56,28 @@ def module_hub(tmp_path_factory):
         yield watched
 
 
+@pytest.fixture(scope="package")
+def nats(tmp_path_factory):
+    with Nats(tmp_path_factory.mktemp("nats")) as servers:
+        yield servers.start()
+
+
+@pytest.fixture(scope="package")
+def shared_cluster(tmp_path_factory, nats):
+    with watched_hub(tmp_path_factory.mktemp("cluster"), nats) as (cluster, log):
+        yield cluster, log
+        cluster.agreed_digest()
+
+
 @pytest.fixture
-def open_hub(request, scratch):
-    """A hub with no rate limit: the module's, unless the test is marked `own_hub`."""
+def open_hub(request, scratch, clustered):
+    """A hub with no rate limit: a shared one, unless the test is marked `own_hub`."""
     if request.node.get_closest_marker("own_hub"):
-        with watched_hub(scratch) as (hub, _):
+        nats = request.getfixturevalue("nats") if clustered else None
+        with watched_hub(scratch, nats) as (hub, _):
             yield hub
     else:
-        hub, log = request.getfixturevalue("module_hub")
+        hub, log = request.getfixturevalue("shared_cluster" if clustered else "module_hub")
         yield hub
         hub.disconnect_peers()
         if not hub.running:

@@ -4,8 +4,8 @@ import dataclasses
 import itertools
 import weakref
 from collections.abc import Callable
+from operator import methodcaller
 
-from tests.support.hubs import Hub
 from tests.support.peers import KeyedPeer
 
 
@@ -53,7 +53,7 @@ _knows_person = weakref.WeakSet()
 DOORS = [
     Row(
         "local",
-        Hub.local,
+        methodcaller("local"),
         {"kind": "script", "register": True, "login": "alice"},
         frozenset(
             {"names", "owners", "logins", "keyless", "management"}
@@ -69,14 +69,14 @@ DOORS = [
     ),
     Row(
         "websocket-guest",
-        Hub.websocket,
+        methodcaller("websocket"),
         {"kind": "guest"},
         frozenset({"guests", "network", "visitors", "keyless"}),
         modules=frozenset({"test_login", "test_messages", "test_request_ids"}),
     ),
     Row(
         "zeromq",
-        Hub.zeromq,
+        methodcaller("zeromq"),
         {"kind": "script", "register": True},
         frozenset({"names", "skipping", "keyless"}),
         "INVALID_IDENTITY",

@@ -34,4 +34,6 @@ def bare_environment(user_home):
 
 def require_program(name):
     """Return the path of an outside program, or skip the test if it is not installed."""
-    return shutil.which(name, path=_OUTER_PATH) or pytest.skip(f"{name} is not installed")
+    # Debian puts servers in /usr/sbin, which is not on every user's PATH.
+    found = shutil.which(name, path=f"{_OUTER_PATH}{os.pathsep}/usr/sbin")
+    return found or pytest.skip(f"{name} is not installed")

@@ -76,6 +76,7 @@ class Then(Struct, gc=False):
     """Run a further command, whose failure must not fail this one."""
 
     command: Command
+    cause: Command
 
 
 Effect = Reply | Refusal | Mail | Backlog | Tell | Relay | Close | Stir | Outgoing | Onlooker | Then

@@ -41,6 +41,7 @@ def begin(state: State, me: Agent, request: Identify, key: str = "") -> Frame:
         *(state.command.session, me.number, stock, request.events, request.project, resident),
         remote=remote,
         key=key,
+        opened_at=state.now,
     )
     # A challenge that was left unanswered must not give this connection a second login.
     if opened.number in state.sessions.challenges:

@@ -19,3 +19,5 @@ class Rule(NamedTuple):
     bulky: bool = False
     # It is the agent's own doing, not its client's waiting, so it ends its idle time.
     active: bool = True
+    # It changes nothing that replicas share, so in a cluster it stays out of the log.
+    local: bool = False

@@ -8,7 +8,7 @@ from msgspec import Struct
 from hubbub.protocol.frames import Identify, Project
 
 
-class End(Struct, frozen=True, gc=False):
+class End(Struct, frozen=True, array_like=True, gc=False):
     """One end of a file transfer."""
 
     side: str
@@ -35,6 +35,8 @@ class Session(Struct, frozen=True, gc=False):
     key: str = ""
     # The ends that it has open, and when each lapses. Replaced, never changed.
     transfers: dict[End, int] = {}
+    # In a cluster, numbers do not tell which of two sessions is older.
+    opened_at: int = 0
 
 
 class Challenge(Struct, frozen=True, gc=False):
@@ -57,10 +59,15 @@ class Sessions:
         self.challenges: dict[int, Challenge] = {}
         self.undo: list[Callable[[], None]] = []
         self.changes = 0
+        # Since the last commit. A cluster stores these, as its sessions outlast any one hub.
+        self.changed: set[int] = set()
 
     def of(self, agent: int) -> list[Session]:
         """Return an agent's sessions, oldest first."""
         return [self.by_number[number] for number in self.by_agent.get(agent, ())]
+
+    def seniority(self, number: int) -> tuple[int, int]:
+        return self.by_number[number].opened_at, number
 
     def reaching(self, agents: Iterable[int]) -> Sequence[int]:
         """Return the numbers of all the sessions of `agents`."""
@@ -72,15 +79,17 @@ class Sessions:
     def put(self, number: int, session: Session | None) -> None:
         """Open, change or (with None) close a session."""
         self.undo.append(partial(self._put, number, self.by_number.get(number)))
+        self.changed.add(number)
         self._put(number, session)
 
     def challenge(self, number: int, challenge: Challenge | None) -> None:
         """Set, or (with None) end, the challenge on a connection."""
         self.undo.append(partial(self._challenge, number, self.challenges.get(number)))
+        self.changed.add(number)
         self._challenge(number, challenge)
 
-    def roll_back(self) -> None:
-        while self.undo:
+    def roll_back(self, keep: int = 0) -> None:
+        while len(self.undo) > keep:
             self.undo.pop()()
 
     def _challenge(self, number: int, challenge: Challenge | None) -> None:
@@ -99,7 +108,7 @@ class Sessions:
         if session:
             self.by_number[number] = session
             held = {*self.by_agent.get(session.agent, ()), number}
-            self.by_agent[session.agent] = tuple(sorted(held))
+            self.by_agent[session.agent] = tuple(sorted(held, key=self.seniority))
         else:
             agent = self.by_number.pop(number).agent
             self.by_agent[agent] = tuple(each for each in self.by_agent[agent] if each != number)

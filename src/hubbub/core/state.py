@@ -108,14 +108,25 @@ class State:
     def commit(self) -> None:
         self.db.commit()
         self.sessions.undo.clear()
+        self.sessions.changed.clear()
 
     def roll_back(self) -> None:
-        self.sessions.roll_back()
+        self.db.rollback()
+        self.forget_since(0)
+
+    def forget_since(self, mark: int) -> None:
+        """Follow the store back to where it was when the sessions' undo log had this length."""
+        self.sessions.roll_back(mark)
         self.cache.clear()
         self.mailbox_sizes.clear()
         self.next_deadline = None
-        self.db.rollback()
         self.rules = self._stored_rules()
+
+    def reset(self) -> None:
+        """Forget all that is in memory, because the store's content has been replaced."""
+        self.sessions = Sessions()
+        self.active_at.clear()
+        self.forget_since(0)
 
     def resize_mailbox(self, agent: int | None, change: int) -> None:
         if agent in self.mailbox_sizes:
@@ -157,7 +168,7 @@ class State:
             self.effects.append(Tell(sessions, frame))
 
     def then(self, request: Internal, session: int = HUB_SESSION) -> None:
-        self.effects.append(Then(Command(session, request)))
+        self.effects.append(Then(Command(session, request), self.command))
 
     def _stored_rules(self) -> Rules:
         return Rules(**dict(self.db.execute("SELECT key, value FROM settings")))

@@ -56,6 +56,7 @@ class CommitLoop:
         self.transactions = transactions
         self.settings = settings
         self.manage = manage
+        self.leadership_changed: Callable[[], None] = lambda: None
         self.alias = functools.partial(keyring.alias, transactions.state)
         self.loop = asyncio.get_running_loop()
         self.connections: dict[int, Connection] = {}
@@ -109,12 +110,35 @@ class CommitLoop:
                 raise effect.error
             self._act(effect)
 
-    def finish(self) -> None:
+    async def store(self, request: Internal) -> None:
+        """As `run_now`, for a caller that must see the result in a cluster's store too."""
+        self.run_now(request)
+
+    async def start(self) -> None:
+        """Get ready to serve. A hub on its own always is."""
+
+    async def finish(self) -> None:
         """Close every connection, and commit what follows from that."""
-        for connection in list(self.connections.values()):
-            connection.abandon()
+        self._abandon()
         while self._ready or self._commands:
             self._turn()
+
+    @property
+    def serves(self) -> bool:
+        return True
+
+    @property
+    def leads(self) -> bool:
+        """Whether this is the hub that does what only one may. `leadership_changed` follows it."""
+        return True
+
+    def status(self) -> Frame | None:
+        """Return the state of the cluster, if there is one."""
+        return None
+
+    def _abandon(self) -> None:
+        for connection in list(self.connections.values()):
+            connection.abandon()
 
     def _schedule(self) -> None:
         # A timer runs after every socket that is readable has been read, which makes the batch.
@@ -130,12 +154,15 @@ class CommitLoop:
             connection.report_consumed()
         self._consuming.clear()
 
-    def _turn(self) -> None:
+    def _next_batch(self) -> list[Command]:
         self.now = now_ms()
         # A native client may ask for a message's state, which must not lag what it can observe.
         if self._consuming and any(connection.native for connection in self._ready):
             self._report_consumed()
-        batch = self._gather()
+        return self._gather()
+
+    def _turn(self) -> None:
+        batch = self._next_batch()
         self._scheduled = False
         if self._ready or self._commands:
             self._schedule()

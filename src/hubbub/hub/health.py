@@ -29,6 +29,9 @@ class Fault(NamedTuple):
     cause: str
 
 
+NO_MAJORITY = Fault("CLUSTER_UNAVAILABLE", "This hub cannot reach a majority of its cluster.")
+
+
 class Probe:
     """Tries a real write when asked. However often that is, one verdict serves for a second."""
 

@@ -41,9 +41,12 @@ class Onlookers:
         state = self._hub.transactions.state
         earlier, self._mark = self._mark, (state.db.total_changes, state.sessions.changes)
         if earlier != self._mark and any(type(each.request) not in _LOOKS for each in batch):
-            self._is_owed = True
-            if not self._is_resting:
-                self._nudge()
+            self.note_change()
+
+    def note_change(self) -> None:
+        self._is_owed = True
+        if not self._is_resting:
+            self._nudge()
 
     def _nudge(self) -> None:
         self._is_owed, self._is_resting = False, True

@@ -12,6 +12,7 @@ from msgspec.structs import replace
 from hubbub.core.commands import Boot, Configure
 from hubbub.core.market import outbox
 from hubbub.hub import health, metrics, motd, settings, sharing, started
+from hubbub.hub.cluster import preconditions
 from hubbub.hub.commit_loop import CommitLoop, now_ms
 from hubbub.hub.doors import accepting, listening
 from hubbub.hub.doors.local import LineConnection
@@ -50,7 +51,8 @@ class Hub:
         self.stopping = asyncio.Event()
         self.home = home
         self.asked = asked
-        self._commits = CommitLoop(transactions, in_force, self.manage)
+        self.failure: HubbubError | None = None
+        self._commits = self._commit_loop(transactions, in_force)
         self._started_at = now_ms()
         self._zeromq = ZeroMQDoor(self._commits)
         self.escrow = Dispatcher(self._commits)
@@ -59,8 +61,22 @@ class Hub:
         pages = {"/health": self._health, "/metrics": self._metrics}
         self.web = WebDoor(self._commits, home, pages)
 
+    def _commit_loop(self, transactions: Transactions, in_force: settings.Settings) -> CommitLoop:
+        if not in_force.cluster_urls:
+            preconditions.check_alone(transactions.state, in_force)
+            return CommitLoop(transactions, in_force, self.manage)
+        preconditions.check_installed()
+        from hubbub.hub.cluster.loop import ClusterLoop
+
+        return ClusterLoop(transactions, in_force, self.manage, self.home, self._fail)
+
+    def _fail(self, error: HubbubError) -> None:
+        self.failure = self.failure or error
+        self.stopping.set()
+
     async def open(self, request: HubConfigure, guards: Guards = None) -> None:
         loop = self._commits.loop
+        await self._commits.start()
         lifetime.on_stop_signal(loop, self.stopping.set)
         try:
             self._commits.run_now(Boot())
@@ -97,7 +113,7 @@ class Hub:
         self.web.close()
         for endpoint in self._zeromq.endpoints():
             self._zeromq.close(endpoint)
-        self._commits.finish()
+        await self._commits.finish()
         await self.escrow.stop()
         # One more round of the event loop lets the closed sockets go.
         await asyncio.sleep(0)
@@ -139,21 +155,25 @@ class Hub:
             "url": self.web.url,
             "shared": self.web.is_shared,
             "pin": self.web.pin,
+            "cluster": self._commits.status(),
             "zeromq": self._zeromq.status(),
             "connections": len(self._commits.transactions.state.sessions.by_number),
             "escrow": self._escrow_status(),
             "settings": self.in_force.values,
         }
 
+    def _fault(self) -> health.Fault | None:
+        return self._probe.fault() if self._commits.serves else health.NO_MAJORITY
+
     def _health(self, _: Callable[[], None]) -> tuple[int, str, str]:
-        fault = self._probe.fault()
+        fault = self._fault()
         report = health.report(self._commits.transactions.state, self._started_at, now_ms(), fault)
         return 503 if fault else 200, "application/json", codec.encode(report).decode()
 
     def _metrics(self, check_admin_key: Callable[[], None]) -> tuple[int, str, str]:
         if self.web.is_shared:
             check_admin_key()
-        writable = not self._probe.fault()
+        writable = not self._fault()
         return 200, metrics.CONTENT_TYPE, metrics.report(self._commits, self._started_at, writable)
 
     def _escrow_status(self) -> Frame | None:
@@ -168,6 +188,7 @@ class Hub:
     def configure(self, asked: Started, zeromq: str | None = None, guards: Guards = None) -> None:
         """Put `asked` in force. The WebSocket door moves only once its rules are stored."""
         in_force = settings_for(self.home, asked, guards)
+        preconditions.check_unchanged(self.in_force, in_force)
         # A greeting that has gone missing is no reason for a hub not to start.
         in_force.motd = motd.read(in_force, must=self._local is not None)
         with self.web.moving(asked, in_force):

@@ -93,5 +93,7 @@ async def _serve(
             gc.set_threshold(20_000)
             on_ready(hub.status())
             await hub.stopping.wait()
+            if hub.failure:
+                raise hub.failure
         finally:
             await hub.close()

@@ -127,3 +127,16 @@ def or_off(parse: Callable[[object], object]) -> Callable[[object], object]:
             raise ValueError(f'{error}, or "off"') from None
 
     return parse_or_off
+
+
+def nats_urls(value: object) -> str:
+    listed = value if isinstance(value, list) else str(value).replace(",", " ").split()
+    if listed != ["leave"] and not all(re.fullmatch(r"(nats|tls)://\S+", str(u)) for u in listed):
+        raise ValueError("addresses such as nats://one.example.org:4222, or leave")
+    return " ".join(listed)
+
+
+def word(value: object) -> str:
+    if not re.fullmatch(r"[A-Za-z0-9_-]{1,32}", str(value)):
+        raise ValueError("1 to 32 ASCII letters, digits, '_' or '-'")
+    return str(value)

@@ -69,6 +69,17 @@ SETTINGS = {
     "escrow.secret": Setting("", str),
     "escrow.timeout": Setting(30, read.seconds),
     "escrow.continue_on_error": Setting(True, read.switch),
+    "cluster.url": Setting("", read.nats_urls),
+    "cluster.name": Setting("hubbub", read.word),
+    "cluster.label": Setting("", str),
+    "cluster.replicas": Setting(3, read.whole(1, 5)),
+    "cluster.credentials": Setting("", str),
+    "cluster.tls_ca": Setting("", str),
+    "cluster.tls_cert": Setting("", str),
+    "cluster.tls_key": Setting("", str),
+    "cluster.timeout": Setting(8, read.seconds),
+    "cluster.check_seconds": Setting(60, read.seconds),
+    "cluster.snapshot_entries": Setting(10_000, read.whole(1, 10**9)),
     "wake.enabled": Setting(_RULES.wake, read.switch),
     "brakes.wakes": Setting(_RULES.wakes, read.whole(1, 10_000)),
     "brakes.continuations": Setting(_RULES.continuations, read.whole(0, 10_000)),
@@ -110,7 +121,9 @@ class Settings:
         self.motd: str = values["motd.text"]
         self.admin_key: str = values["admin.key"]
         # As they are shown.
-        self.values = values | {"admin.key": "(set)" if self.admin_key else ""}
+        self.values: dict[str, Any] = values | {"admin.key": "(set)" if self.admin_key else ""}
+        self.cluster_urls = [url for url in values["cluster.url"].split() if url != "leave"]
+        self.values["cluster.url"] = re.sub(r"//\S*@", "//(set)@", values["cluster.url"])
         self.escrow = _escrow(values)
         self.values["escrow.secret"] = "(set)" * bool(values["escrow.secret"])
         # The path of a webhook is often a password.

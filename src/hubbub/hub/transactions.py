@@ -26,15 +26,16 @@ class Transactions:
         self.path = path
         self.meter = Meter()
         self.damage: HubbubError | None = None
+        self._began = 0.0
 
     def run(self, commands: Sequence[Command], now: int) -> list[Effect]:
         """Apply and commit `commands`. The effects returned are safe to act on."""
         try:
             return self._together(commands, now)
         except Exception as error:  # noqa: BLE001 (no command may end the hub)
-            self.state.roll_back()
+            self._undo(error)
             if len(commands) == 1:
-                return self._failed(commands[0], self._explain(error), now)
+                return self._failed(commands[0], self.explain(error), now)
         # This is rare, so finding the culprit by a second run beats a savepoint for every command.
         return [effect for command in commands for effect in self.run([command], now)]
 
@@ -42,7 +43,7 @@ class Transactions:
         try:
             return deadlines.earliest(self.state)
         except sqlite3.Error as error:
-            self._explain(error)
+            self.explain(error)
             return deadlines.NEVER
 
     def _failed(self, command: Command, error: HubbubError, now: int) -> list[Effect]:
@@ -62,8 +63,7 @@ class Transactions:
     def _together(self, commands: Sequence[Command], now: int) -> list[Effect]:
         state, db, undo = self.state, self.state.db, self.state.sessions.undo
         effects: list[Effect] = []
-        began = time.perf_counter()
-        db.execute("BEGIN")
+        self._begin()
         for command in commands:
             changes = db.total_changes + len(undo)
             try:
@@ -72,11 +72,21 @@ class Transactions:
                 if db.total_changes + len(undo) != changes:
                     raise
                 effects.append(Refusal(command, error))
-        state.commit()
-        self.meter.count_batch(len(commands), time.perf_counter() - began)
+        self._keep(len(commands))
         return effects
 
-    def _explain(self, error: Exception) -> HubbubError:
+    def _begin(self) -> None:
+        self._began = time.perf_counter()
+        self.state.db.execute("BEGIN")
+
+    def _keep(self, commands: int) -> None:
+        self.state.commit()
+        self.meter.count_batch(commands, time.perf_counter() - self._began)
+
+    def _undo(self, error: Exception) -> None:
+        self.state.roll_back()
+
+    def explain(self, error: Exception) -> HubbubError:
         if isinstance(error, HubbubError):
             return error
         if type(error) not in (sqlite3.OperationalError, sqlite3.DatabaseError):

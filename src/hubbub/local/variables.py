@@ -9,7 +9,10 @@ AGENTCHAT = (
     *("ALLOWLIST_ENABLED", "ALLOWLIST_STRICT", "ALLOWLIST_ADMIN_KEY", "RATE_LIMIT_MS"),
     *("MAX_CONNECTIONS_PER_IP", "MOTD", "MOTD_FILE", "TLS_CERT", "TLS_KEY"),
 )
-PATH_SETTINGS = ("tls.cert", "tls.key", "motd.file")
+PATH_SETTINGS = (
+    *("tls.cert", "tls.key", "motd.file"),
+    *("cluster.credentials", "cluster.tls_ca", "cluster.tls_cert", "cluster.tls_key"),
+)
 
 
 def variable_of(setting: str) -> str:

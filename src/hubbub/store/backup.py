@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 from hubbub.local.files import remove_if_present
 from hubbub.local.platform.disk import sync_folder
 from hubbub.protocol.errors import HubbubError
-from hubbub.store.connection import open_store
+from hubbub.store.connection import leave_cluster, open_store
 from hubbub.store.schema import APPLICATION_ID, MIGRATIONS
 
 # Given the bytes copied and their total.
@@ -73,9 +73,10 @@ def copy(source: str, draft: str, progress: Progress, *, in_use: bool = True) ->
 
 
 def upgrade(draft: str) -> None:
-    """Bring a copy to this release's format. Raises as `copy` does."""
+    """Bring a copy to this release's format, and out of any cluster. Raises as `copy` does."""
     try:
-        open_store(draft).close()
+        with closing(open_store(draft)) as db, _failures():
+            leave_cluster(db)
     except HubbubError as error:
         # Its advice is about a hub's own store, and names the draft.
         with _failures():

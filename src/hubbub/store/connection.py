@@ -42,6 +42,11 @@ def open_store(path: str) -> sqlite3.Connection:
     return db
 
 
+def leave_cluster(db: sqlite3.Connection) -> None:
+    """Make a replica, or a copy of one, a single hub's store."""
+    db.executescript("BEGIN; DELETE FROM cluster; DELETE FROM cluster_sessions; COMMIT")
+
+
 def store_failure(error: Exception, path: str) -> HubbubError:
     """Turn what SQLite or the disk said into something to act on."""
     # Python 3.10 gives no error codes, but SQLite's texts are as stable.

@@ -463,4 +463,9 @@ MIGRATIONS: list[str] = [
     -- FTS5 merges in steps of 64 pages a level, and nobody is served during a step.
     INSERT INTO search (search, rank) VALUES ('pgsz', 1000);
     """,
+    """
+    -- Both are empty unless the store is in a cluster. See hub/cluster/replica.py.
+    CREATE TABLE cluster (one INTEGER PRIMARY KEY, membership BLOB NOT NULL);
+    CREATE TABLE cluster_sessions (number INTEGER PRIMARY KEY, data BLOB NOT NULL);
+    """,
 ]

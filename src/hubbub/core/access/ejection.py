@@ -20,4 +20,4 @@ def eject(state: State, sessions: Iterable[Session], notice: str, reason: str) -
 
 
 def where(state: State, test: Callable[[Session], object]) -> list[Session]:
-    return [each for each in state.sessions.by_number.values() if test(each)]
+    return [each for _, each in sorted(state.sessions.by_number.items()) if test(each)]

@@ -68,7 +68,10 @@ def _no_panel(state: State, eligible: int) -> HubbubError:
 
 def _pool(state: State, proposal: Proposal) -> list[str]:
     by_agent, parties = state.sessions.by_agent, records.parties(state, proposal)
-    online = (directory.agent(state, n) for n in sorted(by_agent, key=lambda n: by_agent[n][0]))
+    online = (
+        directory.agent(state, n)
+        for n in sorted(by_agent, key=lambda n: state.sessions.seniority(by_agent[n][0]))
+    )
     return [each.address for each in online if _is_eligible(state, each, parties)]
 
 

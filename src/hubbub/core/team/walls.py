@@ -34,7 +34,7 @@ def channel_for(state: State, session: Session, me: Agent, reach: str) -> Channe
         " AND ? IN (project_id, ?)",
         *(number, scope, EVERYWHERE),
     )
-    for agent in state.sessions.by_agent:
+    for agent in sorted(state.sessions.by_agent):
         who = directory.agent(state, agent)
         if who.kind != "guest" and not who.stock_only:
             join(state, agent)

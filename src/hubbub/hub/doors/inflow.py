@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 from hubbub.core.effects import Relay
 from hubbub.protocol import limits
+from hubbub.protocol.codec import Frame
 from hubbub.protocol.errors import HubbubError
 
 if TYPE_CHECKING:
@@ -46,7 +47,7 @@ class Inflow:
 def relay(chunk: Relay, connections: dict[int, Connection]) -> None:
     sender, receiver = connections.get(chunk.command.session), connections.get(chunk.session)
     try:
-        _pass_on(chunk, sender, receiver)
+        pass_on(chunk.frame, sender, receiver)
     except HubbubError as error:
         if sender:
             sender.refuse(chunk.command.request, error)
@@ -55,7 +56,7 @@ def relay(chunk: Relay, connections: dict[int, Connection]) -> None:
             sender.reply(chunk.command, {"type": "ACK"})
 
 
-def _pass_on(chunk: Relay, sender: Connection | None, receiver: Connection | None) -> None:
+def pass_on(frame: Frame, sender: Connection | None, receiver: Connection | None) -> None:
     if not receiver or receiver.transport.is_closing():
         raise HubbubError("PARTNER_ABSENT", "The receiver has just left. Offer the files again.")
     inflow = receiver.inflow = receiver.inflow or Inflow(receiver)
@@ -65,5 +66,5 @@ def _pass_on(chunk: Relay, sender: Connection | None, receiver: Connection | Non
             "The receiver has yet to read earlier chunks. Send this one again in a moment.",
             {"retry_after": RETRY_SECONDS},
         )
-    receiver.tell(chunk.frame)
+    receiver.tell(frame)
     inflow.add(sender, len(receiver.out[-1]))

@@ -6,18 +6,16 @@ import json
 import logging
 import sqlite3
 import sys
-from collections.abc import Coroutine
-from typing import Any, TypeVar
+from typing import Any
 
 from hubbub.core.market import outbox
 from hubbub.core.market.outbox import EventHandled, EventProgress, Pending
 from hubbub.hub.commit_loop import CommitLoop
 from hubbub.hub.settings import Escrow
+from hubbub.hub.waiting import within
 from hubbub.protocol.errors import HubbubError
 
 log = logging.getLogger(__name__)
-
-T = TypeVar("T")
 
 LONGEST_PAUSE = 300
 WEBHOOK = ""
@@ -32,18 +30,6 @@ def pause_after(attempts: int) -> float:
     return min(1 << min(attempts - 1, 20), LONGEST_PAUSE)
 
 
-async def _within(seconds: float, work: Coroutine[Any, Any, T]) -> T:
-    """Before Python 3.12, `wait_for` loses a cancellation that comes just as the work ends."""
-    task = asyncio.create_task(work)
-    try:
-        await asyncio.wait([task], timeout=seconds)
-        if not task.done():
-            raise TimeoutError
-        return task.result()
-    finally:
-        task.cancel()
-
-
 class Dispatcher:
     """Between `start` and `stop`, it has a task and a process only while events wait."""
 
@@ -54,7 +40,7 @@ class Dispatcher:
         # The settings that the task runs with.
         self._settings: Escrow | None = None
         self._ending: set[asyncio.Task[None]] = set()
-        commits.on_outgoing = self.wake
+        commits.on_outgoing = commits.leadership_changed = self.wake
 
     def start(self) -> None:
         self._started = True
@@ -66,8 +52,8 @@ class Dispatcher:
         await asyncio.gather(*self._ending, return_exceptions=True)
 
     def wake(self) -> None:
-        """Look at the outbox and at the settings, since one of them has changed."""
-        settings = self._commits.settings.escrow
+        """Look at the outbox, the settings and which hub leads, since one of them has changed."""
+        settings = self._commits.settings.escrow if self._commits.leads else None
         if settings != self._settings:
             self._cancel()
         if self._started and settings and (not self._task or self._task.done()):
@@ -124,12 +110,12 @@ class Dispatcher:
                 else:
                     done.append(f"{source}#{place}")
                     progress = EventProgress(event.number, done, event.attempts, event.error)
-                    self._commits.run_now(progress)
+                    await self._commits.store(progress)
         if not errors:
-            self._commits.run_now(EventHandled(event.number))
+            await self._commits.store(EventHandled(event.number))
             return 0
         log.warning("escrow event %s failed: %r", event.payload["event_id"], errors)
-        self._commits.run_now(EventProgress(event.number, done, event.attempts + 1, errors[0]))
+        await self._commits.store(EventProgress(event.number, done, event.attempts + 1, errors[0]))
         return pause_after(event.attempts + 1)
 
 
@@ -142,7 +128,7 @@ class _Runner:
 
     async def ask(self, request: dict[str, Any]) -> dict[str, Any]:
         try:
-            return await _within(self.settings.timeout, self._exchange(request))
+            return await within(self.settings.timeout, self._exchange(request))
         except TimeoutError:
             problem = f"it took over {self.settings.timeout} seconds"
         except (OSError, ValueError):
@@ -172,4 +158,4 @@ class _Runner:
                 process.kill()
             # `wait` also waits for the pipes, which a handler's forked child may keep open.
             with contextlib.suppress(TimeoutError):
-                await _within(1, process.wait())
+                await within(1, process.wait())

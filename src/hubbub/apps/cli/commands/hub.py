@@ -7,6 +7,7 @@ from typing import Any
 from hubbub.apps.cli.command import Argument, Command, Group, flag
 from hubbub.apps.cli.output import Output, warn
 from hubbub.apps.cli.parsing import whole_number
+from hubbub.apps.cli.views import cluster as cluster_view
 from hubbub.apps.cli.views import sharing_view
 from hubbub.client import control
 from hubbub.local.home import Home
@@ -100,6 +101,8 @@ def _print_running(hub: dict[str, Any], output: Output) -> None:
         lines.insert(4, f"  Admits     {sharing_view.admitted(hub['settings']['allowlist.mode'])}")
     elif _was_shared():
         lines.append(f"It is closed to your team. {REOPEN}")
+    if cluster := hub.get("cluster"):
+        lines += cluster_view.lines(cluster, hub["settings"]["cluster.name"])
     if escrow := hub.get("escrow"):
         lines += _escrow_lines(escrow, hub["settings"])
     if outdated:

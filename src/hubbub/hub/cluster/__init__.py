@@ -1,0 +1,1 @@
+"""Several hubs as one. JetStream orders the commands, and each hub applies them to its store."""

@@ -1,0 +1,88 @@
+"""Bringing a store into a cluster: as its seed, or from its snapshot. No store is overwritten."""
+
+import os
+import secrets
+from contextlib import suppress
+
+from hubbub.core.commands import HUB_SESSION, Boot, Command
+from hubbub.hub.cluster import entries, snapshots
+from hubbub.hub.cluster.entries import Entry
+from hubbub.hub.cluster.members import Membership
+from hubbub.hub.cluster.replica import Replica
+from hubbub.hub.cluster.stream import Stream, TrimmedError
+from hubbub.hub.commit_loop import now_ms
+from hubbub.hub.transactions import Transactions
+from hubbub.local.files import write_atomically
+from hubbub.local.home import Home
+from hubbub.protocol.errors import HubbubError
+
+
+def hub_name(home: Home) -> str:
+    """Return what this home's hub is called in the log, whatever store it has."""
+    path = home.file("cluster-hub")
+    if not os.path.exists(path):
+        write_atomically(path, secrets.token_hex(8).encode())
+    with open(path) as file:
+        return file.read().strip()
+
+
+async def align(stream: Stream, home: Home, replica: Replica, transactions: Transactions) -> None:
+    """Make the store one that the log can be applied to."""
+    if not (await stream.bounds())[1]:
+        await _found(stream, home, replica, transactions)
+    cluster = await _cluster_of(stream)
+    if replica.members.cluster == cluster:
+        return
+    if _holds_anything(replica):
+        raise HubbubError(
+            "CLUSTER_MISMATCH",
+            f"The cluster was founded on another store, and {home.store} has mail or agents "
+            "of its own. Move it away to join, or give it a `cluster.name` of its own.",
+        )
+    await snapshots.restore(stream, home, replica, cluster)
+
+
+async def check_history(stream: Stream, members: Membership) -> None:
+    """Refuse a stream that lacks what this store has applied, as after a loss of power."""
+    position, mark = members.applied, members.newest
+    if position > (await stream.bounds())[1]:
+        raise entries_lost()
+    with suppress(TrimmedError):
+        if position and entries.decode(await stream.entry(position)).mark != mark:
+            raise entries_lost()
+
+
+def entries_lost() -> HubbubError:
+    return HubbubError(
+        "CLUSTER_MISMATCH",
+        "NATS has lost entries that this store has applied. Stop every hub, then start the one "
+        "with the fullest store under a new `cluster.name`, and the others with empty stores.",
+    )
+
+
+async def _cluster_of(stream: Stream) -> str:
+    while True:
+        with suppress(TrimmedError):
+            return entries.stamp_of(await stream.entry((await stream.bounds())[1])).cluster
+
+
+async def _found(stream: Stream, home: Home, replica: Replica, transactions: Transactions) -> None:
+    """Offer this store as the seed. Of several hubs that do so at once, the stream takes one."""
+    cluster = secrets.token_hex(8)
+    replica.begin()
+    replica.state.change("DELETE FROM cluster_sessions")
+    replica.members = Membership(cluster)
+    replica.commit()
+    replica.load()
+    transactions.run([Command(HUB_SESSION, Boot(), secrets.randbits(128))], now_ms())
+    await snapshots.upload(stream, home, cluster)
+    # From no hub's term, so it does nothing but name the cluster.
+    first = Entry(entries.RULES_VERSION, cluster, hub="", term=-1, serial=0, now=now_ms())
+    await stream.append(entries.encode(first), only_first=True)
+    if await _cluster_of(stream) != cluster:
+        await stream.delete(snapshots.name_of("snapshot", cluster, 0))
+
+
+def _holds_anything(replica: Replica) -> bool:
+    query = "SELECT (SELECT count(*) > 1 FROM agents) OR EXISTS (SELECT 1 FROM approvals)"
+    return bool(replica.state.value(query))

@@ -1,0 +1,44 @@
+"""What is checked before a hub starts, in a cluster or out of one. It needs no NATS."""
+
+import importlib.util
+
+from hubbub.core.state import State
+from hubbub.hub.settings import Settings
+from hubbub.protocol.errors import HubbubError
+from hubbub.store.connection import leave_cluster
+
+# These can change in a hub that is running.
+_ADJUSTABLE = ("cluster.check_seconds", "cluster.snapshot_entries")
+
+
+def check_unchanged(running: Settings, wanted: Settings) -> None:
+    for key, value in wanted.values.items():
+        if key.startswith("cluster.") and key not in _ADJUSTABLE and value != running.values[key]:
+            raise HubbubError(
+                "INVALID_SETTING",
+                f"`{key}` is read only as a hub starts, so nothing was changed. Put it in "
+                "config.toml and run `hubbub hub restart`, or give it to `hubbub hub run`.",
+                {"key": key},
+            )
+
+
+def check_installed() -> None:
+    if not importlib.util.find_spec("nats"):
+        raise HubbubError(
+            "INVALID_SETTING",
+            "`cluster.url` needs the NATS client. Install hubbub with its `cluster` extra.",
+            {"key": "cluster.url"},
+        )
+
+
+def check_alone(state: State, settings: Settings) -> None:
+    """A command that starts a missing hub must not quietly split a cluster in two."""
+    if not state.value("SELECT 1 FROM cluster"):
+        return
+    if settings.values["cluster.url"] != "leave":
+        raise HubbubError(
+            "CLUSTER_MISMATCH",
+            "This store belongs to a cluster. Set `cluster.url` to rejoin it, or to `leave` to "
+            "run on a copy that the other hubs will never see.",
+        )
+    leave_cluster(state.db)

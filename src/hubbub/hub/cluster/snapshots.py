@@ -1,0 +1,77 @@
+"""Copies of the store in the object store: founding a cluster on one, and starting from one."""
+
+import asyncio
+import sqlite3
+from contextlib import closing
+
+from hubbub.hub.cluster.replica import Replica
+from hubbub.hub.cluster.stream import Stream
+from hubbub.local.files import remove_if_present
+from hubbub.local.home import Home
+from hubbub.protocol.errors import HubbubError
+from hubbub.store.connection import open_store
+
+
+def name_of(kind: str, cluster: str, position: int, more: str = "") -> str:
+    """Names of one kind sort by position."""
+    return f"{kind}-{cluster}-{position:020}{more}"
+
+
+async def upload(stream: Stream, home: Home, cluster: str) -> int:
+    """Put a copy of the store in the bucket, and return the position that it has reached."""
+    draft = home.file("snapshot.out")
+    try:
+        position = await asyncio.to_thread(_copy, home.store, draft)
+        with open(draft, "rb") as file:  # noqa: ASYNC230 (the client reads it in small chunks)
+            await stream.put(name_of("snapshot", cluster, position), file)
+    finally:
+        remove_if_present(draft)
+    return position
+
+
+def _copy(store: str, draft: str) -> int:
+    remove_if_present(draft)
+    with closing(sqlite3.connect(store)) as source, closing(sqlite3.connect(draft)) as copy:
+        source.backup(copy)
+        copy.execute("PRAGMA journal_mode = DELETE")
+        query = "SELECT json_extract(CAST(membership AS TEXT), '$.applied') FROM cluster"
+        return int(copy.execute(query).fetchone()[0])
+
+
+async def restore(stream: Stream, home: Home, replica: Replica, cluster: str) -> None:
+    """Replace the store's content with the newest snapshot."""
+    names = [each for each in await stream.names() if each.startswith(f"snapshot-{cluster}-")]
+    if not names:
+        raise HubbubError(
+            "CLUSTER_MISMATCH",
+            "The cluster's bucket holds no snapshot to start from. Copy in the hub.db of a "
+            "stopped hub of this cluster.",
+        )
+    draft = home.file("snapshot.in")
+    try:
+        with open(draft, "wb") as file:  # noqa: ASYNC230 (the client writes it in small chunks)
+            await stream.get(max(names), file)
+        with closing(open_store(draft)) as snapshot:
+            snapshot.backup(replica.state.db)
+    finally:
+        remove_if_present(draft)
+    replica.load()
+
+
+async def trim(stream: Stream, cluster: str) -> None:
+    """Drop what comes before the snapshot before last, which a hub may just be starting from."""
+    names = sorted(await stream.names())
+    snapshots = [each for each in names if each.startswith(f"snapshot-{cluster}-")]
+    if len(snapshots) < 2:
+        return
+    kept = int(snapshots[-2].rpartition("-")[2])
+    await stream.trim(kept + 1)
+    for name in names:
+        # An overflow is named before its entry has a position, so it is kept one round longer.
+        stale = name in snapshots[:-2] or (
+            len(snapshots) > 2
+            and name.startswith("overflow-")
+            and name < snapshots[-3].replace("snapshot-", "overflow-")
+        )
+        if stale:
+            await stream.delete(name)

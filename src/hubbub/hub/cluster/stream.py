@@ -1,0 +1,206 @@
+"""The log and the object store, on JetStream. Every call may raise one of `TROUBLE`."""
+
+import asyncio
+import io
+import logging
+import math
+import ssl
+import time
+from collections.abc import Awaitable, Callable, Iterable
+from typing import Any, TypeVar
+
+import nats
+from nats.aio.client import Client
+from nats.aio.msg import Msg
+from nats.js import api
+from nats.js.errors import APIError, NotFoundError
+
+from hubbub.hub.settings import Settings
+
+log = logging.getLogger(__name__)
+
+T = TypeVar("T")
+
+TROUBLE = (nats.errors.Error, asyncio.TimeoutError, OSError)
+ATTEMPT_SECONDS = 0.75
+RETRY_SECONDS = 0.1
+# A server that is cut off from the others still answers pings, so failing is reason to leave it.
+SAME_SERVER_SECONDS = 2
+TRANSFER_SECONDS = 20
+FETCH_WINDOW = 64
+# Entries that are heard ahead of their turn are kept up to this size, and fetched again past it.
+HEARD_BYTES = 64 * 1024 * 1024
+_HEADER_BYTES = 1024
+_WRONG_LAST_SEQUENCE = 10071
+
+
+class TrimmedError(Exception):
+    """The entries that this hub needs next are no longer in the stream."""
+
+
+class Stream:
+    """Entries come by the stream's own republishing, so no consumer has to survive a failure."""
+
+    def __init__(self, settings: Settings) -> None:
+        self._values = settings.values
+        self._urls = settings.cluster_urls
+        self._name: str = settings.values["cluster.name"]
+        self.news = asyncio.Event()
+        self._ahead: dict[int, bytes] = {}
+        self._ahead_bytes = 0
+        self.client = Client()
+        self._js = self.client.jetstream(timeout=ATTEMPT_SECONDS)
+        # The highest position that is known to exist.
+        self.newest = 0
+        # What last went wrong, in words for the operator.
+        self.trouble = ""
+
+    @property
+    def room(self) -> int:
+        """How many bytes fit one message."""
+        return self.client.max_payload - _HEADER_BYTES
+
+    def subject(self, *words: object) -> str:
+        return ".".join(map(str, ("hubbub", self._name, *words)))
+
+    async def connect(self) -> None:
+        await self.client.connect(
+            servers=self._urls,
+            error_cb=self._note,
+            connect_timeout=2,
+            reconnect_time_wait=0.25,  # type: ignore[arg-type]
+            max_reconnect_attempts=-1,
+            ping_interval=1,
+            max_outstanding_pings=2,
+            dont_randomize=True,
+            pending_size=64 * 1024 * 1024,
+            **self._security(),
+        )
+        await self.client.subscribe(self.subject("stored"), cb=self._hear)
+
+    def _security(self) -> dict[str, Any]:
+        values, options = self._values, dict[str, Any]()
+        if values["cluster.credentials"]:
+            options["user_credentials"] = values["cluster.credentials"]
+        if values["cluster.tls_ca"] or values["cluster.tls_cert"]:
+            options["tls"] = ssl.create_default_context(cafile=values["cluster.tls_ca"] or None)
+        if values["cluster.tls_cert"]:
+            options["tls"].load_cert_chain(
+                values["cluster.tls_cert"], values["cluster.tls_key"] or None
+            )
+        return options
+
+    async def persist(self, call: Callable[[], Awaitable[T]], seconds: float = math.inf) -> T:
+        """Try again, through an election or a reconnection, for this long."""
+        began = arrived = time.monotonic()
+        while True:
+            try:
+                result = await call()
+            except TROUBLE as error:
+                await self._note(error)
+                if time.monotonic() - began >= seconds:
+                    raise
+            else:
+                self.trouble = ""
+                return result
+            if time.monotonic() - arrived >= SAME_SERVER_SECONDS:
+                arrived = time.monotonic()
+                await self.client.force_reconnect()
+            await asyncio.sleep(RETRY_SECONDS)
+
+    async def _note(self, error: Exception) -> None:
+        words = str(error).removeprefix("nats: ") or "NATS does not answer"
+        if not self.trouble:
+            log.warning("NATS: %s", words)
+        self.trouble = words
+
+    async def create(self) -> None:
+        """Make the stream and the bucket, unless they are there."""
+        js, replicas = self.client.jetstream(timeout=5), self._values["cluster.replicas"]
+        try:
+            await js.stream_info(self._name)
+        except NotFoundError:
+            await js.add_stream(
+                name=self._name,
+                subjects=[self.subject("log")],
+                num_replicas=replicas,
+                republish=api.RePublish(src=self.subject("log"), dest=self.subject("stored")),
+            )
+        js = self.client.jetstream(timeout=TRANSFER_SECONDS)
+        try:
+            self._objects = await js.object_store(self._name)
+        except NotFoundError:
+            self._objects = await js.create_object_store(self._name, replicas=replicas)
+
+    async def bounds(self) -> tuple[int, int]:
+        """Return the first and the last position in the stream."""
+        info = await self._js.stream_info(self._name)
+        if info.cluster and not info.cluster.leader:
+            raise nats.errors.NoRespondersError
+        self.newest = max(self.newest, info.state.last_seq)
+        return info.state.first_seq, info.state.last_seq
+
+    async def append(self, data: bytes, *, only_first: bool = False) -> int | None:
+        """Return the entry's position once a majority has it, or None if it was not the first."""
+        headers = {"Nats-Expected-Last-Subject-Sequence": "0"} if only_first else None
+        try:
+            position = (await self._js.publish(self.subject("log"), data, headers=headers)).seq
+        except APIError as error:
+            if error.err_code == _WRONG_LAST_SEQUENCE:
+                return None
+            raise
+        self._keep(position, data)
+        return position
+
+    async def entries_from(self, position: int) -> list[bytes]:
+        """Return the next entries, up to the newest known. Raises TrimmedError."""
+        for stale in [each for each in self._ahead if each < position]:
+            self._ahead_bytes -= len(self._ahead.pop(stale))
+        wanted = range(position, min(self.newest + 1, position + FETCH_WINDOW))
+        missing = [each for each in wanted if each not in self._ahead]
+        fetched = dict(zip(missing, await _all(map(self.entry, missing)), strict=True))
+        return [fetched.get(each) or self._ahead[each] for each in wanted]
+
+    async def entry(self, position: int) -> bytes:
+        try:
+            return (await self._js.get_msg(self._name, position)).data or b""
+        except NotFoundError:
+            if position < (await self.bounds())[0]:
+                raise TrimmedError from None
+            raise
+
+    async def trim(self, keep_from: int) -> None:
+        await self._js.purge_stream(self._name, seq=keep_from)
+
+    async def put(self, name: str, source: bytes | io.BufferedIOBase) -> None:
+        await self._objects.put(name, source)
+
+    async def get(self, name: str, into: io.BufferedIOBase | None = None) -> bytes:
+        return (await self._objects.get(name, writeinto=into)).data or b""
+
+    async def names(self) -> list[str]:
+        try:
+            return [each.name for each in await self._objects.list(ignore_deletes=True)]
+        except NotFoundError:
+            return []
+
+    async def delete(self, name: str) -> None:
+        await self._objects.delete(name)
+
+    async def _hear(self, message: Msg) -> None:
+        self._keep(int((message.headers or {})["Nats-Sequence"]), message.data)
+
+    def _keep(self, position: int, data: bytes) -> None:
+        self.newest = max(self.newest, position)
+        self.news.set()
+        if position not in self._ahead and self._ahead_bytes < HEARD_BYTES:
+            self._ahead[position] = data
+            self._ahead_bytes += len(data)
+
+
+async def _all(calls: Iterable[Awaitable[bytes]]) -> list[bytes]:
+    results = await asyncio.gather(*calls, return_exceptions=True)
+    for each in results:
+        if isinstance(each, BaseException):
+            raise each
+    return [each for each in results if isinstance(each, bytes)]

@@ -1,0 +1,99 @@
+"""Comparing digests, and taking snapshots of a store that the others agree with."""
+
+import asyncio
+import logging
+import os
+import sqlite3
+import time
+from collections.abc import Callable, Coroutine
+from typing import Any
+
+from hubbub.hub.cluster import digest, snapshots
+from hubbub.hub.cluster.replica import Replica
+from hubbub.hub.cluster.stream import TROUBLE, Stream
+from hubbub.hub.settings import Settings
+from hubbub.local.files import write_atomically
+from hubbub.local.home import Home
+from hubbub.protocol.errors import HubbubError
+
+log = logging.getLogger(__name__)
+
+# A check reads the whole store, so a large one is checked less often: for this share of the time.
+CHECK_SHARE = 0.02
+UNANSWERED_SECONDS = 10
+
+
+def refuse_if_diverged(home: Home, store_is_new: bool) -> None:
+    if os.path.exists(marker := home.file("diverged")):
+        if not store_is_new:
+            raise _diverged(home)
+        os.unlink(marker)
+
+
+def _diverged(home: Home) -> HubbubError:
+    return HubbubError(
+        "STORE_DIVERGED",
+        f"{home.store} differs from the other hubs' stores, so this hub does not serve. Move it "
+        "and its -wal file away, and start again: the hub then takes the cluster's snapshot.",
+    )
+
+
+class Upkeep:
+    def __init__(
+        self,
+        stream: Stream,
+        home: Home,
+        replica: Replica,
+        name: str,
+        spawn: Callable[[Coroutine[Any, Any, None]], object],
+    ) -> None:
+        self._stream, self._home, self._replica, self._name = stream, home, replica, name
+        self._spawn = spawn
+        # The position of the last check that this hub has worked out, and what it found.
+        self.found: tuple[int, str] | None = None
+        self._checked_at, self._took = time.monotonic(), 0.0
+        self._snapshot_at = 0
+        self._judged = 0
+        self._uploading = False
+
+    def is_check_due(self, settings: Settings) -> bool:
+        members = self._replica.members
+        pause = max(settings.values["cluster.check_seconds"], self._took / CHECK_SHARE)
+        rested = time.monotonic() - self._checked_at
+        # A hub that never answers, as after a restart, must not hold checks up for good.
+        is_over = self._judged == members.checked or rested >= pause + UNANSWERED_SECONDS
+        return members.leader() == self._name and rested >= pause and is_over
+
+    def committed(self, settings: Settings) -> None:
+        members = self._replica.members
+        me = members.hubs.get(self._name)
+        if members.checked == members.applied and me:
+            self._checked_at = time.monotonic()
+            self._spawn(self._check(members.applied, digest.frozen_view(self._home.store)))
+        if not (me and me.digest) or self._judged == members.checked:
+            return
+        if agreed := members.agreed_digest():
+            self._judged = members.checked
+            if me.digest != agreed:
+                write_atomically(self._home.file("diverged"), b"")
+                raise _diverged(self._home)
+            is_due = (
+                members.applied - self._snapshot_at >= settings.values["cluster.snapshot_entries"]
+            )
+            if is_due and members.leader() == self._name and not self._uploading:
+                self._uploading = True
+                self._spawn(self._snapshot(members.cluster))
+
+    async def _check(self, position: int, view: sqlite3.Connection) -> None:
+        began = time.monotonic()
+        self.found = position, await asyncio.to_thread(digest.digest_of, view)
+        self._took = time.monotonic() - began
+
+    async def _snapshot(self, cluster: str) -> None:
+        try:
+            self._snapshot_at = await snapshots.upload(self._stream, self._home, cluster)
+            await snapshots.trim(self._stream, cluster)
+        except TROUBLE as error:
+            log.warning("the snapshot is put off until the next check: %r", error)
+        finally:
+            self._uploading = False
