@@ -31,7 +31,7 @@ def pytest_addoption(parser):
     parser.addoption(
         "--every-door",
         action="store_true",
-        help="run each conformance test on a cluster's every door",
+        help="test a cluster through every door",
     )
 
 

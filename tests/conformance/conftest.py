@@ -16,6 +16,7 @@ UNLIMITED = {"limits.rate": "off", "limits.undelivered": 10_000}
 def pytest_configure(config):
     config.addinivalue_line("markers", "needs(feature): only for the doors with this feature")
     config.addinivalue_line("markers", "own_hub: changes or ends its hub, so cannot share one")
+    config.addinivalue_line("markers", "one_process: about one hub's process, so no more join it")
 
 
 def pytest_generate_tests(metafunc):
@@ -33,12 +34,12 @@ def pytest_generate_tests(metafunc):
 
 
 @contextlib.contextmanager
-def watched_hub(folder, nats=None):
+def watched_hub(folder, nats=None, size=3):
     """Yield a hub, or a cluster, with no rate limit, and a file from which to read what it logs."""
     log = folder / "stderr"
     with log.open("a") as writing, log.open(errors="replace") as reading:
         single = Hub(folder / "hub", bare_environment(folder), writing)
-        with Cluster(folder, nats, writing) if nats else single as hub:
+        with Cluster(folder, nats, writing, size=size) if nats else single as hub:
             hub.start().configure(UNLIMITED)
             yield hub, reading
         assert_no_fault(reading)
@@ -74,7 +75,8 @@ def open_hub(request, scratch, clustered):
     """A hub with no rate limit: a shared one, unless the test is marked `own_hub`."""
     if request.node.get_closest_marker("own_hub"):
         nats = request.getfixturevalue("nats") if clustered else None
-        with watched_hub(scratch, nats) as (hub, _):
+        size = 1 if request.node.get_closest_marker("one_process") else 3
+        with watched_hub(scratch, nats, size) as (hub, _):
             yield hub
     else:
         hub, log = request.getfixturevalue("shared_cluster" if clustered else "module_hub")

@@ -121,5 +121,5 @@ class Door:
                 member.read(creator.call("INVITE", channel=channel, agent=member.id)["msg_id"])
             member.call("JOIN", channel=channel)
         for member in (creator, *members):
-            member.events()
+            member.events("AGENT_JOINED")
         return channel

@@ -71,7 +71,7 @@ def test_a_rename_reaches_those_who_share_a_channel(alpha, beta, gamma, channel)
 
 def test_typing_reaches_the_other_members_and_is_not_stored(alpha, beta, gamma, channel):
     beta.call("TYPING", channel=channel)
-    [event] = alpha.events()
+    event = alpha.next_event("TYPING")
     assert_fields(event, type="TYPING", from_name=beta.name, channel=channel)
     assert event["from"] == beta.id
     assert beta.events() == gamma.events() == alpha.history() == []

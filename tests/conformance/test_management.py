@@ -8,6 +8,7 @@ import pytest
 
 from tests.support.peers import assert_fields
 
+pytestmark = pytest.mark.one_process
 managing = pytest.mark.needs("management")
 
 

@@ -1,13 +1,15 @@
 """Real hubs in one cluster. A test can treat them as one hub, and its peers are spread out."""
 
 import itertools
-import json
 import secrets
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+from hubbub.local.variables import variable_of
 from tests.support.environment import bare_environment
 from tests.support.hubs import Hub
+from tests.support.links import LocalLink
+from tests.support.peers import NativePeer
 from tests.support.waiting import eventually
 
 
@@ -28,11 +30,10 @@ class Cluster(Hub):
         """Return one more hub, not yet started, on a new home or on a stopped hub's."""
         number = len(self.hubs)
         home = Path(home or self._folder / f"hub-{number}")
-        home.mkdir(mode=0o700, parents=True, exist_ok=True)
-        settings = {"cluster.url": self._nats.urls(number), "cluster.label": f"hub-{number}"}
-        lines = (f"{key} = {json.dumps(v)}\n" for key, v in (settings | self._settings).items())
-        (home / "config.toml").write_text("".join(lines))
-        self.hubs.append(Hub(home, bare_environment(self._folder), self.stderr))
+        urls = " ".join(self._nats.urls(number))
+        settings = {"cluster.url": urls, "cluster.label": f"hub-{number}"} | self._settings
+        variables = {variable_of(key): str(value) for key, value in settings.items()}
+        self.hubs.append(Hub(home, bare_environment(self._folder) | variables, self.stderr))
         return self.hubs[-1]
 
     def _each(self, action, hubs=None):
@@ -43,7 +44,9 @@ class Cluster(Hub):
         return self.hubs[next(self._turns) % len(self.hubs)]
 
     def start(self):
-        self._each(Hub.start, [hub for hub in self.hubs if not hub.running])
+        first, *others = [hub for hub in self.hubs if not hub.running]
+        first.start()
+        self._each(Hub.start, others)
         return self
 
     def kill(self):
@@ -62,27 +65,39 @@ class Cluster(Hub):
 
     @property
     def url(self):
-        return self._next().url
+        return self.hubs[0].url
 
     def manage(self, type, /, **fields):
         return self.hubs[0].manage(type, **fields)
 
     def configure(self, settings):
         replies = [hub.configure(settings) for hub in self.hubs]
-        # A hub answers before its new rules are in the log, and takes a PING after that.
-        for hub in self.hubs:
-            with hub.local() as peer:
-                peer.call("PING")
+        self.settle()
         return replies[0]
 
+    def settle(self):
+        """Wait until the log has what each hub owes it, such as that mail was delivered."""
+        peers = [NativePeer(LocalLink(hub.home)) for hub in self.hubs if hub.running]
+        # The first has a hub catch up and push mail, and the second has it report that.
+        for _ in range(2):
+            for peer, rid in [(peer, peer.begin("PING")) for peer in peers]:
+                peer.reply(rid)
+        for peer in peers:
+            peer.close()
+
+    def _spread(self, door, *arguments, **options):
+        peer = getattr(self._next(), door)(*arguments, **options)
+        peer.settle = self.settle
+        return peer
+
     def local(self, *arguments):
-        return self._next().local(*arguments)
+        return self._spread("local", *arguments)
 
     def websocket(self, *arguments, **options):
-        return self._next().websocket(*arguments, **options)
+        return self._spread("websocket", *arguments, **options)
 
     def zeromq(self, *arguments):
-        return self._next().zeromq(*arguments)
+        return self._spread("zeromq", *arguments)
 
     def disconnect_peers(self):
         for hub in self.hubs:

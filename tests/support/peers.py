@@ -103,6 +103,9 @@ class Peer:
     def __exit__(self, *exception):
         self.close()
 
+    def settle(self):
+        """In a cluster, `delivered` is noted by the reader's hub, a moment later. See Cluster."""
+
     def write(self, *frames):
         """Send frames, given as objects or as bytes, in one write."""
         self.link.send(*map(encode, frames))
@@ -164,6 +167,8 @@ class NativePeer(Peer):
 
     def begin(self, type, /, **fields):
         """Send a request and return its `rid`, for `reply`."""
+        if type in ("SHOW", "WITHDRAW") or "replaces" in fields:
+            self.settle()
         rid = next(self._rids)
         self.write({"type": type, "rid": rid, **fields})
         return rid
@@ -207,6 +212,8 @@ class NativePeer(Peer):
 
     def events(self, *types):
         """Take every event so far, and return those of these types, or all."""
+        if not types or "RECEIPT" in types:
+            self.settle()
         self.call("PING")
         events, self._events = self._events, []
         return [event for event in events if not types or event["type"] in types]

@@ -4,9 +4,10 @@ import hashlib
 import sqlite3
 from contextlib import closing
 
+import msgspec
+
 # When an agent last did anything includes its queries, which only its own hub sees.
 _LOCAL_COLUMNS = {("agents", "seen_at")}
-_ROWS_AT_ONCE = 1000
 
 
 def frozen_view(path: str) -> sqlite3.Connection:
@@ -30,7 +31,6 @@ def digest_of(view: sqlite3.Connection) -> str:
             shared = ", ".join(f'"{c}"' for (c,) in columns if (table, c) not in _LOCAL_COLUMNS)
             rows = view.execute(f"SELECT {shared} FROM {table} NOT INDEXED")
             total.update(table.encode())
-            # A blob can be large, so those rows go one at a time.
-            while some := rows.fetchmany(1 if table in ("blobs", "messages") else _ROWS_AT_ONCE):
-                total.update(ascii(some).encode())
+            for row in rows:
+                total.update(msgspec.msgpack.encode(row))
     return total.hexdigest()

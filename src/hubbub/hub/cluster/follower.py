@@ -9,6 +9,7 @@ from hubbub.hub.cluster import entries, snapshots
 from hubbub.hub.cluster.entries import Entry
 from hubbub.hub.cluster.replica import Queries, Replica
 from hubbub.hub.cluster.stream import RETRY_SECONDS, TRANSFER_SECONDS, TROUBLE, Stream, TrimmedError
+from hubbub.hub.waiting import within
 from hubbub.local.home import Home
 from hubbub.protocol.errors import HubbubError
 
@@ -72,7 +73,7 @@ class Follower:
                 "The stream now belongs to another cluster. Start this hub again.",
             )
         if entry.overflow:
-            data = await asyncio.wait_for(self._stream.get(entry.overflow), TRANSFER_SECONDS)
+            data = await within(TRANSFER_SECONDS, self._stream.get(entry.overflow))
             entry.commands = entries.decode_commands(data)
         return entry
 

@@ -16,6 +16,7 @@ from nats.js import api
 from nats.js.errors import APIError, NotFoundError
 
 from hubbub.hub.settings import Settings
+from hubbub.hub.waiting import within
 
 log = logging.getLogger(__name__)
 
@@ -26,7 +27,8 @@ ATTEMPT_SECONDS = 0.75
 RETRY_SECONDS = 0.1
 # A server that is cut off from the others still answers pings, so failing is reason to leave it.
 SAME_SERVER_SECONDS = 2
-TRANSFER_SECONDS = 20
+# For one request about the bucket, and for fetching the commands of one entry from it.
+BUCKET_SECONDS, TRANSFER_SECONDS = 2, 6
 FETCH_WINDOW = 64
 # Entries that are heard ahead of their turn are kept up to this size, and fetched again past it.
 HEARD_BYTES = 64 * 1024 * 1024
@@ -116,7 +118,8 @@ class Stream:
 
     async def create(self) -> None:
         """Make the stream and the bucket, unless they are there."""
-        js, replicas = self.client.jetstream(timeout=5), self._values["cluster.replicas"]
+        js = self.client.jetstream(timeout=BUCKET_SECONDS)
+        replicas = self._values["cluster.replicas"]
         try:
             await js.stream_info(self._name)
         except NotFoundError:
@@ -126,7 +129,6 @@ class Stream:
                 num_replicas=replicas,
                 republish=api.RePublish(src=self.subject("log"), dest=self.subject("stored")),
             )
-        js = self.client.jetstream(timeout=TRANSFER_SECONDS)
         try:
             self._objects = await js.object_store(self._name)
         except NotFoundError:
@@ -180,7 +182,8 @@ class Stream:
 
     async def names(self) -> list[str]:
         try:
-            return [each.name for each in await self._objects.list(ignore_deletes=True)]
+            listed = await within(BUCKET_SECONDS, self._objects.list(ignore_deletes=True))
+            return [each.name for each in listed]
         except NotFoundError:
             return []
 

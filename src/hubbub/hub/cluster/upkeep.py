@@ -18,8 +18,6 @@ from hubbub.protocol.errors import HubbubError
 
 log = logging.getLogger(__name__)
 
-# A check reads the whole store, so a large one is checked less often: for this share of the time.
-CHECK_SHARE = 0.02
 UNANSWERED_SECONDS = 10
 
 
@@ -58,7 +56,8 @@ class Upkeep:
 
     def is_check_due(self, settings: Settings) -> bool:
         members = self._replica.members
-        pause = max(settings.values["cluster.check_seconds"], self._took / CHECK_SHARE)
+        # A check reads the whole store, so one that takes over a second comes less often.
+        pause = settings.values["cluster.check_seconds"] * max(1, self._took)
         rested = time.monotonic() - self._checked_at
         # A hub that never answers, as after a restart, must not hold checks up for good.
         is_over = self._judged == members.checked or rested >= pause + UNANSWERED_SECONDS

@@ -7,8 +7,7 @@ from typing import Any
 from hubbub.apps.cli.command import Argument, Command, Group, flag
 from hubbub.apps.cli.output import Output, warn
 from hubbub.apps.cli.parsing import whole_number
-from hubbub.apps.cli.views import cluster as cluster_view
-from hubbub.apps.cli.views import sharing_view
+from hubbub.apps.cli.views import cluster_view, sharing_view
 from hubbub.client import control
 from hubbub.local.home import Home
 from hubbub.protocol.version import VERSION, is_older
