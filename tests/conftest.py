@@ -1,5 +1,6 @@
 """Fixtures for every suite. No test sees the real home, environment or working directory."""
 
+import itertools
 import json
 import os
 from concurrent.futures import ThreadPoolExecutor
@@ -25,6 +26,7 @@ hypothesis.settings.load_profile("quick")
 
 # These take seconds each. Run last, one of them would keep every other worker waiting.
 SLOWEST = ("tests/hosts/", "tests/apps/setup/test_real_hosts.py", "tests/packaging/", "tests/e2e/")
+_SCRATCH_NUMBERS = itertools.count()
 
 
 def pytest_addoption(parser):
@@ -46,9 +48,11 @@ def pytest_xdist_auto_num_workers():
 
 
 @pytest.fixture(autouse=True)
-def scratch(tmp_path_factory, tmp_path):
+def scratch(request, tmp_path_factory):
     """A folder that holds the test's HOME (`home`) and its working directory (`work`)."""
-    folder = tmp_path_factory.mktemp("s")
+    # To number a folder, pytest lists all the others, so `tmp_path` too is made only if wanted.
+    folder = tmp_path_factory.mktemp(f"s{next(_SCRATCH_NUMBERS)}", numbered=False)
+    others = [request.getfixturevalue("tmp_path")] if "tmp_path" in request.fixturenames else []
     (folder / "home").mkdir()
     (folder / "work").mkdir()
     previous = os.getcwd()
@@ -56,7 +60,7 @@ def scratch(tmp_path_factory, tmp_path):
         os.chdir(folder / "work")
         yield folder
         os.chdir(previous)
-        end_hubs_under(folder, tmp_path)
+        end_hubs_under(folder, *others)
 
 
 @pytest.fixture

@@ -10,6 +10,7 @@ from pathlib import Path
 
 import psutil
 
+from tests.support.forks import ForkedHub, has_ended
 from tests.support.links import LocalLink, WebSocketLink, ZeroMQLink
 from tests.support.peers import NativePeer, StockPeer
 from tests.support.waiting import PATIENCE, eventually
@@ -42,14 +43,7 @@ class Hub:
 
         `wrapper` is a command that prepares something and then becomes its last arguments.
         """
-        command = [*wrapper, sys.executable, "-m", "hubbub.hub", str(self.home)]
-        self.process = subprocess.Popen(
-            command,
-            stdin=subprocess.DEVNULL,
-            stdout=subprocess.PIPE,
-            stderr=self.stderr,
-            env=self.env,
-        )
+        self.process = self._spawn(wrapper)
         with self.process.stdout as output:
             line = output.readline()
         assert line, f"the hub printed nothing and ended with {self.process.wait(PATIENCE)}"
@@ -144,6 +138,20 @@ class Hub:
         while self._peers:
             self._peers.pop().close()
 
+    def _spawn(self, wrapper):
+        env = os.environ if self.env is None else self.env
+        # A fork is too late for the interpreter's own variables, and makes no pipe for errors.
+        afresh = any(name.startswith("PYTHON") for name in env) or isinstance(self.stderr, int)
+        if not (wrapper or afresh):
+            return ForkedHub(self.home, env, self.stderr.fileno() if self.stderr else 2)
+        return subprocess.Popen(
+            [*wrapper, sys.executable, "-m", "hubbub.hub", str(self.home)],
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.PIPE,
+            stderr=self.stderr,
+            env=self.env,
+        )
+
     def _keep(self, peer):
         self._peers.append(peer)
         return peer
@@ -155,7 +163,7 @@ def free_endpoint():
 
 
 def hub_processes(home):
-    """Return the live processes that were started as the hub of this very home."""
+    """Return the live processes that the product started as the hub of this very home."""
     return [
         process
         for process in psutil.process_iter(["cmdline"])
@@ -183,10 +191,3 @@ def end_hub(home):
     else:
         if pid != os.getpid():
             eventually(lambda: has_ended(pid), f"hub {pid} to end")
-
-
-def has_ended(pid):
-    try:
-        return psutil.Process(pid).status() == psutil.STATUS_ZOMBIE
-    except psutil.NoSuchProcess:
-        return True

@@ -9,7 +9,7 @@ import subprocess
 import threading
 
 from tests.support.cli import PROGRAM
-from tests.support.forked_hosts import ForkedHost
+from tests.support.forks import ForkedHost
 from tests.support.waiting import PATIENCE
 
 MODERN = "2026-07-28"  # No handshake: each request says who sends it.
