@@ -96,6 +96,12 @@ class Consumed(Internal):
     agent: str = ""
 
 
+class Reads(Internal):
+    """A session takes its mail in this way from now on. See `Session.reading`."""
+
+    way: str
+
+
 class CatchUp(Internal):
     """A stock client has taken one page of the mail that waited for it, up to this message."""
 

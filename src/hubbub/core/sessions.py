@@ -35,6 +35,8 @@ class Session(Struct, frozen=True, gc=False):
     key: str = ""
     # The ends that it has open, and when each lapses. Replaced, never changed.
     transfers: dict[End, int] = {}
+    # Under a name that bare ZeroMQ clients can hold: whether it "asks" for mail, or "listens".
+    reading: str = "none"
     # In a cluster, numbers do not tell which of two sessions is older.
     opened_at: int = 0
 

@@ -9,7 +9,7 @@ import time
 from collections.abc import Callable
 
 from hubbub.core.access import keyring
-from hubbub.core.commands import HUB_SESSION, Command, Disconnect, Internal, Tick
+from hubbub.core.commands import HUB_SESSION, Command, Internal, Tick
 from hubbub.core.deadlines import NEVER
 from hubbub.core.effects import (
     Backlog,
@@ -61,8 +61,6 @@ class CommitLoop:
         self.loop = asyncio.get_running_loop()
         self.connections: dict[int, Connection] = {}
         self.unflushed: list[Connection] = []
-        # Listeners that leave their name's mail to another session, for as long as that lasts.
-        self.standby: dict[Connection, None] = {}
         self.on_outgoing: Callable[[], None] = lambda: None
         self.onlookers = Onlookers(self)
         self.now = now_ms()
@@ -96,11 +94,6 @@ class CommitLoop:
 
     def read_clock(self) -> None:
         self.now = now_ms()
-
-    def wake_standby(self) -> None:
-        standby, self.standby = self.standby, {}
-        for connection in standby:
-            connection.wake()
 
     def run_now(self, request: Internal) -> None:
         """Commit one of the hub's own commands at once. Raises HubbubError if it is refused."""
@@ -174,8 +167,6 @@ class CommitLoop:
                 self._act(effect)
             if self.onlookers.sessions:
                 self.onlookers.note(batch)
-        if self.standby and any(type(command.request) is Disconnect for command in batch):
-            self.wake_standby()
         self.flush()
         self.watch_deadlines()
 

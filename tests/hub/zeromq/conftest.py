@@ -1,8 +1,9 @@
+import itertools
 import json
 
 import pytest
 
-from tests.conformance.conftest import module_hub, open_hub  # noqa: F401
+from tests.conformance.conftest import module_hub, nats, open_hub, shared_cluster  # noqa: F401
 from tests.conformance.doors import unique
 from tests.support.links import Dealer
 
@@ -32,6 +33,11 @@ class Bare(Dealer):
 
 
 @pytest.fixture
+def clustered():
+    return False
+
+
+@pytest.fixture
 def dial():
     dealers = []
 
@@ -46,7 +52,9 @@ def dial():
 
 @pytest.fixture
 def bare(open_hub, dial):  # noqa: F811
+    hubs = itertools.cycle(getattr(open_hub, "hubs", [open_hub]))
+
     def registered(name=None, payload="", **options):
-        return dial(open_hub.endpoint, **options).register(name or unique("bare"), payload)
+        return dial(next(hubs).endpoint, **options).register(name or unique("bare"), payload)
 
     return registered

@@ -55,6 +55,7 @@ def test_waiting_mail_arrives_in_order_and_leaves_the_mailbox(open_hub, bare):
     assert sender.state(last) == "delivered"
 
 
+@pytest.mark.parametrize("clustered", [False, True], ids=["single", "cluster"])
 def test_a_sender_with_the_listeners_name_and_routing_id_displaces_nothing(bare):
     listener, other = bare(routing_id=b"same"), bare()
     twin = bare(listener.name, routing_id=b"same")

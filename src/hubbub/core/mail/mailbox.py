@@ -8,7 +8,7 @@ from hubbub.core import directory, membership
 from hubbub.core.commands import Consumed, Delivered
 from hubbub.core.effects import NothingYet
 from hubbub.core.hosts import runs
-from hubbub.core.mail import lifecycle, records
+from hubbub.core.mail import lifecycle, readers, records
 from hubbub.core.mail.records import Record
 from hubbub.core.sessions import Session
 from hubbub.core.state import Agent, State
@@ -86,6 +86,8 @@ def inbox(state: State, session: Session, request: Inbox) -> Frame:
         reader(state, session, request.as_owner),
         directory.agent(state, session.agent).owner,
     )
+    if not request.as_owner:
+        readers.note_asking(state, session)
     after = message_number(request.after or "0")
     numbers = waiting(state, me, request.limit + 1, after, urgent_first=request.urgent_first)
     messages, more = records.page(state, numbers, request.limit)

@@ -1,21 +1,35 @@
 """Which of a name's sessions gets its mail, given that a bare ZeroMQ client consumes it unasked."""
 
-from collections.abc import Callable
-from typing import Literal
+from msgspec.structs import replace
 
+from hubbub.core import directory
+from hubbub.core.commands import Reads
+from hubbub.core.effects import Stir
+from hubbub.core.sessions import Session
 from hubbub.core.state import State
 
-# How a session takes mail: it has asked for its inbox, listens as a bare client, or does neither.
-Reading = Literal["asks", "listens", "none"]
+
+def has_the_turn(state: State, listener: int) -> bool:
+    """Tell whether a bare session gets its name's mail: no native reader does, nor an older one."""
+    session = state.sessions.by_number.get(listener)
+    fellows = state.sessions.of(session.agent) if session else []
+    if any(each.resident or each.reading == "asks" for each in fellows):
+        return False
+    return next((each for each in fellows if each.reading == "listens"), False) is session
 
 
-def has_the_turn(state: State, listener: int, reading: Callable[[int], Reading]) -> bool:
-    """Tell whether a bare session gets its name's mail: no native reader has it, nor an older one.
+def note_asking(state: State, session: Session) -> None:
+    # By a further command, because asking for mail changes nothing itself.
+    if session.reading == "none" and directory.agent(state, session.agent).unguarded:
+        state.then(Reads("asks"), session.number)
 
-    `reading` is given a session's number.
-    """
-    for other in state.sessions.of(state.sessions.by_number[listener].agent):
-        way = "asks" if other.resident else reading(other.number)
-        if way == "asks" or (way == "listens" and other.number < listener):
-            return False
-    return True
+
+def reads(state: State, session: Session | None, request: Reads) -> None:
+    if session:
+        state.sessions.put(session.number, replace(session, reading=request.way))
+        pass_the_turn(state, session.agent)
+
+
+def pass_the_turn(state: State, agent: int) -> None:
+    if listeners := [each.number for each in state.sessions.of(agent) if each.reading == "listens"]:
+        state.effects.append(Stir(listeners))

@@ -287,8 +287,6 @@ class ClusterLoop(CommitLoop):
         self.now = max(self.members.now, now_ms())
         for effect in in_runs(effects):
             self._act(effect)
-        if self.standby and self._replica.commands_run:
-            self.wake_standby()
         self.flush()
         self.watch_deadlines()
 

@@ -21,7 +21,7 @@ from hubbub.hub.doors.waits import Waits
 from hubbub.protocol import codec, frames, limits
 from hubbub.protocol.codec import Frame
 from hubbub.protocol.errors import HubbubError
-from hubbub.protocol.frames import Identify, Inbox, Manage, Request, Waiting
+from hubbub.protocol.frames import Identify, Manage, Request, Waiting
 
 if TYPE_CHECKING:
     from hubbub.hub.commit_loop import CommitLoop
@@ -57,8 +57,6 @@ class Connection(asyncio.BufferedProtocol):
         # Until the login, these follow the frame in hand.
         self.native = False
         self.events = False
-        # It has asked for its mail, so a bare ZeroMQ client of the same name must not take that.
-        self.fetches = False
         self.last_ts = 0
         self.arrival = Arrival(self)
         self.pushed = Pushed(self)
@@ -208,8 +206,6 @@ class Connection(asyncio.BufferedProtocol):
         if not self.native and frame["type"] == "ACK":
             return
         request = command.request
-        if type(request) is Inbox and not request.as_owner:
-            self.fetches = True
         if type(frame) is NothingYet and isinstance(request, Waiting) and request.wait:
             self._waits = self._waits or Waits(self.hub.loop, self.hub.submit)
             self._waits.park(command, min(request.wait, frame.get("retry_after", request.wait)))

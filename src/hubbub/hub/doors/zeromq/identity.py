@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 from hubbub.core import directory
-from hubbub.core.commands import ZEROMQ, Command, Consumed, Disconnect
+from hubbub.core.commands import ZEROMQ, Command, Consumed, Disconnect, Reads
 from hubbub.core.mail import readers
 from hubbub.hub.doors.connection import Connection
 from hubbub.hub.doors.zeromq.requests import Options
@@ -57,14 +57,13 @@ class Identity(Connection):
         return Identify(self.name, native=REVISION, kind="script", register=True, events=True)
 
     def registered(self, options: Options) -> None:
-        self._options, self.fetches = options, options.listen
+        self._options = options
         self._acknowledge({"status": "registered", "identity": self.name, "id": self._address})
-        self.hub.wake_standby()
-        self.wake()
+        way = "listens" if options.listen else "none"
+        self.hub.submit(Command(self.number, Reads(way)))
 
     def end(self) -> None:
         if self.hub.connections.pop(self.number, None):
-            self.hub.standby.pop(self, None)
             self.hub.submit(Command(self.number, Disconnect()))
             self._peer.identities.pop(self.name.lower(), None)
 
@@ -104,29 +103,16 @@ class Identity(Connection):
 
     def wake(self) -> None:
         self._may_have_mail = True
-        if self.fetches and not self._busy and self._has_the_turn():
+        if not self._busy and self._has_the_turn():
             self._busy, self._may_have_mail = True, False
             self.hub.submit(Command(self.number, Inbox(after=self._newest), door=ZEROMQ))
 
     def _has_the_turn(self) -> bool:
-        state = self.hub.transactions.state
-        if self.number not in state.sessions.by_number or self.number not in self.hub.connections:
-            return False
-        if readers.has_the_turn(state, self.number, self._reading):
-            return True
-        self.hub.standby[self] = None
-        return False
-
-    def _reading(self, session: int) -> readers.Reading:
-        # One that has just gone counts until its last reports are stored.
-        if (other := self.hub.connections.get(session)) is None:
-            return "asks"
-        if not other.fetches:
-            return "none"
-        return "listens" if type(other) is Identity else "asks"
+        is_listening = self._options.listen and self.number in self.hub.connections
+        return is_listening and readers.has_the_turn(self.hub.transactions.state, self.number)
 
     def _push(self, messages: list[Message], more: bool) -> None:
-        if not (messages and self.fetches and self._has_the_turn()):
+        if not (messages and self._has_the_turn()):
             self._next_page(more=False)
             return
         for message in messages:
