@@ -46,17 +46,18 @@ async def check_history(stream: Stream, members: Membership) -> None:
     """Refuse a stream that lacks what this store has applied, as after a loss of power."""
     position, mark = members.applied, members.newest
     if position > (await stream.bounds())[1]:
-        raise entries_lost()
+        raise entries_lost(position)
     with suppress(TrimmedError):
         if position and entries.decode(await stream.entry(position)).mark != mark:
-            raise entries_lost()
+            raise entries_lost(position)
 
 
-def entries_lost() -> HubbubError:
+def entries_lost(applied: int) -> HubbubError:
     return HubbubError(
         "CLUSTER_MISMATCH",
-        "NATS has lost entries that this store has applied. Stop every hub, then start the one "
-        "with the fullest store under a new `cluster.name`, and the others with empty stores.",
+        f"NATS has lost entries that this store has applied, up to entry {applied:,}. Stop every "
+        "hub, then start the one with the highest entry under a new `cluster.name`, and the "
+        "others with their stores moved away.",
     )
 
 

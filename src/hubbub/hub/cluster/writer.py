@@ -48,5 +48,5 @@ class Writer:
             data = entries.encode(entry)
         position = await stream.persist(lambda: stream.append(data)) or 0
         if position <= applied:
-            raise joining.entries_lost()
+            raise joining.entries_lost(applied)
         return position
