@@ -149,7 +149,11 @@ def test_a_backup_of_the_first_format_replaces_a_damaged_store(ok, fails, home):
     assert "signed café" in history(ok, "--as", "ben")
     # The backup's deadlines fire once the hub starts, and their notices may take the first ids.
     sent = ok("send", "ben", "hi", "--json").json["id"]
-    assert int(sent[1:]) - int(done["next_id"][1:]) in range(5)
+    with closing(sqlite3.connect(home / "hub.db")) as db:
+        query = "SELECT 'm' || number FROM messages WHERE number >= ? ORDER BY number"
+        new = [each for (each,) in db.execute(query, [int(done["next_id"][1:])])]
+    assert new[0] == done["next_id"]
+    assert sent in new
 
 
 def test_no_hub_starts_during_a_standstill(hub, home):
