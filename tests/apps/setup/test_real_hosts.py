@@ -7,9 +7,9 @@ import re
 import pytest
 
 from hubbub.apps.setup.slash_commands import SLASH_COMMANDS
-from tests.hosts.checks import notices
+from tests.hosts.checks import notices, wait_until
 from tests.hosts.rig.machine import DRIVERS, Machine, require_hosts
-from tests.hosts.rig.steps import Call, Shell
+from tests.hosts.rig.steps import Call, Held, Say, Shell
 from tests.support.environment import REPOSITORY
 from tests.support.hubs import Hub
 
@@ -26,15 +26,35 @@ def manage(host, *words):
 
 
 @pytest.mark.parametrize("program", DRIVERS)
-def test_a_slash_command_reaches_the_model_only_when_it_is_typed(machine, program):
-    machine.run("hubbub", "setup")
-    host = machine.host(program)
-    sign = "$" if program == "codex" else "/"
-    request = host.run(f"{sign}mesg @bob the build is green")[0]
+def test_a_slash_command_reaches_the_model_only_when_typed_as_set_up_spells_it(
+    machine, hub, program
+):
+    said = machine.run("hubbub", "setup", "--host", program)
+    spellings = re.search(r"Commands: (.*)", said)[1].split()
+    assert spellings[0] == ("$mesg" if program == "codex" else "/mesg")
+    host, ci = machine.host(program).open(), hub.script("ci")
+
+    def turn(line):
+        held = Held(Say("Done."))
+        request = host.prompt(line, held)
+        wait_until(ci, host.name, "busy")
+        held.release()
+        wait_until(ci, host.name, "idle")
+        return request
+
+    turn("Hello.")  # A host takes keys before it has loaded its commands.
+    request = turn(f"{spellings[0]} @bob the build is green")
     assert "call hubbub's `send_message`" in request.text
     assert "@bob the build is green" in request.text
     assert SLASH_COMMANDS[1].summary not in request.text
     assert SLASH_COMMANDS[1].prompt not in request.text
+    for command, spelling in list(zip(SLASH_COMMANDS, spellings, strict=True))[2:]:
+        request = turn(f"{spelling} some words")
+        assert re.search(r"hubbub's `\w+`", command.prompt)[0] in request.news, spelling
+
+    if program == "codex":  # Doctor sees the trust that Codex has recorded.
+        report = json.loads(machine.run("hubbub", "doctor", "--host", "codex", "--json"))
+        assert {check["state"] for check in report["hosts"][0]["checks"]} == {"ok"}
 
 
 @pytest.mark.parametrize("program", DRIVERS)
@@ -55,14 +75,6 @@ def test_a_home_with_quotes_and_dollars_stays_text(machine, scratch, program):
     assert not (machine.home / ".hubbub").exists()
 
 
-def test_doctor_sees_the_trust_that_codex_records(machine):
-    machine.run("hubbub", "setup")
-    # Codex has stored the approval by the time it takes a prompt.
-    machine.host("codex").open().prompt("Hello.")
-    report = json.loads(machine.run("hubbub", "doctor", "--host", "codex", "--json"))
-    assert {check["state"] for check in report["hosts"][0]["checks"]} == {"ok"}
-
-
 @pytest.mark.parametrize("folder", [".", "plugin"])
 def test_the_plugin_passes_strict_validation(machine, folder):
     said = manage(machine.host("claude"), "plugin", "validate", "--strict", REPOSITORY / folder)
@@ -81,16 +93,6 @@ def test_the_plugin_alone_brings_notices(machine, hub, program, install):
 
     assert notices(host.run("hi", send_and_work)[-1]) == ["1 unread message from ci"]
     assert "from the plugin" in machine.run("hubbub", "doctor", "--host", program)
-
-
-@pytest.mark.parametrize("program", DRIVERS)
-def test_each_team_command_works_as_set_up_spells_it(machine, program):
-    said = machine.run("hubbub", "setup", "--host", program)
-    spellings = re.search(r"Commands: (.*)", said)[1].split()
-    host = machine.host(program)
-    for command, spelling in list(zip(SLASH_COMMANDS, spellings, strict=True))[2:]:
-        request = host.run(f"{spelling} some words")[0]
-        assert re.search(r"hubbub's `\w+`", command.prompt)[0] in request.text, spelling
 
 
 def test_claude_code_has_only_the_commands_that_set_up_avoids(machine):
