@@ -1,11 +1,13 @@
 """Driving Codex."""
 
 import contextlib
+import json
 
 import tomlkit
 
 from tests.hosts.rig.apis import OpenAI
-from tests.hosts.rig.host import API_KEY, Host, write
+from tests.hosts.rig.host import API_KEY, Host, write, write_json
+from tests.hosts.rig.steps import HOST_PATIENCE
 
 
 class Codex(Host):
@@ -38,6 +40,7 @@ class Codex(Host):
             "model": "gpt-5.5",
             "model_provider": "scripted",
             "check_for_update_on_startup": False,
+            "mcp_optional_startup_grace_ms": HOST_PATIENCE * 1000,
             "analytics": {"enabled": False},
             "notice": {"model_migrations": {"gpt-5.5": "gpt-6-sol"}},
             "model_providers": {"scripted": provider},
@@ -55,9 +58,27 @@ class Codex(Host):
         again = ["resume", "--last"] if resume else []
         return ["exec", "--dangerously-bypass-hook-trust", *again, prompt]
 
+    def _command(self, *arguments):
+        self._wait_longer_for_hubbub()
+        return super()._command(*arguments)
+
+    def _wait_longer_for_hubbub(self):
+        """On a crowded machine a server can need over 10 seconds, and Codex would do without it.
+
+        The start-up grace holds the first hook back only until this time is up.
+        """
+        patience = {"startup_timeout_sec": HOST_PATIENCE}
+        with self._config() as config:
+            config.get("mcp_servers", {}).get("hubbub", {}).update(patience)
+        for path in self.machine.home.glob(".codex/plugins/cache/hubbub/**/.mcp.json"):
+            plugin = json.loads(path.read_text())
+            plugin["mcpServers"]["hubbub"] |= patience
+            write_json(path, plugin)
+
     @contextlib.contextmanager
     def _config(self):
         path = self.machine.home / ".codex/config.toml"
-        config = tomlkit.parse(path.read_text())
+        config = tomlkit.parse(before := path.read_text())
         yield config
-        path.write_text(tomlkit.dumps(config))
+        if (after := tomlkit.dumps(config)) != before:  # Another Codex may be reading it.
+            path.write_text(after)
