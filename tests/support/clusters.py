@@ -49,11 +49,19 @@ class Cluster(Hub):
         self._each(Hub.start, others)
         return self
 
+    def start_together(self):
+        self._each(Hub.start)
+        return self
+
     def kill(self):
         self._each(Hub.kill)
 
     def stop(self, **fields):
         return max(self._each(lambda hub: hub.stop(**fields)))
+
+    @property
+    def name(self):
+        return self._settings["cluster.name"]
 
     @property
     def process(self):
