@@ -1,7 +1,6 @@
 """Load from `nativeload`, on our hub and on NATS JetStream in turn."""
 
 import os
-import shutil
 import socket
 import subprocess
 import time
@@ -10,10 +9,9 @@ from contextlib import contextmanager
 
 from bench.figures import Reading
 from bench.load import medians, run_generator
+from bench.nats import NATS
 from bench.rig import BenchError, Rig, Server, new_user
 
-# Debian puts it in /usr/sbin, which is not on every user's PATH.
-NATS = shutil.which("nats-server") or shutil.which("nats-server", path="/usr/sbin")
 PATIENCE_S = 10
 
 

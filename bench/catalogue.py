@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from bench import (
     acknowledged,
     ai_talk,
+    cluster,
     commands,
     dashboard,
     fairness,
@@ -77,6 +78,24 @@ BENCHMARKS = {
         [
             *rate(0.6, "50 pairs with acknowledgements"),
             Figure("generator_cpu_us_per_delivery", "generator CPU a delivery, µs"),
+        ],
+    ),
+    "cluster": Benchmark(
+        cluster.measure,
+        "one hub",
+        [
+            Figure("deliveries_per_s", "three hubs' deliveries a second", Target(">=", 0.5)),
+            Figure("hub_cpu_us_per_delivery", "each hub's CPU a delivery, µs"),
+            Figure("nats_cpu_us_per_delivery", "each NATS server's CPU a delivery, µs"),
+            GENERATOR_CPU,
+            Figure("login_us_here", "CPU to connect and log in, at its hub, µs"),
+            Figure("login_us_elsewhere", "at each other hub, µs"),
+            Figure("login_us_nats", "at each NATS server, µs"),
+            Figure("kib_here", "memory a connection, at its hub, KiB"),
+            Figure("kib_elsewhere", "at each other hub, KiB"),
+            Figure("empty_here", "a hub's share of a core with no connections, %"),
+            Figure("idle_here", f"with {cluster.CONNECTIONS:,} idle connections, %"),
+            Figure("idle_elsewhere", "each other hub's meanwhile, %"),
         ],
     ),
     "crowd": Benchmark(

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import psutil
 
-from bench.acknowledged import NATS
+from bench.nats import NATS
 from bench.rig import HOMES, Rig
 from hubbub.protocol.version import VERSION
 

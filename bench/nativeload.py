@@ -26,6 +26,7 @@ async def load(given: argparse.Namespace, run: Run) -> Report:
         if "://" not in place:
             pids.add((await hub.process_of(run, place)).pid)
     run.servers += map(psutil.Process, pids)
+    run.backing += map(psutil.Process, given.nats_pid)
     clients = jetstream if places[0].startswith("nats://") else hub
     for serial in range(given.pairs):
         ends = (places[(serial + step) % len(places)] for step in (0, 1))
@@ -40,6 +41,7 @@ def main() -> None:
         "places", nargs="+", metavar="PLACE", help="a running hub's home, or a ws:// or nats:// URL"
     )
     add("--pid", type=int, action="append", default=[], help="a server behind a URL; repeatable")
+    add("--nats-pid", type=int, action="append", default=[], help="a cluster's NATS; repeatable")
     add("--seconds", type=float, default=5.0, help="time to measure for (default: 5)")
     add("--pairs", type=int, default=PAIRS, help=f"senders (default: {PAIRS})")
     add("--window", type=int, default=PAIR_WINDOW, help=f"in flight (default: {PAIR_WINDOW})")

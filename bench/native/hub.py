@@ -51,11 +51,15 @@ class WebSocketLines(WSListener):
         for line in lines.splitlines():
             self.transport.send(WSMsgType.TEXT, line)
 
+    def close(self) -> None:
+        self.transport.disconnect()
+
 
 class Client(asyncio.Protocol):
     """A connection that can log in. Subclasses take the frames that nobody awaits."""
 
     transport: asyncio.Transport
+    leaving = False
 
     def __init__(self, run: Run) -> None:
         self.run, self.partial = run, b""
@@ -99,7 +103,12 @@ class Client(asyncio.Protocol):
         self.transport = transport
 
     def connection_lost(self, error: Exception | None) -> None:
-        self.run.fail("a client was disconnected")
+        if not self.leaving:
+            self.run.fail("a client was disconnected")
+
+    def leave(self) -> None:
+        self.leaving = True
+        self.transport.close()
 
     def data_received(self, data: bytes) -> None:
         lines, _, self.partial = (self.partial + data).rpartition(b"\n")

@@ -27,16 +27,22 @@ class Run:
     tag: str = field(default_factory=lambda: f"{time.time_ns() // 1000 % 16**8:x}")
     pairs: list["Pair"] = field(default_factory=list)
     sending: bool = True
+    # The NATS servers behind a cluster of hubs.
+    backing: list[psutil.Process] = field(default_factory=list)
 
     def fail(self, reason: str) -> None:
         if not self.failure.done():
             self.failure.set_exception(LoadError(reason))
 
-    def usage(self) -> tuple[float, int, float, float]:
-        """Return the time, the deliveries so far, and the servers' and our own CPU seconds."""
-        cpu = sum(sum(server.cpu_times()[:2]) for server in self.servers)
+    def usage(self) -> tuple[float, int, float, float, float]:
+        """Return the time, the deliveries so far, and CPU seconds: servers', backing, our own."""
         deliveries = sum(pair.received for pair in self.pairs)
-        return time.perf_counter(), deliveries, cpu, time.process_time()
+        cpu = cpu_seconds(self.servers), cpu_seconds(self.backing), time.process_time()
+        return time.perf_counter(), deliveries, *cpu
+
+
+def cpu_seconds(processes: list[psutil.Process]) -> float:
+    return sum(sum(process.cpu_times()[:2]) for process in processes)
 
 
 class Pair:
@@ -72,7 +78,7 @@ async def measure(run: Run) -> Report:
     await asyncio.sleep(WARM_UP_S)
     before = run.usage()
     await asyncio.sleep(run.seconds)
-    elapsed, deliveries, cpu, own_cpu = (
+    elapsed, deliveries, cpu, backing_cpu, own_cpu = (
         now - then for now, then in zip(run.usage(), before, strict=True)
     )
     await drain(run)
@@ -84,7 +90,7 @@ async def measure(run: Run) -> Report:
         "generator_cpu_us_per_delivery": own_cpu / deliveries * 1e6,
         "server_cpu": cpu / elapsed,
         "generator_cpu": own_cpu / elapsed,
-    }
+    } | ({"nats_cpu_us_per_delivery": backing_cpu / deliveries * 1e6} if run.backing else {})
 
 
 async def drain(run: Run) -> None:
