@@ -10,11 +10,11 @@ from collections.abc import Awaitable, Callable, Iterable
 from typing import Any, TypeVar
 
 import nats
-from nats.aio.client import Client
 from nats.aio.msg import Msg
 from nats.js import api
 from nats.js.errors import APIError, NotFoundError
 
+from hubbub.hub.cluster import servers
 from hubbub.hub.settings import Settings
 from hubbub.hub.waiting import within
 
@@ -22,11 +22,8 @@ log = logging.getLogger(__name__)
 
 T = TypeVar("T")
 
-TROUBLE = (nats.errors.Error, asyncio.TimeoutError, OSError)
-ATTEMPT_SECONDS = 0.75
+TROUBLE = servers.TROUBLE
 RETRY_SECONDS = 0.1
-# A server that is cut off from the others still answers pings, so failing is reason to leave it.
-SAME_SERVER_SECONDS = 2
 # For one request about the bucket, and for fetching the commands of one entry from it.
 BUCKET_SECONDS, TRANSFER_SECONDS = 2, 6
 FETCH_WINDOW = 64
@@ -50,8 +47,8 @@ class Stream:
         self.news = asyncio.Event()
         self._ahead: dict[int, bytes] = {}
         self._ahead_bytes = 0
-        self.client = Client()
-        self._js = self.client.jetstream(timeout=ATTEMPT_SECONDS)
+        self.client = servers.Connection()
+        self._js = self.client.jetstream(timeout=servers.ATTEMPT_SECONDS)
         # The highest position that is known to exist.
         self.newest = 0
         # What last went wrong, in words for the operator.
@@ -94,21 +91,27 @@ class Stream:
 
     async def persist(self, call: Callable[[], Awaitable[T]], seconds: float = math.inf) -> T:
         """Try again, through an election or a reconnection, for this long."""
-        began = arrived = time.monotonic()
-        while True:
-            try:
-                result = await call()
-            except TROUBLE as error:
-                await self._note(error)
-                if time.monotonic() - began >= seconds:
-                    raise
-            else:
-                self.trouble = ""
-                return result
-            if time.monotonic() - arrived >= SAME_SERVER_SECONDS:
-                arrived = time.monotonic()
-                await self.client.force_reconnect()
-            await asyncio.sleep(RETRY_SECONDS)
+        began, seeking = time.monotonic(), None
+        try:
+            while True:
+                try:
+                    result = await call()
+                except TROUBLE as error:
+                    await self._note(error)
+                    if time.monotonic() - began >= seconds:
+                        # The one server that works may be one that the scouts do not know.
+                        await self.client.force_reconnect()
+                        raise
+                else:
+                    self.trouble = ""
+                    return result
+                seeking = seeking or asyncio.ensure_future(
+                    servers.seek(self.client, self._name, self._urls, self._security())
+                )
+                await asyncio.sleep(RETRY_SECONDS)
+        finally:
+            if seeking:
+                seeking.cancel()
 
     async def _note(self, error: Exception) -> None:
         words = str(error).removeprefix("nats: ") or "NATS does not answer"
