@@ -119,6 +119,8 @@ class Wire:
 
     def close(self):
         self._closing = True
+        # Its session is over now, though a slow reader keeps the socket for a while.
+        self.world.checker.connection_ended(self.agent)
         if not self._unsent:
             self._lose()
 
