@@ -14,6 +14,8 @@ from itertools import islice
 from typing import NamedTuple
 from urllib.parse import urlsplit
 
+from hubbub.protocol import endpoints
+
 MOST_FILES = 1000
 FILE_BYTES = 256 * 1024
 ALL_FILES_BYTES = 8 * 1024 * 1024
@@ -52,9 +54,13 @@ class Finding(NamedTuple):
 
 
 def remote_host(url: str | None) -> str | None:
-    """Return the host of a hub that is not on this machine."""
+    """Return the host of a hub that is not on this machine: of a cluster, the first such."""
+    return next(filter(None, map(_remote_host, endpoints.split(url or ""))), None)
+
+
+def _remote_host(address: str) -> str | None:
     try:
-        host = urlsplit(url or "").hostname
+        host = urlsplit(address).hostname
     except ValueError:
         return None  # Nothing can be sent to such an address.
     try:

@@ -8,6 +8,7 @@ So cancelling a caller never leaves half a frame behind.
 from __future__ import annotations
 
 import asyncio
+import time
 from collections import deque
 from typing import TYPE_CHECKING
 
@@ -132,15 +133,16 @@ class AsyncConnection:
         deadline = max(request.deadline for request, _ in self._calls.values())
         terms, login = session.terms, session.login_frame()
         timeout = min(session.attempt_seconds(deadline), ATTEMPT_SECONDS)
+        deadline = time.monotonic() + timeout
         # Kept until the new one is in, so the agent does not go offline to subscribe to events.
         old, self._link = self._link, None
         try:
             self._link = link = await open_link(session, timeout)
             await link.send(login)
-            answer = await _receive_within(link, timeout)
+            answer = await _receive_within(link, seconds_until(deadline))
             if proof := session.proof(answer):
                 await link.send(proof)
-                answer = await _receive_within(link, timeout)
+                answer = await _receive_within(link, seconds_until(deadline))
             for data in session.welcome(answer):
                 await link.send(data)
             self._terms = terms

@@ -5,8 +5,10 @@ from __future__ import annotations
 import asyncio
 import functools
 import socket
+from collections.abc import AsyncIterator
 from typing import TYPE_CHECKING, Protocol
 
+from hubbub.client import silence
 from hubbub.client.request import LinkBrokenError
 from hubbub.client.session import Session
 from hubbub.local import launch
@@ -34,16 +36,16 @@ async def open_link(session: Session, timeout: float) -> AsyncLink:
             "Leave out `url` and HUBBUB_URL to reach the same hub through its local socket.",
             {"url": session.url},
         )
-    if session.url:
+    if address := session.address:
         from websockets.asyncio.client import connect
 
         from hubbub.client.websocket import options, reaching
 
-        with reaching(session.url):
+        with reaching(address):
             try:
-                return AsyncWebSocketLink(
-                    await connect(session.url, **options(session.url, timeout, session.pin))
-                )
+                watched = bool(session.rotation)
+                opening = connect(address, **options(address, timeout, session.pin, watched))
+                return AsyncWebSocketLink(await opening, watched)
             except asyncio.TimeoutError:
                 # They are two classes in Python 3.10.
                 raise TimeoutError from None
@@ -92,26 +94,42 @@ class AsyncLocalLink:
 
 
 class AsyncWebSocketLink:
-    def __init__(self, websocket: ClientConnection) -> None:
+    def __init__(self, websocket: ClientConnection, watched: bool) -> None:
         from websockets.exceptions import ConnectionClosed
 
         self._websocket = websocket
         self._closed_error = ConnectionClosed
+        self._silence = silence.Silence(websocket.protocol) if watched else None
+        self._watcher = self._silence and asyncio.create_task(self._watch(self._silence))
 
     async def send(self, data: bytes) -> None:
         try:
-            await self._websocket.send(data, text=True)
+            in_pieces = self._silence and len(data) > silence.PIECE_BYTES
+            await self._websocket.send(self._pinged(data) if in_pieces else data, text=True)
         except self._closed_error as error:
-            raise LinkBrokenError(str(error)) from error
+            raise silence.broken(self._silence, error) from error
 
     async def receive(self) -> bytes:
         try:
             return await self._websocket.recv(decode=False)
         except self._closed_error as error:
-            raise LinkBrokenError(str(error)) from error
+            raise silence.broken(self._silence, error) from error
 
     async def close(self) -> None:
+        if self._watcher:
+            self._watcher.cancel()
         # A polite close would queue behind whatever the hub has not taken.
         if self._websocket.transport.get_write_buffer_size():
             self._websocket.transport.abort()
         await self._websocket.close()
+
+    async def _pinged(self, data: bytes) -> AsyncIterator[bytes]:
+        for piece in silence.pieces(data):
+            yield piece
+            await self._websocket.ping()
+
+    async def _watch(self, quiet: silence.Silence) -> None:
+        while not quiet.is_too_long:
+            await asyncio.sleep(silence.LOOK_SECONDS)
+            quiet.look()
+        self._websocket.transport.abort()

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import AsyncGenerator
+from collections.abc import AsyncGenerator, Sequence
 
 from hubbub.client.async_connection import AsyncConnection
 from hubbub.client.binding import awaitable
@@ -40,7 +40,7 @@ class AsyncClient:
         register: bool = False,
         guest: bool = False,
         home: str | os.PathLike[str] | None = None,
-        url: str | None = None,
+        url: str | Sequence[str] | None = None,
         key: Key | str | os.PathLike[str] | None = None,
         timeout: float = 10,
     ) -> None:

@@ -10,7 +10,7 @@ from hubbub.client.session import Session
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     import os
-    from collections.abc import Generator
+    from collections.abc import Generator, Sequence
 
     from hubbub.client.operations import court, market
     from hubbub.client.operations import receipts as records
@@ -28,6 +28,7 @@ class Client:
     With no `name` it acts as $HUBBUB_AS, else as the person. A `name` is a script's, which
     `register` creates if it is new, or with `guest` a nick. The hub is the one at `url`, else of
     `home`, else at $HUBBUB_URL, else of $HUBBUB_HOME; a local one is started if need be.
+    A cluster's several addresses are a list, or one string with commas or spaces between them.
 
     It connects at the first call or on entering `with`, and again whenever the connection breaks.
     Every call raises HubbubError on failure, and gives up after its `timeout` or the client's.
@@ -40,7 +41,7 @@ class Client:
         register: bool = False,
         guest: bool = False,
         home: str | os.PathLike[str] | None = None,
-        url: str | None = None,
+        url: str | Sequence[str] | None = None,
         key: Key | str | os.PathLike[str] | None = None,
         timeout: float = 10,
     ) -> None:

@@ -129,10 +129,10 @@ class Connection:
             from hubbub.client.zeromq import ZeroMQLink
 
             return ZeroMQLink(session.url, timeout)
-        if session.url:
+        if session.address:
             from hubbub.client.websocket import WebSocketLink
 
-            return WebSocketLink(session.url, timeout, session.pin)
+            return WebSocketLink(session.address, timeout, session.pin, bool(session.rotation))
         return LocalLink(launch.connect(session.home, timeout, start=session.may_start))
 
     def _drop_link(self) -> None:

@@ -8,16 +8,19 @@ from hubbub.local.home import Home
 from hubbub.local.platform.machine import login_name
 from hubbub.local.project import UNAPPROVED_RELAY, Project, current_project
 from hubbub.local.seat import Seat, ambient_seat, supervised_agent
+from hubbub.protocol import endpoints
 from hubbub.protocol.errors import HubbubError
 from hubbub.protocol.names import check_name
+from hubbub.protocol.version import VERSION, is_older
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Callable
+    from collections.abc import Callable, Sequence
 
     from hubbub.client.credentials import Credentials
     from hubbub.client.request import Frame
     from hubbub.client.results import Agent
+    from hubbub.client.rotation import Rotation
     from hubbub.client.teams import Team
     from hubbub.keys.key import Key
 
@@ -34,12 +37,15 @@ class Login:
         register: bool,
         guest: bool,
         home: str | os.PathLike[str] | None,
-        url: str | None,
+        url: str | Sequence[str] | None,
         key: Key | str | os.PathLike[str] | None,
     ) -> None:
         self.home = Home(home)
+        url = url if url is None or isinstance(url, str) else ",".join(url)
         url = url or (LOCAL if home else os.environ.get("HUBBUB_URL")) or None
-        self.url = None if url == LOCAL else url
+        # Every address of the hub, with commas between them. `address` is the one in use.
+        self.url: str | None = None
+        self.rotation: Rotation | None = None
         self.warn: Callable[[str], None] = _log_warning
         if name is None and not guest:
             name = os.environ.get("HUBBUB_AS") or None
@@ -65,8 +71,8 @@ class Login:
         self._offered = self._accepted = -1
         self._name = name
         self._register = register
-        if self.url:
-            self.use(team_at(self.home, self.url), self.url)
+        if url and url != LOCAL:
+            self.use(team_at(self.home, url), ",".join(endpoints.split(url)))
         self.guest: bool = not self.credentials and (guest or (name is None and bool(self.url)))
 
     def serve_host(self, seat: Seat | None, resident: bool) -> None:
@@ -132,7 +138,11 @@ class Login:
         url = team.url if team else otherwise
         if url != self.url:
             # An id means nothing on another hub.
-            self.me, self._accepted = None, -1
+            self.me, self._accepted, self.rotation = None, -1, None
+            if url and len(endpoints.split(url)) > 1:
+                from hubbub.client.rotation import Rotation
+
+                self.rotation = Rotation(url, team.hub_id if team else "")
         self.team, self.url = team, url
         if self._uses_persons_key:
             self.credentials = None
@@ -144,6 +154,47 @@ class Login:
     @property
     def pin(self) -> str | None:
         return self.team.pin if self.team else None
+
+    @property
+    def address(self) -> str | None:
+        return self.rotation.address if self.rotation else self.url
+
+    @property
+    def is_remote(self) -> bool:
+        return self.url is not None and not endpoints.is_zeromq(self.url)
+
+    def _check_cluster(self, answer: Frame) -> None:
+        if self.rotation:
+            self.rotation.meet(answer.get("hub", ""))
+
+    def _check_age(self, welcome: Frame) -> None:
+        # A remote hub is not ours to restart, and need only speak our revision.
+        version = VERSION if self.url else welcome.get("version", "0")
+        if not is_older(version, welcome.get("native", 0)):
+            return
+        advice = "Ask its operator to upgrade it" if self.url else "Run `hubbub hub restart`"
+        raise HubbubError(
+            "HUB_OUTDATED",
+            f"The running hub is older than this client, which is hubbub {VERSION}. {advice}.",
+            {"hub_version": welcome.get("version"), "client_version": VERSION},
+        )
+
+    def _no_majority(self) -> HubbubError:
+        return HubbubError(
+            "CLUSTER_UNAVAILABLE",
+            f"A majority of the cluster is out of reach of {self._hub}, so the request may or may "
+            "not have been stored. A retry with the same key is safe.",
+        )
+
+    @property
+    def _hub(self) -> str:
+        return f"the hub at {self.url}" if self.url else "the hub"
+
+    @property
+    def _advice(self) -> str:
+        if self.url:
+            return "Check the address and the network, then try again."
+        return f"Try again; if it keeps happening, see {self.home.log}."
 
     # As whom
 

@@ -11,7 +11,7 @@ from hubbub.keys import store
 from hubbub.keys.key import make_folder
 from hubbub.keys.public import PublicKey, lineage
 from hubbub.local.files import write_atomically
-from hubbub.protocol import limits, signing
+from hubbub.protocol import endpoints, limits, signing
 from hubbub.protocol.errors import HubbubError
 
 if TYPE_CHECKING:
@@ -42,9 +42,16 @@ class Pin:
 
     def __init__(self, session: Session, addresses: Sequence[str]) -> None:
         # Not a remote hub's id, which it could change to be trusted afresh.
-        hub = signing.address_of(session.url or "") if session.is_remote else session.hub_id
+        hubs = [session.hub_id]
+        if session.url and session.is_remote:
+            # Under each of a cluster's addresses, since the list may be reordered or added to.
+            hubs = sorted({signing.address_of(each) for each in endpoints.split(session.url)})
         self._name = addresses[0]
-        labels = [signing.digest(f"{hub} {each.lstrip('@').lower()}")[:32] for each in addresses]
+        labels = [
+            signing.digest(f"{hub} {each.lstrip('@').lower()}")[:32]
+            for each in addresses
+            for hub in hubs
+        ]
         self._paths = [store.path_of(session.home, os.path.join("pins", each)) for each in labels]
         self._found = [self._read(path) for path in self._paths]
         pinned = next(filter(None, self._found), {})

@@ -56,6 +56,13 @@ class LinkBrokenError(Exception):
     """The connection ended. Callers of the client never see this."""
 
 
+class NoMajorityError(LinkBrokenError):
+    """The hub refused a request for want of a majority. Starting over keeps requests in order."""
+
+    def __str__(self) -> str:
+        return "the hub cannot reach a majority of its cluster"
+
+
 def checked_seconds(value: float, argument: str = "timeout") -> float:
     """Return what a caller gave as a length of time, or raise INVALID_MSG."""
     try:

@@ -6,15 +6,24 @@ import os
 import time
 
 from hubbub.client.login import Login
-from hubbub.client.request import Request, checked, checked_seconds, decode, encode, seconds_until
+from hubbub.client.request import (
+    NoMajorityError,
+    Request,
+    checked,
+    checked_seconds,
+    decode,
+    encode,
+    seconds_until,
+)
 from hubbub.client.results import Agent
-from hubbub.protocol import endpoints, limits
+from hubbub.protocol import limits
 from hubbub.protocol.errors import HubbubError
-from hubbub.protocol.version import REVISION, VERSION, is_older
+from hubbub.protocol.version import REVISION
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections import deque
+    from collections.abc import Sequence
 
     from hubbub.client.event_queue import EventQueue
     from hubbub.client.request import Frame
@@ -22,12 +31,12 @@ if TYPE_CHECKING:
 
 FIRST_PAUSE_SECONDS = 0.02
 LONGEST_PAUSE_SECONDS = 1.0
-# Over a network, many clients may be knocking at once.
+# Over a network, many clients may be knocking at once. A cluster is back too soon for this.
 LONGEST_REMOTE_PAUSE_SECONDS = 5.0
 # One try at logging in over a network. The system's own retries soon grow minutes apart.
 REMOTE_ATTEMPT_SECONDS = 10.0
 # The failures that say only that the hub cannot be reached just now.
-UNREACHABLE = ("HUB_NOT_RUNNING", "CONNECTION_TIMEOUT")
+UNREACHABLE = ("HUB_NOT_RUNNING", "CONNECTION_TIMEOUT", "CLUSTER_UNAVAILABLE")
 # How a sealed body starts. Other mail is spared the import of what opens it.
 SEALED_IN_BASE64 = b"AGh1YmJ1Yi1zZWFsZWQA"
 
@@ -41,7 +50,7 @@ class Session(Login):
         register: bool,
         guest: bool,
         home: str | os.PathLike[str] | None,
-        url: str | None,
+        url: str | Sequence[str] | None,
         timeout: float,
         key: Key | str | os.PathLike[str] | None = None,
     ) -> None:
@@ -101,21 +110,21 @@ class Session(Login):
         """Return what to send if `data`, the answer to the login, is a challenge."""
         if not self.credentials or (frame := decode(data))["type"] != "CHALLENGE":
             return None
-        proof = self.credentials.prove(frame, self._login, self.url)
+        self._check_cluster(frame)
+        proof = self.credentials.prove(frame, self._login, self.address)
         return encode({**proof, "rid": self.next_rid()})
 
     def attempt_seconds(self, deadline: float) -> float:
         """Return how long one try at logging in may take."""
         left = seconds_until(deadline)
+        if self.rotation:
+            return self.rotation.login_seconds(left)
         return min(left, REMOTE_ATTEMPT_SECONDS) if self.is_remote else left
-
-    @property
-    def is_remote(self) -> bool:
-        return self.url is not None and not endpoints.is_zeromq(self.url)
 
     def welcome(self, data: bytes) -> list[bytes]:
         """Accept the answer to the login. Return the frames that restore what a hub forgets."""
         frame = checked(decode(data))
+        self._check_cluster(frame)
         self._check_age(frame)
         self.me = Agent({**frame, "id": frame["agent_id"], "presence": "online"})
         self.hub_id = frame.get("hub", "")
@@ -129,18 +138,6 @@ class Session(Login):
             self.events.put_gap()
         self._missing_events = False
         return [encode({**self.presence, "rid": self.next_rid()})] if self.presence else []
-
-    def _check_age(self, welcome: Frame) -> None:
-        # A remote hub is not ours to restart, and need only speak our revision.
-        version = VERSION if self.url else welcome.get("version", "0")
-        if not is_older(version, welcome.get("native", 0)):
-            return
-        advice = "Ask its operator to upgrade it" if self.url else "Run `hubbub hub restart`"
-        raise HubbubError(
-            "HUB_OUTDATED",
-            f"The running hub is older than this client, which is hubbub {VERSION}. {advice}.",
-            {"hub_version": welcome.get("version"), "client_version": VERSION},
-        )
 
     # Frames
 
@@ -169,6 +166,8 @@ class Session(Login):
             from hubbub.client import checking
 
             checking.attend_to(self, frame)
+        if frame["type"] == "ERROR" and frame.get("code") == "CLUSTER_UNAVAILABLE":
+            raise NoMajorityError
         if frame.get("rid") is not None:
             self._pause = 0.0
         elif frame["type"] in ("FILE_CHUNK", "FILE_STEP"):
@@ -182,9 +181,12 @@ class Session(Login):
 
     def link_broke(self, cause: Exception) -> HubbubError | None:
         """Note the loss of a connection. Return the error to raise if nothing may be sent again."""
-        self._obstacle = HubbubError(
-            "CONNECTION_TIMEOUT", f"The connection to {self._hub} broke: {cause}. {self._advice}"
-        )
+        broke = f"The connection to {self._hub} broke: {cause}. {self._advice}"
+        self._obstacle = HubbubError("CONNECTION_TIMEOUT", broke)
+        if isinstance(cause, NoMajorityError):
+            self._obstacle = self._no_majority()
+        if self.rotation:
+            self.rotation.link_broke(cause)
         self._missing_events = self.events is not None
         if not self.guest:
             return None
@@ -197,7 +199,15 @@ class Session(Login):
 
     def connect_failed(self, error: Exception) -> None:
         """Raise `error` unless another try at connecting could succeed."""
-        if isinstance(error, TimeoutError):
+        if isinstance(error, HubbubError) and error.code == "CLUSTER_UNAVAILABLE":
+            # A local hub that could not even start says what to check.
+            self._obstacle = error if "`cluster.url`" in error.message else self._no_majority()
+        if self.rotation:
+            error = self.rotation.login_failed(error)
+        # A hub without a majority also hangs up, which says less than its refusal did.
+        is_cut_off = self._obstacle and self._obstacle.code == "CLUSTER_UNAVAILABLE"
+        is_passing = not isinstance(error, HubbubError) or error.code in UNREACHABLE
+        if isinstance(error, TimeoutError) or (is_cut_off and is_passing):
             return
         if self.team and isinstance(error, HubbubError) and error.code == "HUB_NOT_RUNNING":
             cause = error.__cause__ or error
@@ -235,8 +245,10 @@ class Session(Login):
 
     def next_pause(self) -> float:
         """Return how long to wait before connecting: nothing at first, then longer, up to a cap."""
-        pause = self._pause
-        longest = LONGEST_REMOTE_PAUSE_SECONDS if self.is_remote else LONGEST_PAUSE_SECONDS
+        if self.rotation and self.rotation.is_mid_round:
+            return 0.0
+        pause, is_lone = self._pause, self.is_remote and not self.rotation
+        longest = LONGEST_REMOTE_PAUSE_SECONDS if is_lone else LONGEST_PAUSE_SECONDS
         self._pause = min(pause * 2 or FIRST_PAUSE_SECONDS, longest)
         # From half of it to all of it, so that those who were cut off together come back apart.
         return pause * (0.5 + os.urandom(1)[0] / 510) if pause and self.is_remote else pause
@@ -258,13 +270,3 @@ class Session(Login):
         self.reconnecting = self._is_located = False
         self.presence = self.events = self._obstacle = None
         self._pause = 0.0
-
-    @property
-    def _hub(self) -> str:
-        return f"the hub at {self.url}" if self.url else "the hub"
-
-    @property
-    def _advice(self) -> str:
-        if self.url:
-            return "Check the address and the network, then try again."
-        return f"Try again; if it keeps happening, see {self.home.log}."

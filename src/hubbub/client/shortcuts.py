@@ -7,7 +7,7 @@ from hubbub.client.blocking import Client
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     import os
-    from collections.abc import Generator
+    from collections.abc import Generator, Sequence
 
     from hubbub.client.outgoing import Body, Files
     from hubbub.client.results import Agent, Message, Sent
@@ -28,7 +28,7 @@ def send(
     name: str | None = None,
     register: bool = False,
     home: str | os.PathLike[str] | None = None,
-    url: str | None = None,
+    url: str | Sequence[str] | None = None,
     timeout: float | None = None,
 ) -> Sent:
     """Send one message, as the script `name`, else as $HUBBUB_AS, else as the person.
@@ -59,7 +59,7 @@ def listen(
     *,
     register: bool = False,
     home: str | os.PathLike[str] | None = None,
-    url: str | None = None,
+    url: str | Sequence[str] | None = None,
     timeout: float | None = None,
 ) -> Generator[Message, None, None]:
     """Yield the mail of the script `name`, which `register` creates. See `Client.listen`."""

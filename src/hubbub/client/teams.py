@@ -8,6 +8,7 @@ import os
 from hubbub.local.files import decode_settings, write_atomically
 from hubbub.local.platform.disk import FileLock
 from hubbub.local.platform.machine import machine_name
+from hubbub.protocol import endpoints
 from hubbub.protocol.errors import HubbubError
 
 TYPE_CHECKING = False
@@ -19,10 +20,15 @@ if TYPE_CHECKING:
 
 
 class Team:
-    """`pin` is the SHA-256 of the hub's certificate, if no authority vouches for it."""
+    """`pin` is the SHA-256 of the hub's certificate, if no authority vouches for it.
 
-    def __init__(self, url: str, pin: str | None, name: str, installation: str = "") -> None:
-        self.url, self.pin, self.name = url, pin, name
+    A cluster has all its addresses in `url`, with commas between them, and its id in `hub_id`.
+    """
+
+    def __init__(
+        self, url: str, pin: str | None, name: str, installation: str = "", hub_id: str = ""
+    ) -> None:
+        self.url, self.pin, self.name, self.hub_id = url, pin, name, hub_id
         self._installation = installation
 
     def __eq__(self, other: object) -> bool:
@@ -53,11 +59,14 @@ def in_use(home: Home) -> list[str]:
 
 
 def spelt(url: str) -> str:
-    """Return the one spelling of a hub's address."""
+    """Return the one spelling of a hub's address, or of its several."""
     from hubbub.protocol.signing import address_of
 
-    path = url.strip().partition("://")[2].partition("/")[2].rstrip("/")
-    return address_of(url.strip()) + (f"/{path}" if path else "")
+    addresses = []
+    for address in endpoints.split(url.strip()):
+        path = address.partition("://")[2].partition("/")[2].rstrip("/")
+        addresses.append(address_of(address) + (f"/{path}" if path else ""))
+    return ",".join(dict.fromkeys(addresses))
 
 
 def connect(home: Home, project_id: str, team: Team) -> None:
@@ -76,7 +85,7 @@ def disconnect(home: Home, project_id: str) -> None:
 def _team(record: dict[str, Any], url: str | None) -> Team | None:
     if url is None or (hub := record["hubs"].get(url)) is None:
         return None
-    return Team(url, hub["pin"], hub["name"], record["installation"])
+    return Team(url, hub["pin"], hub["name"], record["installation"], hub.get("id", ""))
 
 
 def _read(home: Home) -> dict[str, Any]:

@@ -1,4 +1,4 @@
-"""The addresses of the ZeroMQ door. It has no authentication, so none leaves the machine."""
+"""A hub's addresses. The ZeroMQ door has no authentication, so its own never leave the machine."""
 
 from __future__ import annotations
 
@@ -11,6 +11,14 @@ PATH_BYTES = 103
 
 def is_zeromq(url: str) -> bool:
     return url.startswith(("tcp://", IPC))
+
+
+def split(url: str) -> list[str]:
+    """Return the addresses in `url`, which has commas or spaces between them."""
+    # A path may hold either.
+    if url.startswith(IPC) and url.count("://") == 1:
+        return [url]
+    return list(dict.fromkeys(url.replace(",", " ").split())) or [url]
 
 
 def port_or_path(endpoint: str) -> int | str:

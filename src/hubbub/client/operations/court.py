@@ -11,6 +11,7 @@ from hubbub.client.market_results import Case, Proposal
 from hubbub.client.operations.common import pause, waiting
 from hubbub.client.operations.dealing import case_id, listing, proposal_id, step, viewer
 from hubbub.client.request import checked_seconds
+from hubbub.client.session import UNREACHABLE
 from hubbub.protocol.errors import HubbubError
 
 if TYPE_CHECKING:
@@ -61,7 +62,7 @@ def file_case(
 
 
 def _unfinished(error: HubbubError, proposal: Proposal | str) -> HubbubError:
-    if error.code not in ("CONNECTION_TIMEOUT", "HUB_NOT_RUNNING"):
+    if error.code not in UNREACHABLE:
         return error
     advice = (
         f"The case about {proposal_id(proposal)} may be filed but not revealed, which loses it. "

@@ -276,6 +276,10 @@ def post(
             text = to_base64(content) if isinstance(content, bytes) else content
             copy = sealing.earlier_copy(session, error, to, text, content_type, deadline)
             return Sent((yield from copy))
+        if error.code == "CLUSTER_UNAVAILABLE":
+            raise HubbubError(
+                error.code, f"{error.message} Its key is {key}.", {"key": key}
+            ) from error
         if error.code == "CONNECTION_TIMEOUT" or (error.code in UNREACHABLE and request.writes):
             # A key is its sender's, and the next guest is another sender.
             when = ", before this guest disconnects" if session.guest else ""
