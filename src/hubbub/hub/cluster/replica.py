@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from hubbub.core import deadlines
 from hubbub.core.commands import HUB_SESSION, Command, Configure, Disconnect, Tick
-from hubbub.core.effects import Effect, Then
+from hubbub.core.effects import Effect, Refusal, Then
 from hubbub.core.sessions import Challenge, Session
 from hubbub.core.table import RULES
 from hubbub.hub.cluster import entries
@@ -16,11 +16,17 @@ from hubbub.hub.cluster.entries import Entry
 from hubbub.hub.cluster.members import TERM_SHIFT, Member, Membership
 from hubbub.hub.cluster.savepoints import Savepoints
 from hubbub.hub.transactions import Transactions
+from hubbub.protocol import codec
+from hubbub.protocol.errors import HubbubError
+from hubbub.protocol.frames import Request
 
 # A hub's own queries, by the number of logged commands that come before each.
 Queries = Mapping[int, Sequence[Command]]
 
-_decode_session = msgspec.msgpack.Decoder(tuple[Session | None, Challenge | None]).decode
+# A challenge holds a client's request, and so is kept as JSON: MessagePack has no room for its
+# largest numbers.
+_decode_session = msgspec.msgpack.Decoder(tuple[Session | None, bytes | None]).decode
+_decode_challenge = msgspec.json.Decoder(Challenge).decode
 
 
 class Replica:
@@ -45,7 +51,7 @@ class Replica:
             session, challenge = _decode_session(data)
             if session:
                 state.sessions.put(number, session)
-            state.sessions.challenge(number, challenge)
+            state.sessions.challenge(number, _decode_challenge(challenge) if challenge else None)
         state.commit()
 
     def begin(self) -> None:
@@ -55,7 +61,8 @@ class Replica:
     def commit(self) -> None:
         state, sessions = self.state, self.state.sessions
         for number in sessions.changed:
-            held = sessions.by_number.get(number), sessions.challenges.get(number)
+            challenge = sessions.challenges.get(number)
+            held = sessions.by_number.get(number), challenge and msgspec.json.encode(challenge)
             if any(held):
                 state.change(
                     "REPLACE INTO cluster_sessions VALUES (?, ?)", number, entries.encode(held)
@@ -89,7 +96,8 @@ class Replica:
             effects += self._run([Command(HUB_SESSION, Tick())])
         if member:
             self._note(position, entry, member)
-            effects += self._run(self._commands(entry, member, queries))
+            commands, refusals = self._commands(entry, member, queries)
+            effects += [*refusals, *self._run(commands)]
             if entry.leaving:
                 effects += self._run(self._partings([members.hubs.pop(entry.hub)]))
         return effects
@@ -104,17 +112,26 @@ class Replica:
             for each in members.hubs.values():
                 each.digest = ""
 
-    def _commands(self, entry: Entry, member: Member, queries: Queries) -> list[Command]:
+    def _commands(
+        self, entry: Entry, member: Member, queries: Queries
+    ) -> tuple[list[Command], list[Refusal]]:
         commands: list[Command] = []
+        refusals: list[Refusal] = []
         for place, each in enumerate(entry.commands):
             commands += queries.get(place, ())
-            command = entries.command_of(each)
+            try:
+                command = entries.command_of(each)
+            except HubbubError as error:
+                # Written out in full, a request can pass a limit that it kept to as it was sent.
+                asked = Request(rid=codec.envelope(each.request).rid)
+                refusals.append(Refusal(Command(each.session, asked), error))
+                continue
             if type(command.request) is Configure:
                 member.allowlist = command.request.rules.allowlist
                 rules = replace(command.request.rules, allowlist=self.members.allowlist())
                 command.request = Configure(rules)
             commands.append(command)
-        return [*commands, *queries.get(len(entry.commands), ())]
+        return [*commands, *queries.get(len(entry.commands), ())], refusals
 
     def _partings(self, gone: Iterable[Member]) -> list[Command]:
         terms, sessions = {each.term for each in gone}, self.state.sessions

@@ -19,7 +19,9 @@ class Savepoints(Transactions):
 
     def _undo(self, error: Exception) -> None:
         # The disk's failures are this hub's alone, so it cannot go on as if all had refused.
-        if type(error) in (sqlite3.OperationalError, sqlite3.DatabaseError):
+        # A fault in a statement is the same everywhere, and must not stop every hub for good.
+        in_statement = getattr(error, "sqlite_errorname", "") == "SQLITE_ERROR"
+        if type(error) in (sqlite3.OperationalError, sqlite3.DatabaseError) and not in_statement:
             raise error
         self.state.db.execute("ROLLBACK TO batch")
         self.state.db.execute("RELEASE batch")

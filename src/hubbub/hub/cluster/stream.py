@@ -29,6 +29,7 @@ BUCKET_SECONDS, TRANSFER_SECONDS = 2, 6
 FETCH_WINDOW = 64
 # Entries that are heard ahead of their turn are kept up to this size, and fetched again past it.
 HEARD_BYTES = 64 * 1024 * 1024
+OBJECT_CHUNK_BYTES = 128 * 1024
 _HEADER_BYTES = 1024
 _WRONG_LAST_SEQUENCE = 10071
 
@@ -178,7 +179,8 @@ class Stream:
         await self._js.purge_stream(self._name, seq=keep_from)
 
     async def put(self, name: str, source: bytes | io.BufferedIOBase) -> None:
-        await self._objects.put(name, source)
+        options = api.ObjectMetaOptions(max_chunk_size=min(self.room, OBJECT_CHUNK_BYTES))
+        await self._objects.put(name, source, api.ObjectMeta(options=options))
 
     async def get(self, name: str, into: io.BufferedIOBase | None = None) -> bytes:
         return (await self._objects.get(name, writeinto=into)).data or b""
