@@ -9,6 +9,7 @@ from bench import (
     cluster,
     commands,
     dashboard,
+    failover,
     fairness,
     growth,
     hooks,
@@ -35,6 +36,7 @@ ORIGINAL, BARE_PYTHON = "agentchat", "python -c pass"
 SERVER_CPU = Figure("server_cpu_us_per_delivery", "server CPU a delivery, µs")
 GENERATOR_CPU = Figure("generator_cpu", "generator's share of a core")
 SMALL_CONNECTION = Target("<=", 16, of_ratio=False)
+SHORT_GAP = Target("<=", 10, of_ratio=False)
 SMALL_RISE = Target("<=", 20, of_ratio=False)
 
 
@@ -96,6 +98,15 @@ BENCHMARKS = {
             Figure("empty_here", "a hub's share of a core with no connections, %"),
             Figure("idle_here", f"with {cluster.CONNECTIONS:,} idle connections, %"),
             Figure("idle_elsewhere", "each other hub's meanwhile, %"),
+        ],
+    ),
+    "failover": Benchmark(
+        failover.measure,
+        "",
+        [
+            Figure("kill_hub", "longest gap when a hub is killed, s", SHORT_GAP),
+            Figure("kill_leader", "when the stream's leader is killed, s", SHORT_GAP),
+            Figure("cut_off", "when a node is cut off, s", SHORT_GAP),
         ],
     ),
     "crowd": Benchmark(
