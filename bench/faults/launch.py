@@ -12,7 +12,8 @@ from typing import Any
 from bench.rig import REPOSITORY, BenchError
 
 UNSHARE = ["unshare", "--map-root-user", "--net"]
-GIVE_UP_S = 280
+# Before pytest would, so that a failure shows what the hubs logged.
+GIVE_UP_S = 170
 
 
 def has_namespaces() -> bool:
