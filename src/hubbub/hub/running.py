@@ -66,6 +66,7 @@ class Hub:
             preconditions.check_alone(transactions.state, in_force)
             return CommitLoop(transactions, in_force, self.manage)
         preconditions.check_installed()
+        preconditions.check_files(in_force)
         from hubbub.hub.cluster.loop import ClusterLoop
 
         return ClusterLoop(transactions, in_force, self.manage, self.home, self._fail)

@@ -15,6 +15,7 @@ from hubbub.hub.transactions import Transactions
 from hubbub.local.files import write_atomically
 from hubbub.local.home import Home
 from hubbub.protocol.errors import HubbubError
+from hubbub.store.connection import leave_cluster
 
 
 def hub_name(home: Home) -> str:
@@ -29,6 +30,9 @@ def hub_name(home: Home) -> str:
 async def align(stream: Stream, home: Home, replica: Replica, transactions: Transactions) -> None:
     """Make the store one that the log can be applied to."""
     if not (await stream.bounds())[1]:
+        # This store may be behind the others, so whether it seeds again is the operator's choice.
+        if replica.members.applied and replica.members.log == stream.subject("log"):
+            raise entries_lost(replica.members.applied)
         await _found(stream, home, replica, transactions)
     cluster = await _cluster_of(stream)
     if replica.members.cluster == cluster:
@@ -72,7 +76,7 @@ async def _found(stream: Stream, home: Home, replica: Replica, transactions: Tra
     cluster = secrets.token_hex(8)
     replica.begin()
     replica.state.change("DELETE FROM cluster_sessions")
-    replica.members = Membership(cluster)
+    replica.members = Membership(cluster, stream.subject("log"))
     replica.commit()
     replica.load()
     transactions.run([Command(HUB_SESSION, Boot(), secrets.randbits(128))], now_ms())
@@ -81,6 +85,8 @@ async def _found(stream: Stream, home: Home, replica: Replica, transactions: Tra
     first = Entry(entries.RULES_VERSION, cluster, hub="", term=-1, serial=0, now=now_ms())
     await stream.append(entries.encode(first), only_first=True)
     if await _cluster_of(stream) != cluster:
+        leave_cluster(replica.state.db)
+        replica.load()
         await stream.delete(snapshots.name_of("snapshot", cluster, 0))
 
 

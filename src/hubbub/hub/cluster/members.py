@@ -27,6 +27,8 @@ class Member(Struct):
 
 class Membership(Struct):
     cluster: str = ""
+    # The subject of the log that it was founded on.
+    log: str = ""
     applied: int = 0
     # The mark of the entry at that position.
     newest: str = ""

@@ -1,6 +1,7 @@
 """What is checked before a hub starts, in a cluster or out of one. It needs no NATS."""
 
 import importlib.util
+from pathlib import Path
 
 from hubbub.core.state import State
 from hubbub.hub.settings import Settings
@@ -9,6 +10,13 @@ from hubbub.store.connection import leave_cluster
 
 # These can change in a hub that is running.
 _ADJUSTABLE = ("cluster.check_seconds", "cluster.snapshot_entries")
+# What each kind of file must hold.
+_MARKS = {
+    "cluster.credentials": "BEGIN NATS USER JWT",
+    "cluster.tls_ca": "CERTIFICATE",
+    "cluster.tls_cert": "CERTIFICATE",
+    "cluster.tls_key": "PRIVATE KEY",
+}
 
 
 def check_unchanged(running: Settings, wanted: Settings) -> None:
@@ -29,6 +37,22 @@ def check_installed() -> None:
             "`cluster.url` needs the NATS client. Install hubbub with its `cluster` extra.",
             {"key": "cluster.url"},
         )
+
+
+def check_files(settings: Settings) -> None:
+    """The NATS client would not name a bad file, and reads for ever in search of a missing JWT."""
+    for key, mark in _MARKS.items():
+        if path := settings.values[key]:
+            try:
+                problem = "" if mark.encode() in Path(path).read_bytes() else f"it has no {mark}"
+            except OSError as error:
+                problem = str(error.strerror)
+            if problem:
+                raise HubbubError(
+                    "INVALID_SETTING",
+                    f"Cannot use {path} as `{key}`: {problem}. Give the right file.",
+                    {"key": key},
+                )
 
 
 def check_alone(state: State, settings: Settings) -> None:
