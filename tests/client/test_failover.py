@@ -14,8 +14,10 @@ from websockets.sync.client import connect
 from websockets.sync.server import serve
 
 from hubbub import Client, HubbubError
-from hubbub.client import silence
+from hubbub.client import administering, control, join_link, joining, silence, teams
 from hubbub.keys.key import Key
+from hubbub.local.home import Home
+from hubbub.protocol import signing
 from tests.support.clusters import Cluster
 from tests.support.nats import Nats
 from tests.support.waiting import PATIENCE
@@ -122,3 +124,18 @@ def test_an_unrelated_hub_is_passed_over_or_refused(hub, urls, dead):
             moving.who()
     with pytest.raises(HubbubError, match="No hub answers at any of"):
         Client(url=[dead, f"{dead}/other"]).connect()
+
+
+def test_a_link_carries_every_address_and_the_team_is_known_by_each(hub, dead, scratch):
+    shared = control.share(Home(hub.home), 0, "127.0.0.1", None)
+    both = f"{dead.replace('ws:', 'wss:')},{shared['address']}"
+    control.ask(
+        Home(hub.home), {"type": "ADMIN_INVITE", "digest": signing.digest("token"), "ttl": 60}
+    )
+    link = join_link.parse(f"hubbub connect {administering.link(both, 'token', shared['pin'])}.")
+    home = Home(scratch / "teammate")
+    teams.connect(home, "project", joining.join(home, link, "ben", allow_plain=False))
+    team = teams.for_project(home, "project")
+    assert (team.url, team.pin) == (both, shared["pin"])
+    with Client(home=home.path, url=shared["address"]) as ben:
+        assert (ben.me.name, ben._session.hub_id) == ("ben", team.hub_id)

@@ -15,7 +15,7 @@ from hubbub.client.request import LinkBrokenError, checked, decode, encode, seco
 from hubbub.local.home import Home
 from hubbub.local.project import current_project
 from hubbub.local.seat import ambient_seat, working_folder
-from hubbub.protocol import signing
+from hubbub.protocol import endpoints, signing
 from hubbub.protocol.errors import HubbubError
 
 TYPE_CHECKING = False
@@ -89,15 +89,17 @@ class Admin:
     def _ask_remote(self, url: str, frame: Frame) -> Frame:
         from hubbub.client import websocket
 
-        with websocket.reaching(url):
-            place = urlsplit(url)
-        if place.scheme == "ws" and not websocket.is_loopback(place.hostname or ""):
-            raise HubbubError(
-                "NOT_ALLOWED", f"The admin key is not sent to {url} without TLS. Use wss://."
-            )
+        for address in endpoints.split(url):
+            with websocket.reaching(address):
+                place = urlsplit(address)
+            if place.scheme == "ws" and not websocket.is_loopback(place.hostname or ""):
+                raise HubbubError(
+                    "NOT_ALLOWED",
+                    f"The admin key is not sent to {address} without TLS. Use wss://.",
+                )
         deadline = time.monotonic() + TIMEOUT_SECONDS
         try:
-            link = websocket.WebSocketLink(url, seconds_until(deadline), self.pin)
+            link = websocket.first_to_answer(url, seconds_until(deadline), self.pin)
             try:
                 link.send(encode(frame), deadline)
                 return checked(decode(link.receive(deadline)))

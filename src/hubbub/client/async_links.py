@@ -44,7 +44,8 @@ async def open_link(session: Session, timeout: float) -> AsyncLink:
         with reaching(address):
             try:
                 watched = bool(session.rotation)
-                opening = connect(address, **options(address, timeout, session.pin, watched))
+                changed = silence.OPTIONS if watched else {}
+                opening = connect(address, **options(address, timeout, session.pin) | changed)
                 return AsyncWebSocketLink(await opening, watched)
             except asyncio.TimeoutError:
                 # They are two classes in Python 3.10.

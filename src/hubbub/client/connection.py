@@ -129,10 +129,14 @@ class Connection:
             from hubbub.client.zeromq import ZeroMQLink
 
             return ZeroMQLink(session.url, timeout)
-        if session.address:
+        if session.rotation:
+            from hubbub.client.watched_link import WatchedLink
+
+            return WatchedLink(session.rotation.address, timeout, session.pin)
+        if session.url:
             from hubbub.client.websocket import WebSocketLink
 
-            return WebSocketLink(session.address, timeout, session.pin, bool(session.rotation))
+            return WebSocketLink(session.url, timeout, session.pin)
         return LocalLink(launch.connect(session.home, timeout, start=session.may_start))
 
     def _drop_link(self) -> None:

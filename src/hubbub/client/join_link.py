@@ -20,6 +20,8 @@ _BREAKS = re.compile(
 
 
 class JoinLink(NamedTuple):
+    """`url` has commas between the addresses of a cluster."""
+
     url: str
     token: str | None = None
     pin: str | None = None
@@ -27,21 +29,26 @@ class JoinLink(NamedTuple):
 
 def parse(pasted: str) -> JoinLink:
     """Find the link in `pasted`. No error quotes it, since its token lets anyone in."""
+    if "/join/" not in pasted and len(pasted) <= LONGEST:
+        pasted = re.sub(r"[\s,]+(?=wss?://)", ",", pasted)
     found = _URL.search(_BREAKS.sub("", pasted)) if len(pasted) <= LONGEST else None
     if not found:
         raise _invalid("That is no link: one begins with wss://")
     # Only an IPv6 address ends with a bracket of its own.
     ends = ".,;:!?*/" + ("]" if found[0].count("]") > found[0].count("[") else "")
-    text = re.sub("^http", "ws", found[0].rstrip(ends), flags=re.IGNORECASE)
+    text = re.sub("(^|,)http", r"\1ws", found[0].rstrip(ends), flags=re.IGNORECASE)
     address, has_invitation, rest = re.split("[?#]", text)[0].partition("/join/")
     url = teams.spelt(address)
-    if "@" in address or not _ADDRESS.fullmatch(url) or not _has_port(url):
+    addresses = url.split(",")
+    if "@" in address or not all(
+        _ADDRESS.fullmatch(each) and _has_port(each) for each in addresses
+    ):
         raise _invalid("The link's address is not of the form wss://HOST:PORT")
     if not (has_invitation or address.endswith("/join")):
         return JoinLink(url)
     if not (invitation := _INVITATION.fullmatch(rest.rstrip("/"))):
         raise _invalid("The link is cut short, or has something added")
-    if invitation[2] and url.startswith("ws://"):
+    if invitation[2] and any(each.startswith("ws://") for each in addresses):
         raise _invalid("The link names a certificate, so it must begin with wss://")
     return JoinLink(url, invitation[1], invitation[2] and invitation[2].lower())
 

@@ -40,10 +40,15 @@ class _Visit(Session):
 
 def name_on(home: Home, team: Team, token: str | None = None) -> str:
     """Log in as the person, and return what the hub calls them."""
+    return _visit(home, team, token).name
+
+
+def _visit(home: Home, team: Team, token: str | None) -> Team:
     session = _Visit(home, team, token)
     connection = Connection(session)
     try:
-        return connection.run(agents.connect(session)).name
+        name = connection.run(agents.connect(session)).name
+        return Team(team.url, team.pin, name, hub_id=session.hub_id if session.rotation else "")
     finally:
         connection.close()
 
@@ -51,11 +56,17 @@ def name_on(home: Home, team: Team, token: str | None = None) -> str:
 def join(home: Home, link: JoinLink, name: str | None, allow_plain: bool) -> Team:
     """Return the hub once it has let the person in. Only their key is stored by then."""
     known = teams.at(home, link.url, or_left=True)
-    is_exposed = link.url.startswith("ws://") and not is_loopback(urlsplit(link.url).hostname or "")
-    if is_exposed and not (allow_plain or known):
+    exposed = [
+        address
+        for address in link.url.split(",")
+        if address.startswith("ws://")
+        and not is_loopback(urlsplit(address).hostname or "")
+        and not teams.at(home, address, or_left=True)
+    ]
+    if exposed and not allow_plain:
         raise HubbubError(
             "HUB_UNTRUSTED",
-            f"{link.url} has no TLS, so anyone on the way could read and change your mail. Ask "
+            f"{exposed[0]} has no TLS, so anyone on the way could read and change your mail. Ask "
             "for a wss:// link or, on a network that is itself encrypted, add --allow-plain.",
             {"url": link.url},
         )
@@ -65,7 +76,7 @@ def join(home: Home, link: JoinLink, name: str | None, allow_plain: bool) -> Tea
     home.create()
     store.load_or_generate(store.path_of(home), name)
     try:
-        return Team(link.url, pin, name_on(home, Team(link.url, pin, name), link.token))
+        return _visit(home, Team(link.url, pin, name), link.token)
     except HubbubError as error:
         if error.code != "NAME_TAKEN":
             raise

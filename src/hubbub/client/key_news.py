@@ -75,13 +75,13 @@ def revoke(home: Home, url: str, notice: Frame) -> bool:
     if url == LOCAL:
         with (client := _Client(url=url)):
             return bool(client.revoke(notice)["known"])
-    from hubbub.client.websocket import WebSocketLink
+    from hubbub.client.websocket import first_to_answer
 
     # With no login, for which the key itself may be needed.
     frame = {"type": "REVOKE_KEY", "rid": 1, "native": REVISION, "notice": notice}
     team, deadline = teams.at(home, url), time.monotonic() + TIMEOUT_SECONDS
     try:
-        link = WebSocketLink(url, TIMEOUT_SECONDS, team.pin if team else None)
+        link = first_to_answer(url, TIMEOUT_SECONDS, team.pin if team else None)
         try:
             link.send(encode(frame), deadline)
             return bool(checked(decode(link.receive(deadline)))["known"])

@@ -6,14 +6,14 @@ byte from the hub counts as life, and a large frame goes out in pieces with ping
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from hubbub.client.request import LinkBrokenError
 
 if TYPE_CHECKING:
     from websockets.protocol import Protocol
 
-OPTIONS = {"ping_interval": 1.5, "ping_timeout": None, "close_timeout": 0.25}
+OPTIONS: dict[str, Any] = {"ping_interval": 1.5, "ping_timeout": None, "close_timeout": 0.25}
 # Counted in looks, so that a pause of this program is not held against the hub.
 LOOK_SECONDS, SILENT_LOOKS = 0.25, 18
 PIECE_BYTES = 16 * 1024

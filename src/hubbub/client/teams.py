@@ -51,7 +51,15 @@ def for_project(home: Home, project_id: str) -> Team | None:
 def at(home: Home, url: str, *, or_left: bool = False) -> Team | None:
     """Return the hub at `url` if a project uses it or, with `or_left`, if one ever did."""
     record, url = _read(home), spelt(url)
-    return _team(record, url) if or_left or url in record["projects"].values() else None
+    known = record["hubs"] if or_left else record["projects"].values()
+    if url in known:
+        return _team(record, url)
+    # Any of a cluster's addresses names it. Those that were given are tried first.
+    given = set(endpoints.split(url))
+    team = _team(record, next((each for each in known if given & {*endpoints.split(each)}), None))
+    if team:
+        team.url = spelt(f"{url},{team.url}")
+    return team
 
 
 def in_use(home: Home) -> list[str]:
@@ -72,6 +80,8 @@ def spelt(url: str) -> str:
 def connect(home: Home, project_id: str, team: Team) -> None:
     def change(record: dict[str, Any]) -> None:
         record["hubs"][team.url] = {"pin": team.pin, "name": team.name}
+        if team.hub_id:
+            record["hubs"][team.url]["id"] = team.hub_id
         record["projects"][project_id] = team.url
 
     _change(home, change)

@@ -8,7 +8,6 @@ import logging
 import socket
 import ssl
 import threading
-from collections import deque
 from collections.abc import Iterator
 from typing import Any
 
@@ -16,9 +15,9 @@ from websockets.exceptions import ConnectionClosed, InvalidURI, WebSocketExcepti
 from websockets.sync.client import connect
 from websockets.uri import parse_uri
 
-from hubbub.client import pinning, silence
-from hubbub.client.request import seconds_until
-from hubbub.protocol import limits
+from hubbub.client import pinning
+from hubbub.client.request import LinkBrokenError, seconds_until
+from hubbub.protocol import endpoints, limits
 from hubbub.protocol.errors import HubbubError
 
 LONGEST_FRAME = limits.frame_bytes(limits.MOST_MESSAGE_BYTES, limits.MOST_ATTACHMENT_BYTES)
@@ -35,9 +34,7 @@ _log = logging.getLogger("hubbub.websocket")
 _log.addHandler(logging.NullHandler())
 
 
-def options(
-    url: str, timeout: float, pin: str | None = None, watched: bool = False
-) -> dict[str, Any]:
+def options(url: str, timeout: float, pin: str | None = None) -> dict[str, Any]:
     """Return the arguments for either of the library's `connect` functions."""
     return {
         "proxy": None if is_loopback(parse_uri(url).host) else True,
@@ -49,7 +46,6 @@ def options(
         "ping_timeout": PONG_SECONDS,
         "logger": _log,
         **({"ssl": pinning.context(pin)} if pin else {}),
-        **(silence.OPTIONS if watched else {}),
     }
 
 
@@ -89,22 +85,29 @@ def is_loopback(host: str) -> bool:
         return host == "localhost" or host.endswith(".localhost")
 
 
-class WebSocketLink:
-    """A `watched` link breaks within seconds of the hub's going silent."""
+def first_to_answer(url: str, timeout: float, pin: str | None) -> WebSocketLink:
+    """Open a link to any of a hub's addresses, for one request that needs no login."""
+    from hubbub.client.rotation import LOGIN_SECONDS
 
-    def __init__(
-        self, url: str, timeout: float, pin: str | None = None, watched: bool = False
-    ) -> None:
+    *others, last = endpoints.split(url)
+    for address in others:
+        try:
+            return WebSocketLink(address, min(timeout, LOGIN_SECONDS), pin)
+        except TimeoutError:
+            pass
+        except HubbubError as error:
+            if error.code != "HUB_NOT_RUNNING":
+                raise
+    return WebSocketLink(last, timeout, pin)
+
+
+class WebSocketLink:
+    def __init__(self, url: str, timeout: float, pin: str | None = None, **changed: Any) -> None:
         self._open = contextlib.ExitStack()
         with reaching(url):
             self._websocket = self._open.enter_context(
-                connect(url, max_queue=WAITING_FRAMES, **options(url, timeout, pin, watched))
+                connect(url, max_queue=WAITING_FRAMES, **options(url, timeout, pin) | changed)
             )
-        self._silence = silence.Silence(self._websocket.protocol) if watched else None
-        if self._silence:
-            closed = threading.Event()
-            self._open.callback(closed.set)
-            threading.Thread(target=self._watch, args=(self._silence, closed), daemon=True).start()
 
     def send(self, data: bytes, deadline: float) -> None:
         # The library's send has no time-out, so a timer ends one that the hub does not take.
@@ -113,10 +116,9 @@ class WebSocketLink:
             watchdog = threading.Timer(seconds_until(deadline), self._cut)
             watchdog.start()
         try:
-            in_pieces = self._silence and len(data) > silence.PIECE_BYTES
-            self._websocket.send(self._pinged(data) if in_pieces else data, text=True)
+            self._websocket.send(self._framed(data), text=True)
         except ConnectionClosed as error:
-            raise silence.broken(self._silence, error) from error
+            raise self._broken(error) from error
         finally:
             if watchdog:
                 watchdog.cancel()
@@ -125,25 +127,17 @@ class WebSocketLink:
         try:
             data: bytes = self._websocket.recv(seconds_until(deadline), decode=False)
         except ConnectionClosed as error:
-            raise silence.broken(self._silence, error) from error
+            raise self._broken(error) from error
         return data
 
     def close(self) -> None:
         self._open.close()
 
-    def _pinged(self, data: bytes) -> Iterator[bytes]:
-        pongs: deque[threading.Event] = deque()
-        for piece in silence.pieces(data):
-            yield piece
-            pongs.append(self._websocket.ping(ack_on_close=True))
-            if len(pongs) > silence.PIECES_AHEAD:
-                pongs.popleft().wait()
+    def _framed(self, data: bytes) -> bytes | Iterator[bytes]:
+        return data
 
-    def _watch(self, quiet: silence.Silence, closed: threading.Event) -> None:
-        while not closed.wait(silence.LOOK_SECONDS):
-            if quiet.look():
-                self._cut()
-                return
+    def _broken(self, closure: Exception) -> LinkBrokenError:
+        return LinkBrokenError(str(closure))
 
     def _cut(self) -> None:
         with contextlib.suppress(OSError):

@@ -44,10 +44,14 @@ def read_team(path: str, warn: Callable[[str], None]) -> tuple[str, tuple[str, .
 
 def read_relay(path: str) -> str | None:
     url = _known_settings(path, lambda *problem: None).get("url")
-    return str(url).strip() if _is_hub(url) else None
+    if not _is_hub(url):
+        return None
+    return ",".join(map(str.strip, url)) if isinstance(url, list) else str(url).strip()
 
 
 def _is_hub(url: object) -> bool:
+    if isinstance(url, list):
+        return bool(url) and all(isinstance(each, str) and _is_hub(each) for each in url)
     return isinstance(url, str) and bool(re.match(r"\s*wss?://[^/\s]", url, re.IGNORECASE))
 
 

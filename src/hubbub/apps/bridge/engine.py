@@ -17,6 +17,7 @@ from hubbub.apps.bridge.hub_link import HubLink
 from hubbub.apps.bridge.inbox_file import unusable
 from hubbub.apps.bridge.listener import Listener
 from hubbub.apps.bridge.process import Job
+from hubbub.client.rotation import Rotation
 from hubbub.local import launch
 from hubbub.local.files import write_atomically
 from hubbub.local.home import Home
@@ -46,6 +47,7 @@ class Engine:
         self._lock = disk.FileLock(os.path.join(job.folder, process.LOCK))
         self._lock_file: os.stat_result | None = None
         self._is_first = True
+        self._rotation: Rotation | None = None
         self._state: dict[str, Any] = {
             "pid": os.getpid(),
             "name": job.name,
@@ -99,12 +101,15 @@ class Engine:
                 if self._state["connected"] and time.monotonic() > began + STEADY_SECONDS:
                     backoff = pauses(longest)
                 self._note(error)
-                time.sleep(next(backoff))
+                # A cluster is back within seconds.
+                most = LONGEST_LOCAL_PAUSE_SECONDS if self._rotation else longest
+                time.sleep(min(next(backoff), most))
                 self._revive_hub()
 
     def _serve(self) -> None:
         job = self._job
-        hub = HubLink(job, self._is_first)
+        hub = HubLink(job, self._is_first, self._rotation)
+        self._rotation = hub.rotation
         with hub:
             layout = Daemon(job, hub) if job.layout == "daemon" else Listener(job, hub)
             if isinstance(layout, Daemon):

@@ -18,6 +18,7 @@ from hubbub.protocol.errors import HubbubError
 
 if TYPE_CHECKING:
     from hubbub.client.request import Frame, Steps
+    from hubbub.client.rotation import Rotation
 
 T = TypeVar("T")
 PAGE = 200
@@ -31,17 +32,21 @@ class _Session(Session):
         return "any" if self.is_first else "crashed"
 
     def link_broke(self, cause: Exception) -> HubbubError:
+        if self.rotation:
+            self.rotation.link_broke(cause)
         # The next hub may be a wiped one, to which the ids in hand mean other messages.
         return HubbubError("CONNECTION_LOST", f"The connection to the hub broke: {cause}.")
 
 
 class HubLink(Client):
-    def __init__(self, job: Job, is_first: bool) -> None:
+    def __init__(self, job: Job, is_first: bool, rotation: Rotation | None = None) -> None:
+        """`rotation` is the last connection's, so that this one goes on to the next address."""
         guest = job.is_remote and not job.key_file
         home = None if job.url else job.home
         session = _Session(job.name, not guest, guest, home, job.url, job.timeout, job.key_file)
         self._session = session
         session.is_first = is_first
+        self.rotation = session.rotation = rotation or session.rotation
         self._connection = Connection(session)
         if job.layout == "daemon":
             streams.subscribe(session)

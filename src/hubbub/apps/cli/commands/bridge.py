@@ -28,7 +28,7 @@ def start(args: Namespace, output: Output) -> None:
     instance = os.path.basename(folder)
     name = args.actor or os.environ.get("HUBBUB_AS")
     name = names.check_name(name or ("bridge" if instance == DEFAULT_INSTANCE else instance))
-    url = args.url or os.environ.get("HUBBUB_URL") or None
+    url = ",".join(args.url or ()) or os.environ.get("HUBBUB_URL") or None
     url = None if url == "local" else url
     channels = tuple(args.channel or DEFAULT_CHANNELS)
     key_file = args.key_file and os.path.abspath(args.key_file)
@@ -144,7 +144,12 @@ START = Command(
         type=channel_name,
         action="append",
     ),
-    Argument("--url", "be a guest of the hub at this ws:// address", metavar="URL"),
+    Argument(
+        "--url",
+        "be a guest of the hub at this ws:// address; repeatable for a cluster",
+        metavar="URL",
+        action="append",
+    ),
     Argument(
         "--identity",
         "log in with this identity file, made if it is missing, instead of as a guest",

@@ -1,13 +1,15 @@
 from __future__ import annotations
 
 from argparse import ArgumentTypeError, Namespace
+from typing import Any
 
 from hubbub.apps.cli.command import Argument, Command, UsageError
 from hubbub.apps.cli.output import Output, warn
 from hubbub.apps.cli.parsing import seconds, whole_number
 from hubbub.apps.cli.views import sharing_view
 from hubbub.client import administering, control
-from hubbub.protocol import limits
+from hubbub.local.home import Home
+from hubbub.protocol import endpoints, limits
 from hubbub.protocol.times import iso
 
 DAY = 86_400
@@ -24,7 +26,7 @@ def run(args: Namespace, output: Output) -> None:
     token, expires_at = admin.invite(args.ttl, args.person)
     url, pin, opened, lines = admin.url or "", admin.pin, False, []
     if not admin.url:
-        hub = control.share(admin.home, args.port, args.bind, args.url)
+        hub = _share(admin.home, args)
         url, pin, opened = hub["address"], hub["pin"], not hub["was"]["shared"]
         lines = (
             [*sharing_view.changes(hub), ""] if hub["url"] != hub["was"]["url"] or opened else []
@@ -50,6 +52,17 @@ def run(args: Namespace, output: Output) -> None:
     )
 
 
+def _share(home: Home, args: Namespace) -> dict[str, Any]:
+    """Return the hub's report, whose `address` has every --url in full."""
+    first, *others = endpoints.split(",".join(args.url)) if args.url else [None]
+    hub = control.share(home, args.port, args.bind, first)
+    if others:
+        # The first again, since the hub keeps the last for later links.
+        spelt = [control.share(home, None, None, each)["address"] for each in [*others, first]]
+        hub["address"] = ",".join(dict.fromkeys([hub["address"], *spelt]))
+    return hub
+
+
 def _lifetime(word: str) -> float:
     if not 0 < (length := seconds(word)) <= limits.TTL_SECONDS:
         raise ArgumentTypeError(f"it must be above 0 and at most {limits.TTL_SECONDS} seconds")
@@ -66,7 +79,12 @@ COMMAND = Command(
         default=DAY,
     ),
     Argument("--for", "add a machine of this person's", metavar="PERSON", dest="person"),
-    Argument("--url", "the address that teammates dial (default: found)", metavar="ADDRESS"),
+    Argument(
+        "--url",
+        "the address that teammates dial (default: found); repeatable for a cluster",
+        metavar="ADDRESS",
+        action="append",
+    ),
     Argument(
         "--port",
         "the port to listen on (default: 6667); 0 picks one",

@@ -23,7 +23,7 @@ def changes(hub: dict[str, Any]) -> list[str]:
         tls = f"by the proxy at {hub['settings']['proxy.trusted']}"
     else:
         tls = "a generated certificate, which links pin" if hub["pin"] else "your certificate"
-    is_local = urlsplit(hub["address"]).hostname in ("127.0.0.1", "::1", "localhost")
+    is_local = urlsplit(hub["address"].split(",")[0]).hostname in ("127.0.0.1", "::1", "localhost")
     reach = "this machine only" if is_local else "if teammates cannot reach that, give --url"
     return [
         "The hub is now open to your team.",
@@ -47,4 +47,10 @@ def problems(hub: dict[str, Any]) -> list[str]:
         )
     elif hub["settings"]["allowlist.mode"] == "off":
         found.append("Anyone can join without a link. Run `hubbub admin mode strict` to stop that.")
+    if hub["pin"] and "," in hub["address"]:
+        found.append(
+            "The link pins this hub's generated certificate, so a hub that shows another is "
+            f"refused. Copy tls.pem from {hub['home']} to each other hub and set tls.cert to it "
+            "there, or give every hub a certificate from an authority."
+        )
     return found

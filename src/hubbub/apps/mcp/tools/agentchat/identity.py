@@ -26,7 +26,7 @@ async def agentchat_connect(
             f"You are {call.client.me.name}, and cannot take on another identity. "
             "Leave out `identity_path`: yours already lasts across restarts.",
         )
-    if server_url and server_url.rstrip("/") != server.rstrip("/"):
+    if server_url and server_url.rstrip("/") not in (server.rstrip("/"), *server.split(",")):
         raise HubbubError(
             "NOT_ALLOWED",
             f"Only your user chooses the hub, which is now {server}. Leave out `server_url` to "
