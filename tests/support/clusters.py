@@ -21,7 +21,6 @@ class Cluster(Hub):
         self.stderr, self.hubs = stderr, []
         for _ in range(size):
             self.add_hub()
-        self.home = self.hubs[0].home
 
     def __exit__(self, *exception):
         self._each(lambda hub: hub.__exit__())
@@ -58,6 +57,10 @@ class Cluster(Hub):
 
     def stop(self, **fields):
         return max(self._each(lambda hub: hub.stop(**fields)))
+
+    @property
+    def home(self):
+        return self.hubs[0].home
 
     @property
     def name(self):

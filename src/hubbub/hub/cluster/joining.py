@@ -5,7 +5,7 @@ import secrets
 from contextlib import suppress
 
 from hubbub.core.commands import HUB_SESSION, Boot, Command
-from hubbub.hub.cluster import entries, snapshots
+from hubbub.hub.cluster import digest, entries, snapshots
 from hubbub.hub.cluster.entries import Entry
 from hubbub.hub.cluster.members import Membership
 from hubbub.hub.cluster.replica import Replica
@@ -80,7 +80,7 @@ async def _found(stream: Stream, home: Home, replica: Replica, transactions: Tra
     replica.commit()
     replica.load()
     transactions.run([Command(HUB_SESSION, Boot(), secrets.randbits(128))], now_ms())
-    await snapshots.upload(stream, home, cluster)
+    await snapshots.upload(stream, home, cluster, digest.frozen_view(home.store))
     # From no hub's term, so it does nothing but name the cluster.
     first = Entry(entries.RULES_VERSION, cluster, hub="", term=-1, serial=0, now=now_ms())
     await stream.append(entries.encode(first), only_first=True)

@@ -17,11 +17,11 @@ def name_of(kind: str, cluster: str, position: int, more: str = "") -> str:
     return f"{kind}-{cluster}-{position:020}{more}"
 
 
-async def upload(stream: Stream, home: Home, cluster: str) -> int:
-    """Put a copy of the store in the bucket, and return the position that it has reached."""
+async def upload(stream: Stream, home: Home, cluster: str, view: sqlite3.Connection) -> int:
+    """Put a copy of a frozen view in the bucket, close the view, and return its position."""
     draft = home.file("snapshot.out")
     try:
-        position = await asyncio.to_thread(_copy, home.store, draft)
+        position = await asyncio.to_thread(_copy, view, draft)
         with open(draft, "rb") as file:  # noqa: ASYNC230 (the client reads it in small chunks)
             await stream.put(name_of("snapshot", cluster, position), file)
     finally:
@@ -29,10 +29,10 @@ async def upload(stream: Stream, home: Home, cluster: str) -> int:
     return position
 
 
-def _copy(store: str, draft: str) -> int:
+def _copy(view: sqlite3.Connection, draft: str) -> int:
     remove_if_present(draft)
-    with closing(sqlite3.connect(store)) as source, closing(sqlite3.connect(draft)) as copy:
-        source.backup(copy)
+    with closing(view), closing(sqlite3.connect(draft)) as copy:
+        view.backup(copy)
         copy.execute("PRAGMA journal_mode = DELETE")
         query = "SELECT json_extract(CAST(membership AS TEXT), '$.applied') FROM cluster"
         return int(copy.execute(query).fetchone()[0])

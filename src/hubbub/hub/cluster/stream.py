@@ -4,6 +4,7 @@ import asyncio
 import io
 import logging
 import math
+import re
 import ssl
 import time
 from collections.abc import Awaitable, Callable, Iterable
@@ -31,6 +32,7 @@ FETCH_WINDOW = 64
 HEARD_BYTES = 64 * 1024 * 1024
 OBJECT_CHUNK_BYTES = 128 * 1024
 _HEADER_BYTES = 1024
+_REFUSAL = re.compile("Authorization|certificate")
 _WRONG_LAST_SEQUENCE = 10071
 
 
@@ -118,7 +120,9 @@ class Stream:
         words = str(error).removeprefix("nats: ") or "NATS does not answer"
         if not self.trouble:
             log.warning("NATS: %s", words)
-        self.trouble = words
+        # A refusal says more than the broken connections that follow it.
+        if _REFUSAL.search(words) or not _REFUSAL.search(self.trouble):
+            self.trouble = words
 
     async def create(self) -> None:
         """Make the stream and the bucket, unless they are there."""

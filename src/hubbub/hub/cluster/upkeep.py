@@ -53,6 +53,8 @@ class Upkeep:
         self._snapshot_at = 0
         self._judged = 0
         self._uploading = False
+        # The store as the last check saw it, which is the next snapshot if the others agree.
+        self._candidate: sqlite3.Connection | None = None
 
     def is_check_due(self, settings: Settings) -> bool:
         members = self._replica.members
@@ -67,30 +69,43 @@ class Upkeep:
         members = self._replica.members
         me = members.hubs.get(self._name)
         if members.checked == members.applied and me:
-            self._checked_at = time.monotonic()
-            self._spawn(self._check(members.applied, digest.frozen_view(self._home.store)))
+            self._begin_check(settings)
         if not (me and me.digest) or self._judged == members.checked:
             return
         if agreed := members.agreed_digest():
             self._judged = members.checked
-            if me.digest != agreed:
+            # In the log that it catches up on, a hub may meet what it said of an earlier store.
+            is_of_this_store = self.found == (members.checked, me.digest)
+            if is_of_this_store and me.digest != agreed:
                 write_atomically(self._home.file("diverged"), b"")
                 raise _diverged(self._home)
-            is_due = (
-                members.applied - self._snapshot_at >= settings.values["cluster.snapshot_entries"]
-            )
-            if is_due and members.leader() == self._name and not self._uploading:
-                self._uploading = True
-                self._spawn(self._snapshot(members.cluster))
+            if is_of_this_store and self._candidate:
+                view, self._candidate, self._uploading = self._candidate, None, True
+                self._spawn(self._snapshot(members.cluster, view))
+            self._drop_candidate()
+
+    def _begin_check(self, settings: Settings) -> None:
+        members, store = self._replica.members, self._home.store
+        self._checked_at = time.monotonic()
+        self._spawn(self._check(members.applied, digest.frozen_view(store)))
+        self._drop_candidate()
+        is_due = members.applied - self._snapshot_at >= settings.values["cluster.snapshot_entries"]
+        if is_due and members.leader() == self._name and not self._uploading:
+            self._candidate = digest.frozen_view(store)
+
+    def _drop_candidate(self) -> None:
+        if self._candidate:
+            self._candidate.close()
+            self._candidate = None
 
     async def _check(self, position: int, view: sqlite3.Connection) -> None:
         began = time.monotonic()
         self.found = position, await asyncio.to_thread(digest.digest_of, view)
         self._took = time.monotonic() - began
 
-    async def _snapshot(self, cluster: str) -> None:
+    async def _snapshot(self, cluster: str, view: sqlite3.Connection) -> None:
         try:
-            self._snapshot_at = await snapshots.upload(self._stream, self._home, cluster)
+            self._snapshot_at = await snapshots.upload(self._stream, self._home, cluster, view)
             await snapshots.trim(self._stream, cluster)
         except TROUBLE as error:
             log.warning("the snapshot is put off until the next check: %r", error)
