@@ -39,16 +39,13 @@ class _Visit(Session):
 
 
 def name_on(home: Home, team: Team, token: str | None = None) -> str:
-    """Log in as the person, and return what the hub calls them."""
-    return _visit(home, team, token).name
-
-
-def _visit(home: Home, team: Team, token: str | None) -> Team:
+    """Log in as the person, and return what the hub calls them. A cluster's `team` gains its id."""
     session = _Visit(home, team, token)
     connection = Connection(session)
     try:
         name = connection.run(agents.connect(session)).name
-        return Team(team.url, team.pin, name, hub_id=session.hub_id if session.rotation else "")
+        team.hub_id = session.hub_id if session.rotation else ""
+        return name
     finally:
         connection.close()
 
@@ -75,8 +72,10 @@ def join(home: Home, link: JoinLink, name: str | None, allow_plain: bool) -> Tea
     pin = known.pin if known and not link.token else link.pin
     home.create()
     store.load_or_generate(store.path_of(home), name)
+    team = Team(link.url, pin, name)
     try:
-        return _visit(home, Team(link.url, pin, name), link.token)
+        team.name = name_on(home, team, link.token)
+        return team
     except HubbubError as error:
         if error.code != "NAME_TAKEN":
             raise
