@@ -179,7 +179,10 @@ class Login:
             {"hub_version": welcome.get("version"), "client_version": VERSION},
         )
 
-    def _no_majority(self) -> HubbubError:
+    def _no_majority(self, cause: Exception) -> HubbubError:
+        if isinstance(cause, HubbubError) and "`cluster.url`" in cause.message:
+            # A local hub that could not even start says what to check.
+            return cause
         return HubbubError(
             "CLUSTER_UNAVAILABLE",
             f"A majority of the cluster is out of reach of {self._hub}, so the request may or may "

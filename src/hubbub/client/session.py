@@ -182,9 +182,8 @@ class Session(Login):
     def link_broke(self, cause: Exception) -> HubbubError | None:
         """Note the loss of a connection. Return the error to raise if nothing may be sent again."""
         broke = f"The connection to {self._hub} broke: {cause}. {self._advice}"
-        self._obstacle = HubbubError("CONNECTION_TIMEOUT", broke)
-        if isinstance(cause, NoMajorityError):
-            self._obstacle = self._no_majority()
+        lost = HubbubError("CONNECTION_TIMEOUT", broke)
+        self._obstacle = self._no_majority(cause) if isinstance(cause, NoMajorityError) else lost
         if self.rotation:
             self.rotation.link_broke(cause)
         self._missing_events = self.events is not None
@@ -200,8 +199,7 @@ class Session(Login):
     def connect_failed(self, error: Exception) -> None:
         """Raise `error` unless another try at connecting could succeed."""
         if isinstance(error, HubbubError) and error.code == "CLUSTER_UNAVAILABLE":
-            # A local hub that could not even start says what to check.
-            self._obstacle = error if "`cluster.url`" in error.message else self._no_majority()
+            self._obstacle = self._no_majority(error)
         if self.rotation:
             error = self.rotation.login_failed(error)
         # A hub without a majority also hangs up, which says less than its refusal did.
