@@ -7,8 +7,11 @@ from types import SimpleNamespace
 
 import pytest
 
-from hubbub.hub.cluster.stream import Stream
+from hubbub.hub.cluster.joining import check_history
+from hubbub.hub.cluster.members import Membership
+from hubbub.hub.cluster.stream import Stream, TrimmedError
 from hubbub.hub.settings import SETTINGS
+from hubbub.protocol.errors import HubbubError
 from tests.support.nats import Server, free_network
 from tests.support.waiting import PATIENCE, eventually
 
@@ -55,3 +58,19 @@ def test_a_hub_moves_to_the_server_that_works(servers, jammed):
         await stream.client.close()
 
     asyncio.run(run())
+
+
+def test_a_deposed_leaders_short_log_is_not_taken_for_a_lost_one():
+    lengths = [5, 5, 9]
+
+    async def bounds():
+        return 1, lengths.pop(0)
+
+    async def entry(position):
+        raise TrimmedError
+
+    stream, members = SimpleNamespace(bounds=bounds, entry=entry), Membership(applied=8)
+    with pytest.raises(HubbubError, match="lost entries"):
+        asyncio.run(check_history(stream, members))
+    asyncio.run(check_history(stream, members, doubt=PATIENCE))
+    assert not lengths

@@ -1,7 +1,9 @@
 """Bringing a store into a cluster: as its seed, or from its snapshot. No store is overwritten."""
 
+import asyncio
 import os
 import secrets
+import time
 from contextlib import suppress
 
 from hubbub.core.commands import HUB_SESSION, Boot, Command
@@ -9,7 +11,7 @@ from hubbub.hub.cluster import digest, entries, snapshots
 from hubbub.hub.cluster.entries import Entry
 from hubbub.hub.cluster.members import Membership
 from hubbub.hub.cluster.replica import Replica
-from hubbub.hub.cluster.stream import Stream, TrimmedError
+from hubbub.hub.cluster.stream import RETRY_SECONDS, Stream, TrimmedError
 from hubbub.hub.commit_loop import now_ms
 from hubbub.hub.transactions import Transactions
 from hubbub.local.files import write_atomically
@@ -46,11 +48,17 @@ async def align(stream: Stream, home: Home, replica: Replica, transactions: Tran
     await snapshots.restore(stream, home, replica, cluster)
 
 
-async def check_history(stream: Stream, members: Membership) -> None:
-    """Refuse a stream that lacks what this store has applied, as after a loss of power."""
+async def check_history(stream: Stream, members: Membership, doubt: float = 0) -> None:
+    """Refuse a stream that lacks what this store has applied, as after a loss of power.
+
+    A stream that is too short is believed only if it stays so for `doubt` seconds.
+    """
     position, mark = members.applied, members.newest
-    if position > (await stream.bounds())[1]:
-        raise entries_lost(position)
+    believed_at = time.monotonic() + doubt
+    while position > (await stream.bounds())[1]:
+        if time.monotonic() >= believed_at:
+            raise entries_lost(position)
+        await asyncio.sleep(RETRY_SECONDS)
     with suppress(TrimmedError):
         if position and entries.decode(await stream.entry(position)).mark != mark:
             raise entries_lost(position)

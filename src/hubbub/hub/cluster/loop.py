@@ -36,6 +36,8 @@ log = logging.getLogger(__name__)
 
 START_SECONDS = 30
 LEAVE_SECONDS = 2
+# A stream's leader that was cut off can answer from its stale copy for up to 20 s.
+DEPOSED_SECONDS = 22
 
 
 class ClusterLoop(CommitLoop):
@@ -143,7 +145,8 @@ class ClusterLoop(CommitLoop):
 
     async def _join(self, patience: float) -> None:
         stream, follower = self._stream, self._follower
-        await stream.persist(lambda: joining.check_history(stream, self.members), patience)
+        doubt = DEPOSED_SECONDS if self._serving else 0
+        await stream.persist(lambda: joining.check_history(stream, self.members, doubt), patience)
         # Up to date first, or the lease would run out while it catches up.
         await follower.reach(stream.newest)
         entry = self._writer.joining_entry(self.settings)
