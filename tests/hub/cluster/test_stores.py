@@ -92,7 +92,7 @@ def test_hubs_start_from_a_snapshot_when_new_long_absent_or_diverged(new_cluster
     first.configure({"cluster.check_seconds": 60})
     new = cluster.add_hub()
     cluster.start()
-    assert "starts from a snapshot" in (absent.home / "hub.log").read_text()
+    assert (absent.home / "hub.log").read_text().count("starts from a snapshot") == 1
     bob.call("TRANSFER", action="open", side="receive", peer="ann", tid="t2")
     for hub in (absent, new):
         assert mail_at(hub) == ["early", "late"]

@@ -180,7 +180,9 @@ class Stream:
             raise
 
     async def trim(self, keep_from: int) -> None:
-        await self._js.purge_stream(self._name, seq=keep_from)
+        # NATS takes 1 to mean no position, and would empty the stream.
+        if keep_from > 1:
+            await self._js.purge_stream(self._name, seq=keep_from)
 
     async def put(self, name: str, source: bytes | io.BufferedIOBase) -> None:
         options = api.ObjectMetaOptions(max_chunk_size=min(self.room, OBJECT_CHUNK_BYTES))
