@@ -12,6 +12,8 @@ from bench.faults.launch import has_namespaces, run_drill
 from tests.support.environment import require_program
 
 
+# NATS can need several rounds to elect a leader.
+@pytest.mark.timeout(400)
 def test_no_fault_loses_repeats_or_reorders_mail(scratch):
     require_program("nats-server")
     require_program("ip")
