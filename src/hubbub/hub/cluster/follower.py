@@ -73,7 +73,12 @@ class Follower:
                 "The stream now belongs to another cluster. Start this hub again.",
             )
         if entry.overflow:
-            data = await within(TRANSFER_SECONDS, self._stream.get(entry.overflow))
+            try:
+                data = await within(TRANSFER_SECONDS, self._stream.get(entry.overflow))
+            except TROUBLE:
+                # The object may have been trimmed away with its entry.
+                self._stream.forget_heard()
+                raise
             entry.commands = entries.decode_commands(data)
         return entry
 

@@ -1,8 +1,10 @@
 """Bringing a store into a cluster: as its seed, or from its snapshot. No store is overwritten."""
 
 import asyncio
+import hashlib
 import os
 import secrets
+import socket
 import time
 from contextlib import suppress
 
@@ -26,7 +28,9 @@ def hub_name(home: Home) -> str:
     if not os.path.exists(path):
         write_atomically(path, secrets.token_hex(8).encode())
     with open(path) as file:
-        return file.read().strip()
+        # With its place, so that a copy of the home is another hub.
+        identity = file.read().strip(), socket.gethostname(), os.path.realpath(path)
+    return hashlib.sha256(ascii(identity).encode()).hexdigest()[:16]
 
 
 async def align(stream: Stream, home: Home, replica: Replica, transactions: Transactions) -> None:

@@ -15,7 +15,7 @@ from typing import Any
 from hubbub.core.commands import HUB_SESSION, Boot, Command, Internal
 from hubbub.core.effects import Effect, Refusal, Relay, Tell
 from hubbub.core.table import RULES
-from hubbub.hub.cluster import entries, joining, upkeep
+from hubbub.hub.cluster import causes, entries, joining, upkeep
 from hubbub.hub.cluster.follower import Follower
 from hubbub.hub.cluster.members import TERM_SHIFT, Membership
 from hubbub.hub.cluster.passing import Passing
@@ -104,7 +104,7 @@ class ClusterLoop(CommitLoop):
         except TROUBLE as error:
             raise HubbubError(
                 "CLUSTER_UNAVAILABLE",
-                f"Cannot join the cluster: {stream.trouble or str(error) or 'no answer'}. Check "
+                f"Cannot join the cluster: {stream.trouble or causes.in_words(error)}. Check "
                 "`cluster.url`, the credentials, and that most of the NATS servers are up.",
             ) from error
         self._serving = self.spawn(self._serve())
@@ -276,6 +276,12 @@ class ClusterLoop(CommitLoop):
 
     def _applied(self, effects: list[Effect]) -> None:
         me = self.members.hubs.get(self._name)
+        if self._term and me and me.token not in self._writer.tokens:
+            raise HubbubError(
+                "CLUSTER_MISMATCH",
+                "A hub on a clone of this machine has joined with this hub's id. Delete "
+                f"{self._home.file('cluster-hub')} and start this hub again.",
+            )
         if self._term and not (me and me.term == self._term) and not self._leaving:
             log.warning("this hub's lease ran out, so it joins again")
             self._lose_term([])

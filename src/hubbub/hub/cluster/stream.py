@@ -15,7 +15,7 @@ from nats.aio.msg import Msg
 from nats.js import api
 from nats.js.errors import APIError, NotFoundError
 
-from hubbub.hub.cluster import servers
+from hubbub.hub.cluster import causes, servers
 from hubbub.hub.settings import Settings
 from hubbub.hub.waiting import within
 
@@ -117,7 +117,7 @@ class Stream:
                 seeking.cancel()
 
     async def _note(self, error: Exception) -> None:
-        words = str(error).removeprefix("nats: ") or "NATS does not answer"
+        words = causes.in_words(error)
         if not self.trouble:
             log.warning("NATS: %s", words)
         # A refusal says more than the broken connections that follow it.
@@ -170,6 +170,10 @@ class Stream:
         missing = [each for each in wanted if each not in self._ahead]
         fetched = dict(zip(missing, await _all(map(self.entry, missing)), strict=True))
         return [fetched.get(each) or self._ahead[each] for each in wanted]
+
+    def forget_heard(self) -> None:
+        """Have the next entries fetched, which shows whether the stream still has them."""
+        self._ahead, self._ahead_bytes = {}, 0
 
     async def entry(self, position: int) -> bytes:
         try:

@@ -19,6 +19,8 @@ class Writer:
         self._stream, self._replica, self._name = stream, replica, name
         self._serial = 0
         self._wrote_at = 0.0
+        # Of each attempt to join. One that was given up may yet reach the log.
+        self.tokens: set[str] = set()
 
     def seconds_to_heartbeat(self) -> float:
         return self._wrote_at + HEARTBEAT_SECONDS - time.monotonic()
@@ -32,6 +34,7 @@ class Writer:
         entry = self.entry(0, [entries.logged(Command(HUB_SESSION, Configure(settings.rules)))])
         entry.label = settings.values["cluster.label"] or socket.gethostname()
         entry.token = secrets.token_hex(8)
+        self.tokens.add(entry.token)
         entry.lease = round(1000 * (settings.values["cluster.timeout"] + LEASE_MARGIN_SECONDS))
         return entry
 
