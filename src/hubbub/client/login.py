@@ -186,7 +186,8 @@ class Login:
         return HubbubError(
             "CLUSTER_UNAVAILABLE",
             f"A majority of the cluster is out of reach of {self._hub}, so the request may or may "
-            "not have been stored. A retry with the same key is safe.",
+            "not have been stored. A retry with the same key is safe. `hubbub hub status` on the "
+            "hub's machine gives the cause.",
         )
 
     @property

@@ -72,6 +72,9 @@ class Hub:
         return ClusterLoop(transactions, in_force, self.manage, self.home, self._fail)
 
     def _fail(self, error: HubbubError) -> None:
+        if not self.failure:
+            # A hub in the background has nobody else to tell.
+            log.error("this hub stops with %s: %s", error.code, error.message)
         self.failure = self.failure or error
         self.stopping.set()
 

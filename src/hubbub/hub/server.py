@@ -8,6 +8,7 @@ from contextlib import ExitStack, closing
 
 from hubbub.core.state import State
 from hubbub.hub import logs, settings, started
+from hubbub.hub.cluster import preconditions
 from hubbub.hub.running import Hub, settings_for
 from hubbub.hub.transactions import Transactions
 from hubbub.local import variables
@@ -53,6 +54,9 @@ def check(home: Home, given: dict[str, str]) -> None:
     asked = HubConfigure(variables.anchored(given), variables=inherited)
     wanted = started.load(home).updated(asked)
     in_force = settings_for(home, wanted)
+    if in_force.cluster_urls:
+        preconditions.check_installed()
+        preconditions.check_files(in_force)
     if wanted.port is not None and in_force.tls:
         from hubbub.hub import certificates
 

@@ -214,7 +214,9 @@ def _parse(key: str, value: object, source: str) -> object:
         try:
             return SETTINGS[key].parse(value)
         except ValueError as error:
-            problem = f"{key} must be {error}{f', not {value!r:.80}' * (key != 'escrow.webhook')}."
+            # An address may hold a password.
+            is_secret = key in ("escrow.webhook", "cluster.url")
+            problem = f"{key} must be {error}{'' if is_secret else f', not {value!r:.80}'}."
     raise HubbubError("INVALID_SETTING", f"In {source}: {problem}", {"key": key, "source": source})
 
 

@@ -24,8 +24,8 @@ def check_unchanged(running: Settings, wanted: Settings) -> None:
         if key.startswith("cluster.") and key not in _ADJUSTABLE and value != running.values[key]:
             raise HubbubError(
                 "INVALID_SETTING",
-                f"`{key}` is read only as a hub starts, so nothing was changed. Put it in "
-                "config.toml and run `hubbub hub restart`, or give it to `hubbub hub run`.",
+                f"`{key}` is read only as a hub starts, so nothing was changed. Run "
+                "`hubbub hub stop`, then start the hub with the new value.",
                 {"key": key},
             )
 

@@ -28,6 +28,7 @@ def run(args: Namespace, output: Output) -> None:
 
 def start(args: Namespace, output: Output) -> None:
     home = Home()
+    _hand_on_cluster_settings(dict(args.set))
     if getattr(args, "shared", False):
         from hubbub.client.administering import refuse_coding_agent
 
@@ -39,6 +40,16 @@ def start(args: Namespace, output: Output) -> None:
     else:
         hub = control.start(home, dict(args.set), args.port, args.bind)
     _print_running(hub, output)
+
+
+def _hand_on_cluster_settings(given: dict[str, str]) -> None:
+    """A hub reads these before it can be configured, so a new one inherits them as variables."""
+    if keys := [key for key in given if key.startswith("cluster.")]:
+        from hubbub.hub.server import check
+        from hubbub.local.variables import anchored, variable_of
+
+        check(Home(), given)
+        os.environ.update({variable_of(key): anchored(given)[key] for key in keys})
 
 
 def stop(args: Namespace, output: Output) -> None:

@@ -1,0 +1,90 @@
+"""What an operator meets: options, mistakes, copied homes and a hub that is far behind."""
+
+import asyncio
+import shutil
+from types import SimpleNamespace
+
+import pytest
+from nats.js import errors
+
+from hubbub.hub import settings
+from hubbub.hub.cluster import causes, entries, joining, snapshots
+from hubbub.hub.cluster.follower import Follower
+from hubbub.hub.cluster.members import Membership
+from hubbub.hub.cluster.stream import Stream
+from hubbub.local.home import Home
+from hubbub.protocol.errors import HubbubError
+from tests.support.waiting import PATIENCE
+
+
+def test_hub_start_takes_a_cluster_and_leaves_it(nats, cli):
+    given = (f"--set=cluster.url={nats.url}", "--set=cluster.replicas=1", "--set=cluster.name=op")
+    assert "Cluster    op" in cli("hub", "start", *given).stdout
+    assert cli("hub", "stop").code == 0
+    alone = cli("hub", "start", "--set=cluster.url=leave")
+    assert (alone.code, "Cluster" in alone.stdout) == (0, False)
+
+
+def test_a_bad_address_is_not_repeated(scratch):
+    with pytest.raises(HubbubError, match="must be addresses") as refusal:
+        settings.load(str(scratch / "none"), {"cluster.url": "http://me:hunter2@one"}, {})
+    assert "hunter2" not in refusal.value.message
+
+
+@pytest.mark.parametrize(
+    ("error", "words"),
+    [
+        (errors.ServiceUnavailableError(), "JetStream is off"),
+        (errors.ServerError(code=500, err_code=10074), "`cluster.replicas`"),
+        (errors.BadRequestError(code=400, err_code=10005), "`cluster.replicas`"),
+    ],
+)
+def test_a_refusal_by_nats_names_its_cause(error, words):
+    assert words in causes.in_words(error)
+
+
+def test_a_copied_home_is_another_hub_and_a_cloned_one_is_noticed(new_cluster, nats, scratch):
+    cluster = new_cluster(1).start()
+    (hub,) = cluster.hubs
+    name = joining.hub_name(Home(hub.home))
+    (copy := scratch / "copy").mkdir()
+    shutil.copy(hub.home / "cluster-hub", copy)
+    assert joining.hub_name(Home(copy)) != name
+
+    async def join_as_clone(js):
+        first = entries.decode((await js.get_msg(cluster.name, 1)).data)
+        entry = entries.Entry(first.rules, first.cluster, name, 0, 1, first.now)
+        entry.token, entry.lease = "clone", 10_000
+        await js.publish(f"hubbub.{cluster.name}.log", entries.encode(entry))
+
+    nats.ask(join_as_clone)
+    assert hub.process.wait(PATIENCE) == 1
+    assert "a clone of this machine" in (hub.home / "hub.log").read_text()
+
+
+def test_a_heard_entry_whose_overflow_is_trimmed_leads_to_a_snapshot(nats, scratch, monkeypatch):
+    given = {"cluster.url": nats.url, "cluster.replicas": "1", "cluster.name": "behind"}
+    members = Membership("c")
+
+    async def restore(*_):
+        members.applied = 2
+
+    async def catch_up():
+        stream = Stream(settings.load(str(scratch / "none"), given, {}))
+        await stream.connect()
+        await stream.create()
+        entry = entries.Entry(entries.RULES_VERSION, "c", "", -1, 0, 0)
+        entry.overflow = "deleted"
+        for _ in range(2):
+            await stream.append(entries.encode(entry))
+        await stream.trim(2)
+        follower = Follower(stream, None, SimpleNamespace(members=members), lambda _: None)
+        following = asyncio.ensure_future(follower.follow())
+        try:
+            await asyncio.wait_for(follower.reach(2), PATIENCE)
+        finally:
+            following.cancel()
+            await stream.client.close()
+
+    monkeypatch.setattr(snapshots, "restore", restore)
+    asyncio.run(catch_up())
