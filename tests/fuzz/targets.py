@@ -10,7 +10,7 @@ from tests.compat import homes
 from tests.fuzz import doors, parsers
 from tests.fuzz.doors import masked
 
-_HOME = homes.unpack(homes.FOLDER / "format-7.tar.xz")
+_HOME = homes.unpack(homes.FOLDER / "format-9.tar.xz")
 RECEIPTS = json.loads(_HOME["answers.json"])["market receipts"]["receipts"]
 _WORDS = {"channel": "#c", "conversation": "#c", "msg_id": "m1", "msg_ids": "m1", "query": "one"}
 
