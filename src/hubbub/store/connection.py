@@ -20,7 +20,7 @@ _PRAGMAS = """
     PRAGMA temp_store = MEMORY;
     PRAGMA secure_delete = FAST;
     PRAGMA cache_size = -8192;
-    PRAGMA wal_autocheckpoint = 700;
+    PRAGMA wal_autocheckpoint = 1000;
     PRAGMA journal_size_limit = 33554432;
 """
 

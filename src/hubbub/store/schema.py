@@ -461,7 +461,7 @@ MIGRATIONS: list[str] = [
     """,
     """
     -- FTS5 merges in steps of 64 pages a level, and nobody is served during a step.
-    INSERT INTO search (search, rank) VALUES ('pgsz', 1000);
+    INSERT INTO search (search, rank) VALUES ('pgsz', 2000);
     """,
     """
     -- Both are empty unless the store is in a cluster. See hub/cluster/replica.py.

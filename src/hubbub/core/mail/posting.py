@@ -13,8 +13,8 @@ from hubbub.core.state import Agent, Channel, State
 from hubbub.protocol.codec import Frame
 from hubbub.protocol.frames import Send
 
-# Large enough for FTS5 to work in bulk, small enough to hold the hub up for only about 4 ms.
-INDEX_SLICE_BYTES = 128 * 1024
+# Large enough for FTS5 to work in bulk, small enough to hold the hub up for only about 7 ms.
+INDEX_SLICE_BYTES = 256 * 1024
 _INDEX_BYTES_PER_MESSAGE = 50
 
 # NULLIF, because sqlite3 binds a 0 several times faster than a None.
