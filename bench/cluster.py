@@ -25,9 +25,7 @@ from hubbub.local.platform.lifetime import raise_descriptor_limit
 from hubbub.local.variables import variable_of
 
 CONNECTIONS, AT_ONCE = 1000, 50
-EMPTY_S, SETTLE_S = 2, 0.5
-# Waiting for the pings takes half of the minute that this may last.
-MOST_ROUNDS, LONGEST_ROUND_S = 2, 2
+EMPTY_S, SETTLE_S = 5, 0.5
 UNLIMITED = ("limits.address_connections=0", "limits.address_logins=0")
 
 
@@ -51,10 +49,9 @@ def measure(rig: Rig) -> dict[str, Reading]:
         # First, because load leaves a hub holding memory.
         held, held_alone = connection_costs(three, one)
         ours, theirs = [], []
-        seconds = min(rig.seconds, LONGEST_ROUND_S)
-        for _ in range(min(rig.rounds, MOST_ROUNDS)):
-            ours.append(held | delivery_costs(three, seconds))
-            theirs.append(held_alone | delivery_costs(one, seconds))
+        for _ in range(rig.rounds):
+            ours.append(held | delivery_costs(three, rig.seconds))
+            theirs.append(held_alone | delivery_costs(one, rig.seconds))
     return {
         key: Reading(median(ours, key), median(theirs, key) if key in theirs[0] else None)
         for key in ours[0]

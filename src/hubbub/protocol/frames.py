@@ -44,7 +44,7 @@ Rotations = Annotated[tuple[dict[str, str], ...], Meta(max_length=limits.ROTATIO
 ContentType = Literal["text", "json", "bytes"]
 
 
-class Request(Struct, tag_field="type", kw_only=True, gc=False):
+class Request(Struct, tag_field="type", kw_only=True, omit_defaults=True, gc=False):
     rid: RequestId = None
 
     def as_native(self) -> "Request":

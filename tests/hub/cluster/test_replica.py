@@ -134,9 +134,9 @@ def test_a_failing_disk_stops_the_replica_rather_than_skip_a_command(core):
 def test_no_request_that_a_door_lets_in_can_stop_the_replicas(core, monkeypatch):
     assert Client(core).login(key_of("ann"), native=2**70).name == "ann"
     bob = Client(core, LOCAL).keyless("bob", kind="person")
-    # With its defaults spelled out, this one is over the limit that it kept to.
+    # As if it had grown past a limit by being encoded for the log.
     crowded = bob.command("MSG", rid=7, to="bob", content="hi")
-    monkeypatch.setattr(limits, "FRAME_VALUES", sum(map(crowded.raw.count, b",[{")))
+    monkeypatch.setattr(limits, "FRAME_VALUES", sum(map(crowded.raw.count, b",[{")) - 1)
     effects = applied(core.replica, core.entry([crowded, bob.command("MESG", accepting=True)]))
     refusal, reply = (each for each in effects if isinstance(each, Reply | Refusal))
     assert (refusal.command.request.rid, refusal.error.code) == (7, "INVALID_MSG")

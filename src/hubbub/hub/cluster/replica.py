@@ -122,7 +122,7 @@ class Replica:
             try:
                 command = entries.command_of(each)
             except HubbubError as error:
-                # Written out in full, a request can pass a limit that it kept to as it was sent.
+                # Encoded for the log, a request can pass a limit that it kept to as it was sent.
                 asked = Request(rid=codec.envelope(each.request).rid)
                 refusals.append(Refusal(Command(each.session, asked), error))
                 continue
