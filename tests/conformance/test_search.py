@@ -80,3 +80,10 @@ def test_words_after_odd_characters_are_found(alpha, beta, oddity):
     text = f"before {oddity} needle"
     alpha.send(beta, text)
     assert bodies(beta.search("before needle")) == [text]
+
+
+@pytest.mark.parametrize("count", [31, 32, 33])
+def test_few_hits_and_many_come_newest_first(alpha, beta, count):
+    pending = [alpha.begin("MSG", to=beta.id, content="haystack") for _ in range(count)]
+    sent = [alpha.reply(rid)["msg_id"] for rid in pending]
+    assert ids(beta.search("haystack", limit=50)) == sent[::-1]

@@ -18,6 +18,7 @@ _UNSPACED = re.compile(
 )
 
 _MERGED_PAGES = 64
+_FEW_HITS = 32
 
 _JSON_ESCAPES = re.compile(r"(?:\\u....|\\.)+")
 
@@ -106,7 +107,7 @@ class SearchIndex:
     ) -> Iterator[int]:
         """Yield, newest first, the messages of that agent and those channels with every term."""
         self.catch_up()
-        return self._newest_first(_expression(terms, [agent], channels), before)
+        return self._hits(_expression(terms, [agent], channels), before)
 
     def peek(
         self, terms: list[str], agents: Iterable[int], channels: Iterable[int], before: int
@@ -122,7 +123,7 @@ class SearchIndex:
         latest = self._db.execute(query, (expression,)).fetchall()
         self._db.execute("INSERT INTO unindexed (unindexed) VALUES ('delete-all')")
         yield from (number for (number,) in latest)
-        yield from self._newest_first(expression, before)
+        yield from self._hits(expression, before)
 
     def progress(self) -> int:
         """Return the newest message that the index has taken."""
@@ -156,6 +157,16 @@ class SearchIndex:
         )
         yield from (number for (number,) in unindexed)
         yield from self._newest_first(f'"{_MARK}{one}" AND "{_MARK}{other}"', before)
+
+    def _hits(self, expression: str, before: int) -> Iterator[int]:
+        """Walking backwards is six times as dear to begin, so a few hits are found forwards."""
+        oldest = self._db.execute(
+            "SELECT rowid FROM search WHERE search MATCH ? AND rowid < ? ORDER BY rowid LIMIT ?",
+            (expression, before, _FEW_HITS),
+        ).fetchall()
+        if len(oldest) == _FEW_HITS:
+            return self._newest_first(expression, before)
+        return (number for (number,) in reversed(oldest))
 
     def _newest_first(self, expression: str, before: int) -> Iterator[int]:
         rows = self._db.execute(
