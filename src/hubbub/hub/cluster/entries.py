@@ -14,6 +14,9 @@ from hubbub.store.schema import MIGRATIONS
 # Rises with the protocol and with the store. Raise the last term for any other change of a rule.
 RULES_VERSION = 10_000 * REVISION + 100 * len(MIGRATIONS) + 0
 
+# The term of an offer to found the cluster. It does nothing, and the first one names the cluster.
+FOUNDING = -1
+
 _SEED_BYTES = 17
 _requests = codec.Decoder(RULES)
 

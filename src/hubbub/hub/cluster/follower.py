@@ -67,7 +67,7 @@ class Follower:
         self._apply(run)
 
     async def _whole(self, entry: Entry) -> Entry:
-        if entry.cluster != self._replica.members.cluster:
+        if entry.cluster != self._replica.members.cluster and entry.term != entries.FOUNDING:
             raise HubbubError(
                 "CLUSTER_MISMATCH",
                 "The stream now belongs to another cluster. Start this hub again.",

@@ -80,11 +80,15 @@ def entries_lost(applied: int) -> HubbubError:
 async def _cluster_of(stream: Stream) -> str:
     while True:
         with suppress(TrimmedError):
-            return entries.stamp_of(await stream.entry((await stream.bounds())[1])).cluster
+            first, last = await stream.bounds()
+            for position in range(first, last + 1):
+                entry = entries.decode(await stream.entry(position))
+                if position == 1 or entry.term != entries.FOUNDING:
+                    return entry.cluster
 
 
 async def _found(stream: Stream, home: Home, replica: Replica, transactions: Transactions) -> None:
-    """Offer this store as the seed. Of several hubs that do so at once, the stream takes one."""
+    """Offer this store as the seed. Of several hubs that do so at once, the first one wins."""
     cluster = secrets.token_hex(8)
     replica.begin()
     replica.state.change("DELETE FROM cluster_sessions")
@@ -93,9 +97,8 @@ async def _found(stream: Stream, home: Home, replica: Replica, transactions: Tra
     replica.load()
     transactions.run([Command(HUB_SESSION, Boot(), secrets.randbits(128))], now_ms())
     await snapshots.upload(stream, home, cluster, digest.frozen_view(home.store))
-    # From no hub's term, so it does nothing but name the cluster.
-    first = Entry(entries.RULES_VERSION, cluster, hub="", term=-1, serial=0, now=now_ms())
-    await stream.append(entries.encode(first), only_first=True)
+    offer = Entry(entries.RULES_VERSION, cluster, "", entries.FOUNDING, serial=0, now=now_ms())
+    await stream.append(entries.encode(offer))
     if await _cluster_of(stream) != cluster:
         leave_cluster(replica.state.db)
         replica.load()

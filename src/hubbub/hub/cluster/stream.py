@@ -13,7 +13,7 @@ from typing import Any, TypeVar
 import nats
 from nats.aio.msg import Msg
 from nats.js import api
-from nats.js.errors import APIError, NotFoundError
+from nats.js.errors import NotFoundError
 
 from hubbub.hub.cluster import causes, servers
 from hubbub.hub.settings import Settings
@@ -33,7 +33,6 @@ HEARD_BYTES = 64 * 1024 * 1024
 OBJECT_CHUNK_BYTES = 128 * 1024
 _HEADER_BYTES = 1024
 _REFUSAL = re.compile("Authorization|certificate")
-_WRONG_LAST_SEQUENCE = 10071
 
 
 class TrimmedError(Exception):
@@ -150,15 +149,13 @@ class Stream:
         self.newest = max(self.newest, info.state.last_seq)
         return info.state.first_seq, info.state.last_seq
 
-    async def append(self, data: bytes, *, only_first: bool = False) -> int | None:
-        """Return the entry's position once a majority has it, or None if it was not the first."""
-        headers = {"Nats-Expected-Last-Subject-Sequence": "0"} if only_first else None
-        try:
-            position = (await self._js.publish(self.subject("log"), data, headers=headers)).seq
-        except APIError as error:
-            if error.err_code == _WRONG_LAST_SEQUENCE:
-                return None
-            raise
+    async def append(self, data: bytes) -> int:
+        """Return the entry's position once a majority has it.
+
+        No write has a condition: after one is refused, a restarted 2.9 server can number the
+        stream differently from the others.
+        """
+        position = (await self._js.publish(self.subject("log"), data)).seq
         self._keep(position, data)
         return position
 

@@ -49,7 +49,7 @@ class Writer:
             commands, entry.commands = entries.encode(entry.commands), []
             await stream.persist(lambda: stream.put(entry.overflow, commands))
             data = entries.encode(entry)
-        position = await stream.persist(lambda: stream.append(data)) or 0
+        position = await stream.persist(lambda: stream.append(data))
         if position <= applied:
             raise joining.entries_lost(applied)
         return position
