@@ -98,7 +98,7 @@ async def _serve(db, door, pieces):
     hub.run_now(Configure(settings.rules))
     await _feed(hub, _lines(hub), [BEN + b"\n", BEFORE + b"\n"])
     wire = await _feed(hub, door(hub), pieces)
-    hub.finish()
+    await hub.finish()
     return wire.written
 
 
