@@ -6,10 +6,12 @@ import os
 
 from hubbub.local.platform.lifetime import spawn_detached
 from hubbub.protocol import plain_json
+from hubbub.protocol.errors import HubbubError
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from subprocess import Popen
+    from typing import Any
 
 
 def start(command: list[str], log: str, seconds: float) -> tuple[Popen[bytes], bytes | None]:
@@ -31,6 +33,19 @@ def start(command: list[str], log: str, seconds: float) -> tuple[Popen[bytes], b
 
     threading.Thread(target=attend, name="hubbub-reaper", daemon=True).start()
     return process, heard[0] if reported.wait(min(seconds, threading.TIMEOUT_MAX)) else None
+
+
+def read_report(
+    process: Popen[bytes], line: bytes | None, who: str, awaited: str, see: str
+) -> dict[str, Any]:
+    """Return what `start` heard. If that is nothing, raise, and end a process that is late."""
+    if line is None:
+        process.terminate()
+        raise HubbubError("CONNECTION_TIMEOUT", f"The {who} did not {awaited} in time. {see}")
+    if not line:
+        raise HubbubError("INTERNAL_ERROR", f"The {who} ended while it was starting. {see}")
+    news: dict[str, Any] = plain_json.loads(line)
+    return news
 
 
 def report(news: dict[str, object]) -> None:

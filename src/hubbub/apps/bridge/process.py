@@ -78,12 +78,7 @@ def _spawn(job: Job) -> dict[str, Any] | None:
     command = [sys.executable, "-m", "hubbub.apps.bridge", json.dumps(job._asdict())]
     child, line = detached.start(command, job.file("log"), job.timeout + START_SECONDS)
     see = f"See {job.file('log')}."
-    if line is None:
-        child.terminate()
-        raise HubbubError("CONNECTION_TIMEOUT", f"The {job.layout} did not connect in time. {see}")
-    if not line:
-        raise HubbubError("INTERNAL_ERROR", f"The {job.layout} ended while it was starting. {see}")
-    report = json.loads(line)
+    report = detached.read_report(child, line, job.layout, "connect", see)
     if report["status"] == "error":
         raise HubbubError(report["error_code"], report["error_message"], report["details"])
     state: dict[str, Any] | None = report["state"]

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import contextlib
-import json
 import os
 import sys
 import time
@@ -31,12 +30,7 @@ def start(folder: Folder) -> dict[str, Any]:
         folder.create()
         child, line = detached.start(command, folder.log, START_SECONDS)
     see = f"See `hubbub agent logs {folder.name}`."
-    if line is None:
-        child.terminate()
-        raise HubbubError("CONNECTION_TIMEOUT", f"The supervisor did not start in time. {see}")
-    if not line:
-        raise HubbubError("INTERNAL_ERROR", f"The supervisor ended while it was starting. {see}")
-    report = json.loads(line)
+    report = detached.read_report(child, line, "supervisor", "start", see)
     if report["status"] == "error":
         child.wait()
         raise HubbubError(report["error_code"], report["error_message"], report["details"])
