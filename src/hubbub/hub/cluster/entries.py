@@ -67,7 +67,7 @@ _entry = msgspec.msgpack.Decoder(Entry).decode
 decode_commands = msgspec.msgpack.Decoder(list[Logged]).decode
 
 
-def stamp_of(data: bytes) -> Stamp:
+def decode(data: bytes) -> Entry:
     stamp = _stamp(data)
     if stamp.rules > RULES_VERSION:
         raise HubbubError(
@@ -75,11 +75,6 @@ def stamp_of(data: bytes) -> Stamp:
             f"The cluster's log has rules {stamp.rules}, and this hub knows {RULES_VERSION}. "
             "It has stopped rather than guess. Upgrade hubbub on this machine.",
         )
-    return stamp
-
-
-def decode(data: bytes) -> Entry:
-    stamp_of(data)
     return _entry(data)
 
 
