@@ -32,8 +32,14 @@ def test_every_row_is_kept_and_the_format_is_that_of_a_new_store(path):
         tables = db.execute("SELECT name FROM sqlite_master WHERE sql LIKE 'CREATE TABLE%'")
         before = {name: db.execute(f"SELECT * FROM {name}").fetchall() for (name,) in tables}
     assert all(before.values())
-    # The index's own settings, and its count of changes to them.
-    del before["search_config"], before["search_data"]
+    # The index gains a setting, and its record 10 begins with a count of such changes.
+    before["search_config"] = sorted([*before["search_config"], ("pgsz", 2000)])
+    before["search_data"] = [
+        (key, (int.from_bytes(data[:4], "big") + 1).to_bytes(4, "big") + data[4:])
+        if key == 10
+        else (key, data)
+        for key, data in before["search_data"]
+    ]
     with closing(open_store(str(path))) as db, closing(open_store(f"{path}.new")) as new:
         assert db.execute("PRAGMA user_version").fetchone() == (len(MIGRATIONS),)
         assert schema(db) == schema(new)
