@@ -2,7 +2,7 @@
 
 from hubbub.core import directory
 from hubbub.core.commands import Command
-from hubbub.core.effects import Effect, Reply
+from hubbub.core.effects import Effect, Reply, Survey
 from hubbub.core.rule import NAME
 from hubbub.core.state import State
 from hubbub.core.table import RULES
@@ -25,6 +25,8 @@ def apply(state: State, command: Command, now: int) -> list[Effect]:
             )
         if rule.active:
             state.active_at[session.agent] = now
+    if rule.is_survey and state.defers_surveys:
+        return [Survey(command)]
     effects: list[Effect] = []
     state.now, state.command, state.effects = now, command, effects
     if (reply := rule.handler(state, session, command.request)) is not None:

@@ -72,6 +72,12 @@ class Onlooker(Struct, gc=False):
     session: int
 
 
+class Survey(Struct, gc=False):
+    """Apply this command to a view of the store, where its work holds up no mail."""
+
+    command: Command
+
+
 class Then(Struct, gc=False):
     """Run a further command, whose failure must not fail this one."""
 
@@ -79,4 +85,17 @@ class Then(Struct, gc=False):
     cause: Command
 
 
-Effect = Reply | Refusal | Mail | Backlog | Tell | Relay | Close | Stir | Outgoing | Onlooker | Then
+Effect = (
+    Reply
+    | Refusal
+    | Mail
+    | Backlog
+    | Tell
+    | Relay
+    | Close
+    | Stir
+    | Outgoing
+    | Onlooker
+    | Survey
+    | Then
+)

@@ -21,3 +21,12 @@ class Rule(NamedTuple):
     active: bool = True
     # It changes nothing that replicas share, so in a cluster it stays out of the log.
     local: bool = False
+    # Its work grows with the store, so a hub answers it beside the commit loop.
+    is_survey: bool = False
+
+
+def survey(
+    handler: Callable[[State, Any, Any], Frame], needs: int = LOGIN, *, active: bool = True
+) -> Rule:
+    """Return the row of a query that never waits, and reads only the store and the sessions."""
+    return Rule(handler, needs, bulky=True, active=active, local=True, is_survey=True)

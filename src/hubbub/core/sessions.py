@@ -64,6 +64,13 @@ class Sessions:
         # Since the last commit. A cluster stores these, as its sessions outlast any one hub.
         self.changed: set[int] = set()
 
+    def copy(self) -> "Sessions":
+        """Return who is connected now, for a reader that later changes must not reach."""
+        other = Sessions()
+        other.by_number, other.by_agent = self.by_number.copy(), self.by_agent.copy()
+        other.pushed, other._watching = self.pushed.copy(), self._watching.copy()
+        return other
+
     def of(self, agent: int) -> list[Session]:
         """Return an agent's sessions, oldest first."""
         return [self.by_number[number] for number in self.by_agent.get(agent, ())]

@@ -95,7 +95,11 @@ class State:
         self.cache = Cache()
         # Unread direct mail by agent: counting on each send would cost more the fuller it is.
         self.mailbox_sizes: dict[int, int] = {}
+        # By agent and channel: a read position, and how far past it there is nothing to read.
+        self.read_gaps: dict[tuple[int, int], tuple[int, int]] = {}
         self.unindexed_bytes = 0
+        # Whether someone takes Survey effects. If not, a survey is answered like any command.
+        self.defers_surveys = False
         self.next_deadline: int | None = None
         # When each connected agent last did something. Its `seen_at` takes over when it leaves.
         self.active_at: dict[int, int] = {}
@@ -119,6 +123,7 @@ class State:
         self.sessions.roll_back(mark)
         self.cache.clear()
         self.mailbox_sizes.clear()
+        self.read_gaps.clear()
         self.next_deadline = None
         self.rules = self._stored_rules()
 
@@ -126,6 +131,14 @@ class State:
         """Forget all that is in memory, because the store's content has been replaced."""
         self.sessions = Sessions()
         self.active_at.clear()
+        self.forget_since(0)
+
+    def begin_viewing(self, live: "State") -> None:
+        """Hold still at the last commit of `live`, until this connection is rolled back."""
+        self.db.execute("BEGIN")
+        self.sessions = live.sessions.copy()
+        self.active_at = live.active_at.copy()
+        # This reads the settings, and a transaction sees the store as it is at its first read.
         self.forget_since(0)
 
     def resize_mailbox(self, agent: int | None, change: int) -> None:

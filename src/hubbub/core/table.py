@@ -20,7 +20,7 @@ from hubbub.core.mail import archive, backlog, mailbox, posting, readers, recall
 from hubbub.core.market import ratings
 from hubbub.core.market import table as market
 from hubbub.core.oversight import conversations, overview, reading
-from hubbub.core.rule import NAME, NOTHING, Rule
+from hubbub.core.rule import NAME, NOTHING, Rule, survey
 from hubbub.core.sessions import Session
 from hubbub.core.state import State
 from hubbub.core.team import claims, hives, roster, talks, walls
@@ -70,8 +70,8 @@ def _postpone(state: State, _: Session | None, request: commands.Postpone) -> No
 RULES: dict[type[frames.Request], Rule] = {
     frames.Identify: Rule(challenges.identify, NOTHING),
     frames.Ping: Rule(presence.ping, NOTHING, local=True),
-    frames.Who: Rule(roster.who, bulky=True, local=True),
-    frames.Identities: Rule(unguarded.identities, NOTHING, bulky=True, local=True),
+    frames.Who: survey(roster.who),
+    frames.Identities: survey(unguarded.identities, NOTHING),
     frames.SetPresence: Rule(presence.set_presence),
     frames.Typing: Rule(presence.typing, local=True),
     frames.Register: Rule(agents.register, NAME),
@@ -85,8 +85,8 @@ RULES: dict[type[frames.Request], Rule] = {
     frames.Show: Rule(archive.show, bulky=True, local=True),
     frames.Answer: Rule(archive.answer, bulky=True, active=False, local=True),
     frames.GetAttachment: Rule(archive.attachment, bulky=True, local=True),
-    frames.History: Rule(archive.history, bulky=True, local=True),
-    frames.Search: Rule(archive.search, bulky=True, local=True),
+    frames.History: survey(archive.history),
+    frames.Search: survey(archive.search),
     frames.Turn: Rule(notices.turn, NAME, active=False),
     frames.Wake: Rule(waking.wake, NAME, active=False),
     frames.Unpause: Rule(brakes.unpause, NAME),
@@ -95,12 +95,10 @@ RULES: dict[type[frames.Request], Rule] = {
     supervision_frames.RunEnd: Rule(supervised.end_run),
     supervision_frames.RunDue: Rule(supervised.run_due, active=False),
     supervision_frames.TellOwner: Rule(supervised.tell_owner, active=False),
-    oversight_frames.Overview: Rule(overview.overview, bulky=True, active=False, local=True),
-    oversight_frames.Conversations: Rule(
-        conversations.conversations, bulky=True, active=False, local=True
-    ),
-    oversight_frames.Oversee: Rule(reading.oversee, bulky=True, active=False, local=True),
-    frames.Finger: Rule(roster.finger, bulky=True, local=True),
+    oversight_frames.Overview: survey(overview.overview, active=False),
+    oversight_frames.Conversations: survey(conversations.conversations, active=False),
+    oversight_frames.Oversee: survey(reading.oversee, active=False),
+    frames.Finger: survey(roster.finger),
     frames.SetPlan: Rule(roster.set_plan, NAME),
     frames.Mesg: Rule(roster.mesg, NAME),
     frames.Watch: Rule(roster.watch),
@@ -116,8 +114,8 @@ RULES: dict[type[frames.Request], Rule] = {
     frames.Join: Rule(channels.join, bulky=True),
     frames.Leave: Rule(channels.leave),
     frames.Invite: Rule(channels.invite),
-    frames.ListChannels: Rule(channels.list_channels, NOTHING, bulky=True, local=True),
-    frames.ListAgents: Rule(channels.list_agents, bulky=True, local=True),
+    frames.ListChannels: survey(channels.list_channels, NOTHING),
+    frames.ListAgents: survey(channels.list_agents),
     access_frames.VerifyIdentity: Rule(challenges.verify_identity, NOTHING),
     access_frames.VerifyRequest: Rule(verification.ask),
     access_frames.VerifyResponse: Rule(verification.respond, active=False),
@@ -128,7 +126,7 @@ RULES: dict[type[frames.Request], Rule] = {
     access_frames.AdminInvite: Rule(invites.invite, NOTHING),
     access_frames.AdminApprove: Rule(admin.approve, NOTHING),
     access_frames.AdminRevoke: Rule(admin.revoke, NOTHING),
-    access_frames.AdminList: Rule(admin.listing, NOTHING, bulky=True, local=True),
+    access_frames.AdminList: survey(admin.listing, NOTHING),
     access_frames.AdminKick: Rule(admin.kick, NOTHING),
     access_frames.AdminBan: Rule(admin.ban, NOTHING),
     access_frames.AdminUnban: Rule(admin.unban, NOTHING),

@@ -22,6 +22,7 @@ from hubbub.core.effects import (
     Relay,
     Reply,
     Stir,
+    Survey,
     Tell,
     Then,
 )
@@ -62,6 +63,7 @@ class CommitLoop:
         self.connections: dict[int, Connection] = {}
         self.unflushed: list[Connection] = []
         self.on_outgoing: Callable[[], None] = lambda: None
+        self.on_survey: Callable[[Command], None] = lambda _: None
         self.onlookers = Onlookers(self)
         self.now = now_ms()
         self._numbers = itertools.count(HUB_SESSION + 1)
@@ -91,6 +93,15 @@ class CommitLoop:
     def submit(self, command: Command) -> None:
         self._commands.append(command)
         self._schedule()
+
+    def answer_survey(self, command: Command, effects: list[Effect]) -> None:
+        """Act on what a survey found, and take up its connection's next frames."""
+        self.read_clock()
+        for effect in effects:
+            self._act(effect)
+        if connection := self.connections.get(command.session):
+            connection.awaits_survey = False
+            self.has_input(connection)
 
     def read_clock(self) -> None:
         self.now = now_ms()
@@ -228,6 +239,8 @@ class CommitLoop:
                 connection.catch_up(effect)
         elif type(effect) is Outgoing:
             self.on_outgoing()
+        elif type(effect) is Survey:
+            self.on_survey(effect.command)
         elif type(effect) is Then:
             self.submit(effect.command)
         elif type(effect) is Close:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
+from hubbub.core.commands import IndexMail
 from hubbub.protocol import frames, market_frames, oversight_frames
 
 if TYPE_CHECKING:
@@ -11,9 +12,10 @@ if TYPE_CHECKING:
     from hubbub.hub.commit_loop import CommitLoop
 
 GAP_SECONDS = 1 / 3
-# What a page asks after a nudge must not cause the next. SQLite counts a search's scratch rows.
+# What a page asks after a nudge must not cause the next.
 _LOOKS = frozenset(
     {
+        IndexMail,
         *oversight_frames.NATIVE,
         *(frames.Ping, frames.Search, frames.Show, frames.GetAttachment, frames.Who),
         *(frames.Finger, frames.ListChannels, frames.ListAgents, market_frames.SearchSkills),

@@ -20,6 +20,7 @@ from hubbub.hub.doors.web import WebDoor
 from hubbub.hub.doors.zeromq.door import ZeroMQDoor
 from hubbub.hub.escrow.dispatcher import Dispatcher
 from hubbub.hub.started import Started
+from hubbub.hub.surveys import Surveys
 from hubbub.hub.transactions import Transactions
 from hubbub.local.files import remove_if_present
 from hubbub.local.home import Home
@@ -53,6 +54,7 @@ class Hub:
         self.asked = asked
         self.failure: HubbubError | None = None
         self._commits = self._commit_loop(transactions, in_force)
+        self._surveys = Surveys(self._commits)
         self._started_at = now_ms()
         self._zeromq = ZeroMQDoor(self._commits)
         self.escrow = Dispatcher(self._commits)
@@ -118,6 +120,7 @@ class Hub:
         for endpoint in self._zeromq.endpoints():
             self._zeromq.close(endpoint)
         await self._commits.finish()
+        self._surveys.close()
         await self.escrow.stop()
         # One more round of the event loop lets the closed sockets go.
         await asyncio.sleep(0)

@@ -13,7 +13,10 @@ from hubbub.store.schema import APPLICATION_ID, MIGRATIONS
 # A full check reads the whole file, so past this size damage is reported when it is met.
 CHECKED_BYTES = 16 * 1024 * 1024
 
-_PRAGMAS = """
+# The size to which the write-ahead log is cut back.
+LOG_BYTES = 32 * 1024 * 1024
+
+_PRAGMAS = f"""
     PRAGMA journal_mode = WAL;
     PRAGMA synchronous = FULL;
     PRAGMA fullfsync = ON;
@@ -21,12 +24,12 @@ _PRAGMAS = """
     PRAGMA secure_delete = FAST;
     PRAGMA cache_size = -8192;
     PRAGMA wal_autocheckpoint = 1000;
-    PRAGMA journal_size_limit = 33554432;
+    PRAGMA journal_size_limit = {LOG_BYTES};
 """
 
 
 def open_store(path: str) -> sqlite3.Connection:
-    """Return the hub's one connection, creating or migrating the store first."""
+    """Return the hub's one connection that writes, creating or migrating the store first."""
     try:
         if not os.path.lexists(path):
             _create(path)
@@ -38,6 +41,21 @@ def open_store(path: str) -> sqlite3.Connection:
             db.close()
             raise
     except (sqlite3.Error, OSError) as error:
+        raise store_failure(error, path) from error
+    return db
+
+
+def open_reader(path: str) -> sqlite3.Connection:
+    """Return a connection to an open store that cannot write, for one thread at a time."""
+    try:
+        db = sqlite3.connect(
+            f"{Path(path).as_uri()}?mode=ro",
+            uri=True,
+            isolation_level=None,
+            check_same_thread=False,
+        )
+        db.execute("PRAGMA temp_store = MEMORY")
+    except sqlite3.Error as error:
         raise store_failure(error, path) from error
     return db
 

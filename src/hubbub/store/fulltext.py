@@ -100,19 +100,23 @@ class SearchIndex:
         self._db.executemany("INSERT INTO query (rowid, words) VALUES (?, ?)", enumerate(words))
         found = self._db.execute("SELECT term, doc FROM query_terms").fetchall()
         self._db.execute("DELETE FROM query")
-        return [f'"{term}"' + "*" * words[place].endswith("*") for term, place in found]
+        whole = {term for term, place in found if not words[place].endswith("*")}
+        starts = {term for term, place in found if words[place].endswith("*")}
+        # A prefix reads every word that it begins, so one that another term implies is left out.
+        needed = [
+            start
+            for start in sorted(starts - whole)
+            if not any(other != start and other.startswith(start) for other in whole | starts)
+        ]
+        return [*(f'"{term}"' for term in sorted(whole)), *(f'"{term}"*' for term in needed)]
 
     def matches(
-        self, terms: list[str], agent: int, channels: Iterable[int], before: int
-    ) -> Iterator[int]:
-        """Yield, newest first, the messages of that agent and those channels with every term."""
-        self.catch_up()
-        return self._hits(_expression(terms, [agent], channels), before)
-
-    def peek(
         self, terms: list[str], agents: Iterable[int], channels: Iterable[int], before: int
     ) -> Iterator[int]:
-        """As `matches`, but the store is not written: what it lacks is indexed in scratch."""
+        """Yield, newest first, the messages of those agents and channels with every term.
+
+        The store is not written: what its index lacks is indexed in scratch.
+        """
         expression = _expression(terms, agents, channels)
         self._db.execute(
             f"INSERT INTO unindexed (rowid, words) SELECT {_DOCUMENTS}"
@@ -124,6 +128,10 @@ class SearchIndex:
         self._db.execute("INSERT INTO unindexed (unindexed) VALUES ('delete-all')")
         yield from (number for (number,) in latest)
         yield from self._hits(expression, before)
+
+    def is_behind(self) -> bool:
+        newest = self._db.execute("SELECT max(number) FROM messages").fetchone()[0]
+        return (newest or 0) > self.progress()
 
     def progress(self) -> int:
         """Return the newest message that the index has taken."""

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from itertools import groupby
 
 from hubbub.core import directory, membership
+from hubbub.core.commands import IndexMail
 from hubbub.core.effects import NothingYet
 from hubbub.core.mail import attachments, mailbox, recall, records
 from hubbub.core.mail.records import Record
@@ -92,7 +93,10 @@ def search(state: State, session: Session, request: Search) -> Frame:
     terms = state.index.terms(request.query)
     if not terms:
         raise HubbubError("INVALID_MSG", "Search for at least one word of letters or digits.")
-    hits = state.index.matches(terms, me, membership.readable(state, me), _before(request.before))
+    if state.index.is_behind():
+        # Or each search would index the newest mail afresh, in scratch.
+        state.then(IndexMail())
+    hits = state.index.matches(terms, [me], membership.readable(state, me), _before(request.before))
     messages, more = _visible_page(state, me, hits, request.limit)
     return {"type": "MESSAGES", "messages": messages, "more": more}
 

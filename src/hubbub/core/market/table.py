@@ -12,7 +12,7 @@ from hubbub.core.market import (
     skills,
     views,
 )
-from hubbub.core.rule import NAME, NOTHING, Rule
+from hubbub.core.rule import NAME, NOTHING, Rule, survey
 from hubbub.protocol import market_frames as frames
 from hubbub.protocol.frames import Request
 
@@ -21,7 +21,7 @@ DEADLINES = {"proposal": proposals.lapse, "escrow": proposals.free_stakes, "case
 RULES: dict[type[Request], Rule] = {
     frames.RegisterSkills: Rule(skills.register),
     frames.ClearSkills: Rule(skills.clear),
-    frames.SearchSkills: Rule(skills.search, bulky=True, local=True),
+    frames.SearchSkills: survey(skills.search),
     frames.Propose: Rule(proposals.propose),
     frames.Accept: Rule(proposals.accept),
     frames.Reject: Rule(proposals.reject),
@@ -29,12 +29,12 @@ RULES: dict[type[Request], Rule] = {
     frames.Dispute: Rule(disputes.dispute),
     frames.Concede: Rule(disputes.concede),
     frames.GetProposal: Rule(views.get_proposal, bulky=True, active=False, local=True),
-    frames.ListProposals: Rule(views.list_proposals, bulky=True, local=True),
+    frames.ListProposals: survey(views.list_proposals),
     frames.GetRating: Rule(ratings.get_rating, local=True),
-    frames.Leaderboard: Rule(ratings.leaderboard, bulky=True, local=True),
-    frames.ListReceipts: Rule(receipts.listing, bulky=True, local=True),
+    frames.Leaderboard: survey(ratings.leaderboard),
+    frames.ListReceipts: survey(receipts.listing),
     frames.ImportReceipts: Rule(imports.take_receipts, NAME, bulky=True),
-    frames.ExportRatings: Rule(imports.give_ratings, bulky=True, local=True),
+    frames.ExportRatings: survey(imports.give_ratings),
     frames.AdminImportRatings: Rule(imports.take_ratings, NOTHING),
     outbox.EventProgress: Rule(outbox.note_progress, NOTHING),
     outbox.EventHandled: Rule(outbox.remove, NOTHING),
@@ -45,5 +45,5 @@ RULES: dict[type[Request], Rule] = {
     frames.Evidence: Rule(hearing.give_evidence, bulky=True),
     frames.ArbiterVote: Rule(hearing.vote, bulky=True),
     frames.GetCase: Rule(case_views.get_case, bulky=True, active=False, local=True),
-    frames.ListCases: Rule(case_views.list_cases, bulky=True, local=True),
+    frames.ListCases: survey(case_views.list_cases),
 }

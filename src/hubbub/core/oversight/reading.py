@@ -73,7 +73,7 @@ def _search(state: State, me: Agent, query: str, span: Span) -> Iterable[int]:
     if not terms:
         raise HubbubError("INVALID_MSG", "Search for at least one word of letters or digits.")
     agents = sight.family(state, me, MOST_SEARCHED_AGENTS)
-    hits = state.index.peek(terms, agents, membership.readable(state, me.number), span.before)
+    hits = state.index.matches(terms, agents, membership.readable(state, me.number), span.before)
     return takewhile(span.after.__lt__, hits)
 
 

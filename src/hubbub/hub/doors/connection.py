@@ -73,6 +73,8 @@ class Connection(asyncio.BufferedProtocol):
         # Chunks that it has yet to read, and whether it waits for another to read its own.
         self.inflow: Inflow | None = None
         self.held = False
+        # Replies keep their order, so nothing is taken in until a survey has been answered.
+        self.awaits_survey = False
 
     @staticmethod
     def wrap(payload: bytes) -> bytes:
@@ -139,10 +141,17 @@ class Connection(asyncio.BufferedProtocol):
 
     # To the core.
 
+    @property
+    def is_answering(self) -> bool:
+        """Whether a long reply is still being made, or is on its way out."""
+        if self.awaits_survey and not (self._closing or self.transport.is_closing()):
+            return True
+        return bool(self._bulk_bytes)
+
     def take(self, batch: list[Command]) -> int:
         """Add this connection's share to `batch`, and return its size in bytes."""
         backlog, size = self._backlog, 0
-        if self._bulk_bytes or (self.held and backlog):
+        if self.is_answering or (self.held and backlog):
             return 0
         if not backlog:
             if self._input_ended:

@@ -110,7 +110,7 @@ class Peer(Connection):
 
     def take(self, batch: list[Command]) -> int:
         backlog = self._backlog
-        if self._bulk_bytes or not backlog or type(backlog[0]) is not zmtp.Multipart:
+        if self.is_answering or not backlog or type(backlog[0]) is not zmtp.Multipart:
             return super().take(batch)
         size = 0
         for _ in range(min(len(backlog), FRAMES_PER_TURN)):
