@@ -1,10 +1,10 @@
-"""Record the public surface in surface.txt, and a home of today's store format in homes/."""
+"""Record the public surface, a home of today's store format, and a cluster of this release."""
 
 import argparse
 import json
 import sys
 
-from tests.compat import homes, shapes, surface, tour
+from tests.compat import clusters, homes, shapes, surface, tour
 from tests.compat.user import scratch_user
 
 # Only what every tour shows is promised.
@@ -32,6 +32,7 @@ def main():
     if empty:
         return f"The home has no rows in {', '.join(empty)}. Add steps to tests/compat/tour.py."
     store_home(name, files)
+    store_cluster()
     return 0
 
 
@@ -44,6 +45,16 @@ def store_home(name, files):
         answers = {question: user(question) for question in homes.QUESTIONS}
     homes.pack(homes.FOLDER / name, files | {"answers.json": json.dumps(answers).encode()})
     print(f"Wrote homes/{name}.")
+
+
+def store_cluster():
+    archive = clusters.archive_of_this_release()
+    if archive.exists():
+        print(f"Kept stored_clusters/{archive.name}.")
+        return
+    with scratch_user() as user:
+        homes.pack(archive, clusters.record(user.folder))
+    print(f"Wrote stored_clusters/{archive.name}.")
 
 
 sys.exit(main())

@@ -7,6 +7,7 @@ import contextlib
 import http.client
 import json
 import os
+import shutil
 import socket
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -14,6 +15,7 @@ from unittest import mock
 from urllib.parse import urlsplit
 
 import hubbub
+from tests.support.environment import SCRIPTS, bare_environment
 from tests.support.hubs import Hub
 from tests.support.peers import key_of
 
@@ -284,6 +286,19 @@ def joining(user, hub):
     user.enter("work")
 
 
+def newcomer(user, hub):
+    """In a home of its own, with no coding agent on PATH."""
+    elsewhere = user.folder / "newcomer"
+    (elsewhere / "bin").mkdir(parents=True)
+    (elsewhere / "bin/bash").symlink_to(shutil.which("bash"))
+    only_ours = {"PATH": os.pathsep.join([str(SCRIPTS), str(elsewhere / "bin")])}
+    with mock.patch.dict(os.environ, bare_environment(elsewhere) | only_ours):
+        for line in ("hub start", "hub restart", "setup --host gemini", "doctor", "hub stop"):
+            user(line)
+        for line in ("setup --host gemini --remove", "restore copy.db"):
+            user(line)
+
+
 OVERHEARD = (retention, mail, team, keys, files, market, court, coding_agents, sharing)
 # What a background process gets to ask before it is stopped differs from run to run.
-UNHEARD = (supervisor, mailboxes, pages, joining)
+UNHEARD = (supervisor, mailboxes, pages, joining, newcomer)
