@@ -9,6 +9,7 @@ import json
 import sqlite3
 import sys
 import time
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from hubbub.protocol.version import VERSION
@@ -81,20 +82,26 @@ def record(folder):
 
 
 @contextlib.contextmanager
-def opened(folder, archive, settings=None):
-    """Yield the cluster, a function that starts one of its hubs, and what each must answer."""
+def opened(folder, archive, settings, prelude=""):
+    """Yield the cluster, a function that starts hubs together, and what each must answer.
+
+    Each hub runs the Python code `prelude` first.
+    """
     files = homes.unpack(archive)
     nats = LoneNats(folder / "nats", PASSWORD)
     for name, data in files.items():
         (folder / name).parent.mkdir(0o700, parents=True, exist_ok=True)
         (folder / name).write_bytes(data)
     back = str(time.time_ns() - int(files["clock"]))
-    with nats, Cluster(folder, nats, settings=SETTINGS | (settings or {}), size=0) as cluster:
+    with nats, Cluster(folder, nats, settings=SETTINGS | settings, size=0) as cluster:
 
-        def start(name):
-            hub = cluster.add_hub(folder / name)
-            report = hub.launch(sys.executable, "-c", _CLOCK_SET_BACK, back)
+        def launch(hub):
+            report = hub.launch(sys.executable, "-c", f"{prelude}\n{_CLOCK_SET_BACK}", back)
             assert report["status"] == "ready", report
             return hub
+
+        def start(*names):
+            with ThreadPoolExecutor() as threads:
+                return list(threads.map(launch, [cluster.add_hub(folder / each) for each in names]))
 
         yield cluster, start, json.loads(files["answers.json"])

@@ -42,14 +42,15 @@ class Follower:
             self._stream.news.clear()
             while self._replica.members.applied < self._stream.newest:
                 try:
-                    await self._step()
+                    await self.step(self._stream.newest)
                 except TROUBLE:
                     await asyncio.sleep(RETRY_SECONDS)
                 self._progress.set()
                 # Or a long way behind, nothing else would run.
                 await asyncio.sleep(0)
 
-    async def _step(self) -> None:
+    async def step(self, last: int) -> None:
+        """Apply the next entries, and none after the position `last`."""
         members = self._replica.members
         try:
             read = await self._stream.entries_from(members.applied + 1)
@@ -59,7 +60,7 @@ class Follower:
             self._committed([])
             return
         run: list[Entry] = []
-        for data in read:
+        for data in read[: last - members.applied]:
             run.append(await self._whole(entries.decode(data)))
             # A digest is of the store as that very entry leaves it.
             if run[-1].check or run[-1].overflow:

@@ -90,12 +90,8 @@ async def _cluster_of(stream: Stream) -> str:
 async def _found(stream: Stream, home: Home, replica: Replica, transactions: Transactions) -> None:
     """Offer this store as the seed. Of several hubs that do so at once, the first one wins."""
     cluster = secrets.token_hex(8)
-    replica.begin()
-    replica.state.change("DELETE FROM cluster_sessions")
-    replica.members = Membership(cluster, stream.subject("log"))
-    replica.commit()
-    replica.load()
-    transactions.run([Command(HUB_SESSION, Boot(), secrets.randbits(128))], now_ms())
+    replica.members = Membership(cluster, stream.subject("log"), rules=entries.RULES_VERSION)
+    end_sessions(replica, transactions)
     await snapshots.upload(stream, home, cluster, digest.frozen_view(home.store))
     offer = Entry(entries.RULES_VERSION, cluster, "", entries.FOUNDING, serial=0, now=now_ms())
     await stream.append(entries.encode(offer))
@@ -103,6 +99,16 @@ async def _found(stream: Stream, home: Home, replica: Replica, transactions: Tra
         leave_cluster(replica.state.db)
         replica.load()
         await stream.delete(snapshots.name_of("snapshot", cluster, 0))
+
+
+def end_sessions(replica: Replica, transactions: Transactions) -> None:
+    """Make this store one that no hub serves from, as a single hub's is when it starts."""
+    replica.begin()
+    replica.state.change("DELETE FROM cluster_sessions")
+    replica.members.hubs = {}
+    replica.commit()
+    replica.load()
+    transactions.run([Command(HUB_SESSION, Boot(), secrets.randbits(128))], now_ms())
 
 
 def _holds_anything(replica: Replica) -> bool:

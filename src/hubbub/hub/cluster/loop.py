@@ -21,6 +21,7 @@ from hubbub.hub.cluster.members import TERM_SHIFT, Membership
 from hubbub.hub.cluster.passing import Passing
 from hubbub.hub.cluster.replica import Replica
 from hubbub.hub.cluster.stream import TROUBLE, Stream
+from hubbub.hub.cluster.upgrading import Upgrade
 from hubbub.hub.cluster.writer import Writer
 from hubbub.hub.commit_loop import CommitLoop, now_ms
 from hubbub.hub.doors.fanout import in_runs
@@ -112,6 +113,8 @@ class ClusterLoop(CommitLoop):
     async def _align(self) -> None:
         await joining.align(self._stream, self._home, self._replica, self.transactions)
         await joining.check_history(self._stream, self.members)
+        upgrade = Upgrade(self._stream, self._home, self._replica, self.transactions)
+        await upgrade.run(self.settings.values["cluster.timeout"])
 
     async def finish(self) -> None:
         self._leaving = True

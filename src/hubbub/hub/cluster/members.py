@@ -36,6 +36,8 @@ class Membership(Struct):
     hubs: dict[str, Member] = {}
     # The position of the check that is under way or was last made.
     checked: int = 0
+    # The version of the rules that made this store. Release 0.1.0 had these, and did not store it.
+    rules: int = 20_900
 
     def advance(self, now: int) -> list[Member]:
         """Move the clock on, and remove and return the hubs whose leases have run out."""

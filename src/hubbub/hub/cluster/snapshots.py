@@ -17,13 +17,15 @@ def name_of(kind: str, cluster: str, position: int, more: str = "") -> str:
     return f"{kind}-{cluster}-{position:020}{more}"
 
 
-async def upload(stream: Stream, home: Home, cluster: str, view: sqlite3.Connection) -> int:
+async def upload(
+    stream: Stream, home: Home, cluster: str, view: sqlite3.Connection, name: str = ""
+) -> int:
     """Put a copy of a frozen view in the bucket, close the view, and return its position."""
     draft = home.file("snapshot.out")
     try:
         position = await asyncio.to_thread(_copy, view, draft)
         with open(draft, "rb") as file:  # noqa: ASYNC230 (the client reads it in small chunks)
-            await stream.put(name_of("snapshot", cluster, position), file)
+            await stream.put(name or name_of("snapshot", cluster, position), file)
     finally:
         remove_if_present(draft)
     return position
@@ -47,10 +49,14 @@ async def restore(stream: Stream, home: Home, replica: Replica, cluster: str) ->
             "The cluster's bucket holds no snapshot to start from. Copy in the hub.db of a "
             "stopped hub of this cluster.",
         )
+    await restore_from(stream, home, replica, max(names))
+
+
+async def restore_from(stream: Stream, home: Home, replica: Replica, name: str) -> None:
     draft = home.file("snapshot.in")
     try:
         with open(draft, "wb") as file:  # noqa: ASYNC230 (the client writes it in small chunks)
-            await stream.get(max(names), file)
+            await stream.get(name, file)
         with closing(open_store(draft)) as snapshot:
             snapshot.backup(replica.state.db)
     finally:
