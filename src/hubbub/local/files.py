@@ -2,36 +2,60 @@
 
 from __future__ import annotations
 
-import codecs
 import os
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable
 
-# UTF-32's little-endian mark begins with UTF-16's, so it goes first.
-_MARKS = (
-    (codecs.BOM_UTF32_LE, "utf-32"),
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
-    (codecs.BOM_UTF8, "utf-8-sig"),
-)
+
+def encoding_of(data: bytes) -> tuple[str, bytes]:
+    """Return the codec that `json` reads `data` in, and the byte-order mark that it starts with.
+
+    The codec names its byte order, so that text goes back into a file as it came out.
+    """
+    # Here, so that a hook that reads no file does not pay for it.
+    from json import detect_encoding
+
+    name = detect_encoding(data)
+    mark = data[: len("".encode(name))]
+    if name in ("utf-16", "utf-32"):
+        name += "-be" if mark.endswith(b"\xff") else "-le"
+    return name.removesuffix("-sig"), mark
 
 
 def decode_text(data: bytes) -> str:
-    """Decode by the byte-order mark, else as UTF-8. Raises UnicodeDecodeError."""
-    encoding = next((name for mark, name in _MARKS if data.startswith(mark)), "utf-8")
-    return data.decode(encoding, "surrogatepass")
+    """Decode a body exactly. Raises UnicodeDecodeError."""
+    encoding, mark = encoding_of(data)
+    # In a body with no mark, a zero byte is a NUL and no sign of UTF-16.
+    return data[len(mark) :].decode(encoding if mark else "utf-8", "surrogatepass")
 
 
-def decode_settings(data: bytes) -> str:
-    """Decode a file of settings, in which neither line ends nor a comment's code page matter."""
-    try:
-        text = decode_text(data)
-    except UnicodeDecodeError:
-        text = data.decode("cp1252", "replace")
-    return text.replace("\r\n", "\n").replace("\r", "\n")
+def decode_settings(data: bytes, errors: str = "replace") -> str:
+    """Decode a file whose line ends do not matter.
+
+    A byte that is not text becomes U+FFFD, which does no harm in a comment or around a key in
+    ASCII. Where every character counts, pass "strict" and word the error with `not_text`.
+    """
+    encoding, mark = encoding_of(data)
+    return data[len(mark) :].decode(encoding, errors).replace("\r\n", "\n").replace("\r", "\n")
+
+
+def not_text(error: UnicodeDecodeError) -> str:
+    """Say which line could not be decoded, and what to do."""
+    before = error.object[: error.start].decode(error.encoding, "replace")
+    return _not_text_after(before.replace("\r\n", "\n").replace("\r", "\n"))
+
+
+def stray_byte(text: str) -> str | None:
+    """Say the same of the first U+FFFD in settings, from which the caller has cut the comments."""
+    before, stray, _ = text.partition("\ufffd")
+    return _not_text_after(before) if stray else None
+
+
+def _not_text_after(before: str) -> str:
+    line = before.count("\n") + 1
+    return f"line {line} has a character that is not UTF-8. Type it again, and save as UTF-8"
 
 
 def open_private(path: str, flags: int) -> int:

@@ -49,7 +49,7 @@ def read_event(patience: float = HOOK_SECONDS) -> HookEvent:
 
 def _object(data: bytearray) -> dict[str, object] | None:
     try:
-        value = plain_json.loads(data.decode(errors="replace").removeprefix("\ufeff"))
+        value = plain_json.loads(data.decode("utf-8-sig", "replace"))
     except (ValueError, RecursionError):
         return None
     return value if isinstance(value, dict) else None

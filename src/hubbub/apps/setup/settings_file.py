@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import codecs
 import os
 import re
 import stat
@@ -11,19 +10,9 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from hubbub.apps.setup.json_syntax import Malformed
-from hubbub.local.files import remove_if_present, write_atomically
+from hubbub.local.files import encoding_of, remove_if_present, write_atomically
 from hubbub.local.platform.disk import copy_owner
 from hubbub.protocol.errors import HubbubError
-
-# UTF-32's little-endian mark begins with UTF-16's, so it goes first.
-_MARKS = (
-    (codecs.BOM_UTF32_LE, "utf-32-le"),
-    (codecs.BOM_UTF32_BE, "utf-32-be"),
-    (codecs.BOM_UTF16_LE, "utf-16-le"),
-    (codecs.BOM_UTF16_BE, "utf-16-be"),
-    (codecs.BOM_UTF8, "utf-8"),
-    (b"", "utf-8"),
-)
 
 MOST_BYTES = 64 * 1024 * 1024
 
@@ -37,14 +26,14 @@ class SettingsFile:
         self._target = os.path.realpath(path)
         self._found = self._read()
         data = self._found or b""
-        self.mark, self.encoding = next(row for row in _MARKS if data.startswith(row[0]))
+        self.encoding, self.mark = encoding_of(data)
         # Bytes of another code page, in a comment perhaps, come back out as they went in.
         self._errors = "surrogateescape" if self.encoding == "utf-8" else "surrogatepass"
         try:
             text = data[len(self.mark) :].decode(self.encoding, self._errors)
         except UnicodeDecodeError:
             raise self.refusal(f"it is not whole {self.encoding.upper()} text") from None
-        if "\0" in text[:2]:
+        if self.encoding != "utf-8" and not self.mark:
             raise self.refusal("it looks like UTF-16 with no byte-order mark", "Save it as UTF-8")
         self.original = None if self._found is None else text
         self.text = self.original
