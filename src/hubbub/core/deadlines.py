@@ -3,6 +3,8 @@
 from hubbub.core.state import State
 
 NEVER = 2**62
+# Long work is done in slices, each a deadline, so that mail flows for these seconds in between.
+SLICE_PAUSE = 0.01
 
 
 def set_for(state: State, kind: str, subject: int, seconds: float) -> None:

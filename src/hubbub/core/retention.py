@@ -19,7 +19,7 @@ SLICE_MESSAGES = 200
 SLICE_BYTES = 1024 * 1024
 COUNTED_MESSAGES = 2000
 # Seconds between slices. Looking again at what is still unread is the less pressing.
-PAUSE, IDLE_PAUSE = 0.01, 0.1
+PAUSE, IDLE_PAUSE = deadlines.SLICE_PAUSE, 0.1
 DAY_MS = 86_400_000
 LEAST_STALE_BYTES = 256 * 1024
 _INDEX_BYTES_PER_MESSAGE = 10

@@ -44,6 +44,8 @@ DEADLINES = {
     "hive": hives.lapse,
     "talk": talks.lapse,
     "verify": verification.lapse,
+    "return": recall.return_more,
+    **mailbox.DEADLINES,
     **market.DEADLINES,
     **retention.DEADLINES,
 }

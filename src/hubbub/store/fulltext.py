@@ -14,7 +14,7 @@ from collections.abc import Iterable, Iterator
 _MARK = "\ue000"
 # Scripts written without spaces are indexed a character at a time.
 _UNSPACED = re.compile(
-    "[\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af\U00020000-\U0003ffff]"
+    "[\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af\U00020000-\U0003ffff]+"
 )
 
 _MERGED_PAGES = 64
@@ -35,7 +35,8 @@ _DOCUMENTS = f"""
 
 
 def _spaced(text: str) -> str:
-    return _UNSPACED.sub(r" \g<0> ", text.replace(_MARK, " ").replace("\0", " "))
+    plain = text.replace(_MARK, " ").replace("\0", " ")
+    return _UNSPACED.sub(lambda run: f" {' '.join(run[0])} ", plain)
 
 
 def _words_of(body: bytes, content_type: str) -> str:

@@ -99,5 +99,4 @@ def _owner_has_news(state: State, me: Agent, host: Hosted) -> bool:
     # What this agent sent, its owner has just watched it send.
     if not (me.owner and directory.agent(state, me.owner).accepting):
         return False
-    numbers = mailbox.direct_numbers(state, me.owner, host.owner_announced)
-    return any(records.load(state, number).sender != me.number for number in numbers)
+    return mailbox.has_direct_from_others(state, me.owner, host.owner_announced, but=me.number)

@@ -1,10 +1,11 @@
 """An agent's unread mail: counting it, handing it out and marking it read."""
 
+import functools
 import heapq
 from collections.abc import Iterator
-from itertools import chain
+from itertools import chain, islice
 
-from hubbub.core import directory, membership
+from hubbub.core import deadlines, directory, membership
 from hubbub.core.commands import Consumed, Delivered
 from hubbub.core.effects import NothingYet
 from hubbub.core.hosts import runs
@@ -23,8 +24,10 @@ _DIRECT_SINCE = f"{_DIRECT} AND urgent IN (0, 1) AND number > ?"
 _PASSED = "channel = ? AND sender != ? AND number > ? AND number <= ?"
 _POSTS = f"channel = ? AND number > ? AND sender != ? AND {records.STANDING}"
 _LISTED = "number IN (SELECT value FROM json_each(?))"
-# A channel has no limit of its own, so counting stops here.
+# Channels have no limit of their own, so counting an agent's unread posts stops here.
 MOST_COUNTED_POSTS = 10_000
+# The posts that a reader has passed change state this many at a time.
+SLICE_POSTS = 2000
 
 
 def size(state: State, agent: int) -> int:
@@ -62,14 +65,35 @@ def check_room(state: State, recipient: Agent) -> None:
             )
 
 
-def unread_posts(state: State, agent: int, channel: int, position: int) -> int:
+def unread_posts(
+    state: State, agent: int, channel: int, position: int, most: int = MOST_COUNTED_POSTS
+) -> int:
     query = f"SELECT count(*) FROM (SELECT 1 FROM messages WHERE {_POSTS} LIMIT ?)"
-    return int(state.value(query, channel, position, agent, MOST_COUNTED_POSTS))
+    return int(state.value(query, channel, position, agent, most))
 
 
 def unread(state: State, agent: int) -> int:
-    places = membership.positions(state, agent).items()
-    return size(state, agent) + sum(unread_posts(state, agent, *place) for place in places)
+    posts = 0
+    for first, channel in _first_unread_posts(state, agent):
+        posts += unread_posts(state, agent, channel, first - 1, MOST_COUNTED_POSTS - posts)
+    return size(state, agent) + posts
+
+
+def _first_unread_posts(state: State, agent: int) -> list[tuple[int, int]]:
+    """Return the first unread post and the channel wherever there is one, the oldest first."""
+    query = f"""SELECT
+        (SELECT number FROM messages WHERE {_POSTS} ORDER BY number LIMIT 1),
+        (SELECT max(number) FROM messages)"""
+    found = []
+    for channel, position in membership.positions(state, agent).items():
+        # An agent's own posts and expired walls pile up past its position. Each is passed once.
+        start, end = state.read_gaps.get((agent, channel), (position, position))
+        since = max(end, position) if start <= position else position
+        first, newest = state.db.execute(query, (channel, since, agent)).fetchone()
+        state.read_gaps[agent, channel] = position, first - 1 if first else newest or 0
+        if first:
+            found.append((first, channel))
+    return sorted(found)
 
 
 def reader(state: State, session: Session, as_owner: bool) -> int:
@@ -165,8 +189,14 @@ def skips_nothing(state: State, agent: int, record: Record) -> bool:
     return (state.value(query, record.channel, position, agent) or record.number) >= record.number
 
 
-def direct_numbers(state: State, agent: int, since: int = 0) -> list[int]:
-    return sorted(state.column(f"SELECT number FROM messages WHERE {_DIRECT_SINCE}", agent, since))
+def direct_from(state: State, agent: int, sender: int) -> list[int]:
+    query = f"SELECT number FROM messages WHERE {_DIRECT} AND +sender = ?"
+    return sorted(state.column(query, agent, sender))
+
+
+def has_direct_from_others(state: State, agent: int, since: int, but: int) -> bool:
+    query = f"SELECT 1 FROM messages WHERE {_DIRECT_SINCE} AND sender != ? LIMIT 1"
+    return bool(state.value(query, agent, since, but))
 
 
 def newest_summons(state: State, agent: int, since: int, until: int = records.END) -> int:
@@ -188,9 +218,51 @@ def _advance(state: State, agent: int, event: str, channel: int | None, newest: 
     if position is None or position >= newest:
         return
     state.change("UPDATE members SET position = ? WHERE channel = ? AND agent = ?", newest, *member)
+    if newest - position > SLICE_POSTS and (end := _end_of_slice(state, channel, position, newest)):
+        # The post that the reader named does not wait for its slice.
+        _pass(state, agent, event, channel, newest - 1, newest)
+        deadlines.set_for(state, event, end, deadlines.SLICE_PAUSE)
+        newest = end
+    _pass(state, agent, event, channel, position, newest)
+
+
+def _pass(
+    state: State, agent: int, event: str, channel: int | None, after: int, until: int
+) -> None:
     # Only a post's first consumer changes it, but it can still be read after that.
     which = f"unread AND {_PASSED}" if event == "consume" else _PASSED
-    lifecycle.move(state, event, agent, which, *member, position, newest)
+    lifecycle.move(state, event, agent, which, channel, agent, after, until)
+
+
+def _end_of_slice(state: State, channel: int | None, after: int, until: int) -> int | None:
+    """Return the last post of the slice that follows `after`, unless it reaches `until`."""
+    end: int | None = state.value(
+        "SELECT number FROM messages WHERE channel = ? AND number > ? AND number < ?"
+        " ORDER BY number LIMIT 1 OFFSET ?",
+        *(channel, after, until, SLICE_POSTS - 1),
+    )
+    return end
+
+
+def _pass_next_slice(event: str, state: State, after: int) -> None:
+    """Go on from the post `after`. The members' positions tell who has passed the next ones."""
+    channel = records.load(state, after).channel
+    members = state.db.execute(
+        "SELECT agent, position FROM members WHERE channel = ?1 AND joined_after < ?2"
+        " AND position > ?2 ORDER BY position DESC, agent",
+        (channel, after),
+    ).fetchall()
+    able = (each for each in members if event == "consume" or not is_stock(state, each[0]))
+    # Two, because one of them may be the sender.
+    furthest = list(islice(able, 2))
+    end = _end_of_slice(state, channel, after, furthest[0][1]) if furthest else None
+    for agent, position in furthest:
+        _pass(state, agent, event, channel, after, min(position, end or position))
+    if end:
+        deadlines.set_for(state, event, end, deadlines.SLICE_PAUSE)
+
+
+DEADLINES = {event: functools.partial(_pass_next_slice, event) for event in ("read", "consume")}
 
 
 def waiting(
@@ -205,17 +277,22 @@ def waiting(
             *(agent, urgent, since, most),
         )
 
-    def ordinary(since: int) -> list[list[int]]:
-        query = f"SELECT number FROM messages WHERE {_POSTS} ORDER BY number LIMIT ?"
-        places = membership.positions(state, agent).items()
-        posts = [state.column(query, each, max(at, since), agent, most) for each, at in places]
-        return [direct(0, since), *posts]
+    def ordinary(since: int) -> list[int]:
+        query = f"SELECT number FROM messages WHERE {_POSTS} AND number < ? ORDER BY number LIMIT ?"
+        found = direct(0, since)
+        for first, channel in _first_unread_posts(state, agent):
+            # Once there are enough, a further channel can add only what is older than the last.
+            before = found[-1] if len(found) == most else records.END
+            if first < before:
+                found += state.column(query, channel, max(first - 1, since), agent, before, most)
+                found = sorted(found)[:most]
+        return found
 
     if not urgent_first:
-        return iter(heapq.merge(direct(1, after), *ordinary(after)))
+        return iter(heapq.merge(direct(1, after), ordinary(after)))
     among_urgent = not after or state.value(
         "SELECT urgent FROM messages WHERE number = ? AND recipient = ?", after, agent
     )
     if among_urgent:
-        return chain(direct(1, after), heapq.merge(*ordinary(0)))
-    return iter(heapq.merge(*ordinary(after)))
+        return chain(direct(1, after), ordinary(0))
+    return iter(ordinary(after))

@@ -1,6 +1,6 @@
 """Taking mail back: withdrawing, deleting, and returning it to its senders."""
 
-from hubbub.core import directory, membership
+from hubbub.core import deadlines, directory, membership
 from hubbub.core.mail import attachments, bodies, lifecycle, mailbox, posting, records
 from hubbub.core.mail.records import Record
 from hubbub.core.sessions import Session
@@ -8,6 +8,10 @@ from hubbub.core.state import Agent, State
 from hubbub.protocol.codec import Frame
 from hubbub.protocol.errors import HubbubError
 from hubbub.protocol.frames import Delete, Withdraw
+
+# How much of a mailbox goes back to its senders at a time.
+SLICE_MESSAGES = 200
+SLICE_BYTES = 128 * 1024
 
 
 def own_message(state: State, agent: int, identifier: str) -> Record:
@@ -97,9 +101,24 @@ def delete(state: State, session: Session, request: Delete) -> Frame:
 
 def return_unread(state: State, gone: Agent, why: str) -> int:
     """Tell the sender of each message that `gone` will never read, and count them."""
-    hub = directory.agent(state, directory.HUB_AGENT)
-    numbers = mailbox.direct_numbers(state, gone.number)
-    for number in numbers:
+    count = mailbox.size(state, gone.number)
+    _return_slice(state, gone, why)
+    return count
+
+
+def return_more(state: State, agent: int) -> None:
+    gone = directory.agent(state, agent)
+    _return_slice(
+        state, gone, "was a guest and has left" if gone.kind == "guest" else "has been retired"
+    )
+
+
+def _return_slice(state: State, gone: Agent, why: str) -> None:
+    hub, size = directory.agent(state, directory.HUB_AGENT), 0
+    for done, number in enumerate(mailbox.waiting(state, gone.number, SLICE_MESSAGES + 1)):
+        if done == SLICE_MESSAGES or size >= SLICE_BYTES:
+            deadlines.set_for(state, "return", gone.number, deadlines.SLICE_PAUSE)
+            break
         record = records.load(state, number)
         lifecycle.move(state, "withdraw", hub.number, "number = ?", number)
         sender = directory.agent(state, record.sender)
@@ -110,5 +129,5 @@ def return_unread(state: State, gone: Agent, why: str) -> int:
             if record.content_type != "bytes":
                 text += "\n\n" + bodies.to_content(records.body(state, number) or b"", "text")
             posting.notify(state, hub, sender, text, record)
+            size += len(text)
     state.mailbox_sizes.pop(gone.number, None)
-    return len(numbers)

@@ -1,7 +1,7 @@
 """Unread counts for many agents at once. A channel is read once, however many are behind in it."""
 
 from bisect import bisect_right
-from collections import defaultdict
+from collections import Counter, defaultdict
 
 from hubbub.core import membership
 from hubbub.core.mail import mailbox, records
@@ -58,6 +58,32 @@ class Backlogs:
         posts = self._posts[channel] = Posts(self._state, channel, most)
         self._budget -= posts.rows_read
         return posts
+
+
+class ExactCounts:
+    """Gives what `mailbox.unread` does. A channel that proves dear to count is read just once."""
+
+    def __init__(self, state: State) -> None:
+        self._state = state
+        self._posts: dict[int, Posts] = {}
+        self._counted: Counter[int] = Counter()
+
+    def of(self, agent: int) -> int:
+        places = membership.positions(self._state, agent).items()
+        posts = sum(self._in_channel(agent, *place) for place in places)
+        return mailbox.size(self._state, agent) + min(posts, mailbox.MOST_COUNTED_POSTS)
+
+    def _in_channel(self, agent: int, channel: int, position: int) -> int:
+        most = mailbox.MOST_COUNTED_POSTS
+        if self._counted[channel] > most and channel not in self._posts:
+            self._posts[channel] = Posts(self._state, channel, 2 * most)
+        if posts := self._posts.get(channel):
+            count = posts.unread(agent, position)
+            if position >= posts.cut or count >= most:
+                return count
+        count = mailbox.unread_posts(self._state, agent, channel, position)
+        self._counted[channel] += count
+        return count
 
 
 def _past(numbers: list[int], position: int) -> int:

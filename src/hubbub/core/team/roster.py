@@ -6,6 +6,7 @@ from hubbub.core import directory, presence
 from hubbub.core.effects import Stir
 from hubbub.core.hosts import hosted, runs
 from hubbub.core.mail import mailbox
+from hubbub.core.oversight.backlogs import ExactCounts
 from hubbub.core.sessions import Session
 from hubbub.core.state import Agent, State
 from hubbub.core.team import claims, talks
@@ -71,7 +72,8 @@ def _entries(state: State, numbers: set[int]) -> list[Frame]:
     everyone = (directory.agent(state, number) for number in numbers)
     present = [each for each in everyone if directory.is_present(state, each)]
     present.sort(key=lambda each: (each.name.lower(), each.number))
-    return [entry(state, each) for each in present]
+    counts = ExactCounts(state)
+    return [entry(state, each, counts.of(each.number)) for each in present]
 
 
 def entry(state: State, who: Agent, unread: int | None = None) -> Frame:

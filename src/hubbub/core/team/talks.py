@@ -58,8 +58,7 @@ def start(state: State, session: Session, request: TalkStart) -> Frame:
 
 def check(state: State, session: Session, _: Talk) -> Frame:
     side = _side(state, session.agent)
-    numbers = mailbox.direct_numbers(state, session.agent)
-    theirs = (each for each in numbers if records.load(state, each).sender == side.partner)
+    theirs = mailbox.direct_from(state, session.agent, side.partner)
     messages, _more = records.page(state, theirs, PAGE)
     mailbox.note_delivery(state, session, session.agent, messages)
     reply = _report(state, side) | {"messages": messages}
