@@ -6,7 +6,6 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from hubbub.core.commands import Disconnect
-from hubbub.core.mail import mailbox
 from hubbub.protocol import frames
 from tests.core.driver import Core
 
@@ -47,7 +46,9 @@ def play(path, script, *, forgetful):
                 core.state.roll_back()
             outcomes += map(repr, core.batch(*batch))
             for agent, size in core.state.mailbox_sizes.items():
-                assert size == len(mailbox.direct_numbers(core.state, agent))
+                assert size == core.state.value(
+                    "SELECT count(*) FROM messages WHERE unread AND recipient = ?", agent
+                )
         return outcomes, core.dump()
 
 
