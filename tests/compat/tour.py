@@ -213,6 +213,11 @@ def coding_agents(user, hub):
     two.send("cy", "working")
     one.call("TURN", event="prompt")
     one.request("WAKE")
+    hub.configure({"brakes.exchange": 2})
+    two.send(one, "a pause")
+    hub.configure({"brakes.exchange": 30})
+    one.call("JOIN", channel="#general")
+    one.send("#general", "a chain")
     user("skill install --dir skills")
     user("skill remove --dir skills")
 

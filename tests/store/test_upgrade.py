@@ -43,6 +43,13 @@ def test_every_row_is_kept_and_the_format_is_that_of_a_new_store(path):
     with closing(open_store(str(path))) as db, closing(open_store(f"{path}.new")) as new:
         assert db.execute("PRAGMA user_version").fetchone() == (len(MIGRATIONS),)
         assert schema(db) == schema(new)
+        # Of the exchanges between pairs, the pauses go on in a table of their own.
+        paused = [
+            agent for *pair, _, _, is_on in before.pop("exchanges") if is_on for agent in pair
+        ]
+        assert db.execute("SELECT agent FROM pauses ORDER BY loop, agent").fetchall() == [
+            (agent,) for agent in paused
+        ]
         for name, rows in before.items():
             assert [row[: len(rows[0])] for row in db.execute(f"SELECT * FROM {name}")] == rows
 

@@ -67,6 +67,8 @@ class Hosted(Struct, frozen=True, gc=False):
     # The rings of the last hour, and when its owner was last told that they were too many.
     wake_times: str = ""
     told_at: int = 0
+    # The newest message that waited when a wake-up was last found to have started no turn.
+    missed: int = 0
 
 
 class Cache:

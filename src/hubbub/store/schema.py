@@ -468,4 +468,21 @@ MIGRATIONS: list[str] = [
     CREATE TABLE cluster (one INTEGER PRIMARY KEY, membership BLOB NOT NULL);
     CREATE TABLE cluster_sessions (number INTEGER PRIMARY KEY, data BLOB NOT NULL);
     """,
+    """
+    -- The chain of turns that last reached a coding agent, and the one that its last post ended.
+    -- Both are JSON: see `Chain`, in core/hosts/loops.py.
+    CREATE TABLE chains (agent INTEGER PRIMARY KEY REFERENCES agents, heard TEXT, posted TEXT);
+    -- The agents of one loop may not write to each other.
+    CREATE TABLE pauses (
+        loop INTEGER NOT NULL,
+        agent INTEGER NOT NULL REFERENCES agents,
+        PRIMARY KEY (loop, agent)
+    ) WITHOUT ROWID;
+    CREATE INDEX paused_agents ON pauses (agent);
+    WITH pairs AS (
+        SELECT row_number() OVER (ORDER BY one, other) AS loop, * FROM exchanges WHERE paused
+    ) INSERT INTO pauses SELECT loop, one FROM pairs UNION ALL SELECT loop, other FROM pairs;
+    DROP TABLE exchanges;
+    ALTER TABLE hosted ADD COLUMN missed INTEGER NOT NULL DEFAULT 0;
+    """,
 ]

@@ -34,7 +34,7 @@ def earlier_today(hub):
     times = [(int(time.time() * 1000 - age * HOUR_MS), n) for n, age in enumerate(ages[::-1], 1)]
     with contextlib.closing(sqlite3.connect(hub.home / "hub.db")) as store, store:
         store.executemany("UPDATE messages SET sent_at = ? WHERE number = ?", times)
-        store.execute("DELETE FROM exchanges")
+        store.execute("DELETE FROM chains")
     hub.start()
 
 

@@ -90,52 +90,8 @@ def test_mail_continues_a_turn_three_times(idle, alice, party, lift):
         assert idle.ring() == 1
 
 
-def trade(core, one, other, count, gap_ms=1000, place=None):
-    for number in range(count):
-        core.now += gap_ms
-        sender, recipient = (other, one) if number % 2 else (one, other)
-        ack = sender.send(place or recipient, f"thanks, @{recipient.name}")
-    return ack
-
-
-@pytest.mark.parametrize("place", [None, "#general"])
-def test_thanks_loop(core, model, alice, place):
-    one, other = model("s1"), model("s2")
-    one.call(frames.Join("#general")), other.call(frames.Join("#general"))
-    assert "paused" in trade(core, one, other, 30, place=place)["note"]
-    with pytest.raises(HubbubError) as raised:
-        other.send(place or one, "@claude-api thanks")
-    assert raised.value.code == "EXCHANGE_PAUSED"
-    assert len(one.read()) == 15
-    [told] = alice.read()
-    assert all(word in told for word in ("claude-api", "claude-api-2", "hubbub unpause"))
-    assert len(alice.call(frames.Unpause())["lifted"]) == 1
-    assert other.send(place or one)["state"] == "queued"
-
-
-def test_a_working_pace_a_monologue_a_person_or_a_script_trips_no_pause(core, model, alice, party):
-    one, other = model("s1"), model("s2")
-    trade(core, one, other, 100, gap_ms=11_000)
-    for _ in range(3):
-        alice.send(one)
-        trade(core, one, other, 20)
-    for _ in range(50):
-        one.send(other)
-    trade(core, one, party("ci", "script"), 60)
-    assert alice.read() == []
-
-
 def test_only_its_owner_in_person_lifts_a_brake(idle, party):
     for meddler in (idle, party("bob", "person")):
         with pytest.raises(HubbubError) as raised:
             meddler.call(frames.Unpause("alice/claude-api"))
         assert raised.value.code == "NOT_ALLOWED"
-
-
-def test_taking_turns_in_a_channel_without_addressing_each_other_is_no_exchange(model, alice):
-    pair = model("s1"), model("s2")
-    for each in pair:
-        each.call(frames.Join("#general"))
-    for number in range(80):
-        pair[number % 2].send("#general", f"test {number} passed")
-    assert alice.read() == []

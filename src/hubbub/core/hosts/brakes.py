@@ -4,14 +4,19 @@ from msgspec.structs import replace
 
 from hubbub.core import directory
 from hubbub.core.effects import Stir
-from hubbub.core.hosts import hosted
+from hubbub.core.hosts import hosted, loops
 from hubbub.core.hosts.runs import HOUR_MS
 from hubbub.core.mail import posting
 from hubbub.core.sessions import Session
-from hubbub.core.state import Agent, Hosted, State
+from hubbub.core.state import Agent, Channel, Hosted, State
 from hubbub.protocol.codec import Frame
 from hubbub.protocol.errors import HubbubError
 from hubbub.protocol.frames import Unpause
+
+_PAUSED_WITH = (
+    "SELECT theirs.agent FROM pauses AS mine JOIN pauses AS theirs USING (loop)"
+    " WHERE mine.agent = ? AND theirs.agent != mine.agent"
+)
 
 
 def wakes_resume(state: State, host: Hosted) -> int:
@@ -47,46 +52,58 @@ def stopped_short(state: State, host: Hosted) -> bool:
     return 0 < state.rules.continuations < host.continuations
 
 
-def check_turn(state: State, me: Agent, addressed: list[Agent]) -> list[Agent]:
-    """Refuse a message in a paused exchange. Return the coding agents it takes turns with."""
-    models = [each for each in addressed if each.kind == "model" and each != me]
-    for other in models:
-        if me.kind == "model":
-            _check_exchange(state, me, other)
-        elif me.kind == "person":
-            state.change(
-                "DELETE FROM exchanges WHERE ? IN (one, other) AND NOT paused", other.number
+def check_turn(state: State, me: Agent, target: Agent | Channel) -> None:
+    """Refuse a message that would reach an agent with which the sender is paused."""
+    if not loops.is_coding_agent(state, me):
+        return
+    audience = target.members if isinstance(target, Channel) else [target.number]
+    for number in state.column(_PAUSED_WITH, me.number):
+        if number in audience:
+            name = directory.agent(state, number).name
+            raise HubbubError(
+                "EXCHANGE_PAUSED",
+                f"Not sent: you and {name} have traded messages so fast that the exchange is "
+                "paused until a person runs `hubbub unpause`. Do not retry.",
+                {"with": name},
             )
-    return models if me.kind == "model" else []
 
 
-def _check_exchange(state: State, me: Agent, other: Agent) -> None:
-    if state.value("SELECT paused FROM exchanges WHERE one = ? AND other = ?", *_pair(me, other)):
-        raise HubbubError(
-            "EXCHANGE_PAUSED",
-            f"Not sent: you and {other.name} have traded messages so fast that the exchange is "
-            "paused until a person runs `hubbub unpause`. Do not retry.",
-            {"with": other.name},
-        )
-
-
-def count_exchange(state: State, me: Agent, other: Agent) -> str | None:
-    """Count a message between two coding agents. Return a note if it is the last for now."""
-    pair, rules = _pair(me, other), state.rules
-    row = state.db.execute("SELECT last, times FROM exchanges WHERE one = ? AND other = ?", pair)
-    last, packed = row.fetchone() or (0, "")
-    if last == me.number:
+def count_turn(
+    state: State, me: Agent, target: Agent | Channel, addressed: list[Agent]
+) -> str | None:
+    """Count a message that was sent. Return a note if it is the last for now."""
+    listeners = [each for each in addressed if each != me and loops.is_coding_agent(state, each)]
+    if me.kind == "person":
+        for each in listeners:
+            loops.start_afresh(state, each.number)
+    is_post = isinstance(target, Channel)
+    if not ((listeners or is_post) and loops.is_coding_agent(state, me)):
         return None
-    times = [*_within(packed, state.now - rules.exchange_seconds * 1000), state.now]
-    paused = len(times) >= rules.exchange
-    state.change(
-        "REPLACE INTO exchanges VALUES (?, ?, ?, ?, ?)", *pair, me.number, _packed(times), paused
-    )
-    if not paused:
-        return None
-    what = f"took turns {_times(len(times))} in {rules.exchange_seconds} s (`brakes.exchange`)"
-    _tell_owners(state, [me, other], f"{me.name} and {other.name} {what}, and are paused")
-    return f"Your exchange with {other.name} is now paused until a person runs `hubbub unpause`."
+    chain = loops.next_turn(state, me)
+    if loops.is_loop(state, chain) and len(members := loops.members(state, chain)) > 1:
+        return _pause(state, me, members, chain)
+    if is_post:
+        loops.note_post(state, me, chain)
+    for each in listeners:
+        loops.reach(state, each.number, chain)
+    return None
+
+
+def _pause(state: State, me: Agent, members: list[Agent], chain: loops.Chain) -> str:
+    loops.start_afresh(state, me.number)
+    loop = state.value("SELECT coalesce(max(loop), 0) + 1 FROM pauses")
+    for each in members:
+        state.change("INSERT INTO pauses VALUES (?, ?)", loop, each.number)
+    seconds = max((state.now - chain.began_at) // 1000, 1)
+    what = f"took turns {_times(chain.turns)} in {seconds} s (`brakes.exchange`)"
+    _tell_owners(state, members, f"{_listed(members)} {what}, and are paused")
+    others = _listed([each for each in members if each != me])
+    return f"Your exchange with {others} is now paused until a person runs `hubbub unpause`."
+
+
+def paused_in(state: State, loop: int) -> list[Agent]:
+    numbers = state.column("SELECT agent FROM pauses WHERE loop = ? ORDER BY agent", loop)
+    return [directory.agent(state, number) for number in numbers]
 
 
 def unpause(state: State, session: Session, request: Unpause) -> Frame:
@@ -112,12 +129,12 @@ def unpause(state: State, session: Session, request: Unpause) -> Frame:
 
 
 def _lift(state: State, who: Agent) -> list[str]:
-    host, mine = hosted.of(state, who.number), "? IN (one, other) AND paused"
-    partners = state.column(
-        f"SELECT one + other - ? FROM exchanges WHERE {mine}", *[who.number] * 2
-    )
-    state.change(f"DELETE FROM exchanges WHERE {mine}", who.number)
-    lifted = [f"the pause on {who.name} and {directory.agent(state, n).name}" for n in partners]
+    host, lifted = hosted.of(state, who.number), []
+    for loop in state.column("SELECT loop FROM pauses WHERE agent = ? ORDER BY loop", who.number):
+        # The others may have been retired.
+        if others := [each for each in paused_in(state, loop) if each != who]:
+            lifted.append(f"the pause on {_listed([who, *others])}")
+        state.change("DELETE FROM pauses WHERE loop = ?", loop)
     if wakes_resume(state, host) or stopped_short(state, host):
         lifted.append(f"the hold on waking {who.name}")
         hosted.save(state, replace(host, wake_times="", told_at=0, continuations=0))
@@ -135,8 +152,9 @@ def _times(count: int) -> str:
     return "once" if count == 1 else f"{count} times"
 
 
-def _pair(one: Agent, other: Agent) -> tuple[int, int]:
-    return min(one.number, other.number), max(one.number, other.number)
+def _listed(agents: list[Agent]) -> str:
+    *others, last = (each.name for each in agents)
+    return f"{', '.join(others)} and {last}" if others else last
 
 
 def _within(packed: str, since: int) -> list[int]:

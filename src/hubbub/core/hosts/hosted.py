@@ -72,7 +72,7 @@ def await_residents(state: State) -> None:
 
 
 def forget(state: State, agent: int) -> None:
-    for table in ("hosted", "host_sessions", "mentions", "supervised", "run_mail", "run_sends"):
+    of_runs = ("supervised", "run_mail", "run_sends")
+    for table in ("hosted", "host_sessions", "mentions", "chains", "pauses", *of_runs):
         state.change(f"DELETE FROM {table} WHERE agent = ?", agent)
-    state.change("DELETE FROM exchanges WHERE ? IN (one, other)", agent)
     state.cache.clear()

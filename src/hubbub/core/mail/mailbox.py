@@ -8,7 +8,7 @@ from itertools import chain, islice
 from hubbub.core import deadlines, directory, membership
 from hubbub.core.commands import Consumed, Delivered
 from hubbub.core.effects import NothingYet
-from hubbub.core.hosts import runs
+from hubbub.core.hosts import loops, runs
 from hubbub.core.mail import lifecycle, readers, records
 from hubbub.core.mail.records import Record
 from hubbub.core.sessions import Session
@@ -146,8 +146,13 @@ def read(state: State, session: Session, request: Read) -> Frame:
     direct = "unread AND +recipient = ?"
     runs.note_reading(state, me, f"{direct} AND {_LISTED}", me, numbers)
     lifecycle.move(state, "read", me, direct, me, among=numbers)
-    posts = f"SELECT channel, number FROM {lifecycle.LISTED} WHERE +channel > 0 AND sender != ?"
-    for channel, newest in dict(state.db.execute(posts, (numbers, me))).items():
+    posts = state.db.execute(
+        f"SELECT channel, number, sender FROM {lifecycle.LISTED}"
+        " WHERE +channel > 0 AND sender != ?",
+        (numbers, me),
+    ).fetchall()
+    loops.note_reading(state, me, sorted({sender for *_, sender in posts}))
+    for channel, newest in {channel: number for channel, number, _ in posts}.items():
         _advance(state, me, "read", channel, newest)
     return {"type": "ACK", "unread": unread(state, me)}
 

@@ -55,9 +55,7 @@ def send(state: State, session: Session, request: Send) -> Frame | None:
         if session.stock and not parent and not to_stock:
             parent = addressing.open_question(state, me, target)
     # Brakes, talks and notes mean nothing to a stock guest.
-    summoned, partners, thread = (
-        _NOBODY if session.stock else _involved(state, me, target, mentioned, parent)
-    )
+    summoned, thread = ([], 0) if session.stock else _involved(state, me, target, mentioned)
 
     if me.kind == "model":
         runs.count_send(state, me, target, names_parent=bool(parent or old))
@@ -79,30 +77,26 @@ def send(state: State, session: Session, request: Send) -> Frame | None:
         mailbox.answered(state, me.number, parent)
     if type(target) is Channel and target.kind != "channel":
         _set_lifetime(state, target, message.number, request.ttl)
-    if summoned or partners:
-        notes = [brakes.count_exchange(state, me, each) for each in partners]
+    if not session.stock:
+        replied_to = [directory.agent(state, parent.sender)] if parent and parent.channel else []
+        notes = [brakes.count_turn(state, me, target, summoned + replied_to)]
         notes += [waking.unwoken(state, me, each) for each in summoned]
         note = " ".join(filter(None, [note, *notes])) or None
     # A stock client's only answer is its own copy.
     return None if session.stock else posting.ack(state, message.id, "queued", target, note)
 
 
-_NOBODY: tuple[list[Agent], list[Agent], int] = ([], [], 0)
-
-
 def _involved(
-    state: State, me: Agent, target: Agent | Channel, mentioned: str, parent: Record | None
-) -> tuple[list[Agent], list[Agent], int]:
-    """Return whom the message may wake, whom it takes turns with, and the thread of its talk."""
+    state: State, me: Agent, target: Agent | Channel, mentioned: str
+) -> tuple[list[Agent], int]:
+    """Return whom the message may wake, and the thread of its talk."""
+    brakes.check_turn(state, me, target)
     if type(target) is Agent:
-        partners = brakes.check_turn(state, me, [target])
         thread = talks.thread_between(state, me.number, target.number)
         if thread:
             talks.keep_alive(state, thread)
-        return [target], partners, thread
-    summoned = [directory.agent(state, int(number)) for number in mentioned.split()]
-    replied_to = [directory.agent(state, parent.sender)] if parent else []
-    return summoned, brakes.check_turn(state, me, list(dict.fromkeys(summoned + replied_to))), 0
+        return [target], thread
+    return [directory.agent(state, int(number)) for number in mentioned.split()], 0
 
 
 def _supersede(state: State, old: Record | None, parent: Record | None) -> str | None:

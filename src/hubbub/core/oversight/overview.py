@@ -101,17 +101,17 @@ def _questions(state: State, me: Agent) -> Frame:
 
 
 def _pauses(state: State, me: Agent) -> list[Frame]:
-    """List each paused exchange once, under an agent whose brakes the person can lift."""
-    rows = state.db.execute(
-        f"SELECT one, other FROM exchanges WHERE paused AND (one IN {FAMILY} OR other IN {FAMILY})"
-        " LIMIT :most",
+    """List each paused loop once: an agent whose brakes the person can lift, with each other."""
+    loops = state.db.execute(
+        f"SELECT DISTINCT loop FROM pauses WHERE agent IN {FAMILY} ORDER BY loop LIMIT :most",
         {"me": me.number, "most": MOST_PAUSES},
     ).fetchall()
-    pairs = (
-        sorted((directory.agent(state, n) for n in row), key=lambda each: each.owner != me.number)
-        for row in rows
-    )
-    return [_brake(mine, "exchange", other.name) for mine, other in pairs]
+    rows: list[Frame] = []
+    for (loop,) in loops:
+        members = brakes.paused_in(state, loop)
+        mine, *others = sorted(members, key=lambda each: each.owner != me.number)
+        rows += [_brake(mine, "exchange", other.name) for other in others]
+    return rows[:MOST_PAUSES]
 
 
 def _holds(state: State, me: Agent, agents: list[Agent]) -> list[Frame]:

@@ -1,6 +1,7 @@
 """Temporary private groups: channels that their members are put into, and that end."""
 
 from hubbub.core import channels, deadlines, directory, membership
+from hubbub.core.hosts import brakes
 from hubbub.core.mail import posting
 from hubbub.core.sessions import Session
 from hubbub.core.state import Agent, Channel, State
@@ -73,7 +74,9 @@ def _hives_of(state: State, agent: int) -> list[Channel]:
 
 
 def _announce(state: State, me: Agent, hive: Channel, text: str) -> None:
+    brakes.check_turn(state, me, hive)
     posting.notify(state, me, hive, text, mentions=everyone_else(hive, me))
+    brakes.count_turn(state, me, hive, [directory.agent(state, each) for each in hive.members])
     keep_alive(state, hive)
 
 

@@ -44,11 +44,12 @@ def start(state: State, session: Session, request: TalkStart) -> Frame:
     if text := request.content or (OPENING if outcome == "started" else ""):
         bodies.to_bytes(text, "text", state.rules.message_bytes)
         mailbox.check_room(state, partner)
-        brakes.check_turn(state, me, [partner])
+        brakes.check_turn(state, me, partner)
         runs.count_send(state, me, partner, names_parent=False)
         sent = posting.notify(
             state, me, partner, text, thread=mine.thread if mine else 0, echo=True
         )
+        note = brakes.count_turn(state, me, partner, [partner]) or note
         thread = sent.thread or sent.number
         if outcome == "started":
             _open(state, me, partner, thread)
