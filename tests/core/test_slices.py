@@ -1,9 +1,11 @@
 """Work that would hold up all mail is capped, shared or sliced. Cost is in SQLite's steps."""
 
+import difflib
 import random
 
 import pytest
 
+from hubbub.core import directory
 from hubbub.core.commands import Consumed
 from hubbub.core.mail import mailbox, recall
 from hubbub.protocol import frames
@@ -155,3 +157,13 @@ def test_posts_that_a_reader_skips_change_state_in_slices(core, party, reached, 
         core.wait(1)
     assert states(ann, ids) == [reached] * 9 + ["queued"]
     assert not core.state.value("SELECT count(*) FROM deadlines")
+
+
+def test_a_misspelt_name_is_closely_compared_with_only_a_few_of_many(monkeypatch):
+    compared, ratio = [], difflib.SequenceMatcher.ratio
+    monkeypatch.setattr(
+        difflib.SequenceMatcher, "ratio", lambda self: compared.append(self.a) or ratio(self)
+    )
+    known = [f"#release-train-{serial}" for serial in range(5000)]
+    assert directory.nearest("#release-trian-4321", known)[0] == "#release-train-4321"
+    assert len(set(compared)) <= 100

@@ -1,7 +1,9 @@
 """Finding an agent by number, id or name, and deciding who may hold a name."""
 
 import difflib
+import heapq
 import itertools
+from collections import Counter
 
 from hubbub.core.state import Agent, State
 from hubbub.protocol import limits, names
@@ -11,6 +13,7 @@ HUB_AGENT = 1
 HUB_WIDE = 0
 # Comparing a misspelt name with more names than this would hold up everyone else.
 _SUGGESTION_POOL = 2000
+_CLOSELY_COMPARED = 100
 
 
 def agent(state: State, number: int) -> Agent:
@@ -135,7 +138,12 @@ def suggestions(state: State, name: str) -> list[str]:
 
 def nearest(word: str, known: list[str]) -> list[str]:
     by_folded = {each.lower().lstrip("#"): each for each in known}
-    matches = difflib.get_close_matches(word.lower().lstrip("#"), by_folded)
+    word = word.lower().lstrip("#")
+    # difflib is slow, so it gets only the names that share most pairs of letters with the word.
+    pairs = {word[at : at + 2] for at in range(min(len(word), names.NAME_LENGTH))}
+    shared = Counter(each for pair in sorted(pairs) for each in by_folded if pair in each)
+    likeliest = heapq.nlargest(_CLOSELY_COMPARED, by_folded, key=shared.__getitem__)
+    matches = difflib.get_close_matches(word, likeliest)
     return [by_folded[each] for each in matches]
 
 

@@ -49,6 +49,23 @@ def test_two_globs_overlap_exactly_when_some_name_matches_both(one, other):
     assert globs.Matcher().overlap(one, other) == bool(both)
 
 
+PATTERNS = st.lists(st.sampled_from(["a", "ab", "b", "*", "a*", "*b", "?", "**"]), min_size=1)
+
+
+@given(*[st.lists(PATTERNS.map(lambda parts: "/".join(parts[:3])), max_size=4)] * 2)
+def test_comparing_many_patterns_at_once_misses_no_pair(held, asked):
+    expected = {one for one in held if any(globs.Matcher().overlap(one, each) for each in asked)}
+    assert globs.Matcher().overlapping(held, asked) == expected
+
+
+def test_ordinary_patterns_are_compared_with_a_full_project_within_the_allowance():
+    held = [f"src/part{serial % 9}/file{serial}.py" for serial in range(limits.CLAIMS)]
+    elsewhere = [f"docs/**/page{serial}*" for serial in range(limits.CLAIM_PATHS)]
+    assert not globs.Matcher().overlapping(held, elsewhere)
+    assert not globs.Matcher().overlapping(held, [f"src/**/*.{serial}" for serial in range(30)])
+    assert globs.Matcher().overlapping(held, ["src/**/*.py"]) == set(held)
+
+
 def test_a_conflict_names_holder_and_expiry_and_claims_nothing(party):
     ann, bob = party("ann"), party("bob")
     claim(ann, "src/**", ttl=600, reason="refactor")

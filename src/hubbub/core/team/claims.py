@@ -112,8 +112,8 @@ def _live(state: State, column: str, value: object) -> list[Held]:
 
 
 def _overlapping(held: list[Held], paths: list[str]) -> list[Held]:
-    matcher = globs.Matcher()
-    return [each for each in held if any(matcher.overlap(each.path, path) for path in paths)]
+    found = globs.Matcher().overlapping((each.path for each in held), paths)
+    return [each for each in held if each.path in found]
 
 
 def _conflict(state: State, clashes: list[Held]) -> HubbubError:

@@ -5,13 +5,14 @@ The same walk serves for a path's names, where `**` is the star, and for a name'
 """
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 
 from hubbub.protocol.errors import HubbubError
 from hubbub.protocol.limits import CLAIM_PATHS
 
-# About 50 ms of work. Ordinary patterns part ways within a few steps.
-MOST_STEPS = 100_000
+# About 35 ms of work. Ordinary patterns part ways within a few steps.
+MOST_STEPS = 40_000
+_WILDCARD = re.compile(r"[*?]")
 _CHOICE = re.compile(r"\{([^{},]*,[^{}]*)\}")
 
 
@@ -44,33 +45,64 @@ def normal(path: str) -> str:
     return "/".join(part if part == "**" else re.sub(r"\*+", "*", part) for part in parts)
 
 
+def _start(pattern: str) -> str:
+    """Return the text with which every path that `pattern` names begins."""
+    return _WILDCARD.split(pattern, maxsplit=1)[0].rstrip("/")
+
+
 class Matcher:
     """Compares patterns, within one allowance of work."""
 
     def __init__(self) -> None:
         self._steps = 0
 
+    def overlapping(self, patterns: Iterable[str], others: Sequence[str]) -> set[str]:
+        """Return those of `patterns` that overlap any of `others`."""
+        starts = [(_start(each), each) for each in others]
+        found = set()
+        for one in patterns:
+            mine = _start(one)
+            near = [each for its, each in starts if its.startswith(mine) or mine.startswith(its)]
+            if any(self.overlap(one, each) for each in near):
+                found.add(one)
+        return found
+
     def overlap(self, one: str, other: str) -> bool:
+        self._step()
         # A plain path may be a folder. A pattern with a star is not, or `*.py` would meet `*.md`.
         if one == other or one.startswith(f"{other}/") or other.startswith(f"{one}/"):
             return True
         if not any(mark in one or mark in other for mark in "*?"):
             return False
-        return self._meet(one.split("/"), other.split("/"), "**", self._names_meet)
+        mine, theirs = one.split("/"), other.split("/")
+        # Most patterns that begin alike differ in the file's own name.
+        if "**" not in (mine[-1], theirs[-1]) and not self._names_meet(mine[-1], theirs[-1]):
+            return False
+        return self._meet(mine, theirs, "**", self._names_meet)
 
     def _names_meet(self, one: str, other: str) -> bool:
+        # A plain name, against one with at most a star, needs no walk.
+        pattern, name = (other, one) if "*" in other else (one, other)
+        if "?" not in pattern and "?" not in name and "*" not in name and pattern.count("*") < 2:
+            start, star, end = pattern.partition("*")
+            if not star:
+                return pattern == name
+            return name.startswith(start) and name[len(start) :].endswith(end)
         return one == other or self._meet(one, other, "*", lambda a, b: a == b or "?" in (a, b))
+
+    def _step(self) -> None:
+        self._steps += 1
+        if self._steps > MOST_STEPS:
+            raise HubbubError(
+                "LIMIT_REACHED", "These patterns are too intricate. Use fewer, or simpler ones."
+            )
 
     def _meet(
         self, one: Sequence[str], other: Sequence[str], star: str, same: Callable[[str, str], bool]
     ) -> bool:
         todo, seen = [(0, 0)], {(0, 0)}
         while todo:
-            self._steps += 1
-            if self._steps > MOST_STEPS:
-                raise HubbubError(
-                    "LIMIT_REACHED", "These patterns are too intricate. Use fewer, or simpler ones."
-                )
+            self._step()
             i, j = todo.pop()
             a, b = one[i] if i < len(one) else None, other[j] if j < len(other) else None
             if a is None and b is None:
