@@ -12,6 +12,7 @@ from bench import (
     failover,
     fairness,
     growth,
+    hogging,
     hooks,
     load,
     market,
@@ -37,6 +38,7 @@ SERVER_CPU = Figure("server_cpu_us_per_delivery", "server CPU a delivery, µs")
 GENERATOR_CPU = Figure("generator_cpu", "generator's share of a core")
 SMALL_CONNECTION = Target("<=", 16, of_ratio=False)
 SHORT_GAP = Target("<=", 10, of_ratio=False)
+SHORT_HOLD = Target("<=", 50, of_ratio=False)
 SMALL_RISE = Target("<=", 20, of_ratio=False)
 
 
@@ -137,6 +139,19 @@ BENCHMARKS = {
             Figure("quiet", "a pair's p99 when alone, ms"),
             Figure("flood", "rise beside a flooding sender, ms", SMALL_RISE),
             Figure("stall", "rise beside a stalled reader, ms", SMALL_RISE),
+        ],
+    ),
+    "hogging": Benchmark(
+        hogging.measure,
+        "",
+        [
+            Figure("quiet", "a pair's slowest message when alone, ms"),
+            Figure("who", "beside who and finger, ms", SHORT_HOLD),
+            Figure("search", "beside broad searches, ms", SHORT_HOLD),
+            Figure("dashboard", "beside the dashboard's queries, ms", SHORT_HOLD),
+            Figure("inbox", "beside an inbox, a hook and history, ms", SHORT_HOLD),
+            Figure("claims", "beside a check of 200 paths, ms", SHORT_HOLD),
+            Figure("retire", "beside retiring a full mailbox, ms", SHORT_HOLD),
         ],
     ),
     "send": Benchmark(
