@@ -5,7 +5,7 @@ import os
 
 from hubbub.hub.setting_values import MOTD_CHARACTERS
 from hubbub.hub.settings import Settings
-from hubbub.local.files import decode_settings
+from hubbub.local.files import decode_settings, stray_byte
 from hubbub.protocol.errors import HubbubError
 
 log = logging.getLogger(__name__)
@@ -23,10 +23,13 @@ def read(settings: Settings, must: bool) -> str:
     try:
         if os.path.isfile(path):
             with open(path, "rb") as file:
-                text = decode_settings(file.read(_MOST_BYTES)).strip()
-            if len(text) <= MOTD_CHARACTERS:
-                return text
-            problem = f"has more than {MOTD_CHARACTERS:,} characters"
+                text = decode_settings(file.read(_MOST_BYTES))
+            if len(text.strip()) > MOTD_CHARACTERS:
+                problem = f"has more than {MOTD_CHARACTERS:,} characters"
+            elif stray := stray_byte(text):
+                problem = f"cannot be read: {stray}"
+            else:
+                return text.strip()
     except OSError as error:
         problem = f"cannot be read ({error.strerror})"
     message = f"motd.file, {path}, {problem}. Fix it, or set motd.file to nothing."

@@ -1,54 +1,85 @@
 """Reading one setting from a TOML value or from text. A ValueError completes "… must be"."""
 
 import ipaddress
-import math
 import re
 from collections.abc import Callable
 
+from hubbub.local import values
 from hubbub.protocol import limits
 
 MOTD_CHARACTERS = 4096
+SECRET_CHARACTERS = 8
+_STOCK_SECRET = re.compile(
+    r"(admin|secret|password|passw0rd|key|token|hubbub|changeme|default|qwerty|your|my|here)+\d{0,4}"
+)
+# What is left of a template or a variable that nothing filled in.
+_PLACEHOLDER = re.compile(r"\$[A-Z_]+|\$[{(].*[})]|\{\{.*\}\}|<.*>|%[A-Z_]+%")
+_RUNS = ("01234567890123456789", "abcdefghijklmnopqrstuvwxyz", "qwertyuiopasdfghjklzxcvbnm")
 
 
-def whole(least: int, most: int) -> Callable[[object], int]:
+def whole(
+    least: int,
+    most: int,
+    reader: Callable[[object], float | None] = values.number,
+    examples: str = "",
+) -> Callable[[object], int]:
     def parse(value: object) -> int:
-        text = str(value).strip().replace("_", "").removesuffix(".0")
-        if not (
-            text.isascii() and text.isdigit() and len(text) < 19 and least <= int(text) <= most
-        ):
-            raise ValueError(f"a whole number from {least} to {most}")
-        return int(text)
+        if not isinstance(number := reader(value), int) or not least <= number <= most:
+            raise ValueError(f"a whole number from {least} to {most}{examples}")
+        return number
 
     return parse
+
+
+def size(least: int, most: int) -> Callable[[object], int]:
+    return whole(least, most, values.size, ' (bytes, or a size such as "2MB" or "1MiB")')
+
+
+def whole_seconds(least: int, most: int) -> Callable[[object], int]:
+    return whole(least, most, values.duration, ' (seconds, or a length of time such as "5m")')
+
+
+def milliseconds(least: int, most: int) -> Callable[[object], int]:
+    examples = ' (milliseconds, or a length of time such as "2s")'
+    return whole(least, most, lambda value: values.duration(value, 0.001), examples)
 
 
 def rate(value: object) -> float | str:
     if value is False or str(value).strip().lower() == "off":
         return "off"
-    try:
-        rate = float(str(value))
-    except ValueError:
-        rate = math.nan
-    if not 0 < rate < math.inf:
+    if not (rate := values.number(value)):
         raise ValueError('a number of frames a second above 0, or "off"')
-    return int(rate) if rate.is_integer() else rate
+    return rate
 
 
 def switch(value: object) -> bool:
-    word = str(value).strip().lower()
-    if word not in ("true", "on", "yes", "1", "false", "off", "no", "0"):
+    if (is_on := values.switch(value)) is None:
         raise ValueError("true or false")
-    return word in ("true", "on", "yes", "1")
+    return is_on
 
 
 def seconds(value: object) -> float:
-    try:
-        seconds = float(str(value))
-    except ValueError:
-        seconds = math.nan
-    if not 0 < seconds <= limits.TTL_SECONDS:
-        raise ValueError(f"a number of seconds above 0, up to {limits.TTL_SECONDS}")
-    return int(seconds) if seconds.is_integer() else seconds
+    if not (seconds := values.duration(value)) or seconds > limits.TTL_SECONDS:
+        raise ValueError(
+            f'a number of seconds above 0, up to {limits.TTL_SECONDS} (or a length such as "5m")'
+        )
+    return seconds
+
+
+def text(value: object) -> str:
+    if isinstance(value, (bool, list, dict)):
+        raise ValueError("text in quotes")
+    return str(value)
+
+
+def is_guessable(secret: str) -> bool:
+    word = re.sub(r"[\W_]", "", secret.lower())
+    return (
+        len(secret) < SECRET_CHARACTERS
+        or len(set(secret)) < 4
+        or bool(_STOCK_SECRET.fullmatch(word) or _PLACEHOLDER.fullmatch(secret))
+        or (len(word) > 3 and any(word in run for run in _RUNS))
+    )
 
 
 def one_of(*words: str) -> Callable[[object], str]:
@@ -88,7 +119,7 @@ def _words(value: object) -> list[str]:
 
 
 def seconds_or_none(value: object) -> float:
-    return 0 if str(value).strip() in ("0", "0.0") else seconds(value)
+    return 0 if values.duration(value) == 0 or values.means_nothing(value) else seconds(value)
 
 
 def switch_or_auto(value: object) -> str:
@@ -110,19 +141,16 @@ def webhook(value: object) -> str:
 
 
 def days(value: object) -> float:
-    try:
-        days = float(str(value))
-    except ValueError:
-        days = math.nan
-    if not 0 < days <= 36_500:
-        raise ValueError("a number of days up to 36500")
-    return int(days) if days.is_integer() else days
+    if not (days := values.duration(value, values.DAY)) or days > 36_500:
+        raise ValueError('a number of days up to 36500 (or a length such as "12h")')
+    return days
 
 
 def or_off(parse: Callable[[object], object]) -> Callable[[object], object]:
     def parse_or_off(value: object) -> object:
         try:
-            return 0 if str(value).strip().lower() in ("off", "false", "0", "0.0") else parse(value)
+            is_zero = 0 in (values.duration(value), values.size(value))
+            return 0 if is_zero or values.means_nothing(value) else parse(value)
         except ValueError as error:
             raise ValueError(f'{error}, or "off"') from None
 

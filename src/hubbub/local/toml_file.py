@@ -4,7 +4,7 @@ import re
 import sys
 from typing import Any
 
-from hubbub.local.files import decode_settings
+from hubbub.local.files import decode_settings, stray_byte
 from hubbub.protocol.errors import HubbubError
 
 if sys.version_info >= (3, 11):
@@ -13,6 +13,12 @@ else:  # pragma: no cover
     import tomli as tomllib
 
 MOST_BYTES = 64 * 1024
+# The ends are optional so that an unclosed string is scanned only once.
+_STRING_OR_COMMENT = re.compile(
+    r"""("{3}(?:\\.|[^\\])*?(?:"{3,5}|\\?\Z)|'{3}.*?(?:'{3,5}|\Z)"""
+    r"""|"(?:\\.|[^"\\\n])*"?|'[^'\n]*'?)|#[^\n]*""",
+    re.DOTALL,
+)
 
 
 def read_toml(path: str) -> dict[str, Any]:
@@ -25,6 +31,8 @@ def read_toml(path: str) -> dict[str, Any]:
     if len(data) > MOST_BYTES:
         raise invalid(path, f"it is larger than {MOST_BYTES:,} bytes")
     text = decode_settings(data)
+    if problem := stray_byte(text) and stray_byte(_STRING_OR_COMMENT.sub(r"\1", text)):
+        raise invalid(path, problem)
     try:
         return tomllib.loads(text)
     except RecursionError:

@@ -87,7 +87,7 @@ def test_personalities_and_a_fetchers_settings_reach_claude(runner, scratch):
     folder = scratch / "home/.claude/personalities"
     folder.mkdir(parents=True)
     (folder / "_base.md").write_bytes("Be brief.\r\nBe kind.\r\n".encode("utf-16"))
-    (folder / "fetcher.md").write_bytes("Café.".encode("cp1252"))
+    (folder / "fetcher.md").write_bytes("Café.".encode("utf-8-sig"))
     (folder.parent / "settings-fetcher.json").write_text("{}")
     runner.install("claude", RECORD)
     runner.run(AGENT_NAME="fetcher")

@@ -3,40 +3,43 @@
 from __future__ import annotations
 
 import os
-import re
 
 from hubbub.apps.ai_talk import folders
 from hubbub.apps.cli.command import suggestion
+from hubbub.local import values
 from hubbub.local.files import decode_settings
 from hubbub.protocol.errors import HubbubError
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Callable
     from typing import Any
 
 MOST_BYTES = 64 * 1024
 
 
 class Rule:
-    def __init__(self, what: str, least: float, most: float, whole: bool = True) -> None:
+    def __init__(
+        self,
+        what: str,
+        least: float,
+        most: float,
+        reader: Callable[[object], float | None] = values.whole,
+    ) -> None:
         self._what, self._least, self._most = what, least, most
-        self._whole = whole
+        self._reader = reader
 
     def read(self, value: object) -> float | None:
         """Return the number that a word or a JSON value spells, or None if it breaks the rule."""
-        if not re.fullmatch(r"[0-9]{1,12}|[0-9]{0,12}\.[0-9]+", word := str(value)):
-            return None
-        number = float(word)
-        if not self._least <= number <= self._most:
-            return None
-        return int(number) if number.is_integer() else None if self._whole else number
+        number = self._reader(value)
+        return number if number is not None and self._least <= number <= self._most else None
 
     def __str__(self) -> str:
         return f"{self._what} from {self._least} to {self._most}"
 
 
 PORT = Rule("a port", 1025, 65535)
-SECONDS = Rule("a number of seconds", 0.001, 86400, whole=False)
+SECONDS = Rule("a number of seconds", 0.001, 86400, values.duration)
 RULES = {
     "port": PORT,
     "timeout": SECONDS,
@@ -70,7 +73,7 @@ def load() -> Config:
         if value is not None:
             given[key] = RULES[key].read(value)
             if given[key] is None:
-                raise _mistake(path, f"{key!r} must be {RULES[key]}.")
+                raise _mistake(path, f"{key!r} must be {RULES[key]}.{values.doubt(value)}")
     return Config(**given)
 
 

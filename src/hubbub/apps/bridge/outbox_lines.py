@@ -7,15 +7,8 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-# UTF-32's little-endian mark begins with UTF-16's, so it goes first.
-_ENCODINGS = ("utf-32-le", "utf-32-be", "utf-16-le", "utf-16-be", "utf-8")
-_MARKS = {"\ufeff".encode(name): name for name in _ENCODINGS}
-_LINE_END = {
-    name: re.compile(b"|".join(re.escape(end.encode(name)) for end in "\r\n"))
-    for name in _ENCODINGS
-}
-# How a line that a shell appends to a UTF-16 file begins, before and after it is blanked.
-_NARROW = re.compile(rb'[{ \r\n][" \r\n{]')
+from hubbub.local.files import encoding_of
+
 EXAMPLE = '{"to": "#general", "content": "Hello"}'
 
 
@@ -47,17 +40,18 @@ class UnfinishedError(Exception):
 
 def lines(data: bytes) -> Iterator[Line]:
     """Yield the lines that are not blank."""
-    encoding: str = json.detect_encoding(data[:4])
-    start = 0
+    encoding, start = "utf-8", 0
     while start < len(data):
-        if mark := next((mark for mark in _MARKS if data.startswith(mark, start)), None):
-            encoding, start = _MARKS[mark], start + len(mark)
-        elif _NARROW.match(data, start):
-            encoding = "utf-8"
+        # Line by line, since a shell appends UTF-8 to a file that PowerShell began in UTF-16.
+        # Only a mark or the start of JSON shows an encoding, so other lines keep the last one.
+        found, mark = encoding_of(head := data[start : start + 4])
+        if mark or head.decode(found, "replace").startswith(("{", " ", "\r", "\n")):
+            encoding, start = found, start + len(mark)
         unit = len(" ".encode(encoding))
-        end = _LINE_END[encoding].search(data, start)
+        line_end = re.compile(b"|".join(re.escape(end.encode(encoding)) for end in "\r\n"))
+        end = line_end.search(data, start)
         while end and (end.start() - start) % unit:
-            end = _LINE_END[encoding].search(data, end.start() + 1)
+            end = line_end.search(data, end.start() + 1)
         line = Line(start, data[start : end.start() if end else None], encoding, end is not None)
         if line.text:
             yield line
@@ -67,7 +61,7 @@ def lines(data: bytes) -> Iterator[Line]:
 def letter(line: Line) -> Letter:
     """Raise ValueError, with the reason, for a line that can never be sent."""
     try:
-        fields = json.loads(line.data.decode(line.encoding).strip().lstrip("\ufeff"))
+        fields = json.loads(line.data.decode(line.encoding).strip())
     except (ValueError, RecursionError) as error:
         if not line.is_ended:
             raise UnfinishedError from error

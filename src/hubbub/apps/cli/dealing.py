@@ -3,14 +3,15 @@
 from __future__ import annotations
 
 import re
-from argparse import ArgumentTypeError, Namespace
+from argparse import Namespace
 from collections.abc import Callable, Sequence
 
 from hubbub.apps.cli.acting import CommandClient, client_for
 from hubbub.apps.cli.command import Argument, Command, UsageError, flag
 from hubbub.apps.cli.guests import refuse_guest
 from hubbub.apps.cli.output import Output
-from hubbub.apps.cli.parsing import seconds, whole_number
+from hubbub.apps.cli.parsing import not_a, seconds, whole_number
+from hubbub.local import values
 from hubbub.protocol import limits
 
 FOREVER = "999999999"
@@ -43,9 +44,9 @@ def limit_option(default: int) -> Argument:
 
 
 def amount(word: str) -> float:
-    if not re.fullmatch(r"[0-9]{1,15}(\.[0-9]{1,18})?|\.[0-9]{1,18}", word):
-        raise ArgumentTypeError(f"{word[:40]!r} is not an amount of 0 or more, such as 5 or 0.25")
-    return float(word)
+    if (number := values.number(word)) is None or number >= 10**15:
+        raise not_a("an amount of 0 or more, such as 5 or 0.25", word)
+    return float(number)
 
 
 def dealer(args: Namespace, *texts: str | None) -> CommandClient:

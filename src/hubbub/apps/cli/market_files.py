@@ -8,7 +8,7 @@ import os
 from typing import Any, NoReturn
 
 from hubbub.client.receipts import RECEIPT_BYTES
-from hubbub.local.files import decode_text, write_atomically
+from hubbub.local.files import decode_settings, not_text, write_atomically
 from hubbub.protocol import limits
 from hubbub.protocol.errors import HubbubError
 
@@ -66,7 +66,7 @@ def _no_constant(name: str) -> NoReturn:
 def read_ratings(path: str) -> dict[str, dict[str, int]]:
     """Return every rating, or raise for the first that is wrong, so that none is imported."""
     try:
-        given = json.loads(_text(path))
+        given = json.loads(_text(path), object_pairs_hook=lambda pairs: _once_each(path, pairs))
     except (ValueError, RecursionError) as error:
         raise _wrong(path, f"it is not JSON ({error})") from None
     if not isinstance(given, dict):
@@ -86,6 +86,16 @@ def read_ratings(path: str) -> dict[str, dict[str, int]]:
     return ratings
 
 
+def _once_each(path: str, pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    """JSON's own reader would keep the last of two entries with one name, and say nothing."""
+    fields: dict[str, Any] = {}
+    for name, value in pairs:
+        if name in fields and fields[name] != value:
+            raise _wrong(path, f"{name!r:.40} is given twice, and the two differ")
+        fields[name] = value
+    return fields
+
+
 def _wrong(path: str, problem: str) -> HubbubError:
     return HubbubError("FILE_ERROR", f"Cannot use {path}: {problem}. Nothing was imported.")
 
@@ -95,12 +105,12 @@ def _text(path: str) -> str:
         with open(path, "rb") as file:
             data = file.read(FILE_BYTES + 1)
         if len(data) <= FILE_BYTES:
-            return decode_text(data).replace("\r\n", "\n").replace("\r", "\n")
+            return decode_settings(data, "strict")
         problem = f"it is over {FILE_BYTES:,} bytes. Split it"
     except OSError as error:
         problem = f"{error.strerror}. `hubbub market export` writes such a file"
-    except UnicodeDecodeError:
-        problem = "it is not UTF-8 or UTF-16. Save it as UTF-8"
+    except UnicodeDecodeError as error:
+        problem = not_text(error)
     raise HubbubError("FILE_ERROR", f"Cannot read {path}: {problem}.")
 
 

@@ -10,6 +10,7 @@ import argparse
 import re
 
 from hubbub.apps.cli.command import Argument, Command, UsageError, suggestion
+from hubbub.local import values
 from hubbub.protocol import names
 
 TYPE_CHECKING = False
@@ -19,6 +20,7 @@ if TYPE_CHECKING:
 
 WIDTH = 80
 MOST_MESSAGES = 1_000_000_000
+MOST_SECONDS = 1_000_000_000
 
 
 class Parser(argparse.ArgumentParser):
@@ -90,17 +92,23 @@ def channel_name(word: str) -> str:
     return channel
 
 
+def not_a(kind: str, word: str) -> argparse.ArgumentTypeError:
+    problem = f"{word[:40]!r} is not {kind}.{values.doubt(word)}"
+    # The usage error adds the last full stop.
+    return argparse.ArgumentTypeError(problem.removesuffix("."))
+
+
 def seconds(word: str) -> float:
-    if not re.fullmatch(r"[0-9]{1,9}(\.[0-9]*)?|\.[0-9]+", word):
-        raise argparse.ArgumentTypeError(f"{word!r} is not a number of seconds, such as 30 or 0.5")
-    return float(word)
+    if (length := values.duration(word)) is None or length >= MOST_SECONDS:
+        raise not_a("a number of seconds or a length of time, such as 30, 0.5, 5m or 1h30m", word)
+    return float(length)
 
 
 def whole_number(least: int, most: int) -> Callable[[str], int]:
     def convert(word: str) -> int:
-        if not (re.fullmatch(r"[0-9]{1,18}", word) and least <= int(word) <= most):
-            raise argparse.ArgumentTypeError(f"{word!r} is not a number from {least} to {most}")
-        return int(word)
+        if (number := values.whole(word)) is None or not least <= number <= most:
+            raise not_a(f"a number from {least} to {most}", word)
+        return number
 
     return convert
 

@@ -6,12 +6,12 @@ Models often send "5" for 5, or one item for a list. A refusal would cost them a
 from __future__ import annotations
 
 import json
-import math
 import re
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any, TypeVar
 
+from hubbub.local import values
 from hubbub.protocol import names
 
 LARGEST_NUMBER = 2**40
@@ -78,30 +78,23 @@ def _body(value: object) -> str:
     return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
 
 
-def _flag(value: object) -> bool | None:
-    return {"true": True, "1": True, "false": False, "0": False}.get(str(value).lower())
-
-
 def _yes_or_no(value: object) -> bool | None:
-    return {"y": True, "yes": True, "n": False, "no": False}.get(str(value).lower(), _flag(value))
+    return {"y": True, "n": False}.get(str(value).lower(), values.switch(value))
 
 
 def _amount(value: object) -> float | None:
-    try:
-        number = float(_text(value) or "")
-    except ValueError:
-        return None
-    return number if math.isfinite(number) and number >= 0 else None
+    number = values.number(value)
+    return None if number is None else float(number)
 
 
-def _number(value: object) -> float | None:
-    number = _amount(value)
-    return None if number is None else min(number, LARGEST_NUMBER)
+def _seconds(value: object) -> float | None:
+    length = values.duration(value)
+    return None if length is None else float(min(length, LARGEST_NUMBER))
 
 
 def _whole_number(value: object) -> int | None:
-    number = _number(value)
-    return int(number) if number is not None and number == int(number) else None
+    number = values.whole(value)
+    return None if number is None else min(number, LARGEST_NUMBER)
 
 
 def _message_id(value: object) -> str | None:
@@ -132,9 +125,9 @@ _STRINGS = {"type": "array", "items": _STRING}
 
 TEXT = Parameter(_STRING, "text", _text)
 BODY = Parameter(_STRING, "text", _body)
-FLAG = Parameter({"type": "boolean"}, "true or false", _flag)
+FLAG = Parameter({"type": "boolean"}, "true or false", values.switch)
 YES_OR_NO = replace(FLAG, read=_yes_or_no)
-SECONDS = Parameter({"type": "number"}, "a number of seconds, such as 30", _number)
+SECONDS = Parameter({"type": "number"}, "a number of seconds, such as 30", _seconds)
 AMOUNT = Parameter({"type": "number"}, "a number from 0 up", _amount)
 WHOLE_NUMBER = Parameter({"type": "integer"}, "a whole number from 0 up", _whole_number)
 MESSAGE_ID = Parameter(_STRING, "a message id, such as m12", _message_id)

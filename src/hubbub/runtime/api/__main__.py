@@ -7,6 +7,7 @@ import importlib.util
 import os
 import sys
 
+from hubbub.local import values
 from hubbub.runtime.api.outcome import MISCONFIGURED, RunError, say
 
 DEFAULT_MODEL = "claude-opus-4-6"
@@ -48,12 +49,12 @@ def _check_sdk_and_key() -> None:
 
 def _most_turns() -> int:
     text = os.environ.get("AGENT_MAX_TURNS", "").strip() or str(DEFAULT_TURNS)
-    if not text.isdecimal() or len(text) > 9:
+    if (turns := values.whole(text)) is None or turns >= 10**9:
         raise RunError(
             f"AGENT_MAX_TURNS is {text!r:.40}. Use a whole number, or 0 for no limit.",
             MISCONFIGURED,
         )
-    return int(text)
+    return turns
 
 
 def _prompt() -> str:

@@ -11,7 +11,7 @@ import os
 import re
 from typing import Any
 
-from hubbub.local.files import decode_settings, write_atomically
+from hubbub.local.files import decode_settings, stray_byte, write_atomically
 from hubbub.runtime.runner.events import GeminiEvents
 from hubbub.runtime.runner.program import SERVER, Program
 from hubbub.runtime.runner.settings import Settings, invalid, read_users_file
@@ -57,6 +57,8 @@ class Gemini(Program):
 def _read_settings(path: str) -> dict[str, Any]:
     text = decode_settings(read_users_file(path) or b"")
     bare = _STRING_OR_COMMENT.sub(lambda found: found[1] or "\n" * found[0].count("\n"), text)
+    if problem := stray_byte(bare):
+        raise invalid(f"Cannot use {path}: {problem}.")
     try:
         config = json.loads(bare.rstrip() or "{}")
         sections = {name: {**config.get(name, {})} for name in ("mcpServers", "model")}

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 
-from hubbub.local.files import decode_settings
+from hubbub.local.files import decode_settings, not_text
 from hubbub.runtime.runner.settings import Settings, invalid, read_users_file
 
 
@@ -17,7 +17,10 @@ def load_personality(settings: Settings) -> str:
 
 
 def _read(path: str) -> str:
-    text = decode_settings(read_users_file(path) or b"")
+    try:
+        text = decode_settings(read_users_file(path) or b"", "strict")
+    except UnicodeDecodeError as error:
+        raise invalid(f"Cannot use {path}: {not_text(error)}.") from None
     if "\0" in text:
         raise invalid(f"{path} is not text. Save it as UTF-8.")
     # Old DOS editors end a file with Ctrl-Z.

@@ -5,10 +5,10 @@ from __future__ import annotations
 import contextlib
 import errno
 import os
-import re
 import shutil
 from collections.abc import Iterator, Mapping
 
+from hubbub.local import values
 from hubbub.protocol.errors import HubbubError
 from hubbub.protocol.names import check_name
 
@@ -21,7 +21,6 @@ NIKI_LIMITS = {
     "--max-sends": ("NIKI_MAX_SENDS", 10),
     "--max-tool-calls": ("NIKI_MAX_TOOLS", 30),
 }
-YES, NO = ("1", "true", "yes", "on"), ("0", "false", "no", "off")
 
 
 class Settings:
@@ -34,7 +33,9 @@ class Settings:
         self.runtime = self.choice("AGENT_RUNTIME", "cli", "api") or "cli"
         self.host = self.choice("AGENT_HOST", "claude", "codex", "gemini")
         self.most_turns = self.number("AGENT_MAX_TURNS", 100)
-        self.skips_permissions = self.choice("AGENT_SKIP_PERMISSIONS", *YES, *NO) in YES
+        self.skips_permissions = (
+            self.choice("AGENT_SKIP_PERMISSIONS", *values.YES, *values.NO) in values.YES
+        )
         self.transcript_lines = self.number("MAX_TRANSCRIPT", 200)
         self.niki_limits = {flag: self.number(*row) for flag, row in NIKI_LIMITS.items()}
         agents = os.path.join(self.user_home, ".agentchat", "agents")
@@ -64,9 +65,12 @@ class Settings:
 
     def number(self, variable: str, default: int) -> int:
         given = self.text(variable)
-        if given and not re.fullmatch("[0-9]{1,9}", given):
-            raise invalid(f"{variable} is {given[:64]!r}. Use a whole number of up to 9 digits.")
-        return int(given or default)
+        reader = values.duration if variable.endswith("_TIMEOUT") else values.number
+        number = reader(given or default)
+        if not isinstance(number, int) or number >= 10**9:
+            advice = "Use a whole number of up to 9 digits."
+            raise invalid(f"{variable} is {given[:64]!r}.{values.doubt(given)} {advice}")
+        return number
 
     def find(self, program: str) -> str | None:
         found = shutil.which(program, path=self.environ.get("PATH", os.defpath))

@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import os
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import NamedTuple
 
+from hubbub.local import values
 from hubbub.local.files import decode_settings
 from hubbub.protocol.errors import HubbubError
 
@@ -14,9 +15,6 @@ MISSION_BYTES = 32_768
 TOKEN_BYTES = 16_384
 TOKEN_FILE = "/run/secrets/oauth-token"
 TOKEN_VARIABLE = "CLAUDE_CODE_OAUTH_TOKEN"
-_SWITCH = dict.fromkeys(("1", "true", "yes", "on"), True) | dict.fromkeys(
-    ("", "0", "false", "no", "off"), False
-)
 
 
 class Settings(NamedTuple):
@@ -34,26 +32,29 @@ def read(environ: Mapping[str, str]) -> Settings:
             "INVALID_SETTING",
             f"The mission is over {MISSION_BYTES:,} bytes. Put it in a file, and name the file.",
         )
-    loop = environ.get("AGENT_LOOP", "").strip().lower()
-    if loop not in _SWITCH:
+    loop = environ.get("AGENT_LOOP", "").strip()
+    if (loops := values.switch(loop or False)) is None:
         raise HubbubError("INVALID_SETTING", f"AGENT_LOOP is {loop[:40]!r}. Set it to 1 or 0.")
     return Settings(
         mission,
-        _number(environ, "AGENT_TIMEOUT", 3600),
-        int(_number(environ, "AGENT_SENDS_PER_HOUR", 60, whole=True)),
-        _number(environ, "AGENT_BACKOFF", 5),
-        _SWITCH[loop],
+        _number(environ, "AGENT_TIMEOUT", 3600, values.duration),
+        int(_number(environ, "AGENT_SENDS_PER_HOUR", 60, values.whole)),
+        _number(environ, "AGENT_BACKOFF", 5, values.duration),
+        loops,
     )
 
 
-def _number(environ: Mapping[str, str], name: str, default: int, whole: bool = False) -> float:
+def _number(
+    environ: Mapping[str, str], name: str, default: int, reader: Callable[[str], float | None]
+) -> float:
     text = environ.get(name, "").strip() or str(default)
-    if not (re.fullmatch(r"[0-9]{1,9}" + ("" if whole else r"(\.[0-9]+)?"), text) and float(text)):
+    if not (number := reader(text)) or number >= 10**9:
         raise HubbubError(
             "INVALID_SETTING",
-            f"{name} is {text[:40]!r}. Set it to a number above 0, such as {default}.",
+            f"{name} is {text[:40]!r}.{values.doubt(text)} "
+            f"Set it to a number above 0, such as {default}.",
         )
-    return float(text)
+    return float(number)
 
 
 def token_path(environ: Mapping[str, str]) -> str:
@@ -70,7 +71,8 @@ def read_token(path: str) -> str | None:
         problem = error.strerror
     else:
         token = decode_settings(data).strip()
-        if len(data) <= TOKEN_BYTES and re.fullmatch(r"[!-~]+", token):
+        is_token = re.fullmatch(r"[!-~]+", token) and not values.means_nothing(token)
+        if len(data) <= TOKEN_BYTES and is_token:
             return token
         problem = f"it must hold one token of at most {TOKEN_BYTES:,} bytes"
     raise HubbubError("FILE_ERROR", f"Cannot use {path}: {problem}. Fix or remove the file.")

@@ -1,6 +1,5 @@
 from __future__ import annotations
 
-import json
 import os
 from argparse import Namespace
 from typing import Any
@@ -8,29 +7,37 @@ from typing import Any
 from hubbub.apps.cli.command import Argument, Command, Group
 from hubbub.apps.cli.layout import Line, counted, table
 from hubbub.apps.cli.output import Output
+from hubbub.apps.cli.public_keys import keys_given
 from hubbub.apps.cli.views import sharing_view
 from hubbub.client import control
 from hubbub.client.administering import Admin
-from hubbub.keys.public import PublicKey
-from hubbub.local.files import decode_settings
 from hubbub.protocol.errors import HubbubError
-
-KEY_FILE_BYTES = 1024 * 1024
 
 
 def approve(args: Namespace, output: Output) -> None:
-    admin = Admin("admin")
-    reply = admin.ask("ADMIN_APPROVE", pubkey=_public_key(args.key), note=args.note)
-    output.result(reply, f"The key {reply['agentId'][1:]} is on the allowlist.")
+    admin, replies = Admin("admin"), []
+    for key, note in keys_given(args.key):
+        replies.append(admin.ask("ADMIN_APPROVE", pubkey=key.pem, note=args.note or note))
+    keys = [reply["agentId"][1:] for reply in replies]
+    lines = [f"The key {key} is on the allowlist." for key in keys]
+    output.result(replies[0] | {"keys": keys}, *lines)
 
 
 def revoke(args: Namespace, output: Output) -> None:
     admin = Admin("admin")
     # No name has a dot, so none is taken for a file that happens to lie here.
-    is_key = "PUBLIC KEY" in args.who or ("." in args.who and os.path.lexists(args.who))
-    named = {"pubkey": _public_key(args.who)} if is_key else {"agent_id": args.who}
-    reply = admin.ask("ADMIN_REVOKE", **named)
-    output.result(reply, *(f"The key {key} is off the allowlist." for key in reply["keys"]))
+    if "PUBLIC KEY" in args.who or ("." in args.who and os.path.lexists(args.who)):
+        given = [key for key, _ in keys_given(args.who)]
+        if len(given) > 1:
+            # One that is off the list already must not leave those after it on.
+            listed = {each["agentId"][1:] for each in admin.ask("ADMIN_LIST")["entries"]}
+            given = [key for key in given if key.id in listed] or given
+        replies = [admin.ask("ADMIN_REVOKE", pubkey=key.pem) for key in given]
+    else:
+        replies = [admin.ask("ADMIN_REVOKE", agent_id=args.who)]
+    keys = [key for reply in replies for key in reply["keys"]]
+    lines = [f"The key {key} is off the allowlist." for key in keys]
+    output.result(replies[0] | {"keys": keys}, *lines)
 
 
 def listing(args: Namespace, output: Output) -> None:
@@ -99,45 +106,17 @@ def _listed(reply: dict[str, Any]) -> list[Line]:
     return lines
 
 
-def _public_key(given: str) -> str:
-    """Return the public key in a text or a file. Nothing else in it is sent or shown."""
-    is_text = "KEY-----" in given or given.lstrip().startswith("{")
-    text = given if is_text else _read(given)
-    try:
-        fields = json.loads(text)
-        text = fields.get("publicKey") or fields.get("pubkey")
-    except (ValueError, AttributeError, RecursionError):
-        text = text.replace("\\n", "\n")
-    if not (key := PublicKey.parse(text)):
-        raise HubbubError(
-            "INVALID_KEY",
-            f"{'That text' if is_text else given} holds no Ed25519 public key. Give a PEM, an "
-            "identity file, or what `hubbub key export` prints.",
-        )
-    return key.pem
-
-
-def _read(path: str) -> str:
-    try:
-        with open(0 if path == "-" else path, "rb") as file:
-            return decode_settings(file.read(KEY_FILE_BYTES))
-    except OSError as error:
-        raise HubbubError(
-            "FILE_ERROR", f"Cannot read {path[:200]}: {error.strerror}. Give a file with the key."
-        ) from None
-
-
 WHO = Argument("who", "a name, or the id of an agent or a key", metavar="NAME")
 REASON = Argument("--reason", "what they are told", metavar="TEXT")
 APPROVE = Command(
     approve,
     Argument(
         "key",
-        "a file with a PEM, a public export or an identity; - reads standard input",
+        "a PEM, a public export, an identity or an allowlist.json; - reads standard input",
         metavar="PATH",
     ),
     Argument("--note", "a reminder of whose key it is", metavar="TEXT"),
-    about="Put a key on the allowlist. Only its public half is sent to the hub.",
+    about="Put every key in a file on the allowlist. Only public halves are sent to the hub.",
     examples=["hubbub admin approve ben.json --note laptop"],
 )
 REVOKE = Command(

@@ -1,12 +1,11 @@
 from __future__ import annotations
 
 import os
-import re
 import tempfile
-from argparse import ArgumentTypeError, Namespace
+from argparse import Namespace
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from datetime import datetime, timedelta, timezone
+from datetime import datetime, timezone
 from typing import TYPE_CHECKING
 
 from hubbub.apps.cli.acting import client_for
@@ -18,18 +17,19 @@ from hubbub.apps.cli.interrupts import Interrupts
 from hubbub.apps.cli.layout import counted
 from hubbub.apps.cli.operating import file_path, operators_home, whole_file
 from hubbub.apps.cli.output import Output, _print, warn
+from hubbub.apps.cli.parsing import not_a
 from hubbub.apps.cli.progress import bar
 from hubbub.apps.cli.saving import save
 from hubbub.client.blocking import Client
 from hubbub.client.login import LOCAL
 from hubbub.client.results import Message
+from hubbub.local import values
 from hubbub.protocol.errors import HubbubError
 from hubbub.protocol.names import message_number
 
 if TYPE_CHECKING:
     from hubbub.apps.cli.export_all import AllMail
 
-UNITS = {"m": "minutes", "h": "hours", "d": "days", "w": "weeks"}
 EVER = datetime.fromtimestamp(0, timezone.utc)
 
 
@@ -128,14 +128,9 @@ def _destination(args: Namespace) -> Iterator[Callable[[str], object]]:
 
 
 def _moment(word: str) -> datetime:
-    try:
-        if ago := re.fullmatch(r"([0-9]{1,9})([mhdw])", word):
-            return datetime.now(timezone.utc) - timedelta(**{UNITS[ago[2]]: int(ago[1])})
-        return datetime.fromisoformat(word.replace("Z", "+00:00")).astimezone()
-    except (ValueError, OverflowError):
-        raise ArgumentTypeError(
-            f"{word[:40]!r} is not a time, such as 2026-01-31, 2026-01-31T09:30, 12h or 7d"
-        ) from None
+    if not (moment := values.moment(word, datetime.now(timezone.utc))):
+        raise not_a("a time, such as 2026-01-31, 2026-01-31T09:30, 12h or 7d", word)
+    return moment
 
 
 COMMAND = Command(

@@ -9,8 +9,8 @@ from hubbub.apps.cli.command import Argument, Command, Group, UsageError, flag
 from hubbub.apps.cli.key_files import KeyClient
 from hubbub.apps.cli.output import Output
 from hubbub.apps.cli.parsing import seconds
+from hubbub.apps.cli.public_keys import keys_given
 from hubbub.client.operations.keys import VERIFY_SECONDS
-from hubbub.keys.public import PublicKey
 from hubbub.local.seat import ambient_seat
 from hubbub.protocol.errors import HubbubError
 
@@ -38,12 +38,19 @@ def sign(args: Namespace, output: Output) -> None:
 def verify(args: Namespace, output: Output) -> None:
     if args.pubkey and args.file:
         raise UsageError("Give --pubkey or --file, not both.")
-    key = _public_key(args.pubkey) if args.pubkey else key_files.load(args)[1]._public
-    if not key.verifies(_data(args), args.signature.strip()):
+    if args.pubkey:
+        keys = [key for key, _ in keys_given(args.pubkey)]
+    else:
+        keys = [key_files.load(args)[1]._public]
+    data = _data(args)
+    key = next((each for each in keys if each.verifies(data, args.signature.strip())), None)
+    if not key:
+        which = f"The key {keys[0].id} did not make"
+        if len(keys) > 1:
+            which = f"None of the {len(keys)} keys made"
         raise HubbubError(
             "VERIFICATION_FAILED",
-            f"The key {key.id} did not make that signature of this data. "
-            "Check the key, and that no line end was added.",
+            f"{which} that signature of this data. Check the key, and that no line end was added.",
         )
     output.result({"id": key.id, "verified": True}, f"The key {key.id} signed this.")
 
@@ -67,16 +74,6 @@ def _data(args: Namespace) -> str | bytes:
     if args.text is None:
         raise UsageError("Give TEXT, or - to read the data from a pipe.")
     return read_body(args.text, None, True, optional=False)
-
-
-def _public_key(path: str) -> PublicKey:
-    # In JSON, as `export` prints it, the line ends are spelt out.
-    text = str(read_body(None, path, False, optional=False))
-    if key := PublicKey.parse(text.replace("\\n", "\n").replace("\\r", "")):
-        return key
-    raise HubbubError(
-        "INVALID_KEY", f"{path} holds no Ed25519 public key. `hubbub key export` prints one."
-    )
 
 
 FILE = Argument("--file", "use this identity file instead of your own", metavar="PATH")

@@ -1,0 +1,73 @@
+"""The public keys in a file or a pasted text: PEMs, exports, identities or an `allowlist.json`."""
+
+from __future__ import annotations
+
+import json
+import re
+from collections.abc import Iterator
+
+from hubbub.keys.public import PublicKey
+from hubbub.local.files import decode_settings
+from hubbub.protocol.errors import HubbubError
+
+FILE_BYTES = 1024 * 1024
+NOTE_LENGTH = 500
+_PEM_START = re.compile(r"(?=-----BEGIN PUBLIC KEY-----)")
+_BETWEEN_VALUES = re.compile(r"[\s,\ufeff]*")
+
+
+def keys_given(given: str) -> list[tuple[PublicKey, str | None]]:
+    """Return every key with its note, or raise if any is bad. No error shows a private key."""
+    is_text = "KEY-----" in given or given.lstrip().startswith("{")
+    source = "That text" if is_text else given
+    text = given if is_text else _read(given)
+    try:
+        entries = list(_json_entries(text))
+    except (ValueError, RecursionError):
+        entries = [*_PEM_START.split(text.replace("\\n", "\n").replace("\\r", ""))[1:]]
+        # The keys that an identity has rotated away from are PEMs in its text too.
+        if len(entries) > 1 and "old_pubkey" in text:
+            raise _invalid(f"{source} is damaged JSON, with earlier keys in it.") from None
+    keys: dict[str, tuple[PublicKey, str | None]] = {}
+    for place, entry in enumerate(entries or [None], 1):
+        fields = entry if isinstance(entry, dict) else {"pubkey": entry}
+        if not (key := PublicKey.parse(fields.get("publicKey") or fields.get("pubkey"))):
+            which = f"Entry {place} of {'that text' if is_text else given}"
+            raise _invalid(f"{which if len(entries) > 1 else source} holds no Ed25519 public key.")
+        keys.setdefault(key.id, (key, _note(fields.get("note"))))
+    return list(keys.values())
+
+
+def _json_entries(text: str) -> Iterator[object]:
+    """Yield from one value, or from several in a row, as when exports are joined."""
+    decoder, position = json.JSONDecoder(), 0
+    while (gap := _BETWEEN_VALUES.match(text, position)) and gap.end() < len(text):
+        value, position = decoder.raw_decode(text, gap.end())
+        yield from value if isinstance(value, list) else [value]
+
+
+def _note(note: object) -> str | None:
+    # It is only a reminder, so no key is turned away for it.
+    if not isinstance(note, str):
+        return None
+    return note.encode(errors="replace").decode()[:NOTE_LENGTH] or None
+
+
+def _read(path: str) -> str:
+    try:
+        with open(0 if path == "-" else path, "rb") as file:
+            data = file.read(FILE_BYTES + 1)
+        if len(data) <= FILE_BYTES:
+            return decode_settings(data)
+        problem = f"it is over {FILE_BYTES:,} bytes. Split it"
+    except OSError as error:
+        problem = f"{error.strerror}. Give a file with the key"
+    raise HubbubError("FILE_ERROR", f"Cannot read {path[:200]}: {problem}.")
+
+
+def _invalid(problem: str) -> HubbubError:
+    return HubbubError(
+        "INVALID_KEY",
+        f"{problem} Give PEMs, an identity file, an allowlist.json, or what `hubbub key export` "
+        "prints.",
+    )
