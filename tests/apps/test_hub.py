@@ -52,7 +52,7 @@ def test_run_stays_in_the_foreground_and_prints_one_object(cli, ok, fails):
     assert (result.code, result.stdout) == (0, "")
 
 
-def test_an_older_hub_is_pointed_out_and_restart_replaces_it(ok, fails):
+def test_an_older_hub_is_pointed_out_and_restart_replaces_it(ok):
     older = (
         "import hubbub.protocol.version as release; release.VERSION = '0.0.1'\n"
         "from hubbub.apps.cli.main import main; main(['hub', 'run', '--json'])"
@@ -61,7 +61,7 @@ def test_an_older_hub_is_pointed_out_and_restart_replaces_it(ok, fails):
         try:
             assert json.loads(process.stdout.readline())["version"] == "0.0.1"
             assert "older than this client" in ok("hub", "status").stdout
-            assert "hubbub hub restart" in fails("HUB_OUTDATED", "who")
+            ok("who")
             assert ok("hub", "restart", "--json").json["outdated"] is False
             ok("who")
         finally:

@@ -141,10 +141,9 @@ def test_nonsense_from_the_hub_ends_only_that_connection(unlucky, relay):
     assert "unlucky" in names(unlucky.who())
 
 
-@pytest.mark.parametrize("age", [{"native": REVISION - 1}, {"version": "0.0.9rc1"}])
-def test_an_older_hub_is_refused_with_the_way_out(client, relay, age):
-    relay.alter("IDENTIFY", **age)
-    with fails("HUB_OUTDATED", "hubbub hub restart"):
+def test_a_hub_that_is_too_old_is_refused_with_both_numbers(client, relay):
+    relay.alter("IDENTIFY", native=1, version="0.0.9rc1")
+    with fails("HUB_OUTDATED", "0.0.9rc1 .protocol revision 1., and this client needs revision 2"):
         client(home=relay.home).who()
 
 

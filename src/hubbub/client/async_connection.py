@@ -143,6 +143,8 @@ class AsyncConnection:
             if proof := session.proof(answer):
                 await link.send(proof)
                 answer = await _receive_within(link, seconds_until(deadline))
+            if session.may_replace_hub(answer):
+                await asyncio.to_thread(session.replace_hub, deadline)
             for data in session.welcome(answer):
                 await link.send(data)
             self._terms = terms

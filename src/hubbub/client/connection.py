@@ -116,6 +116,8 @@ class Connection:
             if proof := self._session.proof(answer):
                 link.send(proof, deadline)
                 answer = link.receive(deadline)
+            if self._session.may_replace_hub(answer):
+                self._session.replace_hub(deadline)
             for data in self._session.welcome(answer):
                 link.send(data, deadline)
         except BaseException:

@@ -11,7 +11,7 @@ from hubbub.local.seat import Seat, ambient_seat, supervised_agent
 from hubbub.protocol import endpoints
 from hubbub.protocol.errors import HubbubError
 from hubbub.protocol.names import check_name
-from hubbub.protocol.version import VERSION, is_older
+from hubbub.protocol.version import OLDEST_REVISION, REVISION, VERSION
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -67,6 +67,8 @@ class Login:
         self._supervised = supervised_agent()
         self._base: Project | None = None
         self._moves = 0
+        # The version and the revision in the last WELCOME.
+        self._hub_release: tuple[str | None, int] = VERSION, REVISION
         # The values of `_moves` at the login in flight and at the last one accepted.
         self._offered = self._accepted = -1
         self._name = name
@@ -168,15 +170,24 @@ class Login:
             self.rotation.meet(answer.get("hub", ""))
 
     def _check_age(self, welcome: Frame) -> None:
-        # A remote hub is not ours to restart, and need only speak our revision.
-        version = VERSION if self.url else welcome.get("version", "0")
-        if not is_older(version, welcome.get("native", 0)):
-            return
-        advice = "Ask its operator to upgrade it" if self.url else "Run `hubbub hub restart`"
-        raise HubbubError(
+        self._hub_release = welcome.get("version"), welcome.get("native", 0)
+        if self._hub_release[1] < OLDEST_REVISION:
+            raise self._outdated("this client", OLDEST_REVISION)
+
+    def _outdated(self, purpose: str, needed: int) -> HubbubError:
+        version, revision = self._hub_release
+        if not self.is_remote:
+            advice = "`hubbub hub status` says how to replace it"
+        else:
+            advice = "Ask its operator to upgrade it"
+        runs = f"runs hubbub {version}" if version else "is no hubbub hub"
+        return HubbubError(
             "HUB_OUTDATED",
-            f"The running hub is older than this client, which is hubbub {VERSION}. {advice}.",
-            {"hub_version": welcome.get("version"), "client_version": VERSION},
+            f"The hub{f' at {self.url}' if self.url else ''} {runs} (protocol revision "
+            f"{revision}), and {purpose} needs revision {needed}. This is hubbub {VERSION}. "
+            f"{advice}.",
+            {"hub_version": version, "client_version": VERSION}
+            | {"hub_revision": revision, "needed_revision": needed},
         )
 
     def _no_majority(self, cause: Exception) -> HubbubError:

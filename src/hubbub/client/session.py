@@ -7,6 +7,7 @@ import time
 
 from hubbub.client.login import Login
 from hubbub.client.request import (
+    LinkBrokenError,
     NoMajorityError,
     Request,
     checked,
@@ -18,7 +19,7 @@ from hubbub.client.request import (
 from hubbub.client.results import Agent
 from hubbub.protocol import limits
 from hubbub.protocol.errors import HubbubError
-from hubbub.protocol.version import REVISION
+from hubbub.protocol.version import REVISION, is_older
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -35,6 +36,10 @@ LONGEST_PAUSE_SECONDS = 1.0
 LONGEST_REMOTE_PAUSE_SECONDS = 5.0
 # One try at logging in over a network. The system's own retries soon grow minutes apart.
 REMOTE_ATTEMPT_SECONDS = 10.0
+# A hook's host does not wait long, and the old hub can answer it as well.
+HOSTED_TAKEOVER_SECONDS = 1.5
+# How a hub of 0.1.0 refuses a request that it does not know. It has no code for that.
+_UNKNOWN_REQUEST = "the type is unknown"
 # The failures that say only that the hub cannot be reached just now.
 UNREACHABLE = ("HUB_NOT_RUNNING", "CONNECTION_TIMEOUT", "CLUSTER_UNAVAILABLE")
 # How a sealed body starts. Other mail is spared the import of what opens it.
@@ -121,6 +126,25 @@ class Session(Login):
             return self.rotation.login_seconds(left)
         return min(left, REMOTE_ATTEMPT_SECONDS) if self.is_remote else left
 
+    def may_replace_hub(self, data: bytes) -> bool:
+        """Tell whether `data`, the answer to the login, may be from an outdated hub of ours."""
+        if self.url:
+            return False
+        frame = decode(data)
+        if frame["type"] == "WELCOME":
+            return is_older(frame.get("version", "0"), frame.get("native", 0))
+        return frame.get("code") == "INVALID_MSG"
+
+    def replace_hub(self, deadline: float) -> None:
+        """Raise LinkBrokenError if another hub has taken its place. This blocks."""
+        from hubbub.client.replacing import replace_if_outdated
+
+        seconds = seconds_until(deadline) / 2
+        if self.in_host:
+            seconds = min(seconds, HOSTED_TAKEOVER_SECONDS)
+        if replace_if_outdated(self.home, seconds):
+            raise LinkBrokenError("the hub was replaced by a newer one")
+
     def welcome(self, data: bytes) -> list[bytes]:
         """Accept the answer to the login. Return the frames that restore what a hub forgets."""
         frame = checked(decode(data))
@@ -168,6 +192,10 @@ class Session(Login):
             checking.attend_to(self, frame)
         if frame["type"] == "ERROR" and frame.get("code") == "CLUSTER_UNAVAILABLE":
             raise NoMajorityError
+        is_refused = frame["type"] == "ERROR" and self._hub_release[1] < REVISION
+        if is_refused and _UNKNOWN_REQUEST in frame.get("message", ""):
+            error = self._outdated("this request", REVISION)
+            frame |= {"code": error.code, "message": error.message, "details": error.details}
         if frame.get("rid") is not None:
             self._pause = 0.0
         elif frame["type"] in ("FILE_CHUNK", "FILE_STEP"):

@@ -9,6 +9,8 @@ from hubbub.apps.cli.output import Output, warn
 from hubbub.apps.cli.parsing import whole_number
 from hubbub.apps.cli.views import cluster_view, sharing_view
 from hubbub.client import control
+from hubbub.client.replacing import replace_if_outdated
+from hubbub.local import succession
 from hubbub.local.home import Home
 from hubbub.protocol.version import VERSION, is_older
 
@@ -29,6 +31,7 @@ def run(args: Namespace, output: Output) -> None:
 def start(args: Namespace, output: Output) -> None:
     home = Home()
     _hand_on_cluster_settings(dict(args.set))
+    replace_if_outdated(home)
     if getattr(args, "shared", False):
         from hubbub.client.administering import refuse_coding_agent
 
@@ -116,7 +119,8 @@ def _print_running(hub: dict[str, Any], output: Output) -> None:
     if escrow := hub.get("escrow"):
         lines += _escrow_lines(escrow, hub["settings"])
     if outdated:
-        lines.append(f"It is older than this client, hubbub {VERSION}. Run `hubbub hub restart`.")
+        lines.append(f"It is older than this client, hubbub {VERSION}.")
+        lines.append(succession.advice(Home(), hub))
     output.result({"running": True, **hub, "outdated": outdated}, *lines)
 
 
@@ -179,8 +183,8 @@ STOP = Command(
 RESTART = Command(
     restart,
     *OPTIONS,
-    about="""Replace the hub with a new one. Do this after upgrading hubbub. If a setting has a
-    mistake, the old hub is left running.
+    about="""Replace the hub with a new one. If a setting has a mistake, the old hub is left
+    running.
 
     It keeps the --port, --bind, --set and variables that `hubbub hub start` or `restart` was given
     since the last `hubbub hub stop`, adds this command's, and reads config.toml again. It does not
@@ -209,6 +213,6 @@ COMMAND = Group(
         "unit": ("Print a systemd unit for the hub", UNIT),
     },
     about="""Manage the hub of HUBBUB_HOME (default ~/.hubbub). It starts by itself when a command
-    needs it, so these are for opening the WebSocket door, changing settings and upgrading.""",
+    needs it, so these are for opening the WebSocket door and changing settings.""",
     examples=["hubbub hub status", "hubbub hub start --port 6667", "hubbub hub stop"],
 )
