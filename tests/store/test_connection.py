@@ -5,7 +5,7 @@ import pytest
 
 from hubbub.protocol.errors import HubbubError
 from hubbub.store import connection
-from hubbub.store.connection import open_store
+from hubbub.store.connection import open_reader, open_store
 from hubbub.store.schema import MIGRATIONS
 
 
@@ -73,3 +73,13 @@ def test_damage_that_only_a_check_finds_is_reported(path):
 def test_a_folder_that_is_missing_is_named(tmp_path):
     error = refusal(tmp_path / "absent" / "hub.db")
     assert (error.code, "absent" in error.message) == ("STORE_UNWRITABLE", True)
+
+
+def test_a_reader_cannot_write_and_makes_no_store(tmp_path):
+    path = str(tmp_path / "hub.db")
+    with pytest.raises(HubbubError):
+        open_reader(path)
+    with closing(open_store(path)), closing(open_reader(path)) as reader:
+        assert reader.execute("SELECT name FROM agents").fetchall() == [("server",)]
+        with pytest.raises(sqlite3.OperationalError, match="readonly"):
+            reader.execute("DELETE FROM agents")

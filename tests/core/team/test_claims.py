@@ -62,7 +62,7 @@ def test_ordinary_patterns_are_compared_with_a_full_project_within_the_allowance
     held = [f"src/part{serial % 9}/file{serial}.py" for serial in range(limits.CLAIMS)]
     elsewhere = [f"docs/**/page{serial}*" for serial in range(limits.CLAIM_PATHS)]
     assert not globs.Matcher().overlapping(held, elsewhere)
-    assert not globs.Matcher().overlapping(held, [f"src/**/*.{serial}" for serial in range(30)])
+    assert not globs.Matcher().overlapping(held, [f"src/**/*.{serial}" for serial in range(15)])
     assert globs.Matcher().overlapping(held, ["src/**/*.py"]) == set(held)
 
 

@@ -2,7 +2,7 @@
 
 import functools
 import heapq
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from itertools import chain, islice
 
 from hubbub.core import deadlines, directory, membership
@@ -267,7 +267,9 @@ def _pass_next_slice(event: str, state: State, after: int) -> None:
         deadlines.set_for(state, event, end, deadlines.SLICE_PAUSE)
 
 
-DEADLINES = {event: functools.partial(_pass_next_slice, event) for event in ("read", "consume")}
+DEADLINES: dict[str, Callable[[State, int], None]] = {
+    event: functools.partial(_pass_next_slice, event) for event in ("read", "consume")
+}
 
 
 def waiting(

@@ -74,6 +74,7 @@ class Matcher:
             return True
         if not any(mark in one or mark in other for mark in "*?"):
             return False
+        self._step()
         mine, theirs = one.split("/"), other.split("/")
         # Most patterns that begin alike differ in the file's own name.
         if "**" not in (mine[-1], theirs[-1]) and not self._names_meet(mine[-1], theirs[-1]):
