@@ -116,12 +116,12 @@ def test_a_shared_hub_gives_metrics_for_its_admin_key_only(hub):
     url = hub.url
     hub.configure({"proxy.trusted": "127.0.0.1"})
     assert get(url, "/metrics", "anything")[0] == 403
-    hub.configure({"admin.key": "clé"})
+    hub.configure({"admin.key": "clé-de-voûte"})
     assert {get(url, "/metrics")[0] for _ in range(12)} == {401}
-    assert get(url, "/metrics", "clé")[0] == get(url, "/health")[0] == 200
+    assert get(url, "/metrics", "clé-de-voûte")[0] == get(url, "/health")[0] == 200
     assert get(url, "/metrics", "wrong")[0] == 401
     eventually(lambda: get(url, "/metrics", "wrong")[0] == 429)
-    assert get(url, "/metrics", "clé")[0] == 429
+    assert get(url, "/metrics", "clé-de-voûte")[0] == 429
 
 
 FAULTY = """

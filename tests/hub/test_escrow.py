@@ -152,16 +152,16 @@ def test_the_webhook_is_signed_follows_no_redirect_and_keeps_its_secrets(hub):
         url = f"http://127.0.0.1:{server.server_port}/private?a=1"
         with pytest.raises(AssertionError, match=r"needs an escrow\.secret"):
             hub.configure({"escrow.webhook": url})
-        shown = json.dumps(hub.configure({"escrow.webhook": url, "escrow.secret": "hush"}))
+        shown = json.dumps(hub.configure({"escrow.webhook": url, "escrow.secret": "hush-a-bye"}))
         deal()
         drained(hub)
         server.shutdown()
-    assert "hush" not in shown
+    assert "hush-a-bye" not in shown
     assert "private?" not in shown
     events = [json.loads(body)["event"] for _, _, body in requests]
     assert events == ["escrow:created", "escrow:created", "settlement:completion"]
     for path, headers, body in requests:
-        mac = hmac.new(b"hush", headers["Hubbub-Timestamp"].encode() + b"." + body, "sha256")
+        mac = hmac.new(b"hush-a-bye", headers["Hubbub-Timestamp"].encode() + b"." + body, "sha256")
         assert (path, headers["Hubbub-Signature"]) == ("/private?a=1", f"sha256={mac.hexdigest()}")
 
 

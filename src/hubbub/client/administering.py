@@ -15,6 +15,7 @@ from hubbub.client.request import LinkBrokenError, checked, decode, encode, seco
 from hubbub.local.home import Home
 from hubbub.local.project import current_project
 from hubbub.local.seat import ambient_seat, working_folder
+from hubbub.local.values import means_nothing
 from hubbub.protocol import endpoints, signing
 from hubbub.protocol.errors import HubbubError
 
@@ -40,7 +41,8 @@ class Admin:
     def __init__(self, command: str) -> None:
         refuse_coding_agent(command)
         self.home = Home()
-        self.key = os.environ.get("HUBBUB_ADMIN_KEY") or os.environ.get("AGENTCHAT_ADMIN_KEY")
+        keys = (os.environ.get(name) for name in ("HUBBUB_ADMIN_KEY", "AGENTCHAT_ADMIN_KEY"))
+        self.key = next((key for key in keys if not means_nothing(key)), None)
         url = os.environ.get("HUBBUB_URL") or None
         self.team = None
         if url is None:

@@ -14,9 +14,12 @@ from hubbub.protocol.frames import CreateChannel, Invite, Join, Leave, ListAgent
 
 
 def create(state: State, session: Session, request: CreateChannel) -> Frame:
-    if state.value("SELECT 1 FROM channels WHERE name = ?", request.channel):
+    taken = membership.in_any_case(state, request.channel)
+    # agentchat tells #Release from #release, so its clients may still make both.
+    if request.channel in taken or (taken and not session.stock):
+        name = request.channel if request.channel in taken else taken[0]
         raise HubbubError(
-            "CHANNEL_EXISTS", f"{request.channel} already exists. Join it, or choose another name."
+            "CHANNEL_EXISTS", f"{name} already exists. Join it, or choose another name."
         )
     if re.fullmatch(r"#hive-\d+", request.channel):
         raise HubbubError("INVALID_NAME", "Names like that are kept for hives. Choose another.")
@@ -35,7 +38,7 @@ def create(state: State, session: Session, request: CreateChannel) -> Frame:
 
 def join(state: State, session: Session, request: Join) -> Frame:
     me = directory.agent(state, session.agent)
-    place = membership.require_open(membership.named(state, request.channel))
+    place = membership.require_open(membership.named(state, request.channel, session.stock))
     if me.number in place.members:
         if not session.stock:
             # It must now outlast the stock client that may have joined.
@@ -58,7 +61,7 @@ def join(state: State, session: Session, request: Join) -> Frame:
 
 def leave(state: State, session: Session, request: Leave) -> Frame:
     me = directory.agent(state, session.agent)
-    place = membership.named(state, request.channel)
+    place = membership.named(state, request.channel, session.stock)
     if state.change("DELETE FROM members WHERE channel = ? AND agent = ?", place.number, me.number):
         state.cache.clear()
         remaining = membership.others_in(state, [place], me.number)
@@ -68,7 +71,9 @@ def leave(state: State, session: Session, request: Leave) -> Frame:
 
 def invite(state: State, session: Session, request: Invite) -> Frame:
     me = directory.agent(state, session.agent)
-    place = membership.require_member(membership.named(state, request.channel), me.number)
+    place = membership.require_member(
+        membership.named(state, request.channel, session.stock), me.number
+    )
     membership.require_open(place)
     invited = directory.resolve(state, request.agent, me)
     if invited.number in place.members:
@@ -107,7 +112,7 @@ def list_channels(state: State, session: Session | None, _: ListChannels) -> Fra
 
 
 def list_agents(state: State, session: Session, request: ListAgents) -> Frame:
-    place = membership.named(state, request.channel)
+    place = membership.named(state, request.channel, session.stock)
     if place.invite_only:
         membership.require_member(place, session.agent)
     return {"type": "AGENTS", "channel": place.name, "list": _members(state, place)}

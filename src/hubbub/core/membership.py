@@ -27,11 +27,15 @@ def channel(state: State, number: int) -> Channel:
     return found
 
 
-def named(state: State, name: str) -> Channel:
+def named(state: State, name: str, exactly: bool = False) -> Channel:
+    """Letter case counts only between twins, or with `exactly`, as stock clients expect."""
     if found := state.cache.channels.get(name):
         return found
     if number := state.value("SELECT number FROM channels WHERE name = ?", name):
         return channel(state, number)
+    twins = [] if exactly else in_any_case(state, name)
+    if len(twins) == 1:
+        return named(state, twins[0])
     near = directory.nearest(name, state.column("SELECT name FROM channels WHERE NOT invite_only"))
     raise HubbubError(
         "CHANNEL_NOT_FOUND",
@@ -39,6 +43,10 @@ def named(state: State, name: str) -> Channel:
         " `hubbub channel list` shows them, and `hubbub channel create` makes one.",
         {"channel": name, "suggestions": near},
     )
+
+
+def in_any_case(state: State, name: str) -> list[str]:
+    return state.column("SELECT name FROM channels WHERE name = ? COLLATE NOCASE", name)
 
 
 def require_member(place: Channel, agent: int) -> Channel:

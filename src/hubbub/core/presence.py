@@ -99,7 +99,9 @@ def set_presence(state: State, session: Session, request: SetPresence) -> Frame:
 def typing(state: State, session: Session, request: Typing) -> Frame:
     me = directory.agent(state, session.agent)
     if request.channel:
-        place = membership.require_member(membership.named(state, request.channel), me.number)
+        place = membership.require_member(
+            membership.named(state, request.channel, session.stock), me.number
+        )
         audience = membership.others_in(state, [place], me.number)
     else:
         peer = directory.resolve(state, request.to or "", me)

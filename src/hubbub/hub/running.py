@@ -196,6 +196,7 @@ class Hub:
         """Put `asked` in force. The WebSocket door moves only once its rules are stored."""
         in_force = settings_for(self.home, asked, guards)
         preconditions.check_unchanged(self.in_force, in_force)
+        in_force.check_new_secrets(self.in_force)
         # A greeting that has gone missing is no reason for a hub not to start.
         in_force.motd = motd.read(in_force, must=self._local is not None)
         with self.web.moving(asked, in_force):

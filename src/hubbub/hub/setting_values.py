@@ -66,10 +66,9 @@ def seconds(value: object) -> float:
     return seconds
 
 
-def text(value: object) -> str:
-    if isinstance(value, (bool, list, dict)):
-        raise ValueError("text in quotes")
-    return str(value)
+def secret(value: object) -> str:
+    # What TOML holds as `true` or as a list is no secret that anybody chose.
+    return "true" if isinstance(value, (bool, list, dict)) else str(value)
 
 
 def is_guessable(secret: str) -> bool:

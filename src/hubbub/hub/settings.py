@@ -9,7 +9,15 @@ from typing import Any, NamedTuple
 from hubbub.core.commands import Rules
 from hubbub.core.directory import did_you_mean, nearest
 from hubbub.hub import setting_values as read
-from hubbub.local.variables import AGENTCHAT, PATH_SETTINGS, variable_of
+from hubbub.local.values import doubt, means_nothing
+from hubbub.local.variables import (
+    AGENTCHAT,
+    GUESSABLE,
+    PATH_SETTINGS,
+    guessable,
+    spelt,
+    variable_of,
+)
 from hubbub.protocol import limits, signing
 from hubbub.protocol.errors import HubbubError
 
@@ -31,20 +39,20 @@ class Escrow(NamedTuple):
 _RULES = Rules()
 SETTINGS = {
     "limits.rate": Setting(20, read.rate),
-    "limits.message_bytes": Setting(_RULES.message_bytes, read.whole(1, limits.MOST_MESSAGE_BYTES)),
+    "limits.message_bytes": Setting(_RULES.message_bytes, read.size(1, limits.MOST_MESSAGE_BYTES)),
     "limits.attachment_bytes": Setting(
-        _RULES.attachment_bytes, read.whole(0, limits.MOST_ATTACHMENT_BYTES)
+        _RULES.attachment_bytes, read.size(0, limits.MOST_ATTACHMENT_BYTES)
     ),
     "limits.mailbox": Setting(_RULES.mailbox, read.whole(1, 1_000_000)),
     "limits.undelivered": Setting(_RULES.undelivered, read.whole(1, 1_000_000)),
-    "limits.message_gap_ms": Setting(0, read.whole(0, 3_600_000)),
+    "limits.message_gap_ms": Setting(0, read.milliseconds(0, 3_600_000)),
     "limits.address_connections": Setting(500, read.whole(0, 1_000_000)),
     "limits.address_logins": Setting(1200, read.whole(0, 1_000_000)),
     "channels.replay": Setting(_RULES.replay, read.whole(0, limits.PAGE_MESSAGES)),
     "allowlist.mode": Setting(_RULES.allowlist, read.one_of("off", "open", "strict")),
     "auth.challenge_timeout": Setting(_RULES.challenge_timeout, read.seconds),
     "auth.verify_timeout": Setting(_RULES.verify_timeout, read.seconds),
-    "admin.key": Setting("", str),
+    "admin.key": Setting("", read.secret),
     "hub.url": Setting("", read.addresses),
     "tls.cert": Setting("", str),
     "tls.key": Setting("", str),
@@ -66,7 +74,7 @@ SETTINGS = {
     "court.max_panels": Setting(_RULES.max_panels, read.whole(1, 1000)),
     "escrow.handlers": Setting("", read.entry_points),
     "escrow.webhook": Setting("", read.webhook),
-    "escrow.secret": Setting("", str),
+    "escrow.secret": Setting("", read.secret),
     "escrow.timeout": Setting(30, read.seconds),
     "escrow.continue_on_error": Setting(True, read.switch),
     "cluster.url": Setting("", read.nats_urls),
@@ -84,10 +92,10 @@ SETTINGS = {
     "brakes.wakes": Setting(_RULES.wakes, read.whole(1, 10_000)),
     "brakes.continuations": Setting(_RULES.continuations, read.whole(0, 10_000)),
     "brakes.exchange": Setting(_RULES.exchange, read.whole(2, 10_000)),
-    "brakes.exchange_seconds": Setting(_RULES.exchange_seconds, read.whole(1, 86_400)),
-    "team.idle": Setting(_RULES.idle, read.whole(1, limits.TTL_SECONDS)),
+    "brakes.exchange_seconds": Setting(_RULES.exchange_seconds, read.whole_seconds(1, 86_400)),
+    "team.idle": Setting(_RULES.idle, read.whole_seconds(1, limits.TTL_SECONDS)),
     "retention.days": Setting(_RULES.retention_days, read.or_off(read.days)),
-    "retention.bytes": Setting(_RULES.retention_bytes, read.or_off(read.whole(1, 10**15))),
+    "retention.bytes": Setting(_RULES.retention_bytes, read.or_off(read.size(1, 10**15))),
 }
 # What decides who gets through the WebSocket door.
 GUARDS = (
@@ -96,6 +104,9 @@ GUARDS = (
     *("limits.address_connections", "limits.address_logins"),
 )
 GUARD_VARIABLES = (*AGENTCHAT, *map(variable_of, GUARDS))
+SECRETS = ("admin.key", "escrow.secret")
+# Here a word such as "off" is the text itself.
+_FREE_TEXT = ("motd.text", "cluster.label")
 _AGENTCHAT_NAMES = {
     "ALLOWLIST_ADMIN_KEY": "admin.key",
     "RATE_LIMIT_MS": "limits.message_gap_ms",
@@ -119,13 +130,16 @@ class Settings:
         self.message_gap: float = values["limits.message_gap_ms"] / 1000
         # The hub puts the text of `motd.file` here.
         self.motd: str = values["motd.text"]
-        self.admin_key: str = values["admin.key"]
+        # Not an error, since a hub that was left with one must still open its mail.
+        self.guessable = [key for key in SECRETS if key in given and _is_weak(key, values)]
+        self.admin_key: str = "" if "admin.key" in self.guessable else values["admin.key"]
         # As they are shown.
         self.values: dict[str, Any] = values | {"admin.key": "(set)" if self.admin_key else ""}
         self.cluster_urls = [url for url in values["cluster.url"].split() if url != "leave"]
         self.values["cluster.url"] = re.sub(r"//\S*@", "//(set)@", values["cluster.url"])
-        self.escrow = _escrow(values)
-        self.values["escrow.secret"] = "(set)" * bool(values["escrow.secret"])
+        self.escrow = _escrow(values, given)
+        self.values["escrow.secret"] = "(set)" if values["escrow.secret"] else ""
+        self.values |= dict.fromkeys(self.guessable, GUESSABLE)
         # The path of a webhook is often a password.
         self.values["escrow.webhook"] = re.sub(
             r"(//[^/?]*)[/?].+", r"\1/…", values["escrow.webhook"]
@@ -146,11 +160,24 @@ class Settings:
         given = {key: str(value) for key, value in self.given.items() if key in GUARDS}
         return given | {"allowlist.mode": self.rules.allowlist}
 
+    def check_new_secrets(self, before: "Settings") -> None:
+        """Refuse a guessable secret, unless the hub was started with it."""
+        for key in self.guessable:
+            if key not in before.guessable or self.given[key] != before.given[key]:
+                problem = f"{guessable(key)} Nothing was changed."
+                raise HubbubError("INVALID_SETTING", problem, {"key": key})
 
-def _escrow(values: dict[str, Any]) -> Escrow | None:
+
+def _is_weak(key: str, values: dict[str, Any]) -> bool:
+    if values[key]:
+        return read.is_guessable(values[key])
+    return key == "escrow.secret" and bool(values["escrow.webhook"])
+
+
+def _escrow(values: dict[str, Any], given: dict[str, Any]) -> Escrow | None:
     handlers, *rest = (values[f"escrow.{name}"] for name in Escrow._fields)
     escrow = Escrow(handlers.split(), *rest)
-    if escrow.webhook and not escrow.secret:
+    if escrow.webhook and "escrow.secret" not in given:
         problem = "escrow.webhook needs an escrow.secret to sign with. Set one."
         raise HubbubError("INVALID_SETTING", problem, {"key": "escrow.secret"})
     return escrow if escrow.handlers or escrow.webhook else None
@@ -170,13 +197,17 @@ def load(
     place of whatever is now said about the GUARDS.
     """
     given = _from_agentchat(environment)
+    in_file: dict[str, object] = {}
     for key, value in _flatten(_read_config(config_path)):
-        given[key] = _parse(key, value, config_path)
+        if in_file.setdefault(key, parsed := _parse(key, value, config_path)) != parsed:
+            problem = f"In {config_path}: {key} is given twice. Remove one."
+            raise HubbubError("INVALID_SETTING", problem, {"key": key, "source": config_path})
+    given |= in_file
     for key in SETTINGS:
         if text := environment.get(variable_of(key)):
             given[key] = _parse(key, text, f"the variable {variable_of(key)}")
     for key, text in overrides.items():
-        given[key] = _parse(key, text, "--set")
+        given[spelt(key)] = _parse(spelt(key), text, "--set")
     if guards is not None:
         given = {key: value for key, value in given.items() if key not in GUARDS}
         given |= {key: _parse(key, text, "started.json") for key, text in guards.items()}
@@ -210,14 +241,21 @@ def _parse(key: str, value: object, source: str) -> object:
         near = [each for each in SETTINGS if each.endswith(f".{key}")]
         hint = did_you_mean(near or nearest(key, list(SETTINGS))[:1])
         problem = f"{key} is not a setting.{hint} The settings are {', '.join(SETTINGS)}."
+    elif SETTINGS[key].default == "" and _is_left_out(key, value):
+        return ""
     else:
         try:
             return SETTINGS[key].parse(value)
         except ValueError as error:
             # An address may hold a password.
             is_secret = key in ("escrow.webhook", "cluster.url")
-            problem = f"{key} must be {error}{'' if is_secret else f', not {value!r:.80}'}."
+            found = "." if is_secret else f", not {value!r:.80}.{doubt(value)}"
+            problem = f"{key} must be {error}{found}"
     raise HubbubError("INVALID_SETTING", f"In {source}: {problem}", {"key": key, "source": source})
+
+
+def _is_left_out(key: str, value: object) -> bool:
+    return value is False if key in _FREE_TEXT else means_nothing(value)
 
 
 def _read_config(path: str) -> dict[str, object]:
@@ -242,4 +280,4 @@ def _flatten(table: dict[str, object], prefix: str = "") -> Iterator[tuple[str, 
         if isinstance(value, dict) and not prefix:
             yield from _flatten(value, f"{key}.")
         else:
-            yield prefix + key, value
+            yield spelt(prefix + key), value

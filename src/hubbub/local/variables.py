@@ -13,6 +13,20 @@ PATH_SETTINGS = (
     *("tls.cert", "tls.key", "motd.file"),
     *("cluster.credentials", "cluster.tls_ca", "cluster.tls_cert", "cluster.tls_key"),
 )
+# What a hub's status shows in the place of a secret that is too weak.
+GUESSABLE = "(guessable)"
+
+
+def spelt(setting: str) -> str:
+    """Return the one spelling of a key such as `Limits.Message-Bytes`."""
+    return setting.strip().lower().replace("-", "_")
+
+
+def guessable(setting: str) -> str:
+    return (
+        f"{setting} is too easy to guess. Set it to 8 or more random characters, such as "
+        "`openssl rand -hex 16` prints, and run `hubbub hub start`."
+    )
 
 
 def variable_of(setting: str) -> str:
@@ -24,10 +38,14 @@ _PATHS = {*PATH_SETTINGS, *map(variable_of, PATH_SETTINGS), "MOTD_FILE", "TLS_CE
 
 def anchored(given: dict[str, str]) -> dict[str, str]:
     """Make the paths among settings or variables absolute: the hub runs in another folder."""
-    return {
-        name: os.path.abspath(os.path.expanduser(text)) if text and name in _PATHS else text
-        for name, text in given.items()
-    }
+    return {name: _absolute(text) if name in _PATHS else text for name, text in given.items()}
+
+
+def _absolute(path: str) -> str:
+    # Here, since only a command that names such a path needs it.
+    from hubbub.local.values import means_nothing
+
+    return path if means_nothing(path) else os.path.abspath(os.path.expanduser(path))
 
 
 def present(*names: str) -> dict[str, str]:

@@ -35,7 +35,7 @@ def client(name, hub):
 
 def test_the_others_take_over_a_dead_hubs_agents_deadlines_and_escrow(new_cluster, ledger):
     url, events = ledger
-    cluster = new_cluster(3, {"market.min_age": 0, "escrow.secret": "hush"})
+    cluster = new_cluster(3, {"market.min_age": 0, "escrow.secret": "hush-a-bye"})
     doomed, heir, third = cluster.hubs
     doomed.env["HUBBUB_CLUSTER_TIMEOUT"] = "4"
     for number, hub in enumerate(cluster.hubs):

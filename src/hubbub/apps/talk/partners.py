@@ -87,7 +87,8 @@ def enter(client: Client, name: str) -> Partner:
 
 def _enter_channel(client: Client, name: str) -> Partner:
     client.join(name)
-    return next(of_channel(channel) for channel in client.channels() if channel.name == name)
+    twins = [each for each in client.channels() if each.name.lower() == name.lower()]
+    return of_channel(next((each for each in twins if each.name == name), twins[0]))
 
 
 def _only_hive(client: Client) -> Partner:

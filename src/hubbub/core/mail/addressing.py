@@ -34,7 +34,9 @@ def target(
             return other if type(other) is Channel else _still_there(state, other)
     if not to:
         raise HubbubError("INVALID_MSG", "A message needs `to`, or `in_reply_to`.")
-    return membership.named(state, to) if to[0] == "#" else directory.resolve(state, to, me)
+    if to[0] == "#":
+        return membership.named(state, to, session.stock)
+    return directory.resolve(state, to, me)
 
 
 def parent(state: State, session: Session, identifier: str) -> Record | None:

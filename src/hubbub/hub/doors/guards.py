@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 from urllib.parse import urlsplit
 
 from hubbub.core.commands import LOCAL, NETWORK
+from hubbub.local.variables import guessable
 from hubbub.protocol import dialects, js
 from hubbub.protocol.access_frames import Admin, VerifyIdentity
 from hubbub.protocol.errors import HubbubError
@@ -34,6 +35,11 @@ def check(connection: Connection, request: Request) -> None:
 
 def check_admin_key(given: str, connection: Connection) -> None:
     key, visitor = connection.hub.settings.admin_key, connection.visitor
+    if "admin.key" in connection.hub.settings.guessable:
+        advice = (
+            f"This hub takes no admin key until its operator mends it: {guessable('admin.key')}"
+        )
+        raise HubbubError("INVALID_MSG", advice)
     if not (key and visitor):
         raise HubbubError(
             "INVALID_MSG", "This hub has no `admin.key`. Manage it on its own machine, or set one."

@@ -16,6 +16,8 @@ def post(url: str, secret: str, payload: dict[str, Any]) -> None:
     The dispatcher ends a call that takes too long, which a socket's time-out could not do to an
     answer that trickles.
     """
+    if not secret:
+        raise ValueError("there is no escrow.secret to sign with")
     body, timestamp = json.dumps(payload).encode(), str(int(time.time()))
     mac = hmac.new(secret.encode(), f"{timestamp}.".encode() + body, hashlib.sha256)
     headers = {

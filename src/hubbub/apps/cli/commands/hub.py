@@ -12,6 +12,7 @@ from hubbub.client import control
 from hubbub.client.replacing import replace_if_outdated
 from hubbub.local import succession
 from hubbub.local.home import Home
+from hubbub.local.variables import GUESSABLE, anchored, guessable, spelt, variable_of
 from hubbub.protocol.version import VERSION, is_older
 
 NOT_RUNNING = {"running": False, "pid": None}
@@ -49,7 +50,6 @@ def _hand_on_cluster_settings(given: dict[str, str]) -> None:
     """A hub reads these before it can be configured, so a new one inherits them as variables."""
     if keys := [key for key in given if key.startswith("cluster.")]:
         from hubbub.hub.server import check
-        from hubbub.local.variables import anchored, variable_of
 
         check(Home(), given)
         os.environ.update({variable_of(key): anchored(given)[key] for key in keys})
@@ -83,7 +83,6 @@ def status(args: Namespace, output: Output) -> None:
 def unit(args: Namespace, output: Output) -> None:
     from hubbub.apps.cli.units import print_hub_unit
     from hubbub.hub.server import check
-    from hubbub.local.variables import anchored
 
     check(Home(), dict(args.set))
     options = [
@@ -118,6 +117,7 @@ def _print_running(hub: dict[str, Any], output: Output) -> None:
         lines += cluster_view.lines(cluster, hub["settings"]["cluster.name"])
     if escrow := hub.get("escrow"):
         lines += _escrow_lines(escrow, hub["settings"])
+    lines += [guessable(key) for key, value in hub["settings"].items() if value == GUESSABLE]
     if outdated:
         lines.append(f"It is older than this client, hubbub {VERSION}.")
         lines.append(succession.advice(Home(), hub))
@@ -140,7 +140,7 @@ def _setting(word: str) -> tuple[str, str]:
     key, equals, value = word.partition("=")
     if not (key.strip() and equals):
         raise ArgumentTypeError(f"{word!r} is not KEY=VALUE, such as limits.rate=off")
-    return key.strip(), value.strip()
+    return spelt(key), value.strip()
 
 
 OPTIONS = (
