@@ -44,6 +44,7 @@ DEADLINES = {
     "hive": hives.lapse,
     "talk": talks.lapse,
     "verify": verification.lapse,
+    "turn": waking.check_for_turn,
     "return": recall.return_more,
     **mailbox.DEADLINES,
     **market.DEADLINES,

@@ -320,7 +320,11 @@ def _first_reply(session: Session, asked: str, end: float) -> Steps[Message]:
         if found["other_mail"]:
             raise HubbubError("NO_ANSWER", "Other mail came first.", {"other_mail": True})
         if time.monotonic() >= end:
-            raise _no_answer(session, asked, f" It is {found['state']}.")
+            note = found.get("note")
+            error = _no_answer(session, asked, f" It is {found['state']}. {note or ''}".rstrip())
+            if note:
+                error.details["note"] = note
+            raise error
         yield from pause(end)
 
 

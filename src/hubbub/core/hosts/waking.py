@@ -2,10 +2,11 @@
 
 from msgspec.structs import replace
 
-from hubbub.core import directory, presence
+from hubbub.core import deadlines, directory, presence
 from hubbub.core.effects import NothingYet
 from hubbub.core.hosts import brakes, hosted
-from hubbub.core.mail import mailbox
+from hubbub.core.mail import mailbox, posting, records
+from hubbub.core.mail.records import Record
 from hubbub.core.sessions import Session
 from hubbub.core.state import Agent, Hosted, State
 from hubbub.protocol.codec import Frame
@@ -15,6 +16,14 @@ from hubbub.protocol.frames import Wake
 RING_MS = 60_000
 # A host does not always report an interrupted turn. A ring during a real one only queues.
 STALE_BUSY_MS = 2 * 60_000
+# No host acknowledges a ring. Mail that an agent has not heard of after this long has missed it.
+TURN_DUE_MS = 30_000
+# The same for an agent that seems busy, and may be running one long command.
+BUSY_TURN_DUE_MS = 10 * 60_000
+# The senders of this many of the messages that missed an agent are told.
+MOST_REPORTED = 100
+
+_CLOSED = "it has closed"
 
 
 def wake(state: State, session: Session, request: Wake) -> Frame:
@@ -23,6 +32,8 @@ def wake(state: State, session: Session, request: Wake) -> Frame:
     host = hosted.of(state, session.agent)
     newest = mailbox.newest_summons(state, session.agent, max(host.announced, host.rung))
     me = directory.agent(state, session.agent)
+    if request.failed:
+        _report_miss(state, me, host)
     if request.failed or not (newest and me.accepting) or obstacle(state, host):
         return NothingYet({"type": "RING", "number": None})
     # A supervised agent's mail starts its next run instead.
@@ -35,29 +46,98 @@ def wake(state: State, session: Session, request: Wake) -> Frame:
         return NothingYet({"type": "RING", "number": None, "retry_after": (due - state.now) / 1000})
     host = hosted.of(state, me.number)
     hosted.save(state, replace(host, rung=newest, rung_at=state.now, rings=host.rings + 1))
+    deadlines.ensure(state, "turn", me.number, TURN_DUE_MS / 1000)
     return {"type": "RING", "number": host.rings + 1}
+
+
+def summon(state: State, sender: Agent, recipient: Agent) -> str | None:
+    """Return why new mail leaves its recipient asleep, or else see to it that a turn follows."""
+    note, host = unwoken(state, sender, recipient), hosted.find(state, recipient.number)
+    if host and not note and host.place != hosted.SUPERVISED and _is_present(state, host):
+        deadlines.ensure(state, "turn", recipient.number, TURN_DUE_MS / 1000)
+    return note
 
 
 def unwoken(state: State, sender: Agent, recipient: Agent) -> str | None:
     """Return a sentence for the sender if this mail leaves a present agent asleep."""
-    if not recipient.accepting and sender != recipient:
+    if sender == recipient:
+        return None
+    if not recipient.accepting:
         return f"{recipient.name} is not to be disturbed (mesg n), and will see this when it looks."
     host = hosted.find(state, recipient.number)
-    if not (host and hosted.is_held(state, host)):
+    if not (host and _is_present(state, host)):
         return None
-    if presence.of(state, recipient.number) in ("busy", "offline"):
-        return None
-    if sender.kind == "guest":
-        reason: str | None = "a guest's mail wakes nobody"
-    elif not any(each.wakes or each.supervises for each in state.sessions.of(recipient.number)):
-        reason = "its host cannot be woken"
-    elif brakes.wakes_resume(state, host) > state.now:
-        reason = "it has been woken too often"
+    reason = None
+    if presence.of(state, recipient.number) != "busy":
+        is_guest = sender.kind == "guest"
+        reason = "a guest's mail wakes nobody" if is_guest else _why_not_rung(state, host)
+    if not reason and _has_missed_mail(state, host):
+        reason = _silence(host)
+    return reason and f"{recipient.name} will see this only on its next turn: {reason}."
+
+
+def check_for_turn(state: State, agent: int) -> None:
+    """Tell the senders if mail has waited too long for the turn that they were led to expect."""
+    host = hosted.find(state, agent)
+    if not (host and (waiting := _unheard_of(state, host))):
+        return
+    patience = BUSY_TURN_DUE_MS if presence.of(state, agent) == "busy" else TURN_DUE_MS
+    due = max(waiting[0].sent_at, host.rung_at, host.active_at) + patience
+    if due > state.now:
+        deadlines.set_for(state, "turn", agent, (due - state.now) / 1000)
     else:
-        reason = obstacle(state, host)
-    if reason and sender != recipient:
-        return f"{recipient.name} will see this only on its next turn: {reason}."
-    return None
+        _report_miss(state, directory.agent(state, agent), host)
+
+
+def _report_miss(state: State, me: Agent, host: Hosted) -> None:
+    waiting = _unheard_of(state, host)
+    # After the first miss, each sender is told in the answer to its message.
+    if not (waiting and me.accepting) or _has_missed_mail(state, host):
+        return
+    hosted.save(state, replace(host, missed=waiting[-1].number))
+    reason = _why_not_rung(state, host) if _is_present(state, host) else _CLOSED
+    hub = directory.agent(state, directory.HUB_AGENT)
+    # Each sender hears once: of its last question, on which it may be waiting, or its last mail.
+    by_sender = {each.sender: each for each in sorted(waiting, key=lambda each: each.question)}
+    for number, record in by_sender.items():
+        sender = directory.agent(state, number)
+        if sender not in (hub, me) and directory.is_present(state, sender):
+            text = (
+                f"{me.name} has not seen {record.id}: {reason or _silence(host)}. "
+                "The message waits for its next turn. Do not send it again."
+            )
+            posting.notify(state, hub, sender, text, record)
+
+
+def _unheard_of(state: State, host: Hosted) -> list[Record]:
+    """Return the oldest mail that is worth a turn, and that the agent has not been told of."""
+    numbers = mailbox.summonses(state, host.agent, host.announced, MOST_REPORTED)
+    return [records.load(state, number) for number in numbers]
+
+
+def _has_missed_mail(state: State, host: Hosted) -> bool:
+    """This ends by itself, when the agent is told of that mail or reads it."""
+    if host.missed <= host.announced:
+        return False
+    return bool(mailbox.newest_summons(state, host.agent, host.announced, host.missed))
+
+
+def _is_present(state: State, host: Hosted) -> bool:
+    return hosted.is_held(state, host) and presence.of(state, host.agent) != "offline"
+
+
+def _why_not_rung(state: State, host: Hosted) -> str | None:
+    if not any(each.wakes or each.supervises for each in state.sessions.of(host.agent)):
+        return "its host cannot be woken"
+    if brakes.wakes_resume(state, host) > state.now:
+        return "it has been woken too often"
+    return obstacle(state, host)
+
+
+def _silence(host: Hosted) -> str:
+    if host.activity == "busy":
+        return f"it has shown no sign of life for over {BUSY_TURN_DUE_MS // 60_000} min"
+    return "a wake-up started no turn, so its host may be suspended or holding messages"
 
 
 def _has_successor(state: State, session: Session) -> bool:
@@ -72,7 +152,7 @@ def obstacle(state: State, host: Hosted) -> str | None:
     if brakes.stopped_short(state, host):
         return "a brake holds it"
     has_closed = host.activity == "offline" and host.place != hosted.SUPERVISED
-    return "it has closed" if has_closed else None
+    return _CLOSED if has_closed else None
 
 
 def _due(state: State, host: Hosted) -> int:

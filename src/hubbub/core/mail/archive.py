@@ -4,9 +4,10 @@ import heapq
 from collections.abc import Iterable
 from itertools import groupby
 
-from hubbub.core import directory, membership
+from hubbub.core import directory, membership, presence
 from hubbub.core.commands import IndexMail
 from hubbub.core.effects import NothingYet
+from hubbub.core.hosts import waking
 from hubbub.core.mail import attachments, mailbox, recall, records
 from hubbub.core.mail.records import Record
 from hubbub.core.oversight import sight
@@ -37,6 +38,7 @@ def answer(state: State, session: Session, request: Answer) -> Frame:
         "replaced_by": records.successor(state, question.number),
         "next_unread": False,
         "other_mail": request.or_other_mail and _has_other_mail(state, question),
+        "note": _why_unread(state, question),
     }
     if number := recall.first_answer(state, question):
         found = records.load(state, number)
@@ -48,13 +50,24 @@ def answer(state: State, session: Session, request: Answer) -> Frame:
     return reply
 
 
+def _why_unread(state: State, question: Record) -> str | None:
+    if not (question.recipient and question.unread):
+        return None
+    sender, recipient = (directory.agent(state, n) for n in (question.sender, question.recipient))
+    if recipient.kind == "model" and presence.of(state, recipient.number) == "offline":
+        return f"{recipient.name} is offline, so the question waits."
+    return waking.unwoken(state, sender, recipient)
+
+
 def _has_other_mail(state: State, question: Record) -> bool:
     """Tell whether waiting on is pointless: the answer may be in it, or wait for one of ours."""
     return bool(
         state.value(
             "SELECT 1 FROM messages WHERE unread AND recipient = ?"
-            " AND (urgent AND number > ? OR sender = ? AND (question OR number > ?))",
+            " AND (urgent AND number > ? OR sender = ? AND (question OR number > ?)"
+            " OR sender = ? AND reply_to = ?)",
             *(question.sender, question.number, question.recipient, question.number),
+            *(directory.HUB_AGENT, question.number),
         )
     )
 

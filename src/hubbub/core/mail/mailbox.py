@@ -23,6 +23,14 @@ _DIRECT = "unread AND recipient = ?"
 _DIRECT_SINCE = f"{_DIRECT} AND urgent IN (0, 1) AND number > ?"
 _PASSED = "channel = ? AND sender != ? AND number > ? AND number <= ?"
 _POSTS = f"channel = ? AND number > ? AND sender != ? AND {records.STANDING}"
+_NAMED = "number <= ? AND (SELECT kind FROM agents WHERE number = sender) != 'guest'"
+_DIRECT_SUMMONS = f"FROM messages WHERE {_DIRECT_SINCE} AND {_NAMED}"
+_MENTIONS = (
+    "FROM mentions CROSS JOIN messages ON number = message"
+    " CROSS JOIN members USING (channel, agent) WHERE agent = ? AND message > ?"
+    f" AND number > position AND sender != agent AND {records.STANDING} AND {_NAMED}"
+    " ORDER BY message"
+)
 _LISTED = "number IN (SELECT value FROM json_each(?))"
 # Channels have no limit of their own, so counting an agent's unread posts stops here.
 MOST_COUNTED_POSTS = 10_000
@@ -206,15 +214,16 @@ def has_direct_from_others(state: State, agent: int, since: int, but: int) -> bo
 
 def newest_summons(state: State, agent: int, since: int, until: int = records.END) -> int:
     """Return the newest unread mail that is worth a turn: direct or a mention, and no guest's."""
-    named = "number <= ? AND (SELECT kind FROM agents WHERE number = sender) != 'guest'"
-    direct = f"SELECT max(number) FROM messages WHERE {_DIRECT_SINCE} AND {named}"
-    mention = (
-        "SELECT number FROM mentions CROSS JOIN messages ON number = message"
-        " CROSS JOIN members USING (channel, agent) WHERE agent = ? AND message > ?"
-        f" AND number > position AND sender != agent AND {records.STANDING} AND {named}"
-        " ORDER BY message DESC"
-    )
-    return max(state.value(query, agent, since, until) or 0 for query in (direct, mention))
+    queries = (f"SELECT max(number) {_DIRECT_SUMMONS}", f"SELECT number {_MENTIONS} DESC")
+    return max(state.value(query, agent, since, until) or 0 for query in queries)
+
+
+def summonses(state: State, agent: int, since: int, most: int) -> list[int]:
+    """Return up to `most` of the oldest such messages."""
+    queries = (f"{_DIRECT_SUMMONS} ORDER BY number", _MENTIONS)
+    bounds = (agent, since, records.END, most)
+    found = (state.column(f"SELECT number {query} LIMIT ?", *bounds) for query in queries)
+    return sorted(chain(*found))[:most]
 
 
 def _advance(state: State, agent: int, event: str, channel: int | None, newest: int) -> None:

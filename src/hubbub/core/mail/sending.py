@@ -80,7 +80,7 @@ def send(state: State, session: Session, request: Send) -> Frame | None:
     if not session.stock:
         replied_to = [directory.agent(state, parent.sender)] if parent and parent.channel else []
         notes = [brakes.count_turn(state, me, target, summoned + replied_to)]
-        notes += [waking.unwoken(state, me, each) for each in summoned]
+        notes += [waking.summon(state, me, each) for each in summoned]
         note = " ".join(filter(None, [note, *notes])) or None
     # A stock client's only answer is its own copy.
     return None if session.stock else posting.ack(state, message.id, "queued", target, note)

@@ -38,7 +38,7 @@ def start(state: State, session: Session, request: TalkStart) -> Frame:
         state.change("UPDATE talks SET former = NULL WHERE agent = ?", me.number)
     else:
         _check_both_can(state, me, partner)
-        outcome, note = "started", waking.unwoken(state, me, partner)
+        outcome, note = "started", waking.summon(state, me, partner)
         if presence.of(state, partner.number) == "offline":
             note = f"{partner.name} has no talk window open, and may be slow to answer."
     if text := request.content or (OPENING if outcome == "started" else ""):

@@ -57,6 +57,8 @@ def _get_answer(
     except HubbubError as error:
         if error.code != "NO_ANSWER":
             raise
+        if note := error.details.get("note"):
+            output.aside(str(note))
         return _wait(client, str(error.details["id"]), args, output, interrupts)
 
 
@@ -78,6 +80,8 @@ def _wait(
         if error.code != "NO_ANSWER":
             raise
         code, cause = error.code, f"Question {question} got no answer in {args.timeout:g} s."
+        if note := error.details.get("note"):
+            cause += f" {note}"
     raise HubbubError(code, f"{cause} {advice}", {"id": question})
 
 

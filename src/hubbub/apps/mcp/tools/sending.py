@@ -103,7 +103,10 @@ async def _await_answer(call: Call, id: str, wait: float, *preface: str) -> str:
             pending = (
                 f"No reply yet, but other mail has come: call check_messages. Then ask id={id}"
             )
-        return "\n".join([*preface, pending])
+        note = text.harmless(str(error.details.get("note", "")))
+        # The receipt for a new question has said the same.
+        is_news = note and not any(note in line for line in preface)
+        return "\n".join([*preface, note, pending] if is_news else [*preface, pending])
     mark = partial(call.client.mark_answer_read, answer)
     call.deliveries.hand_over(call.delivery, [answer], mark)
     return message_view.to_read(answer, alone=True)
