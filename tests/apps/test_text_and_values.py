@@ -104,8 +104,7 @@ def test_a_channel_gets_no_twin_but_those_of_stock_clients_stay_apart(hub, ok, f
     ok("--as", "ada", "send", "#RELEASE", "to the only one")
     stock = hub.stock("old")
     stock.refused("CHANNEL_NOT_FOUND", "JOIN", channel="#Release")
-    stock.send("CREATE_CHANNEL", channel="#Release")
-    assert stock.expect("JOINED")["channel"] == "#Release"
+    assert stock.exchange("CREATE_CHANNEL", channel="#Release")[0]["channel"] == "#Release"
     with Client("ada") as ada:
         assert not ada.join("#Release")
         assert [each.body for each in ada.join("#release")] == ["to the only one"]

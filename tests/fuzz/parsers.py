@@ -2,12 +2,15 @@
 
 import contextlib
 import json
+import math
 import os
 import re
+from datetime import datetime, timezone
 from pathlib import Path, PurePosixPath
 
 from hubbub.apps.bridge import outbox_lines
 from hubbub.apps.cli import market_files
+from hubbub.apps.cli.public_keys import keys_given
 from hubbub.apps.hosts import edits, hook_process
 from hubbub.apps.hosts.adapter import ID_LENGTH, HookEvent
 from hubbub.apps.hosts.table import HOSTS
@@ -16,7 +19,7 @@ from hubbub.client.transfer import slurp as archives
 from hubbub.hub import settings
 from hubbub.keys import receipts as receipt_checks
 from hubbub.keys.key import Key
-from hubbub.local import project_file
+from hubbub.local import project_file, values
 from hubbub.protocol import codec, names
 from hubbub.protocol.errors import HubbubError
 
@@ -73,8 +76,8 @@ def project(data):
 
 def config(data):
     with refusable:
-        values = settings.load(_saved("config.toml", data), {}, {}).values
-        assert json.loads(codec.encode(values)) == values
+        shown = settings.load(_saved("config.toml", data), {}, {}).values
+        assert json.loads(codec.encode(shown)) == shown
 
 
 def hook(data):
@@ -95,6 +98,26 @@ def link(data):
     assert found.url.isascii()
     if found.token and len(text := administering.link(*found)) <= join_link.LONGEST:
         assert join_link.parse(text) == found
+
+
+def typed(data):
+    text = data.decode(errors="surrogateescape")
+    now = datetime(2026, 1, 1, tzinfo=timezone.utc)
+    found = [read(text) for read in (values.number, values.duration, values.size)]
+    for each in filter(None, found):
+        assert 0 < each < math.inf
+        assert values.number(each) == each
+    when = values.moment(text, now)
+    assert when is None or when.tzinfo
+    # What is a number is no date, unless it has the eight digits of one.
+    assert when is None or found[0] is None or len(text.strip()) >= 8
+    assert isinstance(values.doubt(text), str)
+
+
+def public_keys(data):
+    with refusable:
+        keys = [key.id for key, _ in keys_given(_saved("allowlist.json", data))]
+        assert len(keys) == len(set(keys)) > 0
 
 
 def identity(data):

@@ -85,7 +85,13 @@ _SEEDS = {
             b'{"command":"*** Add File: a\\n","file_path":"b"}}'
         ),
     ],
-    parsers.link: [b"<wss://Hub.example:6667/join/tok-\n en." + b"aB" * 32 + b">", b"ws://[::1]/x"],
+    parsers.link: [
+        b"<wss://Hub.example:6667/join/tok-\n en." + b"aB" * 32 + b">",
+        b"ws://[::1]/x",
+        b"https://s.example/?u=wss%3A%2F%2Fh%2Fjoin%2Ft",
+    ],
+    parsers.typed: [b"1h 30.5m", b"1,000,000 MiB", b"1_0e3", b"25 Dec 2026 9:30Z", b"7d ago"],
+    parsers.public_keys: [b"[%s]" % data for name, data in _HOME.items() if "keys/agent-" in name],
     parsers.identity: [data for name, data in _HOME.items() if "keys/agent-" in name],
     parsers.receipts: [json.dumps(each).encode() for each in RECEIPTS],
 }

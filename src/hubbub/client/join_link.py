@@ -56,7 +56,7 @@ def _link_in(pasted: str) -> str:
     if not found:
         raise _invalid("That is no link: one begins with wss://")
     links = [_trimmed(_redirected_to(each)) for each in found]
-    plain = [re.split("[?#]", each)[0] for each in links]
+    plain: list[str] = [re.split("[?#]", each)[0] for each in links]
     invitations = {each.rstrip("/"): None for each in plain if "/join/" in each}
     if len(invitations) > 1:
         raise _invalid("That holds several links, and only one can be used")

@@ -17,7 +17,7 @@ def encoding_of(data: bytes) -> tuple[str, bytes]:
     # Here, so that a hook that reads no file does not pay for it.
     from json import detect_encoding
 
-    name = detect_encoding(data)
+    name: str = detect_encoding(data)
     mark = data[: len("".encode(name))]
     if name in ("utf-16", "utf-32"):
         name += "-be" if mark.endswith(b"\xff") else "-le"
