@@ -11,9 +11,9 @@ import time
 
 from hubbub.client.links import LocalLink
 from hubbub.client.request import LinkBrokenError, checked, decode, encode, seconds_until
-from hubbub.local import launch, variables
+from hubbub.local import holder, launch, variables
 from hubbub.local.files import remove_if_present, write_atomically
-from hubbub.local.platform.disk import FileLock, is_locked
+from hubbub.local.platform.disk import FileLock
 from hubbub.local.platform.machine import login_name
 from hubbub.protocol import endpoints
 from hubbub.protocol.errors import HubbubError
@@ -30,8 +30,7 @@ TIMEOUT_SECONDS = 20
 
 def status(home: Home, *, timeout: float = TIMEOUT_SECONDS) -> Frame | None:
     """Return the HUB reply, or None if no hub is running. It never starts one."""
-    deadline = time.monotonic() + timeout
-    return _call(home, launch.connect_if_running(home, timeout), {"type": "HUB_STATUS"}, deadline)
+    return _call_holder(home, {"type": "HUB_STATUS"}, time.monotonic() + timeout)
 
 
 def start(
@@ -121,11 +120,8 @@ def close_zeromq(home: Home, endpoint: str, *, timeout: float = TIMEOUT_SECONDS)
     try:
         while not turn.acquire():
             _pause(home, deadline, "is still being started by another program")
-        while is_locked(home.hub_lock):
-            connection = launch.connect_if_running(home, seconds_until(deadline))
-            if reply := _call(home, connection, frame, deadline):
-                return reply
-            _pause(home, deadline, "does not answer")
+        if reply := _call_holder(home, frame, deadline):
+            return reply
         _forget_endpoint(home, endpoint)
     except OSError as error:
         raise home.unusable(error) from error
@@ -162,16 +158,13 @@ def stop(home: Home, restart: bool = False, *, timeout: float = TIMEOUT_SECONDS)
         return None
     deadline = time.monotonic() + timeout
     frame = {"type": "HUB_STOP", "restart": restart}
-    reply = None
     # While we hold this, no client can put a new hub in the place of the one we wait for.
     turn = FileLock(home.start_lock)
     try:
         while not turn.acquire():
             _pause(home, deadline, "is still being started by another program")
-        while is_locked(home.hub_lock):
-            if reply is None:
-                connection = launch.connect_if_running(home, seconds_until(deadline))
-                reply = _call(home, connection, frame, deadline)
+        reply = _call_holder(home, frame, deadline)
+        while holder.is_held(home):
             _pause(home, deadline, "has not ended")
         if reply is None and not restart:
             # A hub that crashed could not note this itself, and would come back with its doors.
@@ -181,6 +174,24 @@ def stop(home: Home, restart: bool = False, *, timeout: float = TIMEOUT_SECONDS)
         raise home.unusable(error) from error
     finally:
         turn.release()
+    return reply
+
+
+def _call_holder(home: Home, frame: Frame, deadline: float) -> Frame | None:
+    """Return the reply of the hub that holds the home, or None once it is sure that none does."""
+    began = time.monotonic()
+    while not (
+        reply := _call(
+            home, launch.connect_if_running(home, seconds_until(deadline)), frame, deadline
+        )
+    ):
+        try:
+            if not holder.is_held(home):
+                return None
+        except OSError as error:
+            raise home.unusable(error) from error
+        launch.refuse_if_elsewhere(home, began)
+        _pause(home, deadline, f"is running, but does not answer at {home.socket}")
     return reply
 
 
@@ -208,8 +219,10 @@ def _pause(home: Home, deadline: float, problem: str) -> None:
 
 
 def _late(home: Home, problem: str) -> HubbubError:
+    hub = holder.named(home)
+    process = f"its process (pid {hub.pid})" if hub and hub.is_running_here else "its process"
     return HubbubError(
         "CONNECTION_TIMEOUT",
-        f"The hub of {home.path} {problem}. See {home.log}. Killing its process loses no mail.",
+        f"The hub of {home.path} {problem}. See {home.log}. Killing {process} loses no mail.",
         {"home": home.path, "log": home.log},
     )

@@ -11,7 +11,7 @@ from hubbub.hub import logs, settings, started
 from hubbub.hub.cluster import preconditions
 from hubbub.hub.running import Hub, settings_for
 from hubbub.hub.transactions import Transactions
-from hubbub.local import variables
+from hubbub.local import holder, launch, variables
 from hubbub.local.home import Home
 from hubbub.local.platform import disk, lifetime
 from hubbub.protocol.codec import Frame
@@ -39,6 +39,7 @@ def run(
     try:
         with ExitStack() as cleanup:
             cleanup.callback(_take_lock(home).release)
+            holder.sign(home)
             asked = HubConfigure(variables.anchored(settings), port, bind)
             asyncio.run(_serve(home, asked, on_ready, on_demand))
             # Whoever ran the hub by hand and ended it does not want a listener to replace it.
@@ -64,11 +65,12 @@ def check(home: Home, given: dict[str, str]) -> None:
 
 
 def _take_lock(home: Home) -> disk.FileLock:
-    lock = disk.FileLock(home.hub_lock)
+    lock = holder.lock(home)
     for _ in range(_LOCK_TRIES):
         if lock.acquire():
             return lock
         time.sleep(_LOCK_PAUSE)
+    launch.refuse_if_elsewhere(home)
     raise HubbubError(
         "HUB_ALREADY_RUNNING",
         f"A hub is already running in {home.path}. Use it, or end it with `hubbub hub stop`.",

@@ -7,10 +7,12 @@ import os
 
 from hubbub.protocol.errors import HubbubError
 
+DEFAULT = os.path.join("~", ".hubbub")
+
 
 class Home:
     def __init__(self, path: str | os.PathLike[str] | None = None) -> None:
-        chosen = path or os.environ.get("HUBBUB_HOME") or os.path.join("~", ".hubbub")
+        chosen = path or os.environ.get("HUBBUB_HOME") or DEFAULT
         self.path = os.path.abspath(os.path.expanduser(chosen))
         self.store = self.file("hub.db")
         self.socket = self.file("hub.sock")
@@ -20,6 +22,8 @@ class Home:
         self.teams = self.file("teams.json")
         # Held by the hub for as long as it lives, so it is the only truth about "running".
         self.hub_lock = self.file("hub.lock")
+        # Which process of which machine that is.
+        self.holder = self.file("hub.holder")
         # Held by the one client that is starting a hub, while the others wait their turn.
         self.start_lock = self.file("start.lock")
         # What `hub start` asked for, so that the next hub after a crash does the same.
@@ -33,23 +37,59 @@ class Home:
         return os.path.join(self.path, name)
 
     def create(self) -> None:
-        """Make the folder if need be, and keep other users out of it."""
+        """Make the folder if need be, and see that no other user can tamper with it."""
+        from hubbub.local.platform import disk
+
+        self.refuse_root()
         try:
             os.makedirs(self.path, mode=0o700, exist_ok=True)
-            if os.stat(self.path).st_mode & 0o077:
+            # A folder that the user chose may have other uses, so its mode is not ours to change.
+            if self._is_default() and os.stat(self.path).st_mode & 0o077:
                 os.chmod(self.path, 0o700)
+            elif disk.others_can_write(self.path):
+                raise self._refusal(
+                    "other users can write there, so they could replace the mail or the settings. "
+                    f"Point HUBBUB_HOME at a folder of its own, such as {self.file('hubbub')}, or "
+                    f"run `chmod 700 {self.path}`. To work with others, see `hubbub invite`."
+                )
         except OSError as error:
             raise self.unusable(error) from error
 
+    def refuse_root(self) -> None:
+        """Raise if root is about to leave files here that the home's user could not open."""
+        from hubbub.local.platform import disk
+
+        if disk.is_root():
+            places = [self.store, self.path]
+            if self._is_default():
+                places.append(os.path.dirname(self.path))
+            if owner := disk.other_owner(next(filter(os.path.exists, places), self.path)):
+                raise self._refusal(
+                    f"it belongs to {owner}, whom files made by root would lock out. Run this as "
+                    f"{owner}, without sudo, or give root a HUBBUB_HOME of its own."
+                )
+
+    def _is_default(self) -> bool:
+        return self.path == os.path.abspath(os.path.expanduser(DEFAULT))
+
+    def _refusal(self, why: str) -> HubbubError:
+        message = f"Cannot use the hubbub home {self.path}: {why}"
+        return HubbubError("HOME_UNUSABLE", message, {"home": self.path})
+
     def unusable(self, error: OSError) -> HubbubError:
+        from hubbub.local.platform import disk
+
+        if error.errno in (errno.EPERM, errno.EACCES):
+            for path in (self.path, str(error.filename or self.socket)):
+                if path.startswith(self.path) and (owner := disk.other_owner(path)):
+                    return self._refusal(
+                        f"{path} belongs to {owner}. If sudo left it so, run `sudo chown -R $USER "
+                        f"{self.path}`. Otherwise point HUBBUB_HOME at a folder of your own."
+                    )
         step = "Fix that folder, or point HUBBUB_HOME at one you can write."
         if error.errno in (errno.EPERM, errno.EACCES, errno.EROFS, errno.EAFNOSUPPORT):
             step += (
                 " In a sandbox such as Codex's, use the hubbub MCP tools instead (send_message, "
                 "check_messages), which run outside it; `hubbub setup` adds them."
             )
-        return HubbubError(
-            "HOME_UNUSABLE",
-            f"Cannot use the hubbub home {self.path}: {error.strerror or error}. {step}",
-            {"home": self.path},
-        )
+        return self._refusal(f"{error.strerror or error}. {step}")

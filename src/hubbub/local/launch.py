@@ -17,6 +17,8 @@ if TYPE_CHECKING:
     from hubbub.local.platform.ipc import Dialled
 
 POLL_SECONDS = 0.01
+# For this long a new holder of the home may not yet have replaced a crashed hub's note.
+SIGNING_SECONDS = 0.5
 
 
 def connect_if_running(home: Home, timeout: float) -> Dialled | None:
@@ -41,7 +43,8 @@ def connect(home: Home, timeout: float, *, start: str = "any") -> Dialled:
     starting. `start` may rule out a hub that was stopped on purpose ("unstopped"), or that and
     one whose home is gone ("crashed").
     """
-    deadline = time.monotonic() + timeout
+    began = time.monotonic()
+    deadline = began + timeout
     # Polled, so that a starter that is suspended while it holds the lock cannot hang the rest.
     turn = disk.FileLock(home.start_lock)
     try:
@@ -50,19 +53,39 @@ def connect(home: Home, timeout: float, *, start: str = "any") -> Dialled:
                 raise _not_running(home, f"No hub began to listen within {timeout:.3g} s")
             _check_may_start(home, start)
             home.create()
+            from hubbub.local import holder
+
             # Whoever holds hub.lock without listening is about to listen, or about to exit.
-            if turn.acquire() and not disk.is_locked(home.hub_lock):
+            if turn.acquire() and not holder.is_held(home):
                 # A hub may have been stopped since the first look.
                 _check_may_start(home, start)
                 _start(home, deadline)
             else:
                 turn.release()
+                refuse_if_elsewhere(home, began)
                 time.sleep(POLL_SECONDS)
     except OSError as error:
         raise home.unusable(error) from error
     finally:
         turn.release()
     return connection
+
+
+def refuse_if_elsewhere(home: Home, waiting_since: float | None = None) -> None:
+    """Raise if the hub that holds the home, and does not answer, runs on another machine."""
+    from hubbub.local import holder
+
+    if waiting_since is not None and time.monotonic() < waiting_since + SIGNING_SECONDS:
+        return
+    if (hub := holder.named(home)) and hub.is_elsewhere and holder.is_held(home):
+        raise HubbubError(
+            "HOME_UNUSABLE",
+            f"The hubbub home {home.path} is in use by a hub on another machine, {hub.machine} "
+            f"(pid {hub.pid}), and a home serves one machine at a time. Set HUBBUB_HOME to a "
+            "folder on this machine's own disk. To reach that hub, run `hubbub invite` on "
+            f"{hub.machine} and `hubbub connect` here.",
+            {"home": home.path, "machine": hub.machine, "pid": hub.pid},
+        )
 
 
 def _check_may_start(home: Home, start: str) -> None:

@@ -7,7 +7,7 @@ import time
 from typing import Any
 
 from hubbub.client import control
-from hubbub.local import launch
+from hubbub.local import holder, launch
 from hubbub.local.home import Home
 from hubbub.local.platform.disk import FileLock
 from hubbub.protocol.errors import HubbubError
@@ -18,7 +18,7 @@ class Standstill:
 
     def __init__(self, home: Home) -> None:
         self._home = home
-        self._locks = (FileLock(home.start_lock), FileLock(home.hub_lock))
+        self._locks = (FileLock(home.start_lock), holder.lock(home))
         self._stopped: dict[str, Any] | None = None
         # Afterwards: the new hub's status, and how it falls short of the old one.
         self.restarted: dict[str, Any] | None = None

@@ -16,23 +16,39 @@ class FileLock:
     portalocker would do this, but takes 100 ms to import: more than a whole command may.
     """
 
-    def __init__(self, path: str) -> None:
+    def __init__(self, path: str, *, with_folder: bool = False) -> None:
+        """`with_folder` also locks the file's folder, which outlasts the deletion of the file."""
         self.path = path
         self._descriptor: int | None = None
+        self._folder = _FolderLock(os.path.dirname(path)) if with_folder else None
 
     def acquire(self, wait: bool = False) -> bool:
         """Return whether the lock is now held. Raises OSError if its file cannot be opened."""
-        if self._descriptor is None:
-            descriptor = os.open(self.path, os.O_RDWR | os.O_CREAT, 0o600)
-            try:
-                if _lock(descriptor, wait):
-                    self._descriptor = descriptor
-            finally:
-                if self._descriptor is None:
-                    os.close(descriptor)
+        try:
+            if self._descriptor is None and (not self._folder or self._folder.acquire(wait)):
+                self._descriptor = _open_locked(self.path, wait)
+        finally:
+            if self._descriptor is None:
+                self.release()
         return self._descriptor is not None
 
+    def is_in_place(self) -> bool:
+        """Return whether the file that is held still has its name."""
+        return self._descriptor is not None and is_at(self.path, os.fstat(self._descriptor))
+
+    def renew(self) -> bool:
+        """Move a held lock to the file that has its name now. Return False if another has that."""
+        if not self.is_in_place():
+            if (descriptor := _open_locked(self.path, wait=False)) is None:
+                return False
+            if self._descriptor is not None:
+                os.close(self._descriptor)
+            self._descriptor = descriptor
+        return True
+
     def release(self) -> None:
+        if self._folder:
+            self._folder.release()
         # The file stays: removing it would let two processes lock two files of the same name.
         if self._descriptor is not None:
             descriptor, self._descriptor = self._descriptor, None
@@ -40,6 +56,37 @@ class FileLock:
                 _unlock(descriptor)
             finally:
                 os.close(descriptor)
+
+
+class _FolderLock:
+    """Where a folder cannot be locked, as on Windows and NFS, everyone is given this lock."""
+
+    def __init__(self, path: str) -> None:
+        self._path = path
+        self._descriptor: int | None = None
+
+    def acquire(self, wait: bool) -> bool:
+        try:
+            self._descriptor = _open_locked(self._path, wait, os.O_RDONLY)
+        except OSError:
+            return True
+        return self._descriptor is not None
+
+    def release(self) -> None:
+        if self._descriptor is not None:
+            descriptor, self._descriptor = self._descriptor, None
+            _unlock(descriptor)
+            os.close(descriptor)
+
+
+def _open_locked(path: str, wait: bool, flags: int = os.O_RDWR | os.O_CREAT) -> int | None:
+    descriptor, is_held = os.open(path, flags, 0o600), False
+    try:
+        is_held = _lock(descriptor, wait)
+    finally:
+        if not is_held:
+            os.close(descriptor)
+    return descriptor if is_held else None
 
 
 if sys.platform == "win32":  # pragma: no cover
@@ -83,6 +130,57 @@ def is_locked(path: str) -> bool:
     free = lock.acquire()
     lock.release()
     return not free
+
+
+def is_folder_locked(path: str) -> bool:
+    """As `is_locked`, for the folder of a lock that was made `with_folder`."""
+    lock = _FolderLock(path)
+    free = lock.acquire(wait=False)
+    lock.release()
+    return not free
+
+
+def is_at(path: str, file: os.stat_result) -> bool:
+    """Return whether `path` leads to this very file."""
+    try:
+        return os.path.samestat(os.stat(path), file)
+    except OSError:
+        return False
+
+
+def other_owner(path: str) -> str | None:
+    """Return the account that owns `path`, unless that is ours or this machine has no such one."""
+    if sys.platform != "win32":
+        try:
+            if (owner := os.stat(path).st_uid) != os.geteuid():
+                import pwd
+
+                return pwd.getpwuid(owner).pw_name
+        except (OSError, KeyError):
+            pass
+    return None
+
+
+def is_root() -> bool:
+    return sys.platform != "win32" and os.geteuid() == 0
+
+
+def others_can_write(path: str) -> bool:
+    """Windows keeps no such modes, and says False."""
+    if sys.platform != "win32":
+        found = os.stat(path)
+        if found.st_mode & 0o002:
+            return True
+        if found.st_mode & 0o020:
+            import grp
+            import pwd
+
+            # Many systems give each user a group of their own, and let it write by default.
+            try:
+                return grp.getgrgid(found.st_gid).gr_name != pwd.getpwuid(found.st_uid).pw_name
+            except KeyError:
+                return found.st_gid != found.st_uid
+    return False
 
 
 def sync_folder(path: str) -> None:

@@ -1,0 +1,69 @@
+"""Who holds a home: the lock that allows it one hub, and the note that names that process."""
+
+from __future__ import annotations
+
+import os
+
+from hubbub.local.files import remove_if_present, write_atomically
+from hubbub.local.platform import disk, machine, processes
+from hubbub.protocol import plain_json
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from hubbub.local.home import Home
+
+
+class Holder:
+    def __init__(self, pid: int, process: str, machine: str, system: str) -> None:
+        self.pid, self.process, self.machine, self.system = pid, process, machine, system
+
+    @property
+    def is_elsewhere(self) -> bool:
+        return self.system != _running_system()
+
+    @property
+    def is_running_here(self) -> bool:
+        found = processes.find_process(self.pid)
+        return not self.is_elsewhere and found is not None and found.key == self.process
+
+
+def lock(home: Home) -> disk.FileLock:
+    """Return the hub's lock. It covers the folder too, so deleting `hub.lock` frees nothing."""
+    return disk.FileLock(home.hub_lock, with_folder=True)
+
+
+def is_held(home: Home) -> bool:
+    """Return whether a hub, or a restore, has the home. Raises OSError. Creates nothing."""
+    if os.path.exists(home.hub_lock) and disk.is_locked(home.hub_lock):
+        return True
+    return disk.is_folder_locked(home.path)
+
+
+def sign(home: Home) -> None:
+    """Name this process as the holder."""
+    found = processes.find_process(os.getpid())
+    me = Holder(os.getpid(), found.key if found else "", machine.machine_name(), _running_system())
+    try:
+        write_atomically(home.holder, plain_json.dumps(vars(me)).encode())
+    except OSError:
+        # On a full disk a hub must still start, and no note is better than the last hub's.
+        remove_if_present(home.holder)
+
+
+def named(home: Home) -> Holder | None:
+    """Return who signed last. A hub that crashed leaves its note, so ask `is_held` too."""
+    try:
+        with open(home.holder, "rb") as file:
+            note = plain_json.loads(file.read())
+        return Holder(int(note["pid"]), note["process"], note["machine"], note["system"])
+    except (OSError, ValueError, KeyError, TypeError):
+        return None
+
+
+def _running_system() -> str:
+    """A socket file works only under the kernel that made it, which containers share."""
+    try:
+        with open("/proc/sys/kernel/random/boot_id", "rb") as file:
+            return file.read().decode().strip()
+    except OSError:
+        return machine.machine_name()
