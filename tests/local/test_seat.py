@@ -74,10 +74,40 @@ def test_a_codex_subagent_has_a_seat_of_its_own():
 
 
 @pytest.mark.parametrize("pid", ["4194304", "none"])
-def test_a_host_process_that_cannot_be_seen_leaves_the_session(pid):
-    os.environ.update(CLAUDE_PID=pid, CLAUDE_CODE_SESSION_ID="conversation")
-    seat = ambient_seat()
-    assert (seat.session, seat.process) == ("conversation", None)
+def test_the_variables_of_a_host_that_has_ended_give_no_seat(pid):
+    variables = os.environ | {"CLAUDE_PID": pid, "CLAUDE_CODE_SESSION_ID": "conversation"}
+    check = "import hubbub.local.seat as s; assert s.ambient_seat() is None"
+    subprocess.run([sys.executable, "-c", check], env=variables, check=True)
+
+
+def test_a_host_process_that_a_sandbox_hides_leaves_the_session():
+    variables = {"CLAUDE_PID": "4194304", "CLAUDE_CODE_SESSION_ID": "conversation"}
+    sandbox = ["bwrap", "-c", '"$@"; :', "-", sys.executable, "-c", REPORT]
+    printed = subprocess.check_output(sandbox, executable="bash", env=os.environ | variables)
+    frame = json.loads(printed)
+    assert (frame["session"], frame.get("process")) == ("conversation", None)
+
+
+@pytest.mark.parametrize(
+    ("folder", "project", "label"),
+    [
+        ("/w/Büro", "", "claude-Buro"),
+        ("/w/проект", "", "claude-proekt"),
+        ("/w/日本語", "", "claude-RiBenYu"),
+        ("/w/my app.v2", "", "claude-my-app-v2"),
+        ("/shop/+++", "+++", "claude-shop"),
+        ("/shop/___", "", "claude-shop"),
+        ("/shop/main", "main", "claude-shop-main"),
+        ("/trees/main", "shop", "claude-shop-main"),
+        ("~", "", "claude-home"),
+        ("/w/customer-portal-backend-service-payments", "", "claude-customer-payments"),
+        ("/w/customer-portal-backend-service-invoices", "", "claude-customer-invoices"),
+        ("/w/CustomerPortalBackendServicePayments", "", "claude-CustomerPor-cePayments"),
+        ("/w/exactly-twenty-five-chars", "", "claude-exactly-twenty-five-chars"),
+    ],
+)
+def test_the_label_recalls_the_folder(folder, project, label):
+    assert Seat("claude", os.path.expanduser(folder)).frame(project)["label"] == label
 
 
 def test_a_deleted_working_folder_still_gives_a_seat():

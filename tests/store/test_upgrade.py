@@ -40,6 +40,13 @@ def test_every_row_is_kept_and_the_format_is_that_of_a_new_store(path):
         else (key, data)
         for key, data in before["search_data"]
     ]
+    # A conversation's key loses its machine, which is "m" here.
+    before["hosted"] = [
+        (*row[:3], row[3].replace("\nm\n", "\n"), *row[4:]) for row in before["hosted"]
+    ]
+    before["host_sessions"] = [
+        (key.replace("\nm\n", "\n"), agent) for key, agent in before["host_sessions"]
+    ]
     with closing(open_store(str(path))) as db, closing(open_store(f"{path}.new")) as new:
         assert db.execute("PRAGMA user_version").fetchone() == (len(MIGRATIONS),)
         assert schema(db) == schema(new)

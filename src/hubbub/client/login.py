@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 
+from hubbub.local import machine_id
 from hubbub.local.home import Home
 from hubbub.local.platform.machine import login_name
 from hubbub.local.project import UNAPPROVED_RELAY, Project, current_project
@@ -241,11 +242,10 @@ class Login:
         return {"kind": "script", "name": self._name, "register": self._register, "login": person}
 
     def _seat_frame(self, seat: Seat) -> Frame:
-        frame = seat.frame()
+        frame = seat.frame(self.project.name if self.project else "")
+        frame |= machine_id.seat_fields(self.home, self.team.machine if self.team else None)
         if self._supervised:
             frame |= {"label": self._supervised[0], "supervised": True}
-        if self.team:
-            frame["machine"] = self.team.machine
         self._offered = self._moves
         if self._accepted != self._moves:
             return frame

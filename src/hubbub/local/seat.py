@@ -4,30 +4,28 @@ from __future__ import annotations
 
 import os
 
-from hubbub.local.platform.machine import machine_name
-from hubbub.local.platform.processes import find_process
-from hubbub.protocol.names import legal_name
+from hubbub.local import host_signs
+from hubbub.local.home import Home
+from hubbub.protocol.names import NAME_LENGTH, legal_name
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Iterator
-
     from hubbub.local.platform.processes import Process
 
 HOST_LENGTH = 16
 WORKTREE_LENGTH = 512
-MOST_ANCESTORS = 64
 # Set for all that a supervised agent runs: its name, and the folder whose hub it uses.
 AGENT_NAME = "HUBBUB_AGENT"
 AGENT_FOLDER = "HUBBUB_AGENT_FOLDER"
-# What may stand between a host and the hook or server that it runs.
-LAUNCHERS = frozenset(
-    {"sh", "bash", "dash", "zsh", "fish", "cmd", "powershell", "pwsh", "uv", "uvx", "hubbub"}
-)
+# Folders that many projects have, so that the name of one tells nobody which project is meant.
+COMMON_FOLDERS = frozenset({"main", "master", "trunk", "develop", "src", "repo", "worktree"})
 
 
 class Seat:
-    """Without `take`, a seat that the hub does not know is refused instead of being named."""
+    """Without `take`, a seat that the hub does not know is refused instead of being named.
+
+    `one_shot` is for a host that a script runs. It is named apart from the sessions in its folder.
+    """
 
     def __init__(
         self,
@@ -37,6 +35,7 @@ class Seat:
         process: str | None = None,
         take: bool = True,
         cleared: bool = False,
+        one_shot: bool = False,
     ) -> None:
         self.host = legal_name(host, "agent")[:HOST_LENGTH].rstrip("-")
         self.cwd = cwd
@@ -44,18 +43,17 @@ class Seat:
         self.process = process
         self.take = take
         self.cleared = cleared
+        self.one_shot = one_shot
 
-    def frame(self) -> dict[str, object]:
-        """Return the `seat` of an IDENTIFY."""
-        worktree = _worktree(self.cwd)
-        folder = legal_name(os.path.basename(worktree), "agent")
+    def frame(self, project: str = "") -> dict[str, object]:
+        """Return the `seat` of an IDENTIFY, but for the machine. `project` is a name."""
+        top = worktree(self.cwd)
+        host = f"{self.host}-run" if self.one_shot else self.host
         fields = {
-            "host": self.host,
-            "machine": machine_name(),
+            "host": host,
             # A path need not be UTF-8, and its end tells it best from its neighbours.
-            "worktree": worktree.encode(errors="backslashreplace").decode()[-WORKTREE_LENGTH:],
-            # No reserved name and no id has a dash in it.
-            "label": legal_name(f"{self.host}-{folder}", "").rstrip("-"),
+            "worktree": top.encode(errors="backslashreplace").decode()[-WORKTREE_LENGTH:],
+            "label": _label(host, top, project),
             "session": self.session,
             "process": self.process,
             "take": self.take,
@@ -74,23 +72,31 @@ def ambient_seat() -> Seat | None:
     """Return the seat of the coding agent whose shell runs this process, if there is one."""
     if supervised_agent():
         return Seat("supervisor", working_folder())
-    variables = os.environ
-    marks = {
-        "codex": variables.get("CODEX_THREAD_ID"),
-        "gemini": variables.get("GEMINI_CLI"),
-        "claude": variables.get("CLAUDE_CODE_SESSION_ID") or variables.get("CLAUDE_PID"),
-    }
-    hosts = [host for host, mark in marks.items() if mark]
-    if not hosts:
+    if not (found := host_signs.shell_host()):
         return None
-    host, process = ("codex", None) if hosts == ["codex"] else _innermost(hosts)
-    cwd = working_folder()
-    if host == "codex":
-        return codex_seat(cwd, variables["CODEX_THREAD_ID"], variables.get("CODEX_SESSION_ID"))
-    if host == "claude":
-        session = variables.get("CLAUDE_CODE_SESSION_ID") or None
-        return Seat(host, cwd, session, process.key if process else None)
-    return Seat(host, cwd, process=process.key if process else None)
+    signs, process = found
+    session = os.environ.get(signs.session) or None
+    if signs.name == "codex" and session:
+        seat = codex_seat(working_folder(), session, os.environ.get("CODEX_SESSION_ID"))
+        seat.one_shot = os.path.exists(one_shot_note(session))
+    else:
+        seat = Seat(signs.name, working_folder(), session, process.key if process else None)
+        if not (session or process):
+            # Otherwise each command would be a new conversation, and take a name of its own.
+            seat.session = ascii(worktree(seat.cwd))[-WORKTREE_LENGTH:]
+    seat.one_shot = seat.one_shot or is_one_shot(signs.name, process)
+    return seat
+
+
+def is_one_shot(host: str, process: Process | None, actor: str | None = None) -> bool:
+    """Tell whether a script runs this host, and has not said whom it is to act as."""
+    is_named = actor or os.environ.get("HUBBUB_AS") or supervised_agent()
+    return not is_named and host_signs.is_one_shot(host, process)
+
+
+def one_shot_note(session: str) -> str:
+    """Return the file by which a server tells commands in a sandbox that a script runs the host."""
+    return os.path.join(Home().file("hosts"), f"run-{os.fsencode(session).hex()[:200]}")
 
 
 def codex_seat(cwd: str, thread: str, session: str | None, take: bool = True) -> Seat:
@@ -104,13 +110,11 @@ def codex_seat(cwd: str, thread: str, session: str | None, take: bool = True) ->
 
 def claude_process() -> Process | None:
     """Return the Claude Code that runs this hook or shell command."""
-    pid = os.environ.get("CLAUDE_PID", "")
-    return find_process(int(pid)) if pid.isdecimal() and len(pid) < 12 else None
+    return host_signs.named_process(host_signs.SIGNS["claude"])
 
 
-def launching_process() -> Process | None:
-    """Return the program that started this hook or server, past any shell or launcher."""
-    return next((process for process in _ancestors() if process.program not in LAUNCHERS), None)
+def launching_process(host: str = "") -> Process | None:
+    return host_signs.launching_process(host)
 
 
 def working_folder() -> str:
@@ -121,44 +125,40 @@ def working_folder() -> str:
         return os.environ.get("PWD") or os.sep
 
 
-def _innermost(hosts: list[str]) -> tuple[str, Process | None]:
-    """A host that runs under another passes on the variables of both, so ask who is nearer."""
-    claude = claude_process() if "claude" in hosts else None
-    if hosts == ["claude"]:
-        return "claude", claude
-    for process in _ancestors():
-        if claude and process.pid == claude.pid:
-            return "claude", claude
-        if "codex" in hosts and process.program.startswith("codex"):
-            return "codex", None
-        if "gemini" in hosts and _is_gemini(process):
-            return "gemini", process
-    # The first is Codex if it is there at all: its sandbox is what usually hides ancestors.
-    return hosts[0], None
+def _label(host: str, top: str, project: str) -> str:
+    """Return the host and the folder as a name. No reserved name and no id has a dash in it."""
+    above, folder = os.path.split(top)
+    words = ["home"] if top == os.path.realpath(os.path.expanduser("~")) else _words(folder)
+    if not words or folder.lower() in COMMON_FOLDERS:
+        words = _words(project if project not in ("", folder) else os.path.basename(above)) + words
+    name = "-".join(words).strip("-") or "agent"
+    room = NAME_LENGTH - len(host) - 1
+    if len(name) > room:
+        name = _shortened(name, room - len("-10"))
+    return f"{host}-{name}"
 
 
-def _is_gemini(process: Process) -> bool:
-    """It is a script, so its name is the interpreter's first argument that is not an option."""
-    if process.program in LAUNCHERS:
-        return False
-    script = next((word for word in process.arguments[1:] if not word.startswith("-")), "")
-    return (
-        process.program == "gemini"
-        or os.path.basename(script) in ("gemini", "gemini.js")
-        or "/@google/gemini-cli/" in script
-    )
+def _words(text: str) -> list[str]:
+    if not text.isascii():
+        from anyascii import anyascii
+
+        text = anyascii(text)
+    if not any(map(str.isalnum, text)):
+        return []
+    return "".join(each if each.isalnum() or each in "_-" else " " for each in text).split()
 
 
-def _ancestors() -> Iterator[Process]:
-    pid = os.getppid()
-    for _ in range(MOST_ANCESTORS):
-        if (process := find_process(pid)) is None:
-            return
-        yield process
-        pid = process.parent
+def _shortened(name: str, room: int) -> str:
+    """Leave out the middle, since neighbours' names tend to differ at one end or the other."""
+    first, *others = filter(None, name.split("-"))
+    start = first[: room // 2 - 1 if others else room // 2]
+    end = name[len(start) + 1 - room :]
+    # A word that the cut runs through is dropped, unless it is the only one.
+    is_cut = name[-len(end) - 1] != "-"
+    return f"{start}-{(end.partition('-')[2] or end if is_cut else end).lstrip('-')}"
 
 
-def _worktree(cwd: str) -> str:
+def worktree(cwd: str) -> str:
     """Return the top of the git worktree that holds `cwd`, else `cwd` itself."""
     folder = start = os.path.realpath(cwd)
     while not _is_git(os.path.join(folder, ".git")):

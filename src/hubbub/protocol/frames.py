@@ -69,6 +69,11 @@ class Seat(Struct, frozen=True):
     take: bool = True
     cleared: bool = False
     supervised: bool = False
+    # `machine` holds a host name, which may change. This does not.
+    machine_id: Annotated[str, Meta(max_length=64)] = ""
+    # Whether the home is a copy of another machine's, and whether its own hub is in no cluster.
+    copied: bool = False
+    only_machine: bool = False
 
 
 class Identify(Request, tag="IDENTIFY"):

@@ -485,4 +485,16 @@ MIGRATIONS: list[str] = [
     DROP TABLE exchanges;
     ALTER TABLE hosted ADD COLUMN missed INTEGER NOT NULL DEFAULT 0;
     """,
+    """
+    -- The keys of conversations and processes lose their second line, which was a host name.
+    UPDATE OR REPLACE host_sessions SET key = substr(key, 1, instr(key, char(10)))
+        || substr(key, instr(key, char(10)) + 1
+            + instr(substr(key, instr(key, char(10)) + 1), char(10)));
+    UPDATE hosted SET session = substr(session, 1, instr(session, char(10)))
+        || substr(session, instr(session, char(10)) + 1
+            + instr(substr(session, instr(session, char(10)) + 1), char(10)));
+    UPDATE hosted SET process = substr(process, 1, instr(process, char(10)))
+        || substr(process, instr(process, char(10)) + 1
+            + instr(substr(process, instr(process, char(10)) + 1), char(10)));
+    """,
 ]

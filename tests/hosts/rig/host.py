@@ -35,13 +35,16 @@ class Host:
         # What hubbub is expected to call the first agent here.
         self.name = f"{self.program}-{folder.name}"
 
-    def start(self, prompt, *steps, resume=False):
-        """Begin a headless run and return its Popen. `resume` continues the last conversation."""
+    def start(self, prompt, *steps, resume=False, attended=True):
+        """Begin a headless run and return its Popen. `resume` continues the last conversation.
+
+        It stands in for a session, unless `attended` is off: then it is a script's run.
+        """
         self.model.script(*steps)
         return subprocess.Popen(
             self._command(*self.headless(prompt, resume)),
             cwd=self.folder,
-            env=self.environment,
+            env=self.environment | ({"HUBBUB_ATTENDED": "1"} if attended else {}),
             stdin=subprocess.DEVNULL,
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT,
@@ -54,10 +57,10 @@ class Host:
         assert process.returncode == 0, output
         return output
 
-    def run(self, prompt, *steps, resume=False):
+    def run(self, prompt, *steps, **options):
         """Run headless to the end, and return the requests that the model got meanwhile."""
         first = len(self.model.requests)
-        self.finish(self.start(prompt, *steps, resume=resume))
+        self.finish(self.start(prompt, *steps, **options))
         return self.model.requests[first:]
 
     def open(self):

@@ -5,7 +5,8 @@ from __future__ import annotations
 import os
 
 from hubbub.apps.hosts import wording
-from hubbub.local.seat import Seat, launching_process, working_folder
+from hubbub.local.host_signs import launching_process
+from hubbub.local.seat import Seat, working_folder
 from hubbub.protocol import plain_json
 
 TYPE_CHECKING = False
@@ -114,7 +115,7 @@ class Host:
 
     def process(self) -> Process | None:
         """Return the host's process as a hook sees it, if it holds one conversation at a time."""
-        return launching_process()
+        return launching_process(self.name)
 
     def seat(self, event: HookEvent, process: Process | None, take: bool) -> Seat:
         return Seat(self.name, event.cwd, event.session, process.key if process else None, take)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from hubbub.apps.hosts.adapter import HOST_LIMIT_SECONDS, HookEvent, Host, server_hook, shell_line
-from hubbub.local.seat import claude_process, launching_process
+from hubbub.local.host_signs import SIGNS, named_process
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -67,4 +67,4 @@ class Claude(Host):
         return super().turn(event)
 
     def process(self) -> Process | None:
-        return claude_process() or launching_process()
+        return named_process(SIGNS[self.name]) or super().process()

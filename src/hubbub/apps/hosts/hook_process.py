@@ -12,7 +12,9 @@ from hubbub.client.hosted import HostedClient
 from hubbub.client.results import Notice
 from hubbub.client.session import UNREACHABLE
 from hubbub.local.home import Home
+from hubbub.local.host_signs import launching_process
 from hubbub.local.platform.ipc import has_input
+from hubbub.local.seat import is_one_shot
 from hubbub.protocol import plain_json
 from hubbub.protocol.errors import HubbubError
 
@@ -57,6 +59,8 @@ def _object(data: bytearray) -> dict[str, object] | None:
 
 def run_hook(host: Host, event: HookEvent, actor: str | None) -> str:
     """Return the hook's output, which is empty if there is nothing to tell or no hub."""
+    if is_one_shot(host.name, host.process() or launching_process(host.name), actor):
+        return ""
     if host.is_edit(event):
         return _before_edit(host, event, actor or os.environ.get("HUBBUB_AS") or None)
     turn, process = host.turn(event), host.process()

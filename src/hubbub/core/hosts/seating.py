@@ -1,15 +1,23 @@
 """Which coding agent a host's session is, so that nobody has to choose a name."""
 
+import re
+
 from msgspec.structs import replace
 
 from hubbub.core import directory, presence
 from hubbub.core.effects import Close
 from hubbub.core.hosts import hosted
+from hubbub.core.mail import mailbox
 from hubbub.core.sessions import Session
 from hubbub.core.state import Agent, Hosted, State
 from hubbub.protocol import names
 from hubbub.protocol.errors import HubbubError
 from hubbub.protocol.frames import Seat
+
+# How the host of a script's run ends, as in "claude-run".
+_RUN = "-run"
+# A machine that reached the hub over the network. hubbub 0.1 gave its host name and installation.
+_REMOTE_MACHINE = re.compile(r"team:.*|.*(?P<installation>-[0-9a-f]{8})")
 
 
 def agent_for(state: State, owner: Agent, seat: Seat) -> Agent:
@@ -27,11 +35,18 @@ def agent_for(state: State, owner: Agent, seat: Seat) -> Agent:
         )
     before = hosted.of(state, number) if number else _vacant(state, owner, seat)
     after = before if number else replace(before, session="", process="")
+    # The machine may go by another id. The agent stays of the worktree that it is named for.
+    after = replace(after, place=_place(owner, seat, before.place.split("\n", 3)[-1]))
+    if not number or (not seat.cleared and _was_anothers(before, session, process)):
+        _start_clean(state, after.agent)
     if process and process != after.process:
         _vacate(state, process)
         after = replace(after, process=process)
     if session and session != after.session:
-        state.change("REPLACE INTO host_sessions VALUES (?, ?)", session, after.agent)
+        # A conversation that is open twice is resumed as the agent that had it first.
+        first = _agent_of(state, session)
+        if not (first and hosted.of(state, first).session == session):
+            state.change("REPLACE INTO host_sessions VALUES (?, ?)", session, after.agent)
         # A new conversation has been told nothing.
         after = replace(after, session=session, announced=0, owner_announced=0, rung=0)
     if not number or after.process != before.process:
@@ -42,6 +57,8 @@ def agent_for(state: State, owner: Agent, seat: Seat) -> Agent:
 
 def hold(state: State, session: Session) -> None:
     """Count a login as a sign that the agent's host is alive."""
+    if not session.resident and hosted.of(state, session.agent).host.endswith(_RUN):
+        return  # No hook would say when a script's run has ended.
     held = replace(hosted.of(state, session.agent), held_until=hosted.renewed(state, session.agent))
     if session.remote and session.resident:
         # A ring or a notice may have gone into a link that was already cut.
@@ -66,23 +83,71 @@ def _supervised(state: State, owner: Agent, seat: Seat) -> Agent:
 
 
 def _key(owner: Agent, seat: Seat, value: str | None) -> str:
-    return f"{owner.number}\n{seat.machine}\n{seat.host}\n{value}" if value else ""
+    """No two machines have one conversation or one process, so the key names no machine."""
+    return f"{owner.number}\n{seat.host}\n{value}" if value else ""
+
+
+def _place(owner: Agent, seat: Seat, worktree: str) -> str:
+    return f"{owner.number}\n{seat.machine_id or seat.machine}\n{seat.host}\n{worktree}"
+
+
+def _agent_of(state: State, session: str) -> int | None:
+    number: int | None = state.value("SELECT agent FROM host_sessions WHERE key = ?", session)
+    return number
 
 
 def _regained(state: State, session: str, process: str) -> int | None:
-    number: int | None = state.value("SELECT agent FROM host_sessions WHERE key = ?", session)
-    if number:
+    query = "SELECT agent FROM hosted WHERE process = ?"
+    running: int | None = state.value(query, process) if process else None
+    if running and hosted.of(state, running).session == session:
+        return running
+    if number := _agent_of(state, session):
         last = hosted.of(state, number)
-        still_ours = last.session == session or (process and last.process == process)
-        if still_ours or not hosted.is_held(state, last):
+        # Only a server proves that the other process lives. A lease outlasts one that was killed.
+        is_open_elsewhere = process and last.process and hosted.has_resident(state, number)
+        if (last.session == session and not is_open_elsewhere) or not hosted.is_held(state, last):
             return number
-    return state.value("SELECT agent FROM hosted WHERE process = ?", process) if process else None
+    return running
+
+
+def _was_anothers(last: Hosted, session: str, process: str) -> bool:
+    """Tell whether a conversation comes back to an agent that another has had meanwhile."""
+    is_same_process = process and last.process == process
+    return bool(session and last.session and last.session != session and not is_same_process)
+
+
+def _start_clean(state: State, agent: int) -> None:
+    """Mail belongs to the name. What an earlier conversation said of its own work does not."""
+    state.change("UPDATE agents SET plan = NULL, accepting = 1 WHERE number = ?", agent)
+    state.change("DELETE FROM claims WHERE agent = ?", agent)
+    state.cache.clear()
 
 
 def _in_place(state: State, owner: Agent, seat: Seat) -> list[Hosted]:
-    place = _key(owner, seat, seat.worktree)
-    numbers = state.column("SELECT agent FROM hosted WHERE place = ? ORDER BY agent", place)
-    return [hosted.of(state, number) for number in numbers]
+    """Return the agents of this host and worktree on the seat's machine, oldest first."""
+    ending = f"\n{seat.host}\n{seat.worktree}"
+    rows = state.db.execute(
+        "SELECT agent, place FROM hosted WHERE place BETWEEN ? AND ?"
+        " AND substr(place, -length(?)) = ? ORDER BY agent",
+        (f"{owner.number}\n", f"{owner.number}\v", ending, ending),
+    )
+    machines = {number: place.split("\n")[1] for number, place in rows}
+    found = [number for number, machine in machines.items() if _is_machine_of(seat, machine)]
+    # The host name changed before the machine had an id, or else the home was copied then. Only a
+    # machine with no agent here assumes the first.
+    if not (found or seat.copied) and (installation := _installation(seat.machine)):
+        found = [n for n, machine in machines.items() if _installation(machine) == installation]
+    return [hosted.of(state, number) for number in found]
+
+
+def _is_machine_of(seat: Seat, machine: str) -> bool:
+    is_local = not _REMOTE_MACHINE.fullmatch(machine)
+    return machine in (seat.machine_id, seat.machine) or (seat.only_machine and is_local)
+
+
+def _installation(machine: str) -> str | None:
+    match = _REMOTE_MACHINE.fullmatch(machine)
+    return match["installation"] if match else None
 
 
 def _predecessor(state: State, owner: Agent, seat: Seat) -> int | None:
@@ -100,11 +165,20 @@ def _predecessor(state: State, owner: Agent, seat: Seat) -> int | None:
 
 def _vacant(state: State, owner: Agent, seat: Seat) -> Hosted:
     for each in _in_place(state, owner, seat):
-        if not hosted.is_held(state, each):
+        if not (hosted.is_held(state, each) or _expects_mail(state, each)):
             return each
-    place = _key(owner, seat, seat.worktree)
+    place = _place(owner, seat, seat.worktree)
     name = directory.first_free(state, names.check_name(seat.label), owner.number)
     return Hosted(directory.create(state, "model", name, owner.number).number, seat.host, place)
+
+
+def _expects_mail(state: State, run: Hosted) -> bool:
+    """What is sent to one run of a script is not for the next, and may come after its end."""
+    if not run.host.endswith(_RUN):
+        return False
+    seen_at = state.value("SELECT seen_at FROM agents WHERE number = ?", run.agent)
+    is_recent = max(seen_at, state.active_at.get(run.agent, 0)) > state.now - hosted.LEASE_MS
+    return is_recent or mailbox.unread(state, run.agent) > 0
 
 
 def _vacate(state: State, process: str) -> None:

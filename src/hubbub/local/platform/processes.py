@@ -5,6 +5,9 @@ from __future__ import annotations
 import os
 import sys
 
+# Elsewhere each look at a process starts `ps`, or tells nothing of a script.
+CHEAP_TO_FIND = sys.platform == "linux"
+
 
 class Process:
     """A running process. `key` differs from that of any other that had, or will have, its pid."""
@@ -82,6 +85,41 @@ def program_path(pid: int) -> str | None:
     """Return the file that a process runs, where the system tells."""
     path = os.path.realpath(f"/proc/{pid}/exe")
     return path if os.path.isfile(path) else None
+
+
+def began_with(pid: int, mark: str) -> bool:
+    """Tell whether a process is known to have begun with `mark`, a NAME=VALUE, as a variable."""
+    try:
+        if sys.platform == "linux":
+            return _has_variable(str(pid), mark)
+        elif sys.platform == "win32":  # noqa: RET505  # pragma: no cover
+            return False
+        else:  # pragma: no cover
+            import subprocess
+
+            command = ["/bin/ps", "-Eww", "-o", "args=", "-p", str(pid)]
+            listing = subprocess.run(command, capture_output=True, check=False, env={})
+            return mark in os.fsdecode(listing.stdout).split()
+    except OSError:
+        return False
+
+
+def is_piped(pid: int) -> bool | None:
+    """Tell whether a process reads or writes something other than a terminal. None is unknown."""
+    try:
+        streams = [os.readlink(f"/proc/{pid}/fd/{number}") for number in (0, 1)]
+    except OSError:
+        return None
+    return not all(path.startswith(("/dev/pts/", "/dev/tty", "/dev/console")) for path in streams)
+
+
+def has_terminal() -> bool:
+    """Tell whether this process runs in a terminal, however its streams are redirected."""
+    try:
+        os.close(os.open("/dev/tty", os.O_RDONLY))
+    except OSError:
+        return False
+    return True
 
 
 def living_processes(mark: str) -> list[tuple[Process, bool]]:

@@ -1,0 +1,216 @@
+"""How a process can tell which coding agent runs it, and whether a person attends that agent.
+
+A host marks its commands with a variable, but whatever they start inherits it, such as a tmux
+server that outlives the host. So a variable only says which host to look for among the ancestors.
+"""
+
+from __future__ import annotations
+
+import os
+
+from hubbub.local.platform import processes
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterator
+
+    from hubbub.local.platform.processes import Process
+
+MOST_ANCESTORS = 64
+# Set to 1, it makes a run without a window count as a session.
+ATTENDED = "HUBBUB_ATTENDED"
+# What may stand between a host and the hook or server that it runs.
+LAUNCHERS = frozenset(
+    {"sh", "bash", "dash", "zsh", "fish", "cmd", "powershell", "pwsh", "uv", "uvx", "hubbub"}
+)
+# A command under one of these cannot see the processes outside it.
+SANDBOXES = frozenset({"bwrap", "apply-seccomp", "codex-linux-sandbox", "firejail"})
+
+
+class Signs:
+    """What gives one host away."""
+
+    def __init__(
+        self,
+        name: str,
+        *,
+        marks: tuple[str, ...] = (),
+        programs: tuple[str, ...] = (),
+        folders: tuple[str, ...] = (),
+        pid: str = "",
+        session: str = "",
+        one_shot_words: tuple[str, ...] = (),
+        driven_words: tuple[str, ...] = (),
+        one_shot_marks: tuple[str, ...] = (),
+        one_shot_if_piped: str = "",
+    ) -> None:
+        self.name = name
+        # Variables that its shell commands get, each as NAME or NAME=VALUE.
+        self.marks = marks
+        # What its program or script is called, and parts of the paths where that is installed.
+        self.programs, self.folders = programs, folders
+        # The variables that hold its process id and its conversation's id.
+        self.pid, self.session = pid, session
+        # Arguments that make it answer once and exit, and those by which an editor drives it.
+        self.one_shot_words, self.driven_words = one_shot_words, driven_words
+        # Variables that it has when a program runs it.
+        self.one_shot_marks = one_shot_marks
+        # The program that it runs as, if a pipe in place of the terminal also makes it answer once.
+        self.one_shot_if_piped = one_shot_if_piped
+
+    def mark(self) -> str | None:
+        """Return one of its marks that this process has, as NAME=VALUE."""
+        return next(filter(None, map(_held, self.marks)), None)
+
+    def is_its(self, process: Process) -> bool:
+        if process.program in LAUNCHERS or not process.arguments:
+            return False
+        paths = process.arguments[:1]
+        if process.program.startswith(("node", "bun", "python")):
+            # A script is the interpreter's first argument that is not an option.
+            paths += [word for word in process.arguments[1:] if not word.startswith("-")][:1]
+        return any(
+            os.path.basename(path) in self.programs or any(part in path for part in self.folders)
+            for path in paths
+        )
+
+
+SIGNS = {
+    signs.name: signs
+    for signs in (
+        # Codex is first, since its sandbox is what usually hides the ancestors that would decide.
+        Signs(
+            "codex",
+            marks=("CODEX_THREAD_ID",),
+            programs=("codex", "codex-linux-sandbox"),
+            session="CODEX_THREAD_ID",
+            one_shot_words=("exec", "e", "review"),
+        ),
+        # These two come before the hosts that they were forked from, whose marks they may set.
+        Signs("qwen", marks=("QWEN_CODE",), programs=("qwen",), folders=("/qwen-code/",)),
+        Signs("kilo", marks=("KILO=1",), programs=("kilo",)),
+        Signs(
+            "gemini",
+            marks=("GEMINI_CLI",),
+            programs=("gemini", "gemini.js"),
+            folders=("/@google/gemini-cli/",),
+            one_shot_words=("-p", "--prompt"),
+            driven_words=("--acp", "--experimental-acp"),
+            one_shot_if_piped="node",
+        ),
+        Signs(
+            "claude",
+            marks=("CLAUDE_CODE_SESSION_ID", "CLAUDE_PID"),
+            programs=("claude",),
+            folders=("/@anthropic-ai/claude-code/", "/claude/versions/"),
+            pid="CLAUDE_PID",
+            session="CLAUDE_CODE_SESSION_ID",
+            one_shot_words=("-p", "--print"),
+            driven_words=("--input-format",),
+            one_shot_marks=tuple(
+                f"CLAUDE_CODE_ENTRYPOINT=sdk-{each}" for each in ("cli", "py", "ts")
+            ),
+        ),
+        Signs("opencode", marks=("OPENCODE",), programs=("opencode",), pid="OPENCODE_PID"),
+        Signs("copilot-cli", marks=("COPILOT_CLI",), programs=("copilot",)),
+        Signs("pi", marks=("PI_CODING_AGENT",), programs=("pi",)),
+        Signs("kimi-code", programs=("kimi", "kimi-code")),
+        Signs("cursor", marks=("CURSOR_AGENT",), programs=("cursor-agent",)),
+        Signs("goose", marks=("AGENT=goose",), programs=("goose",)),
+    )
+}
+
+
+def shell_host() -> tuple[Signs, Process | None] | None:
+    """Return the innermost host whose shell runs this process, and its process if it is in view."""
+    marked = [(signs, mark) for signs in SIGNS.values() if (mark := signs.mark())]
+    if not (marked or processes.CHEAP_TO_FIND):
+        return None
+    sought = [signs for signs in SIGNS.values() if signs.mark() or not signs.marks]
+    ancestors = []
+    for process in _ancestors():
+        for signs in sought:
+            pid = os.environ.get(signs.pid)
+            if str(process.pid) == pid if pid else signs.is_its(process):
+                return signs, process
+        ancestors.append(process)
+    if not ancestors or any(process.program in SANDBOXES for process in ancestors):
+        return (marked[0][0], None) if marked else None
+    return next(filter(None, (_by_mark(signs, mark, ancestors) for signs, mark in marked)), None)
+
+
+def _by_mark(
+    signs: Signs, mark: str, ancestors: list[Process]
+) -> tuple[Signs, Process | None] | None:
+    """Decide whether to believe the mark of a host that was not recognised among the ancestors."""
+    # Whoever set the mark did not begin with it.
+    setter = next((each for each in ancestors if not processes.began_with(each.pid, mark)), None)
+    if setter is None:
+        return signs, None
+    named = named_process(signs)
+    if os.environ.get(signs.pid) and not named:
+        return None  # The host has ended.
+    if setter.pid == 1 or setter.program == "systemd":
+        # What inherited the mark has left the host. With a terminal it is a window, such as
+        # tmux's, and a person's. Without one it is the agent's job in the background.
+        return None if processes.has_terminal() else (signs, named)
+    return signs, named or (None if signs.session or setter.program in LAUNCHERS else setter)
+
+
+def named_process(signs: Signs) -> Process | None:
+    """Return the process that the host's variable names, if it lives."""
+    pid = os.environ.get(signs.pid, "")
+    return processes.find_process(int(pid)) if pid.isdecimal() and len(pid) < 12 else None
+
+
+def launching_process(host: str = "") -> Process | None:
+    """Return the program that started this hook or server, past any shell or launcher.
+
+    If `host` is known, one wrapper of any name is passed too.
+    """
+    programs = (process for process in _ancestors() if process.program not in LAUNCHERS)
+    nearest, signs = next(programs, None), SIGNS.get(host)
+    if nearest and signs and not signs.is_its(nearest):
+        outer = next(programs, None)
+        return outer if outer and signs.is_its(outer) else nearest
+    return nearest
+
+
+def is_one_shot(host: str, process: Process | None) -> bool:
+    """Tell whether a script runs this host, to use what it prints."""
+    signs = SIGNS.get(host)
+    if not (signs and process) or os.environ.get(ATTENDED) == "1":
+        return False
+    words = {word.partition("=")[0] for word in process.arguments[1:]}
+    is_driven = not words.isdisjoint(signs.driven_words)
+    if not is_driven and not words.isdisjoint(signs.one_shot_words):
+        found = True
+    elif any(map(_held, signs.one_shot_marks)):
+        # A host in a window may have inherited the variable from a script's run.
+        found = processes.is_piped(process.pid) is not False and not _serves_editor(process)
+    else:
+        may_be_piped = not is_driven and process.program == signs.one_shot_if_piped
+        found = may_be_piped and processes.is_piped(process.pid) is True
+    # Codex passes few of its variables on to a server.
+    return found and not processes.began_with(process.pid, f"{ATTENDED}=1")
+
+
+def _serves_editor(process: Process) -> bool:
+    """Editors reach a host through an ACP adapter, which runs it as any other program would."""
+    parent = processes.find_process(process.parent)
+    return parent is not None and any("-acp" in word for word in parent.arguments[:2])
+
+
+def _held(mark: str) -> str | None:
+    name, _, wanted = mark.partition("=")
+    value = os.environ.get(name)
+    return f"{name}={value}" if value and wanted in ("", value) else None
+
+
+def _ancestors() -> Iterator[Process]:
+    pid = os.getppid()
+    for _ in range(MOST_ANCESTORS):
+        if (process := processes.find_process(pid)) is None:
+            return
+        yield process
+        pid = process.parent
