@@ -4,7 +4,6 @@ from hubbub.core import agents, directory, presence, unguarded
 from hubbub.core.access import gate
 from hubbub.core.commands import NETWORK, ZEROMQ
 from hubbub.core.hosts import seating
-from hubbub.core.mail import backlog
 from hubbub.core.market import ratings
 from hubbub.core.sessions import Session
 from hubbub.core.state import Agent, State
@@ -50,7 +49,6 @@ def begin(state: State, me: Agent, request: Identify, key: str = "") -> Frame:
         ratings.note_shared(state)
     if stock and key:
         presence.leave_passing(state, me.number)
-        backlog.begin(state, opened)
     presence.open_session(state, opened)
     if resident or (me.kind == "model" and request.seat and request.seat.take):
         seating.hold(state, opened)

@@ -4,7 +4,7 @@ import contextlib
 
 import pytest
 
-from hubbub.hub.doors.pushed import HEAD_START_SECONDS
+from hubbub.hub.doors.pushed import QUIET_SECONDS
 from hubbub.protocol import signing
 from tests.conformance.doors import unique
 from tests.support.peers import assert_fields, key_of
@@ -95,6 +95,7 @@ def test_signed_text_of_any_kind_arrives_unchanged(buyer, worker, text):
     offered = {"task": text, "terms": text, "currency": text, "payment_code": text}
     skill = {"capability": text + worker.name, "description": text, "currency": text}
     with buyer.connect() as buying, worker.connect() as working:
+        assert working.frames() == []
         (offer,) = buying.signed("PROPOSAL", to=worker.id, **offered)
         assert_fields(working.signed("REJECT", proposal_id=offer["id"], reason=text)[0], **offered)
         assert_fields(buying.receive(), type="REJECT", reason=text)
@@ -120,4 +121,4 @@ def test_a_call_made_at_login_has_a_head_start_on_a_waiting_frame_of_its_type(bu
     buyer.visit("PROPOSAL", to=worker.id, task="waiting")
     with worker.connect() as peer:
         # By the hub's own stamps, and a bound that load can only help.
-        assert peer.receive()["ts"] - peer.welcome["ts"] > HEAD_START_SECONDS * 900
+        assert peer.receive()["ts"] - peer.welcome["ts"] > QUIET_SECONDS * 900

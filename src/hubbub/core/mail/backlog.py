@@ -9,11 +9,6 @@ from hubbub.core.state import State
 PAGE = 200
 
 
-def begin(state: State, session: Session) -> None:
-    if mailbox.unread(state, session.agent):
-        state.effects.append(Backlog(session.number, [], more=True))
-
-
 def catch_up(state: State, session: Session | None, request: CatchUp) -> None:
     if session:
         waiting = mailbox.waiting(state, session.agent, PAGE + 1, request.after)

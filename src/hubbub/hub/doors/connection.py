@@ -174,6 +174,8 @@ class Connection(asyncio.BufferedProtocol):
             size += len(raw)
             if type(request) in guards.GUARDED:
                 raw = b""
+            if self.pushed.holding:
+                batch += self.pushed.before(request)
             seed += 1
             batch.append(Command(self.number, request, seed, self.door, raw))
             if not self.logged_in or type(request) in _BULKY:
@@ -257,6 +259,8 @@ class Connection(asyncio.BufferedProtocol):
 
     def welcomed(self, identify: Identify) -> None:
         self.logged_in, self.events = True, identify.events
+        if identify.pubkey and not self.native:
+            self.pushed.hold()
         self._admission.rates.logged_in()
         self.set_timer(0, None)
 
@@ -270,7 +274,7 @@ class Connection(asyncio.BufferedProtocol):
         self._send_stock(message.notices or [stock.message(message, ts)])
 
     def catch_up(self, page: Backlog) -> None:
-        if self.pushed.postpones(page):
+        if self._input_ended:
             return
         for message in page.messages:
             self.write_mail(message)
