@@ -1,6 +1,7 @@
 """The end of a session, and of all those of a hub that has gone."""
 
 from hubbub.core import agents, directory, membership, presence
+from hubbub.core.access import removal
 from hubbub.core.commands import Boot, Depart, Disconnect, IndexMail
 from hubbub.core.hosts import hosted
 from hubbub.core.sessions import Session
@@ -47,5 +48,6 @@ def boot(state: State, _: Session | None, __: Boot) -> None:
         agents.remove(state, directory.agent(state, guest), "was a guest and has left")
     state.change("DELETE FROM members WHERE passing")
     state.cache.clear()
+    removal.free_stranded_claims(state)
     hosted.await_residents(state)
     state.then(IndexMail())

@@ -3,7 +3,7 @@
 import re
 
 from hubbub.core import directory
-from hubbub.core.access import ejection, gate, invites, keyring
+from hubbub.core.access import ejection, gate, invites, keyring, removal
 from hubbub.core.sessions import Session
 from hubbub.core.state import Agent, State
 from hubbub.protocol import access_frames as frames
@@ -27,9 +27,11 @@ def revoke(state: State, _: Session | None, request: frames.AdminRevoke) -> Fram
     keys = [key for key in keys if state.change("DELETE FROM approvals WHERE key = ?", key)]
     if not keys:
         raise _unlisted(given, "on the allowlist")
-    invites.cancel_for(state, state.value("SELECT agent FROM keys WHERE id = ?", keys[0]))
+    holder = state.value("SELECT agent FROM keys WHERE id = ?", keys[0])
+    invites.cancel_for(state, holder)
     state.cache.clear()
     gate.enforce(state)
+    removal.see_off(state, holder)
     return _done("revoke", keys=keys)
 
 
@@ -82,6 +84,7 @@ def ban(state: State, _: Session | None, request: frames.AdminBan) -> Frame:
     if who:
         invites.cancel_for(state, who.number)
         ended = ejection.eject(state, _sessions(state, who), "BANNED", reason)
+        removal.see_off(state, who.number)
     return _done("ban", agentId=f"@{subject}", sessions=ended)
 
 

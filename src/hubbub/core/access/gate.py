@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from hubbub.core import directory
-from hubbub.core.access import ejection
+from hubbub.core.access import ejection, removal
 from hubbub.core.state import Agent, State
 from hubbub.keys.public import PublicKey
 from hubbub.protocol.errors import HubbubError
@@ -43,6 +43,7 @@ def enforce(state: State) -> None:
         state, lambda each: each.remote and not admits(state, [each.key] if each.key else [])
     )
     ejection.eject(state, unlisted, "KICKED", "No longer on the allowlist")
+    removal.free_stranded_claims(state)
 
 
 def check_unbanned(state: State, who: Agent | None, keys: Sequence[str] = ()) -> None:

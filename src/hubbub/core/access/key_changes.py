@@ -3,7 +3,7 @@
 import json
 
 from hubbub.core import directory
-from hubbub.core.access import ejection, gate, invites, keyring, signatures
+from hubbub.core.access import ejection, gate, invites, keyring, removal, signatures
 from hubbub.core.access.keyring import Offer
 from hubbub.core.market import imports
 from hubbub.core.sessions import Session
@@ -63,6 +63,7 @@ def revoke_key(state: State, _: Session | None, request: RevokeKey) -> Frame:
         invites.cancel_for(state, holder)
         state.cache.clear()
         _end_sessions(state, [key.id], "revoked")
+        removal.see_off(state, holder)
     return {"type": "ACK", "key": key.id, "known": bool(known)}
 
 

@@ -1,7 +1,7 @@
 """MSG: everything that is decided before a message is stored, and what follows from it."""
 
 from hubbub.core import chunks, directory, membership
-from hubbub.core.access import signatures
+from hubbub.core.access import signatures, standing
 from hubbub.core.hosts import brakes, runs, waking
 from hubbub.core.mail import (
     addressing,
@@ -46,6 +46,7 @@ def send(state: State, session: Session, request: Send) -> Frame | None:
         membership.require_open(membership.require_member(target, me.number))
         mentioned, note = mentions.find(state, me, target, request)
     else:
+        note = standing.check_reachable(state, target)
         to_stock = mailbox.is_stock(state, target.number)
         to_guest = to_stock and target.kind == "guest"
         # A stock guest's mail is as good as read once written, and its socket's queue is bounded.
