@@ -51,6 +51,7 @@ class Probe:
 
     def _try(self) -> Fault | None:
         db, path = self._transactions.state.db, self._transactions.path
+        self._transactions.may_begin()
         if damage := self._transactions.damage:
             return Fault(damage.code, "The store is damaged. Restore a backup.")
         try:
@@ -62,6 +63,8 @@ class Probe:
             said = error.strerror if isinstance(error, OSError) else unquoted(error)
             cause = f"The store cannot be written ({said}). Check its disk and its permissions."
             return Fault(store_failure(error, path).code, cause)
+        if not self._transactions.is_kept():
+            return Fault("STORE_UNWRITABLE", "The store was removed, so this hub is ending.")
         return None
 
 

@@ -4,6 +4,7 @@ import asyncio
 import contextlib
 import logging
 import os
+import socket
 import sqlite3
 from collections.abc import Callable, Mapping
 
@@ -14,6 +15,7 @@ from hubbub.core.market import outbox
 from hubbub.hub import health, metrics, motd, settings, sharing, started
 from hubbub.hub.cluster import preconditions
 from hubbub.hub.commit_loop import CommitLoop, now_ms
+from hubbub.hub.custody import Custody
 from hubbub.hub.doors import accepting, listening
 from hubbub.hub.doors.local import LineConnection
 from hubbub.hub.doors.web import WebDoor
@@ -47,12 +49,20 @@ def settings_for(home: Home, asked: Started, guards: Guards = None) -> settings.
 
 class Hub:
     def __init__(
-        self, home: Home, transactions: Transactions, in_force: settings.Settings, asked: Started
+        self,
+        home: Home,
+        transactions: Transactions,
+        custody: Custody,
+        in_force: settings.Settings,
+        asked: Started,
     ) -> None:
         self.stopping = asyncio.Event()
         self.home = home
         self.asked = asked
         self.failure: HubbubError | None = None
+        self._custody = custody
+        custody.on_loss, custody.listen_again = self._fail, self._listen_again
+        self._relistening: asyncio.Task[None] | None = None
         self._commits = self._commit_loop(transactions, in_force)
         self._surveys = Surveys(self._commits)
         self._started_at = now_ms()
@@ -104,18 +114,32 @@ class Hub:
             log.error("the WebSocket door stays closed: %s", error)
             self.configure(replace(asked, port=None, bind=Started().bind), guards=guards)
         self._commits.watch_deadlines()
-        listener, token = ipc.listen_local(self.home)
-        self._local = await accepting.serve(
-            listener, lambda: LineConnection(self._commits, token), local=True
-        )
+        await self._serve_local(*ipc.listen_local(self.home))
+        self._custody.keep_socket()
         self.escrow.start()
         remove_if_present(self.home.stopped)
         log.info("hubbub %s started, pid %d", VERSION, os.getpid())
 
+    async def _serve_local(self, listener: socket.socket, token: str | None) -> None:
+        if self._local:
+            # Its connections stay.
+            self._local.close()
+        self._local = await accepting.serve(
+            listener, lambda: LineConnection(self._commits, token), local=True
+        )
+
+    def _listen_again(self) -> None:
+        if not self.stopping.is_set():
+            serving = self._serve_local(*ipc.listen_local(self.home))
+            self._relistening = self._commits.loop.create_task(serving)
+
     async def close(self) -> None:
+        self.stopping.set()
+        if self._relistening:
+            await self._relistening
         if self._local:
             self._local.close()
-            ipc.remove_local(self.home)
+        self._custody.leave_socket()
         self.web.close()
         for endpoint in self._zeromq.endpoints():
             self._zeromq.close(endpoint)
@@ -132,6 +156,9 @@ class Hub:
 
     def manage(self, request: Manage) -> Frame:
         more: Frame = {}
+        # Whoever asks goes on to trust the home's files, as `backup` does.
+        self._commits.transactions.may_begin()
+        self._custody.look()
         if isinstance(request, HubConfigure):
             if request.close_zeromq is not None:
                 self._zeromq.close(request.close_zeromq)
@@ -153,6 +180,7 @@ class Hub:
         return {"type": "HUB", **self.status(), **more}
 
     def status(self) -> Frame:
+        damage = self._commits.transactions.damage
         return {
             "pid": os.getpid(),
             "version": VERSION,
@@ -167,6 +195,7 @@ class Hub:
             "connections": len(self._commits.transactions.state.sessions.by_number),
             "escrow": self._escrow_status(),
             "settings": self.in_force.values,
+            **({"damage": damage.message} if damage else {}),
         }
 
     def _fault(self) -> health.Fault | None:

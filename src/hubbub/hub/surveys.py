@@ -98,4 +98,6 @@ class Surveys:
         # Without this, surveys that follow each other closely would let it grow without end.
         with contextlib.suppress(OSError, sqlite3.Error):
             if os.path.getsize(f"{self._hub.transactions.path}-wal") > LOG_BYTES:
+                self._hub.transactions.may_begin()
                 self._live.db.execute("PRAGMA wal_checkpoint(PASSIVE)").fetchall()
+                self._hub.transactions.is_kept()

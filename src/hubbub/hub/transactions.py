@@ -12,6 +12,7 @@ from hubbub.core.apply import apply
 from hubbub.core.commands import Command, Fire, Postpone, Tick
 from hubbub.core.effects import Effect, Refusal
 from hubbub.core.state import State
+from hubbub.hub.custody import Custody
 from hubbub.hub.logs import unquoted
 from hubbub.hub.meter import Meter
 from hubbub.protocol.errors import HubbubError
@@ -21,15 +22,38 @@ log = logging.getLogger(__name__)
 
 
 class Transactions:
-    def __init__(self, state: State, path: str) -> None:
+    def __init__(self, state: State, path: str, custody: Custody | None = None) -> None:
         self.state = state
+        self._custody = custody
         self.path = path
         self.meter = Meter()
         self.damage: HubbubError | None = None
         self._began = 0.0
 
     def run(self, commands: Sequence[Command], now: int) -> list[Effect]:
-        """Apply and commit `commands`. The effects returned are safe to act on."""
+        """Apply and commit `commands`. The effects returned are safe to act on.
+
+        With the store gone there are none: the hub ends, and clients ask the next one again.
+        """
+        if not self.may_begin():
+            return []
+        effects = self._run(commands, now)
+        return effects if self.is_kept() else []
+
+    def may_begin(self) -> bool:
+        """Look for tampering with the store. Return False if the store is known to be gone."""
+        if self._custody and self._custody.loss:
+            return False
+        if self._custody and not self.damage and (damage := self._custody.tampering()):
+            log.error("%s", damage.message)
+            self._stop_writing(damage)
+        return True
+
+    def is_kept(self) -> bool:
+        """Return whether the files written to are still the home's. Ask after every write."""
+        return not self._custody or self._custody.holds()
+
+    def _run(self, commands: Sequence[Command], now: int) -> list[Effect]:
         try:
             return self._together(commands, now)
         except Exception as error:  # noqa: BLE001 (no command may end the hub)
@@ -37,7 +61,7 @@ class Transactions:
             if len(commands) == 1:
                 return self._failed(commands[0], self.explain(error), now)
         # This is rare, so finding the culprit by a second run beats a savepoint for every command.
-        return [effect for command in commands for effect in self.run([command], now)]
+        return [effect for command in commands for effect in self._run([command], now)]
 
     def earliest_deadline(self) -> int:
         try:
@@ -53,11 +77,11 @@ class Transactions:
             return [Refusal(command, error)]
         if type(request) is Tick:
             apart = [Fire(*each) for each in deadlines.due(self.state)]
-            return self.run([replace(command, request=each) for each in apart], now)
+            return self._run([replace(command, request=each) for each in apart], now)
         if type(request) is Fire:
             log.error("the %s deadline of %d is put off", request.kind, request.subject)
             postpone = Postpone(request.kind, request.subject)
-            return self.run([replace(command, request=postpone)], now)
+            return self._run([replace(command, request=postpone)], now)
         return [Refusal(command, error)]
 
     def _together(self, commands: Sequence[Command], now: int) -> list[Effect]:
@@ -99,7 +123,10 @@ class Transactions:
         failure = self.damage or store_failure(error, self.path)
         log.error("%s: %s", failure.code, unquoted(error))
         if failure.code == "STORE_DAMAGED":
-            # Writing on could destroy what a repair would save.
-            self.damage = failure
-            self.state.db.execute("PRAGMA query_only = ON")
+            self._stop_writing(failure)
         return failure
+
+    def _stop_writing(self, damage: HubbubError) -> None:
+        # Writing on could destroy what a repair would save.
+        self.damage = damage
+        self.state.db.execute("PRAGMA query_only = ON")

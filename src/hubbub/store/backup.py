@@ -1,5 +1,6 @@
 """Copying a store that is in use, and putting a copy in its place."""
 
+import hashlib
 import os
 import sqlite3
 from collections.abc import Callable, Iterator
@@ -7,10 +8,11 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from hubbub.local.files import remove_if_present
+from hubbub.local.files import open_private, remove_if_present
 from hubbub.local.platform.disk import sync_folder
 from hubbub.protocol.errors import HubbubError
-from hubbub.store.connection import leave_cluster, open_store
+from hubbub.protocol.names import message_id
+from hubbub.store.connection import check_sqlite, leave_cluster, open_store
 from hubbub.store.schema import APPLICATION_ID, MIGRATIONS
 
 # Given the bytes copied and their total.
@@ -51,6 +53,7 @@ def copy(source: str, draft: str, progress: Progress, *, in_use: bool = True) ->
 
     Raises UnsoundError, STORE_TOO_NEW, or OSError if a file cannot be read or written.
     """
+    check_sqlite()
     with _failures(), closing(reader(source, in_use=in_use)) as db:
         _check_format(db, source)
         pages, free, page_size = (
@@ -72,6 +75,59 @@ def copy(source: str, draft: str, progress: Progress, *, in_use: bool = True) ->
         return int(_value(db, "SELECT count(body) FROM messages"))
 
 
+def spoilt_messages(draft: str) -> list[str]:
+    """Return the ids of mail whose damage SQLite cannot see. Raises as `copy` does.
+
+    An attachment has a hash. A body has none, so only one that is no longer text is found.
+    """
+    query = """
+        SELECT message FROM attachments WHERE blob NOT IN
+            (SELECT number FROM blobs WHERE sha256 = hash_of(CAST(data AS BLOB)))
+        UNION SELECT number FROM messages
+            WHERE body IS NOT NULL AND content_type != 'bytes' AND NOT is_text(CAST(body AS BLOB))
+    """
+    with _failures(), closing(reader(draft, in_use=False)) as db:
+        db.create_function("hash_of", 1, lambda data: hashlib.sha256(data or b"").hexdigest())
+        db.create_function("is_text", 1, _is_text)
+        return [message_id(number) for (number,) in db.execute(query)]
+
+
+def _is_text(body: bytes | None) -> bool:
+    try:
+        (body or b"").decode("utf-8", "surrogatepass")
+    except UnicodeDecodeError:
+        return False
+    return True
+
+
+def rescue(db: sqlite3.Connection, path: str) -> None:
+    """Write what an open connection sees to `path`, whatever has become of its own files."""
+    draft = f"{path}.partial"
+    try:
+        open(draft, "wb", opener=open_private).close()
+        with closing(sqlite3.connect(draft, isolation_level=None)) as copy:
+            db.backup(copy)
+            copy.execute("PRAGMA journal_mode = DELETE")
+            if (verdict := _value(copy, "PRAGMA quick_check(1)")) != "ok":
+                raise UnsoundError(verdict.splitlines()[-1])
+        os.replace(draft, path)
+        sync_folder(os.path.dirname(path))
+    finally:
+        remove_if_present(draft)
+
+
+def put_back(db: sqlite3.Connection, store: str) -> None:
+    """Make `store` whole by itself, after it or its log was deleted. `db` may write no more."""
+    is_whole = os.path.lexists(store) and not _value(db, "PRAGMA wal_checkpoint(TRUNCATE)")
+    if not is_whole:
+        rescue(db, f"{store}.new")
+    for end in ("-wal", "-shm"):
+        remove_if_present(store + end)
+    if not is_whole:
+        os.replace(f"{store}.new", store)
+    sync_folder(os.path.dirname(store))
+
+
 def upgrade(draft: str) -> None:
     """Bring a copy to this release's format, and out of any cluster. Raises as `copy` does."""
     try:
@@ -87,10 +143,23 @@ def extent(path: str) -> Extent | None:
     """Return whose store this is and its highest message number, or None if it cannot tell."""
     try:
         with closing(reader(path)) as db:
-            newest = _value(db, "SELECT coalesce(max(number), 0) FROM messages")
-            return Extent(_value(db, "SELECT max(id) FROM hub"), newest)
+            return extent_of(db)
     except sqlite3.Error:
         return None
+
+
+def extent_of(db: sqlite3.Connection) -> Extent | None:
+    try:
+        newest = _value(db, "SELECT coalesce(max(number), 0) FROM messages")
+        return Extent(_value(db, "SELECT max(id) FROM hub"), newest)
+    except sqlite3.Error:
+        return None
+
+
+def go_on_after(db: sqlite3.Connection, used: int, now: int) -> None:
+    """Have the next message's number be above `used`."""
+    if used > _value(db, "SELECT coalesce(max(number), 0) FROM messages"):
+        db.execute(_PLACEHOLDER, (used, now))
 
 
 def skip_used_ids(draft: str, store: str, now: int) -> int:
@@ -106,8 +175,7 @@ def skip_used_ids(draft: str, store: str, now: int) -> int:
         used = max(newest, replaced.newest if replaced else 0)
         if replaced != (hub, used):
             used += UNKNOWN_IDS
-        if used > newest:
-            db.execute(_PLACEHOLDER, (used, now))
+        go_on_after(db, used, now)
     return used + 1
 
 

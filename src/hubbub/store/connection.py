@@ -10,6 +10,9 @@ from hubbub.local.platform.disk import sync_folder
 from hubbub.protocol.errors import HubbubError
 from hubbub.store.schema import APPLICATION_ID, MIGRATIONS
 
+# The first with VACUUM INTO, and with the search index's way of dropping accents.
+OLDEST_SQLITE = (3, 27)
+
 # A full check reads the whole file, so past this size damage is reported when it is met.
 CHECKED_BYTES = 16 * 1024 * 1024
 
@@ -30,6 +33,7 @@ _PRAGMAS = f"""
 
 def open_store(path: str) -> sqlite3.Connection:
     """Return the hub's one connection that writes, creating or migrating the store first."""
+    check_sqlite()
     try:
         if not os.path.lexists(path):
             _create(path)
@@ -43,6 +47,36 @@ def open_store(path: str) -> sqlite3.Connection:
     except (sqlite3.Error, OSError) as error:
         raise store_failure(error, path) from error
     return db
+
+
+def check_sqlite() -> None:
+    """Raise if Python's SQLite lacks what the store needs."""
+    lack = ""
+    if sqlite3.sqlite_version_info < OLDEST_SQLITE:
+        lack = "is too old"
+    else:
+        with closing(sqlite3.connect(":memory:")) as db:
+            try:
+                db.executescript("CREATE VIRTUAL TABLE trial USING fts5(words); SELECT json('1')")
+            except sqlite3.OperationalError as error:
+                lack = f"lacks a part ({error})"
+    if lack:
+        raise HubbubError(
+            "STORE_UNWRITABLE",
+            f"This Python's SQLite, {sqlite3.sqlite_version}, {lack}: hubbub needs "
+            f"{OLDEST_SQLITE[0]}.{OLDEST_SQLITE[1]} or later, with FTS5 and JSON. Install it under "
+            "a Python that brings its own, as `uv tool install --managed-python` does.",
+            {"sqlite": sqlite3.sqlite_version},
+        )
+
+
+def is_sound(path: str, *, in_full: bool) -> bool:
+    """Return whether the store passes the check made at start, or `in_full` whatever its size."""
+    try:
+        _inspect(path, in_full=in_full)
+    except (sqlite3.Error, OSError, HubbubError):
+        return False
+    return True
 
 
 def open_reader(path: str) -> sqlite3.Connection:
@@ -76,7 +110,7 @@ def store_failure(error: Exception, path: str) -> HubbubError:
             "Earlier mail is safe. Free some space and try again.",
         )
     if any(sign in text for sign in ("malformed", "not a database", "no such table", "vtable")):
-        return _damaged(path, text)
+        return damaged(path, text)
     return HubbubError(
         "STORE_UNWRITABLE",
         f"The store {path} cannot be written ({text}). "
@@ -84,7 +118,7 @@ def store_failure(error: Exception, path: str) -> HubbubError:
     )
 
 
-def _damaged(path: str, cause: str) -> HubbubError:
+def damaged(path: str, cause: str) -> HubbubError:
     return HubbubError(
         "STORE_DAMAGED",
         f"The store {path} is damaged ({cause}) and has been left as it is. Put a backup in its "
@@ -103,7 +137,7 @@ def _connect(path: str) -> sqlite3.Connection:
 def _create(path: str) -> None:
     """Build the store aside and rename it, so that an empty file is never our own doing."""
     if os.path.exists(f"{path}-wal") and os.path.getsize(f"{path}-wal"):
-        raise _damaged(path, "the file is missing but its write-ahead log is there")
+        raise damaged(path, "the file is missing but its write-ahead log is there")
     draft = f"{path}.new"
     remove_if_present(draft)
     os.close(os.open(draft, os.O_CREAT | os.O_WRONLY, 0o600))
@@ -114,14 +148,14 @@ def _create(path: str) -> None:
     sync_folder(os.path.dirname(path))
 
 
-def _inspect(path: str) -> int:
+def _inspect(path: str, *, in_full: bool = False) -> int:
     """Return the format version, looking through a connection that cannot write."""
     size = os.path.getsize(path)
     if not size:
-        raise _damaged(path, "the file is empty")
+        raise damaged(path, "the file is empty")
     with closing(sqlite3.connect(f"{Path(path).as_uri()}?mode=ro", uri=True)) as db:
         if db.execute("PRAGMA application_id").fetchone()[0] != APPLICATION_ID:
-            raise _damaged(path, "it is not a hubbub store")
+            raise damaged(path, "it is not a hubbub store")
         version: int = db.execute("PRAGMA user_version").fetchone()[0]
         if version > len(MIGRATIONS):
             raise HubbubError(
@@ -131,10 +165,10 @@ def _inspect(path: str) -> int:
                 {"store": path, "format": version},
             )
         db.execute("SELECT max(number) FROM messages").fetchone()
-        if size <= CHECKED_BYTES:
+        if in_full or size <= CHECKED_BYTES:
             verdict = db.execute("PRAGMA quick_check(1)").fetchone()[0]
             if verdict != "ok":
-                raise _damaged(path, verdict.splitlines()[-1])
+                raise damaged(path, verdict.splitlines()[-1])
     return version
 
 

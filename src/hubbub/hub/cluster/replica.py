@@ -33,7 +33,7 @@ class Replica:
     def __init__(self, transactions: Transactions) -> None:
         self.state = transactions.state
         self._batches = Savepoints(self.state, transactions.path)
-        self._meter = transactions.meter
+        self._transactions = transactions
         # Since the last `begin`.
         self.commands_run = 0
         self._began = 0.0
@@ -56,6 +56,7 @@ class Replica:
 
     def begin(self) -> None:
         self.commands_run, self._began = 0, time.perf_counter()
+        self._transactions.may_begin()
         self.state.db.execute("BEGIN")
 
     def commit(self) -> None:
@@ -71,7 +72,9 @@ class Replica:
                 state.change("DELETE FROM cluster_sessions WHERE number = ?", number)
         state.change("REPLACE INTO cluster VALUES (1, ?)", msgspec.json.encode(self.members))
         state.commit()
-        self._meter.count_batch(self.commands_run, time.perf_counter() - self._began)
+        self._transactions.meter.count_batch(self.commands_run, time.perf_counter() - self._began)
+        # The log has these entries, so they may be acknowledged even by a hub that now ends.
+        self._transactions.is_kept()
 
     def apply(self, entry: Entry, queries: Queries) -> list[Effect]:
         """Apply one entry, between `begin` and `commit`. Raises sqlite3.Error if the disk fails."""
