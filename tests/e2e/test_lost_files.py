@@ -8,10 +8,11 @@ from contextlib import closing
 
 import pytest
 
-from hubbub import Client
+from hubbub import Client, HubbubError
 from hubbub.client import control
 from hubbub.local.home import Home
 from tests.support.hubs import Hub, hub_processes
+from tests.support.links import Closed
 from tests.support.peers import bodies
 from tests.support.waiting import PATIENCE, eventually
 
@@ -67,8 +68,8 @@ def test_nothing_is_acknowledged_into_a_deleted_home(hub, alpha, home):
     shutil.rmtree(home)
     hub.process.send_signal(signal.SIGCONT)
     assert hub.process.wait(PATIENCE) == 1
-    with pytest.raises((ConnectionError, EOFError)):
-        alpha.link.receive(PATIENCE)
+    with pytest.raises(Closed):
+        alpha.link.receive()
 
 
 def test_a_deleted_home_stays_deleted_and_its_mail_can_be_restored(hub, alpha, home, cli):
@@ -181,7 +182,7 @@ def test_no_second_hub_starts_beside_one_that_cannot_mend_itself(hub, home):
         remove(home, "hub.[sl]ock")
         with Hub(home) as second:
             assert second.launch()["error_code"] == "HUB_ALREADY_RUNNING"
-        with pytest.raises(Exception, match=rf"is running, but does not answer.*pid {hub.pid}"):
+        with pytest.raises(HubbubError, match=rf"is running, but does not answer.*pid {hub.pid}"):
             control.status(Home(), timeout=0.1)
     finally:
         hub.process.send_signal(signal.SIGCONT)

@@ -11,7 +11,7 @@ import threading
 from collections.abc import Iterator
 from typing import Any
 
-from websockets.exceptions import ConnectionClosed, InvalidURI, WebSocketException
+from websockets.exceptions import ConnectionClosed, InvalidProxy, InvalidURI, WebSocketException
 from websockets.sync.client import connect
 from websockets.uri import parse_uri
 
@@ -64,18 +64,48 @@ def reaching(url: str) -> Iterator[None]:
             "If the hub's operator has changed it, ask them for a new link.",
             {"url": url},
         ) from error
+    except (ImportError, InvalidProxy) as error:
+        # The library speaks SOCKS only through a package that it does not require.
+        is_socks = isinstance(error, ImportError)
+        problem = "is SOCKS, which needs the package python-socks" if is_socks else "is not valid"
+        raise HubbubError(
+            "INVALID_SETTING",
+            f"The proxy that this environment sets for {url} {problem}. "
+            f"{'Install that beside hubbub' if is_socks else 'Correct it'}, or {_bypassing(url)}.",
+            {"url": url},
+        ) from error
     except (InvalidURI, ValueError) as error:
         raise HubbubError(
             "INVALID_SETTING",
             f"{url!r} is not the address of a hub. Give `url` or HUBBUB_URL as ws://HOST:PORT.",
         ) from error
     except (OSError, EOFError, WebSocketException) as error:
+        if _is_proxied(url):
+            raise HubbubError(
+                "HUB_NOT_RUNNING",
+                f"No hub answers at {url} through the proxy that this environment sets: {error}. "
+                f"Check the proxy and the address, or {_bypassing(url)}.",
+                {"url": url},
+            ) from error
         raise HubbubError(
             "HUB_NOT_RUNNING",
             f"No hub answers at {url}: {error}. Check the address, and that the hub was started "
             "with `hubbub hub start --port N`.",
             {"url": url},
         ) from error
+
+
+def _is_proxied(url: str) -> bool:
+    from urllib.request import getproxies, proxy_bypass
+
+    uri = parse_uri(url)
+    schemes = {"wss", "socks", "https"} if uri.secure else {"ws", "socks", "https", "http"}
+    is_direct = is_loopback(uri.host) or proxy_bypass(f"{uri.host}:{uri.port}")
+    return not is_direct and not schemes.isdisjoint(getproxies())
+
+
+def _bypassing(url: str) -> str:
+    return f"add {parse_uri(url).host} to the variable no_proxy"
 
 
 def is_loopback(host: str) -> bool:

@@ -21,6 +21,7 @@ Progress = Callable[[int, int], object]
 # How many message ids to leave out when nothing says how many were given after a backup.
 UNKNOWN_IDS = 1_000_000
 _STEPS_BETWEEN_REPORTS = 1000
+_NAMED_MESSAGES = 5
 
 # Hidden from everyone. The next message's number is one more than the highest in the table.
 _PLACEHOLDER = """
@@ -90,6 +91,13 @@ def spoilt_messages(draft: str) -> list[str]:
         db.create_function("hash_of", 1, lambda data: hashlib.sha256(data or b"").hexdigest())
         db.create_function("is_text", 1, _is_text)
         return [message_id(number) for (number,) in db.execute(query)]
+
+
+def in_words(spoilt: list[str]) -> str:
+    named = ", ".join(spoilt[:_NAMED_MESSAGES])
+    if len(spoilt) > _NAMED_MESSAGES:
+        named += f" and {len(spoilt) - _NAMED_MESSAGES:,} more"
+    return f"the body or an attachment of {named} is not what was sent"
 
 
 def _is_text(body: bytes | None) -> bool:

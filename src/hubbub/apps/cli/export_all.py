@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import hashlib
 import sqlite3
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
@@ -9,11 +10,12 @@ from datetime import datetime
 
 import msgspec
 
+from hubbub.apps.cli.output import warn
 from hubbub.client import checking
 from hubbub.client.results import Message
 from hubbub.client.session import Session
 from hubbub.core import directory, membership
-from hubbub.core.mail import records
+from hubbub.core.mail import bodies, records
 from hubbub.core.state import State
 from hubbub.protocol import limits
 from hubbub.protocol.errors import HubbubError
@@ -48,6 +50,9 @@ class AllMail:
             numbers = state.column(query, before, round(since.timestamp() * 1000))
             page, more = records.page(state, numbers, limits.PAGE_MESSAGES)
             state.db.rollback()
+            for each in page:
+                if each.content in (bodies.DAMAGED, f'"{bodies.DAMAGED}"'):
+                    warn(f"The body of {each.msg_id} is damaged in the store.")
             if page:
                 before = message_number(page[-1].msg_id)
                 frames = msgspec.to_builtins(page[::-1])
@@ -61,6 +66,13 @@ class AllMail:
         )
         if data is None:
             raise HubbubError("MESSAGE_NOT_FOUND", f"{message.id} has just been deleted.")
+        if hashlib.sha256(data).hexdigest() != file.sha256:
+            raise HubbubError(
+                "STORE_DAMAGED",
+                f"Attachment {file.name!r} of {message.id} does not match its hash, so the store "
+                "is damaged. Send that file again to mend it, or leave out --attachments.",
+                {"store": self._session.home.store, "messages": [message.id]},
+            )
         return data
 
 

@@ -8,6 +8,7 @@ from typing import Any
 
 from hubbub.client import control
 from hubbub.local import holder, launch
+from hubbub.local.files import remove_if_present
 from hubbub.local.home import Home
 from hubbub.local.platform.disk import FileLock
 from hubbub.protocol.errors import HubbubError
@@ -37,6 +38,8 @@ class Standstill:
                 )
             stopped = control.stop(self._home, restart=True)
             self._stopped = self._stopped or stopped
+        # A client that waits must not take a crashed hub's note for ours.
+        remove_if_present(self._home.holder)
 
     def __exit__(self, *exception: object) -> None:
         # A hub that was asked to restart leaves this mark only if it was run by hand.

@@ -27,6 +27,14 @@ def store(state: State, message: int, uploads: Sequence[Upload]) -> list[Attache
     described = [describe(upload) for upload in uploads]
     for place, (upload, attached) in enumerate(zip(uploads, described, strict=True)):
         blob = state.value("SELECT number FROM blobs WHERE sha256 = ?", attached.sha256)
+        if blob:
+            # The stored copy may have been damaged since, and then this one mends it.
+            state.change(
+                "UPDATE blobs SET data = ? WHERE number = ? AND data != ?",
+                upload.data,
+                blob,
+                upload.data,
+            )
         blob = blob or state.insert(
             "INSERT INTO blobs (sha256, data) VALUES (?, ?)", attached.sha256, upload.data
         )

@@ -6,6 +6,8 @@ from base64 import b64decode, b64encode
 from hubbub.protocol import codec, limits
 from hubbub.protocol.errors import HubbubError
 
+DAMAGED = "[This body is damaged in the hub's store. Ask its sender to send it again.]"
+
 
 def to_bytes(content: str, content_type: str, most: int) -> bytearray:
     # A bytearray, because sqlite3 binds one without searching for an adapter first.
@@ -28,7 +30,11 @@ def to_bytes(content: str, content_type: str, most: int) -> bytearray:
 def to_content(body: bytes, content_type: str) -> str:
     if content_type == "bytes":
         return b64encode(body).decode()
-    return body.decode("utf-8", "surrogatepass")
+    try:
+        return body.decode("utf-8", "surrogatepass")
+    except UnicodeDecodeError:
+        # One damaged body must not keep the rest of a mailbox from being read.
+        return DAMAGED if content_type == "text" else f'"{DAMAGED}"'
 
 
 def _from_base64(content: str) -> bytes:

@@ -6,7 +6,7 @@ from contextlib import closing
 
 from hubbub.hub.cluster.replica import Replica
 from hubbub.hub.cluster.stream import Stream
-from hubbub.local.files import remove_if_present
+from hubbub.local.files import open_private, remove_if_present
 from hubbub.local.home import Home
 from hubbub.protocol.errors import HubbubError
 from hubbub.store.connection import open_store
@@ -32,7 +32,7 @@ async def upload(
 
 
 def _copy(view: sqlite3.Connection, draft: str) -> int:
-    remove_if_present(draft)
+    open(draft, "wb", opener=open_private).close()
     with closing(view), closing(sqlite3.connect(draft)) as copy:
         view.backup(copy)
         copy.execute("PRAGMA journal_mode = DELETE")
@@ -55,7 +55,7 @@ async def restore(stream: Stream, home: Home, replica: Replica, cluster: str) ->
 async def restore_from(stream: Stream, home: Home, replica: Replica, name: str) -> None:
     draft = home.file("snapshot.in")
     try:
-        with open(draft, "wb") as file:  # noqa: ASYNC230 (the client writes it in small chunks)
+        with open(draft, "wb", opener=open_private) as file:  # noqa: ASYNC230 (the client writes it in small chunks)
             await stream.get(name, file)
         with closing(open_store(draft)) as snapshot:
             snapshot.backup(replica.state.db)

@@ -6,18 +6,22 @@ from argparse import Namespace
 from hubbub.apps.cli.command import Argument, Command, flag
 from hubbub.apps.cli.interrupts import Interrupts
 from hubbub.apps.cli.layout import counted
-from hubbub.apps.cli.operating import file_path, operators_home, whole_file
-from hubbub.apps.cli.output import Output
+from hubbub.apps.cli.operating import file_path, operators_home, sync_file, whole_file
+from hubbub.apps.cli.output import Output, warn
 from hubbub.apps.cli.progress import bar
 from hubbub.apps.text import in_bytes
+from hubbub.client import control
+from hubbub.local.home import Home
 from hubbub.protocol.errors import HubbubError
 from hubbub.store import backup
 
+HUB_SECONDS = 5
 NOT_INCLUDED = ("keys", "config.toml", "started.json", "shared.json", "tls.pem", "teams.json")
 
 
 def run(args: Namespace, output: Output) -> None:
     home = operators_home(args, "backup")
+    damage = _damage_known_to_hub(home)
     if not os.path.exists(home.store):
         raise HubbubError(
             "FILE_ERROR",
@@ -31,11 +35,18 @@ def run(args: Namespace, output: Output) -> None:
                 f"Cannot write {args.path}: SQLite would take {log} for a part of it. "
                 "Choose another name.",
             )
+    if damage:
+        raise HubbubError(
+            "STORE_DAMAGED", f"No backup was written. {damage}", {"store": home.store}
+        )
     try:
         with Interrupts() as interrupts, whole_file(args.path, args.overwrite) as draft:
             interrupts.allow()
             with bar("Copying and checking", output) as progress:
                 messages = backup.copy(home.store, draft, progress)
+                spoilt = backup.spoilt_messages(draft)
+            if spoilt:
+                raise _keep_apart(draft, f"{args.path}.damaged", spoilt, home)
     except backup.UnsoundError as error:
         raise HubbubError(
             "STORE_DAMAGED",
@@ -51,6 +62,31 @@ def run(args: Namespace, output: Output) -> None:
         "Keys and settings are not in it. "
         + ("Copy these too:" if left_out else f"They would be in {home.path}, which has none."),
         *(f"  {path}" for path in left_out),
+    )
+
+
+def _damage_known_to_hub(home: Home) -> str | None:
+    """Being asked also makes a hub put back the mail that it holds in a deleted file."""
+    try:
+        hub = control.status(home, timeout=HUB_SECONDS)
+    except HubbubError as error:
+        # SQLite cannot read a store that another machine is writing.
+        if "machine" in error.details:
+            raise
+        warn(f"The hub could not be asked whether the store has all its mail. {error.message}")
+        return None
+    return hub.get("damage") if hub else None
+
+
+def _keep_apart(draft: str, path: str, spoilt: list[str], home: Home) -> HubbubError:
+    """The rest of the mail is worth a copy, but that must not replace a sound backup."""
+    sync_file(draft)
+    os.replace(draft, path)
+    return HubbubError(
+        "STORE_DAMAGED",
+        f"The store {home.store} is damaged: {backup.in_words(spoilt)}. So the copy is named "
+        f"{path}. Keep your earlier backups. Sending an attachment's file again mends it.",
+        {"store": home.store, "messages": spoilt, "path": path},
     )
 
 

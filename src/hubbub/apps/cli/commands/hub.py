@@ -2,6 +2,7 @@ from __future__ import annotations
 
 import os
 from argparse import ArgumentTypeError, Namespace
+from collections.abc import Mapping
 from typing import Any
 
 from hubbub.apps.cli.command import Argument, Command, Group, flag
@@ -10,7 +11,7 @@ from hubbub.apps.cli.parsing import whole_number
 from hubbub.apps.cli.views import cluster_view, sharing_view
 from hubbub.client import control
 from hubbub.client.replacing import replace_if_outdated
-from hubbub.local import succession
+from hubbub.local import rescued, succession
 from hubbub.local.home import Home
 from hubbub.local.variables import GUESSABLE, anchored, guessable, spelt, variable_of
 from hubbub.protocol.version import VERSION, is_older
@@ -77,7 +78,8 @@ def status(args: Namespace, output: Output) -> None:
     if hub := control.status(Home()):
         _print_running(hub, output)
     else:
-        output.result(NOT_RUNNING, f"{_none_running()} Any command that needs one starts it.")
+        line = f"{_none_running()} Any command that needs one starts it."
+        _print_with_rescued(NOT_RUNNING, [line], output)
 
 
 def unit(args: Namespace, output: Output) -> None:
@@ -121,7 +123,19 @@ def _print_running(hub: dict[str, Any], output: Output) -> None:
     if outdated:
         lines.append(f"It is older than this client, hubbub {VERSION}.")
         lines.append(succession.advice(Home(), hub))
-    output.result({"running": True, **hub, "outdated": outdated}, *lines)
+    if damage := hub.get("damage"):
+        lines.append(f"It takes no mail. {damage}")
+    _print_with_rescued({"running": True, **hub, "outdated": outdated}, lines, output)
+
+
+def _print_with_rescued(fields: Mapping[str, object], lines: list[str], output: Output) -> None:
+    copies = rescued.copies(Home())
+    lines += [
+        "A hub's store was taken from it, and it saved the mail. "
+        f"Run `hubbub restore {copy}` if you want that mail, and then delete the file."
+        for copy in copies
+    ]
+    output.result({**fields, **({"rescued": copies} if copies else {})}, *lines)
 
 
 def _escrow_lines(escrow: dict[str, Any], settings: dict[str, Any]) -> list[str]:

@@ -31,6 +31,9 @@ def run(args: Namespace, output: Output) -> None:
             with bar("Copying and checking", output) as progress:
                 messages = backup.copy(args.path, draft, progress, in_use=False)
                 backup.upgrade(draft)
+                spoilt = backup.spoilt_messages(draft)
+            if spoilt:
+                warn(f"In {args.path}, {backup.in_words(spoilt)}.")
             sync_file(draft)
             if not args.yes:
                 _confirm(home, messages, output)
