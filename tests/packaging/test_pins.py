@@ -1,5 +1,7 @@
 """constraints.txt pins everything that pyproject.toml asks for, and works with any index."""
 
+import runpy
+
 import pytest
 import tomli
 from packaging.requirements import Requirement
@@ -28,6 +30,17 @@ def test_every_dependency_has_a_pin_that_satisfies_it(python):
         version = versions.get(canonicalize_name(requirement.name))
         assert version, f"{requirement} has no pin: run ./dev lock"
         assert version in requirement.specifier, f"{requirement} is pinned at {version}"
+
+
+def test_every_dependency_has_a_floor_and_a_test_that_runs_on_it():
+    selection = runpy.run_path(str(REPOSITORY / "dev"))["LOWEST_TESTS"]
+    assert [path for path in selection if not (REPOSITORY / path).exists()] == []
+    exercised = {name for names in selection.values() for name in names.split(", ")}
+    project = PROJECT["project"]
+    for line in project["dependencies"] + project["optional-dependencies"]["all"]:
+        requirement = Requirement(line)
+        assert ">=" in {each.operator for each in requirement.specifier}, line
+        assert requirement.name in exercised, f"add a test of {line} to LOWEST_TESTS in dev"
 
 
 def test_the_pins_hold_no_download_address():
