@@ -147,10 +147,15 @@ def test_a_broken_link_is_not_taken_for_another_host(pasted):
 
 @pytest.mark.parametrize("off", ["false", "0", "[]", '"None"', '"null"', '"OFF"', '" "'])
 def test_off_means_off(tmp_path, off):
-    keys = ("admin.key", "escrow.secret", "escrow.webhook", "tls.cert", "motd.file", "hub.url")
+    keys = ("admin.key", "escrow.secret", "escrow.webhook", "hub.url")
     found = load(tmp_path, "".join(f"{key} = {off}\n" for key in keys))
-    assert (found.admin_key, found.escrow, found.tls) == ("", None, False)
+    assert (found.admin_key, found.escrow) == ("", None)
     assert {found.values[key] for key in keys} == {""}
+
+
+def test_false_is_no_path_and_no_greeting(tmp_path):
+    found = load(tmp_path, "tls.cert = false\nmotd.text = false")
+    assert (found.tls, found.motd) == (False, "")
 
 
 def test_a_token_file_that_says_null_holds_no_token(tmp_path):
@@ -210,6 +215,9 @@ def test_one_bad_entry_approves_nobody(hub, ok, fails, tmp_path):
     entries = [{"pubkey": Key.generate().pubkey}, {"pubkey": "lost"}]
     (tmp_path / "allowlist.json").write_text(json.dumps(entries))
     assert "Entry 2" in fails("INVALID_KEY", "admin", "approve", tmp_path / "allowlist.json")
+    first, second = (json.dumps({"pubkey": Key.generate().pubkey}) for _ in range(2))
+    (tmp_path / "allowlist.json").write_text(f"[\n// {first},\n{second}]")
+    assert "line 2" in fails("INVALID_KEY", "admin", "approve", tmp_path / "allowlist.json")
     assert "No key" in ok("admin", "list").stdout
 
 

@@ -26,6 +26,8 @@ def moment(text):
         (values.duration, "2w", 14 * 86_400),
         *((values.size, each, 2_000_000) for each in ("2MB", "2 mb", "2000kB", 2_000_000)),
         (values.size, "1.5 MiB", 1_572_864),
+        (values.size, "0.0001", None),
+        (values.duration, "0.0001ms", 1e-7),
         (moment, "7D", NOW - timedelta(7)),
         (moment, "90 minutes ago", NOW - timedelta(minutes=90)),
         *((moment, each, CHRISTMAS) for each in ("2026-12-25", "2026/12/25", "25.12.2026")),

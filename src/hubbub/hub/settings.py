@@ -105,8 +105,8 @@ GUARDS = (
 )
 GUARD_VARIABLES = (*AGENTCHAT, *map(variable_of, GUARDS))
 SECRETS = ("admin.key", "escrow.secret")
-# Here a word such as "off" is the text itself.
-_FREE_TEXT = ("motd.text", "cluster.label")
+# Here a word such as "off" is the text itself, or the name of a file.
+_FREE_TEXT = ("motd.text", "cluster.label", *PATH_SETTINGS)
 _AGENTCHAT_NAMES = {
     "ALLOWLIST_ADMIN_KEY": "admin.key",
     "RATE_LIMIT_MS": "limits.message_gap_ms",

@@ -92,7 +92,7 @@ def duration(value: object, unit: float = 1) -> float | None:
         if count is None or seconds is None or seconds >= larger:
             return None
         total, larger = total + float(count) * seconds, seconds
-    return _tidy(round(total / unit, 12 if unit > 1 else 6))
+    return _tidy(_rounded(total / unit))
 
 
 def size(value: object) -> int | None:
@@ -100,7 +100,7 @@ def size(value: object) -> int | None:
     found = re.fullmatch(r"(.*?) ?([a-z]*)", _text(value).lower())
     if not found or found[2] not in _BYTES or (count := number(found[1])) is None:
         return None
-    return whole(round(float(count) * _BYTES[found[2]], 3))
+    return whole(_rounded(float(count) * _BYTES[found[2]]))
 
 
 def moment(value: object, now: datetime) -> datetime | None:
@@ -146,6 +146,11 @@ def _as_iso(text: str) -> str:
 def _text(value: object) -> str:
     text = str(value)
     return " ".join(text.split()) if len(text) <= LONGEST else ""
+
+
+def _rounded(product: float) -> float:
+    """Drop the error of binary fractions, by which 1.1 hours is not quite 3,960 seconds."""
+    return float(f"{product:.15g}")
 
 
 def _tidy(found: float) -> float | None:

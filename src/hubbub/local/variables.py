@@ -38,14 +38,10 @@ _PATHS = {*PATH_SETTINGS, *map(variable_of, PATH_SETTINGS), "MOTD_FILE", "TLS_CE
 
 def anchored(given: dict[str, str]) -> dict[str, str]:
     """Make the paths among settings or variables absolute: the hub runs in another folder."""
-    return {name: _absolute(text) if name in _PATHS else text for name, text in given.items()}
-
-
-def _absolute(path: str) -> str:
-    # Here, since only a command that names such a path needs it.
-    from hubbub.local.values import means_nothing
-
-    return path if means_nothing(path) else os.path.abspath(os.path.expanduser(path))
+    return {
+        name: os.path.abspath(os.path.expanduser(text)) if text and name in _PATHS else text
+        for name, text in given.items()
+    }
 
 
 def present(*names: str) -> dict[str, str]:

@@ -13,6 +13,7 @@ from hubbub.protocol.errors import HubbubError
 FILE_BYTES = 1024 * 1024
 NOTE_LENGTH = 500
 _PEM_START = re.compile(r"(?=-----BEGIN PUBLIC KEY-----)")
+_PEM_IN_QUOTES = re.compile(r"[\"']-----BEGIN")
 _BETWEEN_VALUES = re.compile(r"[\s,\ufeff]*")
 
 
@@ -23,11 +24,12 @@ def keys_given(given: str) -> list[tuple[PublicKey, str | None]]:
     text = given if is_text else _read(given)
     try:
         entries = list(_json_entries(text))
-    except (ValueError, RecursionError):
+    except (ValueError, RecursionError) as error:
         entries = [*_PEM_START.split(text.replace("\\n", "\n").replace("\\r", ""))[1:]]
-        # The keys that an identity has rotated away from are PEMs in its text too.
-        if len(entries) > 1 and "old_pubkey" in text:
-            raise _invalid(f"{source} is damaged JSON, with earlier keys in it.") from None
+        # Among the keys in damaged JSON may be one that was commented out, or rotated away from.
+        if len(entries) > 1 and _PEM_IN_QUOTES.search(text):
+            line = getattr(error, "lineno", 1)
+            raise _invalid(f"{source} is not JSON, from line {line}. Mend that.") from None
     keys: dict[str, tuple[PublicKey, str | None]] = {}
     for place, entry in enumerate(entries or [None], 1):
         fields = entry if isinstance(entry, dict) else {"pubkey": entry}
