@@ -33,6 +33,10 @@ class Terminal:
     def wait_until_gone(self, text):
         eventually(lambda: text not in self.screen, f"{text!r} to leave the screen", HOST_PATIENCE)
 
+    def close(self):
+        """Hang up on the program, as closing a terminal does. An empty window takes its place."""
+        self._run("new-window", "cat", ";", "kill-window", "-t", ":0")
+
     def press(self, *keys):
         self._run("send-keys", *keys)
 

@@ -9,6 +9,7 @@ from contextlib import suppress
 from typing import TypeVar
 
 from hubbub.apps.hosts.adapter import HOOK_SECONDS
+from hubbub.apps.hosts.bell import Bell
 from hubbub.apps.hosts.calls import Calls
 from hubbub.apps.hosts.hub_state import is_stopped
 from hubbub.apps.hosts.outage import Outage
@@ -23,6 +24,8 @@ from hubbub.protocol.errors import HubbubError
 
 # How often an idle server looks whether its project was connected or disconnected.
 FOLLOW_SECONDS = 2
+# How often it looks for a window that it could outlive, and how long a hook or call waits to know.
+WINDOW_SECONDS = 1
 
 Answer = TypeVar("Answer")
 
@@ -37,7 +40,9 @@ class Attendance:
         self.quiet: Quiet | None = None
         self._actor = actor
         self._home = home
+        self._calls = calls
         self._has_host = False
+        self._bells: dict[str | None, Bell] = {}
         self._seated = False
         # A login that is refused fails every request that waits for it, so one is made at a time.
         self._logging_in = asyncio.Lock()
@@ -63,6 +68,7 @@ class Attendance:
 
     async def attach(self, seat: Seat) -> None:
         """Be logged in with `seat`, and from then on listen for reasons to wake the agent."""
+        await self._require_window(seat)
         async with self._logging_in:
             if self.client.has_moved:
                 await self._leave_hub()
@@ -76,6 +82,8 @@ class Attendance:
                     self.quiet.doubt()
                 await self.client.move_to(self.seat)
         self.start("waking", self._wake)
+        if self._bell(self.seat).outlives_window:
+            self.start("window", self._follow_window)
         if self.quiet:
             self.start("quiet", self.quiet.keep)
 
@@ -136,9 +144,38 @@ class Attendance:
         self.start("outage", self._outage.ride_out)
         return None
 
+    def _bell(self, seat: Seat) -> Bell:
+        if seat.session not in self._bells:
+            bell = find_bell(seat.host, seat.session) if self._has_host else Bell()
+            self._bells = {seat.session: bell}
+        return self._bells[seat.session]
+
     async def _wake(self) -> None:
-        if self._has_host and (bell := find_bell(self.seat.host, self.seat.session)):
+        if (bell := self._bell(self.seat)).can_ring():
             await self.waker.ring_until_failure(bell)
+
+    async def _require_window(self, seat: Seat) -> None:
+        """A turn that goes on with nobody watching is told of no mail, and takes none."""
+        if not (bell := self._bell(seat)).outlives_window:
+            return
+        with suppress(asyncio.TimeoutError):
+            if not await asyncio.wait_for(bell.has_window(), WINDOW_SECONDS):
+                raise HubbubError(
+                    "INTERRUPTED",
+                    "This session's window has closed, so it is offline and its mail waits "
+                    "until it is resumed. Do not retry.",
+                )
+
+    async def _follow_window(self) -> None:
+        """Go offline when the window closes, which frees the name for the next session."""
+        while await self._bell(self.seat).has_window():
+            await asyncio.sleep(WINDOW_SECONDS)
+        self._calls.abandon()
+        async with self._logging_in:
+            with suppress(HubbubError):
+                await self.client.turn("end", timeout=HOOK_SECONDS)
+                await self.client.wake_failed(timeout=HOOK_SECONDS)
+            await self._leave_hub()
 
     def start(self, name: str, work: Callable[[], Coroutine[object, object, None]]) -> None:
         """Run a job unless it is running. One that fails starts again at the next sign of life."""

@@ -1,28 +1,19 @@
-"""The ways to start a turn in an idle host. None of them says whether the model saw the text."""
+"""Starting a turn in an idle host when the hub gives a reason to."""
 
 from __future__ import annotations
 
 import asyncio
-import functools
-import json
-import os
-import shutil
 import time
-from collections.abc import Awaitable, Callable
-from subprocess import DEVNULL
 
 from hubbub.apps.hosts import wording
+from hubbub.apps.hosts.bell import Bell
 from hubbub.apps.hosts.calls import Calls
+from hubbub.apps.hosts.claude_bell import ClaudeBell
+from hubbub.apps.hosts.codex_bell import CodexBell
 from hubbub.client.async_hosted import AsyncHostedClient
-from hubbub.local.platform import ipc, processes
-from hubbub.local.seat import launching_process
 
-RING_SECONDS = 20
 # Mail is marked read only after its call has ended and the result is written.
 MARKING_SECONDS = 1.0
-
-# Hands a text to the host, and returns whether the host took it.
-Bell = Callable[[str], Awaitable[bool]]
 
 
 class Waker:
@@ -42,7 +33,9 @@ class Waker:
             self._seen_awake = False
             if await self._taken_by_a_call() or self._seen_awake:
                 continue
-            if not await bell(wording.wake(number)):
+            if not await bell.has_window():
+                return  # Whoever watches the window tells the hub.
+            if not (bell.can_ring() and await bell.ring(wording.wake(number))):
                 await self._client.wake_failed()
                 return
 
@@ -56,50 +49,7 @@ class Waker:
         return False
 
 
-def find_bell(host: str, session: str | None) -> Bell | None:
-    """Return the way to wake this conversation, if its host has one."""
-    if host == "claude" and (inbox := os.environ.get("CLAUDE_CODE_MESSAGING_SOCKET")):
-        return functools.partial(_post_to_claude, inbox)
-    if host == "codex" and session and (program := _codex_program()):
-        return functools.partial(_queue_for_codex, program, session)
-    return None
-
-
-async def _post_to_claude(inbox: str, text: str) -> bool:
-    token = os.environ.get("CLAUDE_CODE_MESSAGING_TOKEN")
-    frames: list[object] = [{"type": "auth", "token": token}] if token else []
-    frames.append({"type": "user", "message": {"role": "user", "content": text}})
-    data = "".join(f"{json.dumps(frame)}\n" for frame in frames).encode()
-    try:
-        await asyncio.to_thread(ipc.send_to_socket, inbox, data, RING_SECONDS)
-    except OSError:
-        return False
-    return True
-
-
-def _codex_program() -> str | None:
-    """Prefer the very program that runs this server, which PATH need not lead to."""
-    host = launching_process()
-    path = processes.program_path(host.pid) if host else None
-    if path and os.path.basename(path) == "codex":
-        return path
-    # Set-up notes where it found Codex.
-    return shutil.which(os.environ.get("HUBBUB_CODEX", "codex")) or shutil.which("codex")
-
-
-async def _queue_for_codex(program: str, thread: str, text: str) -> bool:
-    command = [program, "queue", "--thread", thread, "--message", text]
-    try:
-        # The server's own standard streams carry the protocol.
-        process = await asyncio.create_subprocess_exec(
-            *command, stdin=DEVNULL, stdout=DEVNULL, stderr=DEVNULL
-        )
-    except OSError:
-        return False
-    try:
-        return await asyncio.wait_for(process.wait(), RING_SECONDS) == 0
-    except asyncio.TimeoutError:
-        return False
-    finally:
-        if process.returncode is None:
-            process.kill()
+def find_bell(host: str, session: str | None) -> Bell:
+    if host == "claude":
+        return ClaudeBell()
+    return CodexBell(session) if host == "codex" and session else Bell()

@@ -1,0 +1,127 @@
+"""Waking Codex, and telling whether a conversation still has its window.
+
+Codex's daemon keeps a conversation for a minute after its window has closed, fires no hook, and
+runs whatever is queued for it. But each window serves tools of its own to its conversations, on a
+loopback port, and the daemon says which port that is.
+"""
+
+from __future__ import annotations
+
+import asyncio
+import json
+import os
+import shutil
+from contextlib import closing
+from subprocess import DEVNULL
+from urllib.parse import urlsplit
+
+from hubbub.apps.hosts.bell import RING_SECONDS, Bell
+from hubbub.local.platform import processes
+from hubbub.local.seat import launching_process
+
+CONTROL_SOCKET = "app-server-control/app-server-control.sock"
+WINDOW_SERVER = "codex_tui"
+LOOPBACK = "127.0.0.1"
+
+
+class CodexBell(Bell):
+    def __init__(self, thread: str) -> None:
+        host = launching_process()
+        self._thread = thread
+        self._program = _program(host)
+        self._port: int | None = None
+        self.outlives_window = bool(host and {"app-server", "--listen"} <= set(host.arguments))
+
+    def can_ring(self) -> bool:
+        return self._program is not None
+
+    async def ring(self, text: str) -> bool:
+        command = [str(self._program), "queue", "--thread", self._thread, "--message", text]
+        try:
+            # The server's own standard streams carry the protocol.
+            process = await asyncio.create_subprocess_exec(
+                *command, stdin=DEVNULL, stdout=DEVNULL, stderr=DEVNULL
+            )
+        except OSError:
+            return False
+        try:
+            return await asyncio.wait_for(process.wait(), RING_SECONDS) == 0
+        except asyncio.TimeoutError:
+            return False
+        finally:
+            if process.returncode is None:
+                process.kill()
+
+    async def has_window(self) -> bool:
+        if not self.outlives_window or (self._port and await _answers(self._port)):
+            return True
+        # A conversation that was resumed has another window. One in an editor names none.
+        self._port = await _window_port(self._thread) or self._port
+        return self._port is None or await _answers(self._port)
+
+
+def _program(host: processes.Process | None) -> str | None:
+    """Prefer the very program that runs this server, which PATH need not lead to."""
+    path = processes.program_path(host.pid) if host else None
+    if path and os.path.basename(path) == "codex":
+        return path
+    # Set-up notes where it found Codex.
+    return shutil.which(os.environ.get("HUBBUB_CODEX", "codex")) or shutil.which("codex")
+
+
+async def _answers(port: int) -> bool:
+    """The system accepts connections for a suspended window too, so wait for a word from it."""
+    try:
+        reader, writer = await asyncio.open_connection(LOOPBACK, port)
+        with closing(writer):
+            writer.write(b"HEAD / HTTP/1.0\r\n\r\n")
+            return bool(await reader.read(1))
+    except ConnectionError:
+        return False
+    except OSError:
+        return True  # The trouble is this process's own, such as too many open files.
+
+
+async def _window_port(thread: str) -> int | None:
+    from websockets.exceptions import WebSocketException
+
+    try:
+        status = await asyncio.wait_for(_ask_daemon(thread), RING_SECONDS)
+    except (OSError, ValueError, WebSocketException, asyncio.TimeoutError):
+        return None
+    return port_in(status)
+
+
+def port_in(status: object) -> int | None:
+    """Return the window's port from the daemon's list of a conversation's servers."""
+    match status:
+        case {"result": {"data": [{"name": name, "httpUrl": str(url)}]}} if name == WINDOW_SERVER:
+            try:
+                address = urlsplit(url)
+                return address.port if address.hostname == LOOPBACK else None
+            except ValueError:
+                return None
+    return None
+
+
+async def _ask_daemon(thread: str) -> object:
+    from websockets.asyncio.client import unix_connect
+
+    home = os.environ.get("CODEX_HOME") or os.path.expanduser("~/.codex")
+    requests = {
+        "initialize": {"clientInfo": {"name": "hubbub", "version": "1"}},
+        "mcpServerStatus/list": {
+            "threadId": thread,
+            "serverName": WINDOW_SERVER,
+            "detail": "toolsAndAuthOnly",
+        },
+    }
+    reply: object = None
+    # The socket is a link to a short path, since one in a deep home would be too long.
+    path = os.path.realpath(os.path.join(home, CONTROL_SOCKET))
+    async with unix_connect(path, compression=None) as daemon:
+        for method, params in requests.items():
+            await daemon.send(json.dumps({"id": method, "method": method, "params": params}))
+            while not (isinstance(reply, dict) and reply.get("id") == method):
+                reply = json.loads(await daemon.recv())
+    return reply
