@@ -59,6 +59,7 @@ def through_mcp():
 MEETINGS = {
     "command": lambda new: new("who", HUBBUB_LIMITS_RATE="1"),
     "hub start": lambda new: new("hub", "start"),
+    "admin": lambda new: new("admin", "list"),
     "client": lambda new: hubbub.Client().connect(),
     "async client": lambda new: asyncio.run(listen_once()),
     "server": lambda new: through_mcp(),
@@ -178,6 +179,9 @@ def test_a_hub_that_was_run_by_hand_is_used_and_left_running(new, cli, released)
     assert json.loads(process.stdout.readline())["version"] == last_release.VERSION
     new("send", "alice", "hello")
     assert [each["body"] for each in new("inbox")["messages"]] == ["hello"]
+    new("backup", "copy.db")
+    new("export", "--all", "--output", "all.jsonl")
+    assert "hello" in Path("all.jsonl").read_text()
     assert process.poll() is None
     assert "systemctl --user restart hubbub-hub" in cli("hub", "status").stdout
     process.send_signal(signal.SIGINT)

@@ -11,7 +11,7 @@ import time
 
 from hubbub.client.links import LocalLink
 from hubbub.client.request import LinkBrokenError, checked, decode, encode, seconds_until
-from hubbub.local import holder, launch, variables
+from hubbub.local import holder, launch, succession, variables
 from hubbub.local.files import remove_if_present, write_atomically
 from hubbub.local.platform.disk import FileLock
 from hubbub.local.platform.machine import login_name
@@ -33,6 +33,21 @@ def status(home: Home, *, timeout: float = TIMEOUT_SECONDS) -> Frame | None:
     return _call_holder(home, {"type": "HUB_STATUS"}, time.monotonic() + timeout)
 
 
+def replace_if_outdated(home: Home, seconds: float = TIMEOUT_SECONDS) -> bool:
+    """Return whether a new hub took over within `seconds`. One that is late still does."""
+    deadline = time.monotonic() + seconds
+    try:
+        hub = status(home, timeout=seconds)
+        if not (hub and succession.is_due(hub)):
+            return False
+        succession.begin(home)
+        while succession.is_under_way(home) and time.monotonic() < deadline:
+            time.sleep(launch.POLL_SECONDS)
+        return succession.failure(home) is None
+    except (HubbubError, OSError):
+        return False
+
+
 def start(
     home: Home,
     settings: dict[str, str] | None = None,
@@ -48,6 +63,7 @@ def start(
     running cannot see them.
     """
     deadline = time.monotonic() + timeout
+    replace_if_outdated(home, timeout / 2)
     given = variables.anchored(settings or {})
     known = _start_and_call(home, {"type": "HUB_STATUS"}, deadline)["settings"]
     inherited = {
@@ -73,6 +89,7 @@ def start(
 def ask(home: Home, frame: Frame, *, timeout: float = TIMEOUT_SECONDS) -> Frame:
     """Return the reply to a request that needs no login, starting the hub if need be."""
     deadline = time.monotonic() + timeout
+    replace_if_outdated(home, timeout / 2)
     hub = _start_and_call(home, {"type": "HUB_STATUS"}, deadline)
     if "shared" not in hub:
         raise HubbubError(

@@ -137,7 +137,7 @@ class Session(Login):
 
     def replace_hub(self, deadline: float) -> None:
         """Raise LinkBrokenError if another hub has taken its place. This blocks."""
-        from hubbub.client.replacing import replace_if_outdated
+        from hubbub.client.control import replace_if_outdated
 
         seconds = seconds_until(deadline) / 2
         if self.in_host:

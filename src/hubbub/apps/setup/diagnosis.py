@@ -15,12 +15,12 @@ from hubbub.apps.setup.server_entry import Server, environment_for
 from hubbub.apps.setup.stdio_server import Broken
 from hubbub.apps.setup.trial import trial
 from hubbub.client import control, teams
-from hubbub.local import launch
+from hubbub.local import launch, succession
 from hubbub.local.home import Home
 from hubbub.local.project import current_project
 from hubbub.local.seat import working_folder
 from hubbub.protocol.errors import HubbubError
-from hubbub.protocol.version import VERSION
+from hubbub.protocol.version import VERSION, is_older
 
 NO_NOTICES = "this host gets no notices"
 
@@ -44,6 +44,7 @@ def check_hub() -> tuple[Finding, bool]:
 
             detail = f"this project is connected to {team.url}, where you are {name_on(home, team)}"
             return Finding("hub", "ok", detail), True
+        control.replace_if_outdated(home)
         launch.connect(home, control.TIMEOUT_SECONDS).close()
         hub = control.status(home)
     except HubbubError as error:
@@ -51,9 +52,9 @@ def check_hub() -> tuple[Finding, bool]:
     if hub is None:
         return Finding("hub", "failed", "it started and then ended", f"See {home.log}."), True
     wakes = bool(hub["settings"].get("wake.enabled"))
-    if hub["version"] != VERSION:
+    if is_older(hub["version"], hub["native"]):
         detail = f"it is version {hub['version']}, and this is {VERSION}"
-        return Finding("hub", "failed", detail, "Run `hubbub hub stop`, then try again."), wakes
+        return Finding("hub", "failed", detail, succession.advice(home, hub)), wakes
     return Finding("hub", "ok", f"running in {shortened(home.path)}"), wakes
 
 

@@ -10,7 +10,6 @@ from hubbub.apps.cli.output import Output, warn
 from hubbub.apps.cli.parsing import whole_number
 from hubbub.apps.cli.views import cluster_view, sharing_view
 from hubbub.client import control
-from hubbub.client.replacing import replace_if_outdated
 from hubbub.local import rescued, succession
 from hubbub.local.home import Home
 from hubbub.local.variables import GUESSABLE, anchored, guessable, spelt, variable_of
@@ -33,7 +32,6 @@ def run(args: Namespace, output: Output) -> None:
 def start(args: Namespace, output: Output) -> None:
     home = Home()
     _hand_on_cluster_settings(dict(args.set))
-    replace_if_outdated(home)
     if getattr(args, "shared", False):
         from hubbub.client.administering import refuse_coding_agent
 
