@@ -33,7 +33,7 @@ CATALOGUE: dict[str, tuple[str | None, str]] = {
     "KEY_REUSED": ("INVALID_MSG", "The retry key already belongs to a different message."),
     "EXCHANGE_PAUSED": (
         "RATE_LIMITED",
-        "A brake has paused two coding agents until a person acts.",
+        "A brake has paused a loop of coding agents until a person acts.",
     ),
     "TALK_BUSY": ("INVALID_MSG", "One of the two is already in another talk."),
     "PARTNER_ABSENT": ("AGENT_NOT_FOUND", "The other agent is offline, or has `mesg n`."),

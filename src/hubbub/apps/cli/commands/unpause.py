@@ -17,7 +17,7 @@ def run(args: Namespace, output: Output) -> None:
 COMMAND = Command(
     run,
     Argument("name", "one of your agents; without it, all of them", nargs="?"),
-    about="""Lift the brakes on your coding agents: a paused exchange between two of them, and the
+    about="""Lift the brakes on your coding agents: a paused exchange among some of them, and the
     limits on waking one and on keeping it from stopping. An agent cannot do this for itself.""",
     examples=["hubbub unpause", "hubbub unpause claude-api"],
 )
