@@ -17,6 +17,7 @@ from hubbub import Client, HubbubError
 from hubbub.client import administering, control, join_link, joining, silence, teams
 from hubbub.keys.key import Key
 from hubbub.local.home import Home
+from hubbub.local.project import current_project
 from hubbub.protocol import signing
 from tests.support.clusters import Cluster
 from tests.support.nats import Nats
@@ -134,8 +135,8 @@ def test_a_link_carries_every_address_and_the_team_is_known_by_each(hub, dead, s
     )
     link = join_link.parse(f"hubbub connect {administering.link(both, 'token', shared['pin'])}.")
     home = Home(scratch / "teammate")
-    teams.connect(home, "project", joining.join(home, link, "ben", allow_plain=False))
-    team = teams.for_project(home, "project")
+    teams.connect(home, current_project("."), joining.join(home, link, "ben", allow_plain=False))
+    team = teams.for_project(home, current_project("."))
     assert (team.url, team.pin) == (both, shared["pin"])
     with Client(home=home.path, url=shared["address"]) as ben:
         assert (ben.me.name, ben._session.hub_id) == ("ben", team.hub_id)

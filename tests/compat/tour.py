@@ -92,6 +92,11 @@ def mail(user, hub):
 
 
 def team(user, hub):
+    user.enter("renamed")
+    user("claim")
+    (user.folder / "renamed/.hubbub.toml").write_text('[team]\nname = "new name"\n')
+    user("claim")
+    user.enter("work")
     for line in ("plan 'Ship it'", "mesg y", "wall frozen", "claim src --reason moving"):
         user(line)
     for line in ("claim docs", "release docs", "claim", "finger", "hive ben cy --topic bugs"):

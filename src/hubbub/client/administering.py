@@ -47,7 +47,7 @@ class Admin:
         self.team = None
         if url is None:
             project = current_project(working_folder(), lambda _: None)
-            self.team = teams.for_project(self.home, project.id) if project else None
+            self.team = teams.for_project(self.home, project) if project else None
         elif url != LOCAL:
             self.team = teams.at(self.home, url, or_left=True)
         self.url = self.team.url if self.team else None if url == LOCAL else url

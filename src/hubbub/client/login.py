@@ -102,7 +102,7 @@ class Login:
         """Find the project and, unless a hub was named or is in use, the project's hub."""
         problems = self._find_project()
         if self._follows_project and not self._is_located:
-            self.use(self.chosen_team())
+            self.use(self.chosen_team(problems.append))
             self._is_located = True
         for problem in problems:
             if not (self.team and UNAPPROVED_RELAY in problem):
@@ -116,7 +116,7 @@ class Login:
             if not is_given and self._uses_persons_key:
                 self._seat = ambient_seat()
             folder = self._seat.cwd if self._seat else None
-            self.folder, self.project = _project_at(folder, problems.append)
+            self.folder, self.project = _project_at(folder, self.home, problems.append)
         return problems
 
     @property
@@ -124,18 +124,18 @@ class Login:
         """Whether the project has been given another hub since this one was chosen."""
         return self._is_located and self.chosen_team() != self.team
 
-    def chosen_team(self) -> Team | None:
+    def chosen_team(self, warn: Callable[[str], None] = lambda _: None) -> Team | None:
         """Return the shared hub that the project is connected to just now."""
         self._find_project()
         if not os.path.exists(self.home.teams):
             return None
         if self._supervised and not self._base:
-            self._base = _project_at(self._supervised[1], lambda _: None)[1]
+            self._base = _project_at(self._supervised[1], self.home, lambda _: None)[1]
         if not (project := self._base or self.project):
             return None
         from hubbub.client import teams
 
-        return teams.for_project(self.home, project.id)
+        return teams.for_project(self.home, project, warn)
 
     def use(self, team: Team | None, otherwise: str | None = None) -> None:
         url = team.url if team else otherwise
@@ -270,17 +270,21 @@ def _log_warning(message: str) -> None:
     logging.getLogger("hubbub").warning(message)
 
 
-def _project_at(folder: str | None, warn: Callable[[str], None]) -> tuple[str, Project | None]:
+def _project_at(
+    folder: str | None, home: Home, warn: Callable[[str], None]
+) -> tuple[str, Project | None]:
     try:
         folder = folder or os.getcwd()
     except FileNotFoundError:
         # The working folder was deleted, as a finished work tree is.
         return "", None
-    return folder, current_project(folder, warn)
+    return folder, current_project(folder, warn, home)
 
 
 def _described(project: Project) -> Frame:
-    return {name: getattr(project, name) for name in ("id", "name", "branch", "members")}
+    fields = ("id", "name", "branch", "members", "ignores_case")
+    aliases = list(project.aliases.items())
+    return {name: getattr(project, name) for name in fields} | {"aliases": aliases}
 
 
 def _nick() -> str:

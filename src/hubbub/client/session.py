@@ -150,6 +150,8 @@ class Session(Login):
         frame = checked(decode(data))
         self._check_cluster(frame)
         self._check_age(frame)
+        if self.project:
+            self.project.remember()  # The hub may only just have made the home.
         self.me = Agent({**frame, "id": frame["agent_id"], "presence": "online"})
         self.hub_id = frame.get("hub", "")
         self.skew = frame["ts"] / 1000 - time.time() if self.team else 0.0

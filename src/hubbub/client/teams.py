@@ -1,9 +1,15 @@
-"""The shared hubs that the person has joined, and which of them each project uses."""
+"""The shared hubs that the person has joined, and which of them each project uses.
+
+`projects` gives the hub of each connection, under the id that its project had at the time.
+`approved` leads from a clone or a remote to its connection, so that a new id changes nothing, and
+so that a team name, which any repository can give, is not enough to be connected.
+"""
 
 from __future__ import annotations
 
 import json
 import os
+from contextlib import suppress
 
 from hubbub.local.files import decode_settings, write_atomically
 from hubbub.local.platform.disk import FileLock
@@ -17,6 +23,7 @@ if TYPE_CHECKING:
     from typing import Any
 
     from hubbub.local.home import Home
+    from hubbub.local.project import Project
 
 
 class Team:
@@ -43,9 +50,23 @@ class Team:
         return f"{machine_name()}-{self._installation}"
 
 
-def for_project(home: Home, project_id: str) -> Team | None:
+def for_project(
+    home: Home, project: Project, warn: Callable[[str], None] = lambda problem: None
+) -> Team | None:
+    """`warn` is told if the project stays local though one of its ids is connected."""
     record = _read(home)
-    return _team(record, record["projects"].get(project_id))
+    if key := _connection(record, project):
+        if key == project.id and key in record["earlier"] and not _approval(record, project):
+            # So that other clones of its remote are connected too.
+            with suppress(HubbubError):
+                _change(home, lambda record: _approve(record, project, key))
+        return _team(record, record["projects"][key])
+    if url := next(filter(None, map(record["projects"].get, [project.id, *project.aliases])), None):
+        warn(
+            f"Another folder of a project called {project.name} is connected to {url}. This one "
+            f"uses your local hub until you approve it with `hubbub connect {url}`."
+        )
+    return None
 
 
 def at(home: Home, url: str, *, or_left: bool = False) -> Team | None:
@@ -77,19 +98,56 @@ def spelt(url: str) -> str:
     return ",".join(dict.fromkeys(addresses))
 
 
-def connect(home: Home, project_id: str, team: Team) -> None:
+def connect(home: Home, project: Project, team: Team) -> None:
     def change(record: dict[str, Any]) -> None:
         record["hubs"][team.url] = {"pin": team.pin, "name": team.name}
         if team.hub_id:
             record["hubs"][team.url]["id"] = team.hub_id
-        record["projects"][project_id] = team.url
+        # Another repository with the same team name keeps the hub that it has.
+        is_free = record["projects"].get(project.id, team.url) == team.url
+        key = _connection(record, project) or (project.id if is_free else project.token)
+        record["projects"][key] = team.url
+        _approve(record, project, key)
+
+    _change(home, change)
+    project.remember()
+
+
+def disconnect(home: Home, project: Project) -> None:
+    """The hub's pin is kept, so that coming back needs no new link."""
+
+    def change(record: dict[str, Any]) -> None:
+        while key := _connection(record, project):
+            del record["projects"][key]
+            record["earlier"].pop(key, None)
+            record["approved"] = {a: to for a, to in record["approved"].items() if to != key}
 
     _change(home, change)
 
 
-def disconnect(home: Home, project_id: str) -> None:
-    """The hub's pin is kept, so that coming back needs no new link."""
-    _change(home, lambda record: record["projects"].pop(project_id, None))
+def _connection(record: dict[str, Any], project: Project) -> str | None:
+    """Return the project's key in `projects`. An id that it gained later connects nothing."""
+
+    def applies(key: str) -> bool:
+        is_named = key.startswith("team:")
+        return not is_named or project.born_ns <= record["earlier"].get(key, -1)
+
+    # Release 0.1 could connect a subfolder or a submodule by itself.
+    keys = [project.part_id] if project.part_id and applies(project.part_id) else []
+    keys += filter(None, [_approval(record, project)])
+    named = [project.id] if project.id.startswith("team:") else []
+    keys += filter(applies, named + project.first_ids)
+    return next((key for key in keys if key in record["projects"]), None)
+
+
+def _approval(record: dict[str, Any], project: Project) -> str | None:
+    keys = map(record["approved"].get, [project.token, *project.first_ids])
+    return next((key for key in keys if key in record["projects"]), None)
+
+
+def _approve(record: dict[str, Any], project: Project, key: str) -> None:
+    remotes = [each for each in project.own_ids[:1] if each.startswith("remote:")]
+    record["approved"] |= dict.fromkeys([project.token, *remotes], key)
 
 
 def _team(record: dict[str, Any], url: str | None) -> Team | None:
@@ -102,6 +160,12 @@ def _read(home: Home) -> dict[str, Any]:
     try:
         with open(home.teams, "rb") as file:
             record: dict[str, Any] = json.loads(decode_settings(file.read()))
+            written_ns = os.fstat(file.fileno()).st_mtime_ns
+        approved, earlier = record.setdefault("approved", {}), record.setdefault("earlier", {})
+        # Release 0.1 stored no approvals, so its connections are for the clones that were there.
+        for key in record["projects"].keys() - approved.values():
+            earlier.setdefault(key, written_ns)
+        sum(earlier.values())  # Raises TypeError at anything that is not a number.
         texts = [record["installation"]]
         texts += [record["hubs"][url]["name"] for url in record["projects"].values()]
         texts += [
@@ -109,7 +173,8 @@ def _read(home: Home) -> dict[str, Any]:
         ]
         "".join(texts)  # Raises TypeError at anything that is not text.
     except (FileNotFoundError, NotADirectoryError):
-        return {"installation": os.urandom(4).hex(), "hubs": {}, "projects": {}}
+        tables: dict[str, Any] = {name: {} for name in ("hubs", "projects", "approved", "earlier")}
+        return {"installation": os.urandom(4).hex(), **tables}
     except OSError as error:
         raise home.unusable(error) from error
     except (ValueError, LookupError, TypeError, AttributeError, RecursionError) as error:

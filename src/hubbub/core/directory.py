@@ -3,8 +3,10 @@
 import difflib
 import heapq
 import itertools
+import re
 from collections import Counter
 
+from hubbub.core import projects
 from hubbub.core.state import Agent, State
 from hubbub.protocol import limits, names
 from hubbub.protocol.errors import HubbubError
@@ -14,6 +16,8 @@ HUB_WIDE = 0
 # Comparing a misspelt name with more names than this would hold up everyone else.
 _SUGGESTION_POOL = 2000
 _CLOSELY_COMPARED = 100
+# The highest number that a name is tried with, to find its namesake in another project.
+_HIGHEST_NUMBER = 99
 
 
 def agent(state: State, number: int) -> Agent:
@@ -80,10 +84,11 @@ def full_address(state: State, who: Agent) -> str:
     return who.address
 
 
-def owner_if_needed(state: State, model: Agent) -> str:
-    """Return the name of a coding agent's owner if someone else has one of the same name."""
+def owner_if_needed(state: State, model: Agent, reader: int | None = None) -> str:
+    """Return the name of a coding agent's owner if its bare name could lead to someone else."""
     query = "SELECT 1 FROM names WHERE folded = ? AND scope NOT IN (?, ?)"
     has_namesake = state.value(query, model.name.lower(), model.owner, HUB_WIDE)
+    has_namesake = has_namesake or (reader and _is_shadowed(state, model, reader))
     return agent(state, model.owner).name if has_namesake and model.owner else ""
 
 
@@ -114,7 +119,7 @@ def _by_id(state: State, least: str, most: str) -> list[int]:
 
 
 def _by_name(state: State, folded: str, asker: Agent | None) -> list[Agent]:
-    """Prefer a present name to a former one, and then the agents of the asker's own person."""
+    """Prefer a present name to a former one, then the asker's project, then their own agents."""
     owner, slash, name = folded.rpartition("/")
     found = [
         agent(state, n) for n in state.column("SELECT agent FROM names WHERE folded = ?", name)
@@ -123,8 +128,64 @@ def _by_name(state: State, folded: str, asker: Agent | None) -> list[Agent]:
         owners = state.column("SELECT agent FROM names WHERE folded = ?", owner)
         found = [each for each in found if each.owner in owners]
     found = [each for each in found if each.name.lower() == name] or found
+    if asker and not slash and any(each.kind == "model" for each in found):
+        found = _in_project_of(state, asker, found) or found
     mine = person_behind(asker) if asker else None
     return [each for each in found if mine and person_behind(each) == mine] or found
+
+
+def _in_project_of(state: State, asker: Agent, namesakes: list[Agent]) -> list[Agent]:
+    """Return those in the asker's project, or else whoever there would have had their name."""
+    here = projects.of_asker(state, asker.number)
+    if found := [each for each in namesakes if projects.has(state, here, each.number)]:
+        # People and scripts belong to no one project.
+        return [each for each in namesakes if each in found or each.kind != "model"]
+    numbered = (_numbered_in(state, here, each) for each in namesakes if each.kind == "model")
+    return [each for each in numbered if each and each != asker]
+
+
+def _numbered_in(state: State, here: list[str], first: Agent) -> Agent | None:
+    """Return the first agent `here` that was given a number because `first` had the name."""
+    numbers = range(2, _HIGHEST_NUMBER + 1)
+    wanted = {names.numbered(first.name.lower(), number): number for number in numbers}
+    # One that has a former name chose its present one.
+    rows = state.db.execute(
+        "SELECT folded, agent, place FROM names AS own JOIN hosted USING (agent)"
+        f" WHERE folded IN ({', '.join('?' * len(wanted))}) AND scope = ?"
+        " AND (SELECT count(*) FROM names WHERE agent = own.agent) = 1",
+        (*wanted, first.owner),
+    ).fetchall()
+    for folded, number, place in sorted(rows, key=lambda row: wanted[row[0]]):
+        # The number may be part of its folder's name, and a supervised agent was named by hand.
+        is_given = "\n" in place and not re.search(rf"[\W_]{wanted[folded]}\Z", place)
+        if is_given and projects.has(state, here, number):
+            return agent(state, number)
+    return None
+
+
+def _is_shadowed(state: State, model: Agent, reader: int) -> bool:
+    """Tell whether the name of a coding agent leads `reader` to one in their own project."""
+    here = projects.all_ids_of(state, reader)
+    return not projects.has(state, here, model.number) and bool(_numbered_in(state, here, model))
+
+
+def note_on_choice(state: State, me: Agent, address: str, target: Agent) -> str | None:
+    """Return what a sender should know of whom a name led to."""
+    name = address.removeprefix("@").lower()
+    if target == me:
+        others = [each for each in candidates_for(state, name) if each != me]
+        listed = " or ".join(full_address(state, each) for each in others[:3])
+        return (
+            f"That is you, so this went to your own inbox. For the other, write to {listed}."
+            if others
+            else None
+        )
+    if target.kind != "model":
+        return None
+    here, theirs = projects.of_asker(state, me.number), projects.name_of(state, target.number)
+    if not (here and theirs) or projects.has(state, here, target.number):
+        return None
+    return f"{target.name} works in another project, {theirs!r}."
 
 
 def suggestions(state: State, name: str) -> list[str]:

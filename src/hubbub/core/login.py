@@ -1,6 +1,6 @@
 """The beginning of a session. One with a key comes here from access/challenges.py."""
 
-from hubbub.core import agents, directory, presence, unguarded
+from hubbub.core import agents, directory, presence, projects, unguarded
 from hubbub.core.access import gate
 from hubbub.core.commands import NETWORK, ZEROMQ
 from hubbub.core.hosts import seating
@@ -56,6 +56,8 @@ def begin(state: State, me: Agent, request: Identify, key: str = "") -> Frame:
         # It outlasts a hub that is killed, which stores no departure.
         agents.note_project(state, me.number, opened.project)
     if me.kind != "guest" and not stock:
+        if request.project:
+            projects.link(state, request.project)
         walls.join(state, me.number)
     # A status line logs in every few seconds, and a server after each restart of the hub.
     if me.kind != "model" or (request.seat and request.seat.take):

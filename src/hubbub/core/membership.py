@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from hubbub.core import directory
+from hubbub.core import directory, projects
 from hubbub.core.state import Channel, State
 from hubbub.protocol.errors import HubbubError
 
@@ -69,16 +69,6 @@ def require_open(place: Channel) -> Channel:
     return place
 
 
-def projects(state: State, agent: int) -> list[str]:
-    """Return the ids of the projects that the agent is connected from, or else was last in."""
-    sessions = state.sessions.of(agent)
-    if sessions:
-        return [each.project.id for each in sessions if each.project]
-    return state.column(
-        "SELECT project_id FROM agents WHERE number = ? AND project_id != ''", agent
-    )
-
-
 def positions(state: State, agent: int) -> dict[int, int]:
     """Return the read position of `agent` in each channel that can hold unread posts for it."""
     rows = state.db.execute(
@@ -103,7 +93,7 @@ def channels_of(state: State, agent: int) -> list[Channel]:
 
 def _is_in(state: State, agent: int, scope: str | None) -> bool:
     """A project's wall is only for those who are in that project now."""
-    return not scope or scope in projects(state, agent)
+    return not scope or scope in projects.all_ids_of(state, agent)
 
 
 def others_in(state: State, places: list[Channel], agent: int) -> Sequence[int]:

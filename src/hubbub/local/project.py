@@ -1,107 +1,266 @@
-"""Which project a folder belongs to. It reads git's files: running git costs too much time."""
+"""Which project a folder belongs to. Git is asked once, and its answer is remembered."""
 
 from __future__ import annotations
 
 import os
+import time
 
+from hubbub.local.home import Home
+from hubbub.local.project_memory import Memory, birth_of
 from hubbub.protocol.errors import HubbubError
+from hubbub.protocol.limits import PROJECT_ALIASES, TTL_SECONDS
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable
 
+    from hubbub.local.project_memory import Checkout, History
+
 PROJECT_FILES = (".hubbub.toml", ".biff")
 ID_LENGTH = 512
 NAME_LENGTH = 100
 BRANCH_LENGTH = 200
-SHORT_HASH_LENGTH = 7
+MOST_FORMER_IDS = 8
 UNAPPROVED_RELAY = "the relay is not used, since anyone who commits here can change it"
-
-# Such a file holds one path or one branch.
-GIT_FILE_CHARACTERS = 8192
 
 
 class Project:
     """`id` is compared, and `name` is shown. `top` and `branch` are those of one work tree."""
 
-    def __init__(self, id: str, name: str) -> None:
-        self.top = ""
+    def __init__(self, id: str, name: str, top: str, history: History, memory: Memory) -> None:
+        self.id, self.name, self.top = _fitted(id), _storable(name)[:NAME_LENGTH], top
         self.branch: str | None = None
         self.members: tuple[str, ...] = ()
-        self.id = _storable(id)
-        self.name = _storable(name)[:NAME_LENGTH]
-        if len(self.id) > ID_LENGTH:
-            import hashlib
-
-            digest = hashlib.sha256(self.id.encode()).hexdigest()
-            self.id = self.id[: ID_LENGTH - len(digest)] + digest
+        self.ignores_case = False
+        # The other ids that it goes by, each with the folder that such an id's paths start from.
+        self.aliases: dict[str, str] = {}
+        # The id that release 0.1 gave to the submodule or named subfolder that was asked about.
+        self.part_id: str | None = None
+        # The ids that the repository has by itself, whatever name a project file gives it.
+        self.own_ids: list[str] = []
+        # What tells this clone from all others, the ids that it first had, and when it was made.
+        self.token = _storable(history["token"])
+        self.first_ids = [_fitted(each) for each in history["first_ids"]]
+        self.born_ns = int(history["birth"]) if history["birth"].isdigit() else 0
+        # For a caller that has made the home since.
+        self.remember = memory.keep
 
     def __repr__(self) -> str:
         return f"Project({self.id!r}, {self.name!r})"
 
 
 def current_project(
-    cwd: str | os.PathLike[str], warn: Callable[[str], None] = lambda problem: None
+    cwd: str | os.PathLike[str],
+    warn: Callable[[str], None] = lambda problem: None,
+    home: Home | None = None,
 ) -> Project:
     """Identify by the team name, else the remote, else the repository, else the folder.
 
-    A project file that cannot be understood is passed over, and `warn` is told why: anyone who
-    commits to a repository can break that file, and it must not block the others' mail.
+    A project file that is missing or cannot be understood leaves the name that it last gave, and
+    `warn` is told of a fault: anyone who commits can break that file, and it must not block mail.
     """
-    folders, git = _up_to_work_tree(cwd)
-    if git is None:
-        team, members, file_folder = _team(folders, warn)
-        top = file_folder or folders[0]
-        project = team or _at_path(top)
+    memory, folder = Memory(home or Home()), os.path.realpath(cwd)
+    if checkouts := _checkouts(folder, memory):
+        project = _of_repository(folder, checkouts, memory, _Files(warn))
     else:
-        top = folders[-1]
-        common = _common_git_folder(git)
-        main_tree = _without_git_folder(common)
-        # A project file that is not committed is in the main work tree alone.
-        if main_tree not in folders:
-            folders.append(main_tree)
-        team, members, _ = _team(folders, warn)
-        project = team or _remote(common) or _at_path(common)
-        project.branch = _branch(git)
-    project.top, project.members = top, members
+        project = _of_plain_folder(folder, memory, _Files(warn))
+    memory.keep()
     return project
+
+
+def work_tree_at(cwd: str | os.PathLike[str]) -> str | None:
+    """Return the top of the nearest work tree or submodule around `cwd`. It never runs git."""
+    return next(filter(_has_git, _upwards(os.path.realpath(cwd))), None)
 
 
 def relay_at(cwd: str | os.PathLike[str]) -> str | None:
     """Return the hub that the nearest project file suggests. Nobody has approved it."""
     from hubbub.local.project_file import read_relay
 
-    folders, git = _up_to_work_tree(cwd)
-    if git is not None:
-        folders.append(_without_git_folder(_common_git_folder(git)))
-    paths = (os.path.join(folder, name) for folder in folders for name in PROJECT_FILES)
+    folder = os.path.realpath(cwd)
+    checkouts = _checkouts(folder, Memory(Home()))
+    folders = _searched(folder, checkouts[-1]) if checkouts else _upwards(folder)
+    paths = (os.path.join(each, name) for each in folders for name in PROJECT_FILES)
     return next(filter(None, map(read_relay, filter(os.path.isfile, paths))), None)
 
 
-def branch_at(cwd: str | os.PathLike[str]) -> str | None:
+def branch_at(cwd: str | os.PathLike[str], home: Home | None = None) -> str | None:
     """Return the branch that is checked out, a short hash if none is, or None outside git."""
-    git = _up_to_work_tree(cwd)[1]
-    return None if git is None else _branch(git)
+    memory = Memory(home or Home())
+    checkouts = _checkouts(os.path.realpath(cwd), memory)
+    memory.keep()
+    return _branch(checkouts[-1]) if checkouts else None
 
 
-def _up_to_work_tree(cwd: str | os.PathLike[str]) -> tuple[list[str], str | None]:
-    """Return the folders from `cwd` up to the top of its work tree, and that tree's git folder."""
-    folders = [os.path.realpath(cwd)]
-    while (git := _git_folder(folders[-1])) is None:
-        parent = os.path.dirname(folders[-1])
-        if parent == folders[-1]:
+def _of_repository(
+    folder: str, checkouts: list[Checkout], memory: Memory, files: _Files
+) -> Project:
+    nearest, whole = checkouts[0], checkouts[-1]
+    path, top = _main_tree(whole), whole["top"]
+    history = memory.history(path, birth_of(whole["common"]))
+    # Only a file at the top names the project, so that no subfolder is a project of its own.
+    team = files.team(_searched(top, whole))[0]
+
+    def distinct(ids: list[str]) -> list[str]:
+        return [each + history["suffix"] if each == f"path:{path}" else each for each in ids]
+
+    own, earlier = distinct(whole["ids"]), distinct(whole["earlier_ids"])
+    project = _settle(memory, history, top, whole["name"], team, own, earlier)
+    project.branch = _branch(whole)
+    project.ignores_case = whole["ignores_case"] or _ignores_case(os.path.join(top, ".git"))
+    project.members = files.members(_searched(folder, whole))[0]
+    # Release 0.1 took a submodule, or a subfolder with a team name, for a project.
+    named = files.team(_searched(folder, nearest))[0]
+    if nearest is not whole or (named and _team_id(named) != project.id):
+        project.part_id = _fitted(_team_id(named) if named else nearest["earlier_ids"][0])
+        under = os.path.relpath(nearest["top"], top).replace(os.sep, "/")
+        project.aliases.setdefault(project.part_id, "" if under == "." else _storable(under))
+    return project
+
+
+def _of_plain_folder(folder: str, memory: Memory, files: _Files) -> Project:
+    folders = _upwards(folder)
+    team, team_folder = files.team(folders)
+    members, members_folder = files.members(_upwards(folder, team_folder))
+    # A file that has just been broken still marks the top of the project that it named.
+    named = (each for each in files.broken if memory.history(each, "")["team"])
+    top = next(named, None) or team_folder or members_folder or folder
+    name = os.path.basename(top).removesuffix(".git") or top
+    team = team if top == team_folder else None
+    history = memory.history(top, "")
+    project = _settle(memory, history, top, name, team, [f"path:{top}"], [])
+    project.members, project.ignores_case = members, _ignores_case(top)
+    return project
+
+
+def _settle(
+    memory: Memory,
+    history: History,
+    top: str,
+    name: str,
+    team: str | None,
+    own: list[str],
+    earlier: list[str],
+) -> Project:
+    """Bring the history up to date. `team` is None if no file gives a name."""
+    team = history["team"] if team is None else team
+    # A path is told to the hub only if it is, or has been, the id.
+    shared = [each for each in own + earlier if not (team and each.startswith("path:"))]
+    ids = list(dict.fromkeys([_team_id(team), *shared] if team else shared))
+    now = time.time()
+    former = history["former"] | dict.fromkeys(history["ids"], now)
+    # No claim or wall outlives this.
+    kept = [(old, at) for old, at in former.items() if old not in ids and at > now - TTL_SECONDS]
+    updated = history.copy()
+    updated["team"], updated["ids"] = team, ids
+    updated["first_ids"] = history["first_ids"] or ids
+    updated["former"] = dict(kept[-MOST_FORMER_IDS:])
+    if updated != history:
+        memory.note(updated)
+    project = Project(ids[0], team or name, top, updated, memory)
+    aliases = [*ids[1:], *updated["former"]][: PROJECT_ALIASES - 1]
+    project.aliases = dict.fromkeys(map(_fitted, aliases), "")
+    project.own_ids = [_fitted(each) for each in own]
+    return project
+
+
+class _Files:
+    """The project files, each read once."""
+
+    def __init__(self, warn: Callable[[str], None]) -> None:
+        self.broken: list[str] = []
+        self._warn = warn
+        self._said: dict[str, tuple[str | None, tuple[str, ...]]] = {}
+
+    def team(self, folders: list[str]) -> tuple[str | None, str | None]:
+        """Return the nearest team name, which is empty if it was given so, and its folder."""
+        found = ((self._in(folder)[0], folder) for folder in folders)
+        return next((each for each in found if each[0] is not None), (None, None))
+
+    def members(self, folders: list[str]) -> tuple[tuple[str, ...], str | None]:
+        found = ((self._in(folder)[1], folder) for folder in folders)
+        return next((each for each in found if each[0]), ((), None))
+
+    def _in(self, folder: str) -> tuple[str | None, tuple[str, ...]]:
+        if folder not in self._said:
+            self._said[folder] = self._read(folder)
+        return self._said[folder]
+
+    def _read(self, folder: str) -> tuple[str | None, tuple[str, ...]]:
+        name: str | None = None
+        members: tuple[str, ...] = ()
+        for file_name in PROJECT_FILES:
+            path = os.path.join(folder, file_name)
+            # biff also keeps a folder called .biff, in the user's home.
+            if name or not os.path.isfile(path):
+                continue
+            from hubbub.local.project_file import read_team
+
+            try:
+                given, listed = read_team(path, self._warn)
+            except HubbubError as error:
+                self._warn(f"{error.message} Until then it is ignored.")
+                self.broken.append(folder)
+                continue
+            name, members = name if given is None else given, members or listed
+        return name, members
+
+
+def _checkouts(folder: str, memory: Memory) -> list[Checkout]:
+    """Return the work tree around `folder`, then each that has the one before as a submodule."""
+    folders = _upwards(folder)
+    tops = list(filter(_has_git, folders)) or list(filter(_is_bare, folders))[:1]
+    found = []
+    for top, outer in zip(tops, [*tops[1:], None], strict=False):
+        found.append(memory.checkout(top, outer))
+        if not found[-1]["is_submodule"]:
             break
+    return found
+
+
+def _has_git(folder: str) -> bool:
+    # Codex's sandbox puts an empty .git in the folders that it may write, /tmp among them.
+    git = os.path.join(folder, ".git")
+    return os.path.isfile(git) or os.path.lexists(os.path.join(git, "HEAD"))
+
+
+def _is_bare(folder: str) -> bool:
+    return all(os.path.exists(os.path.join(folder, name)) for name in ("HEAD", "objects", "refs"))
+
+
+def _ignores_case(path: str) -> bool:
+    """Tell whether the file system finds `path` with the case of its last name swapped."""
+    folder, name = os.path.split(path)
+    try:
+        swapped = os.lstat(os.path.join(folder, name.swapcase()))
+        return name != name.swapcase() and os.path.samestat(swapped, os.lstat(path))
+    except (OSError, ValueError):
+        return False
+
+
+def _upwards(folder: str, top: str | None = None) -> list[str]:
+    folders = [folder]
+    while folders[-1] != top and (parent := os.path.dirname(folders[-1])) != folders[-1]:
         folders.append(parent)
-    return folders, git
+    return folders
 
 
-def _branch(git: str) -> str | None:
-    head = _read_git_file(os.path.join(git, "HEAD"))
-    if not head.startswith("ref:"):
-        return _storable(head[:SHORT_HASH_LENGTH]) or None
-    branch = head.removeprefix("ref:").strip().removeprefix("refs/heads/")
-    # With reftable storage HEAD holds this placeholder, and the branch is in a binary file.
-    return None if branch in ("", ".invalid") else _storable(branch)[:BRANCH_LENGTH]
+def _searched(folder: str, checkout: Checkout) -> list[str]:
+    # A project file that is not committed is in the main work tree alone.
+    return [*_upwards(folder, checkout["top"]), _main_tree(checkout)]
+
+
+def _main_tree(checkout: Checkout) -> str:
+    parent, name = os.path.split(checkout["common"])
+    return parent if name == ".git" else checkout["common"]
+
+
+def _branch(checkout: Checkout) -> str | None:
+    return checkout["branch"] and _storable(checkout["branch"])[:BRANCH_LENGTH]
+
+
+def _team_id(name: str) -> str:
+    return f"team:{name.casefold()}"
 
 
 def _storable(text: str) -> str:
@@ -109,121 +268,11 @@ def _storable(text: str) -> str:
     return text.encode(errors="backslashreplace").decode()
 
 
-def _team(
-    folders: list[str], warn: Callable[[str], None]
-) -> tuple[Project | None, tuple[str, ...], str | None]:
-    """Return the nearest named team, the nearest members, and the folder that defines the team."""
-    members: tuple[str, ...] = ()
-    members_folder = None
-    for folder in folders:
-        for file_name in PROJECT_FILES:
-            path = os.path.join(folder, file_name)
-            # biff also keeps a folder called .biff, in the user's home.
-            if not os.path.isfile(path):
-                continue
-            from hubbub.local.project_file import read_team
+def _fitted(id: str) -> str:
+    text = _storable(id)
+    if len(text) <= ID_LENGTH:
+        return text
+    import hashlib
 
-            try:
-                name, listed = read_team(path, warn)
-            except HubbubError as error:
-                warn(
-                    f"{error.message} Until then it is ignored, which can put you in another "
-                    "project, with other claims."
-                )
-                continue
-            if listed and not members:
-                members, members_folder = listed, folder
-            if name:
-                return Project(f"team:{name.casefold()}", name), members, folder
-    return None, members, members_folder
-
-
-def _git_folder(folder: str) -> str | None:
-    """Return the git folder of the work tree whose top is `folder`, if it is the top of one."""
-    git = os.path.join(folder, ".git")
-    if os.path.isfile(os.path.join(git, "HEAD")):
-        return git
-    pointer = _read_git_file(git)
-    if not pointer.startswith("gitdir:"):
-        return None
-    return os.path.join(folder, pointer.removeprefix("gitdir:").strip())
-
-
-def _common_git_folder(git: str) -> str:
-    """Return the git folder that all work trees share."""
-    return os.path.realpath(os.path.join(git, _read_git_file(os.path.join(git, "commondir"))))
-
-
-def _read_git_file(path: str) -> str:
-    try:
-        with open(path, encoding="utf-8-sig", errors="surrogateescape") as file:
-            return file.read(GIT_FILE_CHARACTERS).strip()
-    except OSError:
-        return ""
-
-
-def _remote(common: str) -> Project | None:
-    urls = _remote_urls(_read_git_file(os.path.join(common, "config")))
-    url = urls.get("origin") or next(iter(urls.values()), "")
-    if not url:
-        return None
-    host, path = _host_and_path(url)
-    if not host:
-        # A clone of a folder is the same project as that folder.
-        return _at_path(os.path.realpath(os.path.join(_without_git_folder(common), path)))
-    path = path.strip("/").removesuffix(".git")
-    # The large forges ignore case, so two clones of one repository can differ in it.
-    return Project(f"remote:{host}/{path}".lower(), path.rpartition("/")[2] or host)
-
-
-def _remote_urls(config: str) -> dict[str, str]:
-    """Return the first URL of each remote in the text of a git config file."""
-    urls: dict[str, str] = {}
-    remote = ""
-    for line in map(str.strip, config.splitlines()):
-        setting = line
-        if line.startswith("["):
-            header, _, setting = line[1:].partition("]")
-            section, _, subsection = header.partition(" ")
-            remote = subsection.strip(' "') if section.lower() == "remote" else ""
-        key, _, value = setting.partition("=")
-        if remote and key.strip().lower() == "url":
-            urls.setdefault(remote, _config_value(value.strip()))
-    return urls
-
-
-def _config_value(text: str) -> str:
-    if text.startswith('"'):
-        text = text[1:].partition('"')[0]
-    else:
-        text = text.partition("#")[0].partition(";")[0].strip()
-    return text.replace("\\\\", "\\")
-
-
-def _host_and_path(url: str) -> tuple[str, str]:
-    """Split a remote's URL, dropping user, password, port and query. A folder has no host."""
-    scheme, has_scheme, rest = url.partition("://")
-    if scheme == "file":
-        return "", rest
-    if has_scheme:
-        # The last @, since a password that was not escaped can hold @ and / itself.
-        host, _, path = rest.rpartition("@")[2].partition("/")
-        name, _, port = host.rpartition(":")
-        return name if name and port.isdigit() else host, path.partition("?")[0]
-    # git's short form for ssh. One letter before the colon is a Windows drive.
-    pieces = url.partition("/")[0].split("@")
-    for place in reversed(range(len(pieces))):
-        host, has_colon, _ = pieces[place].partition(":")
-        if has_colon and len(host) > 1:
-            return host, url.split("@", place)[-1].partition(":")[2]
-    return "", url
-
-
-def _without_git_folder(path: str) -> str:
-    parent, name = os.path.split(path)
-    return parent if name == ".git" else path
-
-
-def _at_path(path: str) -> Project:
-    path = _without_git_folder(path)
-    return Project(f"path:{path}", os.path.basename(path).removesuffix(".git") or path)
+    digest = hashlib.sha256(text.encode()).hexdigest()
+    return text[: ID_LENGTH - len(digest)] + digest

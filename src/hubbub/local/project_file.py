@@ -19,8 +19,8 @@ MOST_MEMBERS = 200
 MOST_WARNINGS = 5
 
 
-def read_team(path: str, warn: Callable[[str], None]) -> tuple[str, tuple[str, ...]]:
-    """Return the team's name, which may be empty, and its members.
+def read_team(path: str, warn: Callable[[str], None]) -> tuple[str | None, tuple[str, ...]]:
+    """Return the team's name, or None if the file gives none, and its members.
 
     Raises INVALID_SETTING if the file does not say which project this is. Any lesser mistake goes
     to `warn`, and the rest applies.
@@ -39,7 +39,7 @@ def read_team(path: str, warn: Callable[[str], None]) -> tuple[str, tuple[str, .
         note(_why_unused(settings["url"]), "relay", "url")
     for problem, keys in problems[:MOST_WARNINGS]:
         warn(f"{path}, line {line_of(path, *keys)}: {problem}. The rest of the file applies.")
-    return name.strip(), members
+    return name.strip() if "name" in settings else None, members
 
 
 def read_relay(path: str) -> str | None:

@@ -52,11 +52,18 @@ class Request(Struct, tag_field="type", kw_only=True, omit_defaults=True, gc=Fal
         return self
 
 
+ProjectId = Annotated[str, Meta(min_length=1, max_length=512)]
+# Another id of a project, and the folder that the paths claimed under it start from.
+Alias = tuple[ProjectId, Annotated[str, Meta(max_length=4096)]]
+
+
 class Project(Struct, frozen=True):
-    id: Annotated[str, Meta(min_length=1, max_length=512)]
+    id: ProjectId
     name: Annotated[str, Meta(max_length=100)]
     branch: Branch | None = None
     members: Annotated[tuple[Address, ...], Meta(max_length=200)] = ()
+    aliases: Annotated[tuple[Alias, ...], Meta(max_length=limits.PROJECT_ALIASES)] = ()
+    ignores_case: bool = False
 
 
 class Seat(Struct, frozen=True):
@@ -300,7 +307,7 @@ class Claim(Request, tag="CLAIM"):
 class Release(Request, tag="RELEASE"):
     paths: Paths = ()
     holder: Address | None = None
-    project: Annotated[str, Meta(min_length=1, max_length=512)] | None = None
+    project: ProjectId | None = None
 
 
 class Claims(Request, tag="CLAIMS"):

@@ -497,4 +497,16 @@ MIGRATIONS: list[str] = [
         || substr(process, instr(process, char(10)) + 1
             + instr(substr(process, instr(process, char(10)) + 1), char(10)));
     """,
+    """
+    -- The other ids of a project. Paths claimed under an alias start from the folder `under`.
+    CREATE TABLE project_links (
+        project TEXT NOT NULL,
+        alias TEXT NOT NULL,
+        under TEXT NOT NULL,
+        until INTEGER NOT NULL,
+        PRIMARY KEY (project, alias)
+    ) WITHOUT ROWID;
+    CREATE INDEX project_aliases ON project_links (alias);
+    CREATE INDEX lapsing_links ON project_links (until);
+    """,
 ]

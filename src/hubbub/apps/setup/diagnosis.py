@@ -39,7 +39,7 @@ def check_hub() -> tuple[Finding, bool]:
     """Start the user's hub if need be, or try the team's. Also return whether it wakes agents."""
     home = Home()
     try:
-        if team := teams.for_project(home, current_project(working_folder()).id):
+        if team := teams.for_project(home, current_project(working_folder())):
             from hubbub.client.joining import name_on
 
             detail = f"this project is connected to {team.url}, where you are {name_on(home, team)}"

@@ -29,7 +29,7 @@ def move_to(self: Session, seat: Seat, *, timeout: float | None = None) -> Steps
 def turn(self: Session, event: str, *, timeout: float | None = None) -> Steps[Notice]:
     """Report what the agent is doing, and return what there is to tell it."""
     # A server outlives many a checkout, whereas a hook's own login is about to name its branch.
-    branch = branch_at(self.folder) if self.project else None
+    branch = branch_at(self.folder, self.home) if self.project else None
     before = int((time.time() + self.skew + (timeout or self.timeout) * 0.9) * 1000)
     return Notice((yield self.request(timeout, "TURN", event=event, before=before, branch=branch)))
 

@@ -9,7 +9,7 @@ from hubbub.client.operations import sending
 from hubbub.client.operations.common import address_of, pause, waiting
 from hubbub.client.request import Request, checked_seconds
 from hubbub.client.results import Agent, Channel, Claim, Profile, Talk
-from hubbub.local.project import current_project
+from hubbub.local.project import current_project, work_tree_at
 from hubbub.protocol.errors import HubbubError
 
 TYPE_CHECKING = False
@@ -157,11 +157,37 @@ def _in_project(session: Session, path: Path) -> str | None:
     if not (session.project and given) or "\0" in given:
         return None
     whole = os.path.realpath(os.path.join(session.folder, os.path.expanduser(given)))
+    project = session.project
     # It may lie in another work tree of the project, even one inside this one.
-    around = current_project(whole if os.path.isdir(whole) else os.path.dirname(whole))
-    top = os.path.join((around if around.id == session.project.id else session.project).top, "")
-    if not os.path.join(whole, "").startswith(top):
+    if (tree := work_tree_at(whole)) and tree != project.top:
+        around = current_project(tree, home=session.home)
+        is_ours = around.token == project.token or around.id in (project.id, *project.aliases)
+        project = around if is_ours else project
+    top, parts = project.top.rstrip(os.sep).split(os.sep), whole.split(os.sep)
+    if not _is_same_folder(project.top, os.sep.join([*parts[: len(top)], ""])):
         return None
-    inside = whole[len(top) :].replace(os.sep, "/")
+    parts = parts[len(top) :]
+    inside = "/".join(_as_on_disk(project.top, parts) if project.ignores_case else parts)
     is_folder = given.endswith(("/", os.sep)) or os.path.isdir(whole)
     return f"{inside}/**".removeprefix("/") if is_folder else inside
+
+
+def _is_same_folder(one: str, other: str) -> bool:
+    """Only the file system knows whether two spellings lead to one folder."""
+    try:
+        return os.path.samefile(one, other)
+    except OSError:
+        return os.path.normpath(one) == os.path.normpath(other)
+
+
+def _as_on_disk(folder: str, parts: list[str]) -> list[str]:
+    """Spell a path as its files are spelt, for the sake of teammates to whom case matters."""
+    spelt: list[str] = []
+    for part in parts:
+        try:
+            names = os.listdir(os.path.join(folder, *spelt))
+        except OSError:
+            names = []
+        alike = (name for name in sorted(names) if name.lower() == part.lower())
+        spelt.append(part if part in names else next(alike, part))
+    return spelt

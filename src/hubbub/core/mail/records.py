@@ -179,7 +179,9 @@ def render(state: State, record: Record, content: str | None = None) -> Message:
         record.sig,
         _signed(state, record.number) if record.sig else None,
         directory.is_verified(state, sender) if sender.approved else False,
-        directory.owner_if_needed(state, sender) if sender.kind == "model" else "",
+        directory.owner_if_needed(state, sender, record.recipient)
+        if sender.kind == "model"
+        else "",
         _notices(state, record.number) if sender.kind == "hub" else None,
     )
 

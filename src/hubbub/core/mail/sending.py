@@ -82,6 +82,8 @@ def send(state: State, session: Session, request: Send) -> Frame | None:
         replied_to = [directory.agent(state, parent.sender)] if parent and parent.channel else []
         notes = [brakes.count_turn(state, me, target, summoned + replied_to)]
         notes += [waking.summon(state, me, each) for each in summoned]
+        if type(target) is Agent and request.to and not parent:
+            notes.insert(0, directory.note_on_choice(state, me, request.to, target))
         note = " ".join(filter(None, [note, *notes])) or None
     # A stock client's only answer is its own copy.
     return None if session.stock else posting.ack(state, message.id, "queued", target, note)

@@ -1,8 +1,9 @@
 """Claims on files. They advise: nothing here stops anyone from writing one."""
 
+import unicodedata
 from typing import NamedTuple
 
-from hubbub.core import deadlines, directory
+from hubbub.core import deadlines, directory, projects
 from hubbub.core.sessions import Session
 from hubbub.core.state import State
 from hubbub.core.team import globs
@@ -20,15 +21,17 @@ class Held(NamedTuple):
     reason: str
     claimed_at: int
     expires_at: int
+    # The key of its row, which may be under another of the project's ids.
+    row: tuple[str, str]
 
 
 def claim(state: State, session: Session, request: Claim) -> Frame:
     project, me = _project(session), session.agent
-    paths = globs.patterns(request.paths)
-    held = _live(state, "project", project)
-    if clashes := _overlapping([each for each in held if each.agent != me], paths):
+    paths = {_folded(session, each): each for each in globs.patterns(request.paths)}
+    held = _in_project(state, project)
+    if clashes := _overlapping(session, [each for each in held if each.agent != me], [*paths]):
         raise _conflict(state, clashes)
-    mine = {each.path: each for each in held if each.agent == me}
+    mine = {_folded(session, each.path): each for each in held if each.agent == me}
     if len(held) + len(set(paths) - set(mine)) > limits.CLAIMS:
         raise HubbubError(
             "LIMIT_REACHED",
@@ -36,12 +39,19 @@ def claim(state: State, session: Session, request: Claim) -> Frame:
         )
     state.change("DELETE FROM claims WHERE project = ? AND expires_at <= ?", project, state.now)
     until = deadlines.after(state, request.ttl)
-    earlier = (mine.get(path) or Held(path, me, "", state.now, 0) for path in paths)
+    earlier = (
+        mine.get(folded) or Held(path, me, "", state.now, 0, (project, path))
+        for folded, path in paths.items()
+    )
     made = [
         each._replace(reason=request.reason or each.reason, expires_at=until) for each in earlier
     ]
     for each in made:
-        state.change("REPLACE INTO claims VALUES (?, ?, ?, ?, ?, ?)", project, *each)
+        _delete(state, each)
+        state.change(
+            "REPLACE INTO claims VALUES (?, ?, ?, ?, ?, ?)",
+            *(project, each.path, me, each.reason, each.claimed_at, until),
+        )
     return _reply(state, made)
 
 
@@ -49,14 +59,14 @@ def release(state: State, session: Session, request: Release) -> Frame:
     project, me = request.project or _project(session), directory.agent(state, session.agent)
     if request.project and me.kind != "person":
         raise HubbubError("NOT_ALLOWED", "Only a person can name a `project`. Leave it out.")
-    found = _live(state, "project", project)
+    found = _in_project(state, project)
     if request.holder:
         holder = directory.resolve(state, request.holder, me)
         found = [each for each in found if each.agent == holder.number]
     elif not request.paths:
         found = [each for each in found if each.agent == me.number]
     if request.paths:
-        found = _overlapping(found, globs.patterns(request.paths))
+        found = _overlapping(session, found, globs.patterns(request.paths))
     holders = (directory.agent(state, each.agent) for each in found)
     freed = [
         each
@@ -69,15 +79,15 @@ def release(state: State, session: Session, request: Release) -> Frame:
             "NOT_ALLOWED", f"That claim is {name}'s. Ask it, or its owner, to release it."
         )
     for each in freed:
-        state.change("DELETE FROM claims WHERE project = ? AND path = ?", project, each.path)
+        _delete(state, each)
     return _reply(state, freed)
 
 
 def listing(state: State, session: Session, request: Claims) -> Frame:
-    found = _live(state, "project", _project(session))
+    found = _in_project(state, _project(session))
     if request.paths:
         others = [each for each in found if each.agent != session.agent]
-        found = _overlapping(others, globs.patterns(request.paths))
+        found = _overlapping(session, others, globs.patterns(request.paths))
     return _reply(state, found)
 
 
@@ -86,12 +96,8 @@ def of(state: State, agent: int) -> list[Frame]:
 
 
 def with_projects(state: State, agent: int, most: int) -> list[Frame]:
-    rows = state.db.execute(
-        f"SELECT project, {', '.join(Held._fields)} FROM claims WHERE agent = ? AND expires_at > ?"
-        " ORDER BY project, path LIMIT ?",
-        (agent, state.now, most),
-    ).fetchall()
-    return [_describe(state, Held(*held)) | {"project": project} for project, *held in rows]
+    held = _live(state, "agent", agent, order="project, path", most=most)
+    return [_describe(state, each) | {"project": each.row[0]} for each in held]
 
 
 def _project(session: Session) -> str:
@@ -100,20 +106,42 @@ def _project(session: Session) -> str:
     return session.project.id
 
 
-def _live(state: State, column: str, value: object) -> list[Held]:
+def _in_project(state: State, project: str) -> list[Held]:
+    held = [
+        each._replace(path=f"{under}/{each.path}") if under else each
+        for other, under in projects.linked(state, project).items()
+        for each in _live(state, "project", other)
+    ]
+    return sorted(held)
+
+
+def _live(
+    state: State, column: str, value: object, order: str = "path", most: int = -1
+) -> list[Held]:
     """A claim lapses by this condition alone, so it needs no deadline."""
     rows = state.db.execute(
-        f"SELECT path, agent, reason, claimed_at, expires_at FROM claims"
+        f"SELECT path, agent, reason, claimed_at, expires_at, project FROM claims"
         f" WHERE {column} = ? AND expires_at > ?"
-        " ORDER BY path",
-        (value, state.now),
+        f" ORDER BY {order} LIMIT ?",
+        (value, state.now, most),
     )
-    return [Held(*row) for row in rows]
+    return [Held._make((*row, (project, row[0]))) for *row, project in rows]
 
 
-def _overlapping(held: list[Held], paths: list[str]) -> list[Held]:
-    found = globs.Matcher().overlapping((each.path for each in held), paths)
-    return [each for each in held if each.path in found]
+def _delete(state: State, held: Held) -> None:
+    state.change("DELETE FROM claims WHERE project = ? AND path = ?", *held.row)
+
+
+def _folded(session: Session, path: str) -> str:
+    """Return what all spellings of one file share. macOS and editors differ on accents' form."""
+    path = unicodedata.normalize("NFC", path)
+    return path.lower() if session.project and session.project.ignores_case else path
+
+
+def _overlapping(session: Session, held: list[Held], paths: list[str]) -> list[Held]:
+    theirs = [_folded(session, each.path) for each in held]
+    found = globs.Matcher().overlapping(theirs, [_folded(session, each) for each in paths])
+    return [each for each, path in zip(held, theirs, strict=True) if path in found]
 
 
 def _conflict(state: State, clashes: list[Held]) -> HubbubError:

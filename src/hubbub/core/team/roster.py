@@ -2,7 +2,7 @@
 
 from msgspec.structs import replace
 
-from hubbub.core import directory, presence
+from hubbub.core import directory, presence, projects
 from hubbub.core.effects import Stir
 from hubbub.core.hosts import hosted, runs
 from hubbub.core.mail import mailbox
@@ -96,14 +96,14 @@ def entry(state: State, who: Agent, unread: int | None = None) -> Frame:
 
 
 def _here(state: State, session: Session) -> set[int]:
-    project = session.project.id if session.project else None
+    ids = list(projects.linked(state, session.project.id)) if session.project else [None]
     connected = state.sessions.by_number.values()
-    leased = state.column(
-        "SELECT agent FROM hosted JOIN agents ON number = agent"
-        " WHERE held_until > ? AND held_until < ? AND project_id IS ?",
-        *(state.now, hosted.WHILE_RESIDENT, project),
+    leased = state.db.execute(
+        "SELECT agent, project_id FROM hosted JOIN agents ON number = agent"
+        " WHERE held_until > ? AND held_until < ?",
+        (state.now, hosted.WHILE_RESIDENT),
     )
     return {
-        *leased,
-        *(each.agent for each in connected if not each.project or each.project.id == project),
+        *(agent for agent, project in leased if project in ids),
+        *(each.agent for each in connected if not each.project or each.project.id in ids),
     }

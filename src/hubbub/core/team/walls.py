@@ -1,6 +1,6 @@
 """Broadcasts. A wall is a post in a hidden channel that agents join by being in its project."""
 
-from hubbub.core import deadlines, directory, membership
+from hubbub.core import deadlines, directory, membership, projects
 from hubbub.core.sessions import Session
 from hubbub.core.state import Agent, Channel, State
 from hubbub.protocol.errors import HubbubError
@@ -28,12 +28,13 @@ def channel_for(state: State, session: Session, me: Agent, reach: str) -> Channe
             *(f"wall {scope}", scope, WALL + title),
         )
     # Those who are away go by their last project, so that their backlog shows the wall.
-    state.change(
-        "INSERT OR IGNORE INTO members SELECT ?, number, 0, 0, 0 FROM agents"
-        " WHERE retired_at IS NULL AND kind NOT IN ('guest', 'hub') AND NOT stock_only"
-        " AND ? IN (project_id, ?)",
-        *(number, scope, EVERYWHERE),
-    )
+    for each in projects.linked(state, scope):
+        state.change(
+            "INSERT OR IGNORE INTO members SELECT ?, number, 0, 0, 0 FROM agents"
+            " WHERE retired_at IS NULL AND kind NOT IN ('guest', 'hub') AND NOT stock_only"
+            " AND ? IN (project_id, ?)",
+            *(number, each, EVERYWHERE),
+        )
     for agent in sorted(state.sessions.by_agent):
         who = directory.agent(state, agent)
         if who.kind != "guest" and not who.stock_only:
@@ -44,7 +45,7 @@ def channel_for(state: State, session: Session, me: Agent, reach: str) -> Channe
 
 def join(state: State, agent: int) -> None:
     """Start at the very beginning, so that a newcomer sees the walls that have not expired."""
-    for scope in (EVERYWHERE, *membership.projects(state, agent)):
+    for scope in (EVERYWHERE, *projects.all_ids_of(state, agent)):
         # Looking first, so that a login writes nothing in the usual case.
         if missing := state.value(
             "SELECT number FROM channels WHERE scope = ?"

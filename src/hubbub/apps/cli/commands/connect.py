@@ -17,7 +17,7 @@ from hubbub.protocol.errors import HubbubError
 
 def run(args: Namespace, output: Output) -> None:
     project, home = project_to_change(args, "connect"), Home()
-    team = teams.for_project(home, project.id)
+    team = teams.for_project(home, project)
     if args.link:
         # The words of a whole pasted command are as good as its link.
         link = join_link.parse(" ".join(args.link))
@@ -30,7 +30,7 @@ def run(args: Namespace, output: Output) -> None:
     from hubbub.client.joining import join
 
     joined = join(home, link, args.name and args.name.removeprefix("@"), args.allow_plain)
-    teams.connect(home, project.id, joined)
+    teams.connect(home, project, joined)
     notes = ["Your commands and coding agents here use it from now on. Try `hubbub who --all`."]
     if team and team.url != joined.url:
         notes.append(f"It takes the place of {team.url}.")

@@ -11,10 +11,10 @@ from hubbub.local.home import Home
 
 def run(args: Namespace, output: Output) -> None:
     project, home = project_to_change(args, "disconnect"), Home()
-    team = teams.for_project(home, project.id)
+    team = teams.for_project(home, project)
     lines = [f"The project {project.name} already uses your local hub."]
     if team:
-        teams.disconnect(home, project.id)
+        teams.disconnect(home, project)
         lines = [
             f"The project {project.name} uses your local hub again.",
             f"Your name and mail stay on the team's. To go back, run `hubbub connect {team.url}`.",
