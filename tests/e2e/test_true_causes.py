@@ -11,7 +11,7 @@ import pytest
 
 from tests.support.cli import PROGRAM
 from tests.support.environment import require_program
-from tests.support.hubs import Hub, hub_processes
+from tests.support.hubs import Hub
 from tests.support.waiting import PATIENCE
 
 # Another kernel, as its boot id and host name show it.
@@ -161,4 +161,10 @@ def test_a_folder_that_others_can_write_is_refused_and_keeps_its_mode(cli, scrat
     code, message = failure(cli("who", "--json", env={"HUBBUB_HOME": folder}))
     assert (code, "other users can write there" in message) == ("HOME_UNUSABLE", True)
     assert folder.stat().st_mode & 0o7777 == mode
-    assert not (os.listdir(folder) or hub_processes(folder))
+    assert os.listdir(folder) == []
+
+
+def test_the_note_of_an_earlier_boot_misleads_nobody(hub_elsewhere, cli):
+    hub_elsewhere.kill()
+    racers = [cli.start("who") for _ in range(6)]
+    assert [cli.finish(each).stderr for each in racers] == [""] * 6

@@ -196,7 +196,6 @@ def stop(home: Home, restart: bool = False, *, timeout: float = TIMEOUT_SECONDS)
 
 def _call_holder(home: Home, frame: Frame, deadline: float) -> Frame | None:
     """Return the reply of the hub that holds the home, or None once it is sure that none does."""
-    began = time.monotonic()
     while not (
         reply := _call(
             home, launch.connect_if_running(home, seconds_until(deadline)), frame, deadline
@@ -207,7 +206,7 @@ def _call_holder(home: Home, frame: Frame, deadline: float) -> Frame | None:
                 return None
         except OSError as error:
             raise home.unusable(error) from error
-        launch.refuse_if_elsewhere(home, began)
+        launch.refuse_if_elsewhere(home)
         _pause(home, deadline, f"is running, but does not answer at {home.socket}")
     return reply
 

@@ -42,7 +42,9 @@ class Custody:
         self._folder = os.stat(home.path)
         # It follows the home through a rename.
         self._open_folder: int | None = None
-        self._store_files = _as_found(home.store, self._log, f"{home.store}-shm")
+        self._store_files = {home.store: os.stat(home.store)} | _as_found(
+            self._log, f"{home.store}-shm"
+        )
         self._signs = _as_found(home.hub_lock, home.holder)
         self._timer: asyncio.TimerHandle | None = None
         # Why the hub must end.
@@ -128,7 +130,7 @@ class Custody:
         home = self._home
         removed = [os.path.basename(path) for path in self._signs if not self._has(path)]
         # Where locks do not reach from one machine to another, this is the only sign of a rival.
-        if (hub := holder.named(home)) and hub.is_elsewhere:
+        if not self._has(home.holder) and (hub := holder.named(home)) and hub.is_elsewhere:
             self._end(f"A hub on {hub.machine} has taken over", self._save_aside(beside=True))
             return
         try:

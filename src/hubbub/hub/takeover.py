@@ -9,9 +9,9 @@ from typing import Any
 import msgspec
 
 from hubbub.hub import server, settings
-from hubbub.local import launch, succession, variables
+from hubbub.local import holder, launch, succession, variables
 from hubbub.local.home import Home
-from hubbub.local.platform.disk import FileLock, is_locked
+from hubbub.local.platform.disk import FileLock
 from hubbub.protocol.errors import HubbubError
 
 PATIENCE_SECONDS = 20
@@ -34,7 +34,7 @@ class Takeover:
         _inherit_settings(old["pid"])
         server.check(self._home, {})
         self._ask("HUB_STOP", restart=True)
-        self._wait_until(lambda: not is_locked(self._home.hub_lock), "The old hub has not ended")
+        self._wait_until(lambda: not holder.is_held(self._home), "The old hub has not ended")
 
     def succeed(self) -> None:
         self._is_wanted = False

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import os
 
 from hubbub.local.files import remove_if_present, write_atomically
@@ -34,24 +35,21 @@ def lock(home: Home) -> disk.FileLock:
 
 def is_held(home: Home) -> bool:
     """Return whether a hub, or a restore, has the home. Raises OSError. Creates nothing."""
-    if os.path.exists(home.hub_lock) and disk.is_locked(home.hub_lock):
-        return True
-    return disk.is_folder_locked(home.path)
+    return disk.is_held_with_folder(home.hub_lock)
 
 
 def sign(home: Home) -> None:
     """Name this process as the holder."""
     found = processes.find_process(os.getpid())
     me = Holder(os.getpid(), found.key if found else "", machine.machine_name(), _running_system())
-    try:
+    remove_if_present(home.holder)
+    # On a full disk a hub must still start.
+    with contextlib.suppress(OSError):
         write_atomically(home.holder, plain_json.dumps(vars(me)).encode())
-    except OSError:
-        # On a full disk a hub must still start, and no note is better than the last hub's.
-        remove_if_present(home.holder)
 
 
 def named(home: Home) -> Holder | None:
-    """Return who signed last. A hub that crashed leaves its note, so ask `is_held` too."""
+    """Return who signed last. A note outlasts its hub, so ask `is_held` too."""
     try:
         with open(home.holder, "rb") as file:
             note = plain_json.loads(file.read())

@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from hubbub.local.platform.ipc import Dialled
 
 POLL_SECONDS = 0.01
-# For this long a new holder of the home may not yet have replaced a crashed hub's note.
+# For this long a new holder of the home may not yet have replaced the note of the last.
 SIGNING_SECONDS = 0.5
 
 
@@ -43,8 +43,7 @@ def connect(home: Home, timeout: float, *, start: str = "any") -> Dialled:
     starting. `start` may rule out a hub that was stopped on purpose ("unstopped"), or that and
     one whose home is gone ("crashed").
     """
-    began = time.monotonic()
-    deadline = began + timeout
+    deadline = time.monotonic() + timeout
     # Polled, so that a starter that is suspended while it holds the lock cannot hang the rest.
     turn = disk.FileLock(home.start_lock)
     try:
@@ -62,7 +61,7 @@ def connect(home: Home, timeout: float, *, start: str = "any") -> Dialled:
                 _start(home, deadline)
             else:
                 turn.release()
-                refuse_if_elsewhere(home, began)
+                refuse_if_elsewhere(home)
                 time.sleep(POLL_SECONDS)
     except OSError as error:
         raise home.unusable(error) from error
@@ -71,13 +70,15 @@ def connect(home: Home, timeout: float, *, start: str = "any") -> Dialled:
     return connection
 
 
-def refuse_if_elsewhere(home: Home, waiting_since: float | None = None) -> None:
+def refuse_if_elsewhere(home: Home) -> None:
     """Raise if the hub that holds the home, and does not answer, runs on another machine."""
     from hubbub.local import holder
 
-    if waiting_since is not None and time.monotonic() < waiting_since + SIGNING_SECONDS:
-        return
-    if (hub := holder.named(home)) and hub.is_elsewhere and holder.is_held(home):
+    sure_at = time.monotonic() + SIGNING_SECONDS
+    while (hub := holder.named(home)) and hub.is_elsewhere and holder.is_held(home):
+        if time.monotonic() < sure_at:
+            time.sleep(POLL_SECONDS)
+            continue
         raise HubbubError(
             "HOME_UNUSABLE",
             f"The hubbub home {home.path} is in use by a hub on another machine, {hub.machine} "

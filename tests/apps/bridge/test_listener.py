@@ -224,3 +224,16 @@ def test_kills_neither_lose_nor_repeat(folder, endpoint, hub):
     assert [loop.result() for loop in loops] == [None, None]
     eventually(lambda: read.extend(check(folder)) or len(read) >= len(sent))
     assert read == sent
+
+
+def test_a_listener_whose_lock_is_deleted_is_still_found_and_stopped(folder, endpoint):
+    job = (str(folder), "alpha", endpoint, PATIENCE)
+    pid, _ = process.start_listener(*job)
+    os.kill(pid, signal.SIGSTOP)
+    try:
+        (folder / process.LOCK).unlink()
+        assert process.start_listener(*job) == (pid, False)
+    finally:
+        os.kill(pid, signal.SIGCONT)
+    process.stop(str(folder))
+    eventually(lambda: has_ended(pid), "the listener to end")

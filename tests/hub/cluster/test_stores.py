@@ -1,6 +1,7 @@
 """How a store comes into a cluster, is kept in step with it, and leaves."""
 
 import json
+import shutil
 import sqlite3
 from contextlib import closing
 
@@ -135,3 +136,14 @@ def test_a_hub_stops_at_newer_rules_and_at_a_log_that_has_lost_entries(new_clust
 
     renamed = new_cluster(0)
     assert mail_at(renamed.add_hub(hub.home).start()) == ["kept"]
+
+
+def test_a_hub_whose_store_or_home_is_deleted_ends_and_can_join_again(new_cluster):
+    cluster = new_cluster(2).start()
+    first, second = cluster.hubs
+    first.script("ann").send(first.script("bob"), "one")
+    for lose in (remove_store, lambda hub: shutil.rmtree(hub.home)):
+        lose(second)
+        assert second.process.wait(PATIENCE) == 1
+        assert mail_at(second.start()) == ["one"]
+    assert not list(second.home.parent.rglob("*rescued*"))

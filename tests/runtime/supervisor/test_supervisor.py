@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 import subprocess
 from pathlib import Path
 
@@ -222,3 +223,29 @@ def test_systemd_accepts_the_units(cli):
     result = subprocess.run(verify, capture_output=True, text=True, check=False)
     assert result.returncode == 0, result.stderr
     assert "hubbub-" not in result.stderr
+
+
+def test_a_supervisor_whose_lock_is_deleted_is_still_found_and_stopped(agent, cli):
+    supervisor = psutil.Process(agent.run("exec sleep 600").pid)
+    agent.reaches(status="running")
+    supervisor.suspend()
+    try:
+        (agent.folder / "supervisor.lock").unlink()
+        assert cli("agent", "status", "rev", "--json").json["running"]
+        second = cli("agent", "start", "rev", "--command", "true", "--json")
+        assert second.json["error_code"] == "NAME_TAKEN"
+    finally:
+        supervisor.resume()
+    assert cli("agent", "stop", "rev").code == 0
+    eventually(lambda: is_gone(supervisor))
+
+
+def test_a_supervisor_ends_when_its_folder_is_deleted_and_made_again(agent):
+    supervisor = psutil.Process(agent.run("exec sleep 600").pid)
+    agent.reaches(status="running")
+    supervisor.suspend()
+    shutil.rmtree(agent.folder)
+    agent.folder.mkdir()
+    (agent.folder / "supervisor.lock").touch()
+    supervisor.resume()
+    eventually(lambda: is_gone(supervisor))

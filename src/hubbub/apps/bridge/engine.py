@@ -44,8 +44,7 @@ def pauses(longest: float) -> Iterator[float]:
 class Engine:
     def __init__(self, job: Job, on_ready: Callable[[dict[str, Any] | None], None]) -> None:
         self._job, self._on_ready = job, on_ready
-        self._lock = disk.FileLock(os.path.join(job.folder, process.LOCK))
-        self._lock_file: os.stat_result | None = None
+        self._lock = disk.FileLock(os.path.join(job.folder, process.LOCK), with_folder=True)
         self._is_first = True
         self._rotation: Rotation | None = None
         self._state: dict[str, Any] = {
@@ -69,7 +68,6 @@ class Engine:
                 if not self._lock.acquire():
                     self._on_ready(None)
                     return
-                self._lock_file = os.stat(self._lock.path)
                 self._publish()
                 write_atomically(self._job.file("pid"), str(os.getpid()).encode())
             self._reconnect_for_ever()
@@ -81,11 +79,7 @@ class Engine:
                 log.info("Stopped.")
 
     def _owns_folder(self) -> bool:
-        try:
-            now = os.stat(self._lock.path)
-        except OSError:
-            return False
-        return self._lock_file is not None and os.path.samestat(self._lock_file, now)
+        return self._lock.is_in_place()
 
     def _reconnect_for_ever(self) -> None:
         remote = self._job.is_remote

@@ -88,17 +88,23 @@ def _spawn(job: Job) -> dict[str, Any] | None:
 def status(folder: str) -> dict[str, Any] | None:
     """Return what the running bridge says of itself, or None."""
     lock = os.path.join(folder, LOCK)
-    if not os.path.exists(lock):
+    if not (os.path.exists(lock) or disk.is_held_with_folder(lock)):
         return None
     with _using(folder), gate(folder):
         deadline = time.monotonic() + STOP_SECONDS
-        while disk.is_locked(lock):
-            with open(os.path.join(folder, STATE), "rb") as file:
-                state: dict[str, Any] = json.load(file)
+        while disk.is_held_with_folder(lock):
+            try:
+                with open(os.path.join(folder, STATE), "rb") as file:
+                    state: dict[str, Any] = json.load(file)
+            except FileNotFoundError:
+                if os.path.exists(lock):
+                    raise
+                # The folder was emptied, and its bridge ends as soon as it notices.
+                return None
             # A killed process loses its command line at once, but its lock with its last thread.
             holder = processes.find_process(state["pid"])
             # With no such process, it has ended since we looked, or is in another container.
-            is_alive = holder.program if holder else disk.is_locked(lock)
+            is_alive = holder.program if holder else disk.is_held_with_folder(lock)
             if is_alive or time.monotonic() >= deadline:
                 return state
             time.sleep(POLL_SECONDS)

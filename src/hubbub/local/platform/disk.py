@@ -132,9 +132,11 @@ def is_locked(path: str) -> bool:
     return not free
 
 
-def is_folder_locked(path: str) -> bool:
-    """As `is_locked`, for the folder of a lock that was made `with_folder`."""
-    lock = _FolderLock(path)
+def is_held_with_folder(path: str) -> bool:
+    """As `is_locked`, for a lock that was made `with_folder`. It creates no file."""
+    if os.path.exists(path) and is_locked(path):
+        return True
+    lock = _FolderLock(os.path.dirname(path))
     free = lock.acquire(wait=False)
     lock.release()
     return not free

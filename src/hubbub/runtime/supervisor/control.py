@@ -48,7 +48,7 @@ def start(folder: Folder) -> dict[str, Any]:
 def stop(folder: Folder) -> bool:
     """Return whether anything was running. The stop file also reaches into a container."""
     was_running = status(folder)["running"]
-    lock = disk.FileLock(folder.lock)
+    lock = disk.FileLock(folder.lock, with_folder=True)
     deadline = time.monotonic() + STOP_SECONDS
     with folder.in_use():
         while not lock.acquire():

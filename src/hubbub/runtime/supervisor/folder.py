@@ -56,7 +56,7 @@ class Folder:
         os.makedirs(self.path, mode=0o700, exist_ok=True)
 
     def is_held(self) -> bool:
-        return os.path.exists(self.lock) and disk.is_locked(self.lock)
+        return disk.is_held_with_folder(self.lock)
 
     def write_state(self, state: dict[str, Any]) -> None:
         write_atomically(self.state, json.dumps(state, indent=2).encode() + b"\n")

@@ -32,7 +32,11 @@ def supervise(folder: Folder, echo: Callable[[str], None], on_ready: Callable[[]
     environ = dict(os.environ, AGENT_NAME=folder.name, STATE_DIR=folder.path)
     environ |= supervised.environment(folder.name)
     runner.check(environ)
-    with folder.in_use(), _holding(folder), contextlib.closing(Watch(folder)) as watch:
+    with (
+        folder.in_use(),
+        _holding(folder) as lock,
+        contextlib.closing(Watch(folder, lock)) as watch,
+    ):
         journal = Journal(folder, chosen.mission, echo)
         journal.log(f"starting, {'in a' if journal.state['container'] else 'in no'} container")
         hub = HubLink(folder, journal, watch)
@@ -58,9 +62,9 @@ def supervise(folder: Folder, echo: Callable[[str], None], on_ready: Callable[[]
 
 
 @contextlib.contextmanager
-def _holding(folder: Folder) -> Iterator[None]:
+def _holding(folder: Folder) -> Iterator[disk.FileLock]:
     folder.create()
-    lock = disk.FileLock(folder.lock)
+    lock = disk.FileLock(folder.lock, with_folder=True)
     # `status` holds the lock for an instant, too.
     deadline = time.monotonic() + LOCK_SECONDS
     while not lock.acquire():
@@ -74,10 +78,12 @@ def _holding(folder: Folder) -> Iterator[None]:
     try:
         remove_if_present(folder.stop)
         write_atomically(folder.pid, f"{os.getpid()}\n".encode())
-        yield
+        yield lock
     finally:
-        remove_if_present(folder.pid)
-        remove_if_present(folder.stop)
+        # A folder that was deleted and made again is the next supervisor's.
+        if lock.is_in_place() or not os.path.exists(folder.lock):
+            remove_if_present(folder.pid)
+            remove_if_present(folder.stop)
         lock.release()
 
 

@@ -9,7 +9,7 @@ import signal
 import time
 from collections.abc import Iterator
 
-from hubbub.local.platform import lifetime
+from hubbub.local.platform import disk, lifetime
 from hubbub.runtime.supervisor.folder import Folder, touch
 
 TICK_SECONDS = 1
@@ -23,8 +23,8 @@ class Stop(BaseException):
 class Watch:
     """Takes over this process's signals for good."""
 
-    def __init__(self, folder: Folder) -> None:
-        self._folder = folder
+    def __init__(self, folder: Folder, lock: disk.FileLock) -> None:
+        self._folder, self._lock = folder, lock
         self._stopping = False
         self._interruptible = False
         self._ticks = 0
@@ -85,5 +85,5 @@ class Watch:
                 lifetime.reap_children()
         self._ticks += 1
         # With its folder gone, nothing could find this supervisor or keep out a second one.
-        if os.access(self._folder.stop, os.F_OK) or not os.access(self._folder.lock, os.F_OK):
+        if os.access(self._folder.stop, os.F_OK) or not self._lock.is_in_place():
             self._ask_to_stop()
