@@ -40,6 +40,10 @@ class AsyncHostedClient(AsyncClient):
         """Whether `hubbub connect` or `disconnect` has given the project another hub."""
         return self._session.has_moved
 
+    def sit(self, seat: Seat) -> None:
+        """Use `seat`, and the project in its folder, from the next login on."""
+        self._session.sit(seat)
+
     async def leave_hub(self) -> None:
         """End the calls under way. The next goes to the hub that the project uses then."""
         await self._connection.close(MOVED)

@@ -116,3 +116,86 @@ def test_mail_names_the_owner_only_once_two_agents_share_a_name(model, alice):
     assert owner_shown() == ""
     model("s2")
     assert owner_shown() == "bob"
+
+
+def test_a_conversation_that_is_open_twice_is_two_agents(model):
+    first, second = model("s1", "p1"), model("s1", "p2")
+    assert (first.name, second.name) == ("claude-api", "claude-api-2")
+    hooks = [model("s1", process, resident=False).leave().id for process in ("p1", "p2", "p1")]
+    assert hooks == [first.id, second.id, first.id]
+    first.leave(), second.leave()
+    assert model("s1", "p3").id == first.id
+
+
+def settle_in(agent):
+    agent.call(frames.SetPlan("Rewriting the parser"))
+    agent.call(frames.Mesg(False))
+    agent.call(frames.Claim(paths=("parser.py",)))
+    return agent
+
+
+def belongings(agent):
+    me = agent.call(frames.Finger())
+    return me["agent"]["plan"], me["agent"]["accepting"], len(me["claims"])
+
+
+def test_inherited(model, alice):
+    closed = settle_in(model("s1", "p1")).leave()
+    alice.send(closed, "later")
+    heir = model("s2", "p2")
+    assert (heir.id, belongings(heir)) == (closed.id, (None, True, 0))
+    assert (heir.told("prompt"), heir.read()) == (True, ["later"])
+    settle_in(heir).leave()
+    assert belongings(model("s1", "p3")) == (None, True, 0)
+
+
+def test_resuming_and_clearing_keep_the_plan_and_the_claims(model):
+    settle_in(model("s1", "p1")).leave()
+    for session in ("s1", "s2"):
+        assert belongings(model(session, "p2")) == ("Rewriting the parser", False, 1)
+
+
+def test_a_scripts_run_gets_nothing_that_was_meant_for_an_earlier_run(core, model, alice):
+    def run(session):
+        return model(session, host="claude-run", label="claude-run-api", resident=False).leave()
+
+    first, second = run("s1"), run("s2")
+    assert (first.name, second.name) == ("claude-run-api", "claude-run-api-2")
+    assert alice.send(first, "A late answer")["presence"] == "offline"
+    core.now += LEASE_MS
+    assert run("s3").id == second.id
+
+
+HOME, TEAM = {"machine_id": "home:1"}, {"machine_id": "team:1"}
+
+
+@pytest.mark.parametrize(
+    ("before", "after", "is_kept"),
+    [
+        ("laptop", {"machine": "laptop", **HOME}, True),
+        ("laptop", {"machine": "dhcp-7", "only_machine": True, **HOME}, True),
+        ("laptop", {"machine": "in-a-cluster", **HOME}, False),
+        ("laptop-0123abcd", {"machine": "laptop", "only_machine": True, **HOME}, False),
+        ("laptop-0123abcd", {"machine": "laptop-0123abcd", **TEAM}, True),
+        ("laptop-0123abcd", {"machine": "dhcp-7-0123abcd", **TEAM}, True),
+        ("laptop-0123abcd", {"machine": "desktop-0123abcd", "copied": True, **TEAM}, False),
+        ("laptop-0123abcd", {"machine": "laptop-4567abcd", **TEAM}, False),
+    ],
+)
+def test_an_agent_that_was_stored_under_a_host_name_stays_with_its_machine(
+    model, before, after, is_kept
+):
+    stored = model("s1", machine=before).leave()
+    assert (model("s2", **after).id == stored.id) == is_kept
+
+
+def test_of_two_machines_that_began_with_one_home_each_keeps_its_own_agents(model):
+    names = ["laptop-0123abcd", "desktop-0123abcd"]
+    _, desktops = [model(name, machine=name).leave() for name in names]
+    assert model("s3", machine=names[1], **TEAM).id == desktops.id
+
+
+def test_a_server_that_knows_no_machine_id_stays_with_a_hook_that_does(model):
+    server = model("s1", "p1", machine="laptop")
+    assert model("s1", "p1", resident=False, machine="dhcp-7", **HOME).leave().id == server.id
+    assert model(None, "p1", machine="laptop", take=False).id == server.id

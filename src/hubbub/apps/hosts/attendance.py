@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import asyncio
+import copy
+import os
 import time
 from collections.abc import Awaitable, Callable, Coroutine
 from contextlib import suppress
@@ -19,10 +21,11 @@ from hubbub.client.async_hosted import AsyncHostedClient
 from hubbub.client.results import Notice
 from hubbub.client.session import UNREACHABLE
 from hubbub.local.home import Home
-from hubbub.local.seat import Seat, working_folder
+from hubbub.local.project import branch_at
+from hubbub.local.seat import Seat, working_folder, worktree
 from hubbub.protocol.errors import HubbubError
 
-# How often an idle server looks whether its project was connected or disconnected.
+# How often an idle server looks whether its project has another hub, or its folder another branch.
 FOLLOW_SECONDS = 2
 # How often it looks for a window that it could outlive, and how long a hook or call waits to know.
 WINDOW_SECONDS = 1
@@ -38,6 +41,7 @@ class Attendance:
         self.seat = Seat("agent", working_folder(), take=False)
         self.waker = Waker(self.client, calls)
         self.quiet: Quiet | None = None
+        self._folder = self.seat.cwd
         self._actor = actor
         self._home = home
         self._calls = calls
@@ -66,22 +70,41 @@ class Attendance:
         seat = self.seat
         return Seat(seat.host, seat.cwd, session or seat.session, seat.process, take or seat.take)
 
+    def follow(self, cwd: str | None) -> None:
+        """Go where the host says that it works, if that is another worktree."""
+        if not (cwd and os.path.isdir(cwd)):
+            return
+        here, there = worktree(self._folder), worktree(cwd)
+        # Outside git every folder would be a worktree of its own.
+        is_below = there.startswith(here + os.sep) and branch_at(there) is None
+        if there != here and not is_below:
+            self._folder = there
+            # The tools take paths from the working folder.
+            with suppress(OSError):
+                os.chdir(there)
+
     async def attach(self, seat: Seat) -> None:
         """Be logged in with `seat`, and from then on listen for reasons to wake the agent."""
         await self._require_window(seat)
         async with self._logging_in:
+            seat = copy.copy(seat)
+            seat.cwd, seat.one_shot = self._folder, self.seat.one_shot
+            if elsewhere := seat.cwd != self.seat.cwd:
+                # First, since the project in that folder may use another hub.
+                self.client.sit(seat)
             if self.client.has_moved:
                 await self._leave_hub()
-            moved = seat.session != self.seat.session or seat.take > self.seat.take
+            moved = elsewhere or seat.session != self.seat.session or seat.take > self.seat.take
             if moved:
                 self.seat = seat
-            stays = self._actor or (self._seated and not moved)
+            stays = not elsewhere and (self._actor or (self._seated and not moved))
             if not (stays and await self._reconnect()):
                 self._seated = True
                 if self.quiet:
                     self.quiet.doubt()
                 await self.client.move_to(self.seat)
-        self.start("waking", self._wake)
+        if not self.seat.one_shot:
+            self.start("waking", self._wake)
         if self._bell(self.seat).outlives_window:
             self.start("window", self._follow_window)
         if self.quiet:
@@ -98,10 +121,12 @@ class Attendance:
             self.client.events()
 
     async def _follow_project(self) -> None:
+        branch = branch_at(self._folder)
         while True:
             await asyncio.sleep(FOLLOW_SECONDS)
+            before, branch = branch, branch_at(self._folder)
             with suppress(HubbubError):
-                if (self._actor or self.seat.take) and self.client.has_moved:
+                if (self._actor or self.seat.take) and (self.client.has_moved or branch != before):
                     await self.report(self.seat, "look")
 
     async def _reconnect(self) -> bool:
@@ -131,7 +156,8 @@ class Attendance:
             await self.attach(seat)
             return await request(max(end - time.monotonic(), 0.001))
 
-        if is_stopped(self._home) and not self.client.is_shared:
+        # A script's run hears nothing that it did not ask for.
+        if self.seat.one_shot or (is_stopped(self._home) and not self.client.is_shared):
             return None
         if not self._outage.is_on:
             try:

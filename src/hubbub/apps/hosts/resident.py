@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 from collections import deque
 from collections.abc import AsyncIterator, Mapping
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, suppress
 from typing import NamedTuple
 
 from hubbub.apps.hosts.adapter import NAMING_TURNS, HookEvent, Host
@@ -19,9 +19,11 @@ from hubbub.apps.hosts.side_door import SideDoor
 from hubbub.apps.hosts.table import host_of_client
 from hubbub.client.async_hosted import AsyncHostedClient
 from hubbub.client.results import Claim, Notice
+from hubbub.local.files import remove_if_present, write_atomically
 from hubbub.local.home import Home
+from hubbub.local.host_signs import SIGNS, launching_process
 from hubbub.local.platform.processes import find_process
-from hubbub.local.seat import Seat, codex_seat, launching_process
+from hubbub.local.seat import Seat, codex_seat, is_one_shot, one_shot_note
 from hubbub.protocol.errors import HubbubError
 
 MOST_SUBAGENT_CALLS = 1000
@@ -53,6 +55,7 @@ class Resident:
         self._client = self._agent.client
         self._subagent_calls: deque[object] = deque(maxlen=MOST_SUBAGENT_CALLS)
         self._keeper: DoorKeeper | None = None
+        self._notes: set[str] = set()
 
     async def __aenter__(self) -> Resident:
         return self
@@ -60,6 +63,9 @@ class Resident:
     async def __aexit__(self, *exception: object) -> None:
         if self._keeper:
             self._keeper.close()
+        for note in self._notes:
+            with suppress(OSError):
+                remove_if_present(note)
         await self._agent.close()
 
     @property
@@ -73,18 +79,22 @@ class Resident:
         self._greeted = True
         self._host = host = host_of_client(client_name)
         cwd = self._agent.seat.cwd
-        if host and host.name != "codex" and (process := launching_process()):
+        process = launching_process(host.name if host else client_name or "")
+        if host and host.name != "codex" and process:
             # A host passes on the variables of any other host that it runs under.
             session = os.environ.get("CLAUDE_CODE_SESSION_ID") if host.name == "claude" else None
             seat = Seat(host.name, cwd, session or None, process.key, take=False)
             self._open_door(host, process.pid)
             known = has_ever_run(self._home) or self._client.is_shared
         else:
-            server = find_process(os.getpid())
+            # Where the host's shell commands can be told, they share the server's agent.
+            server = process if not host and client_name in SIGNS else find_process(os.getpid())
             key = server.key if server else os.urandom(8).hex()
             seat = Seat(host.name if host else client_name or "", cwd, None, key, take=False)
             known = False
-        self._agent.begin(seat, has_host=host is not None, log_in=bool(self._actor or known))
+        seat.one_shot = is_one_shot(seat.host, process, self._actor)
+        log_in = bool(self._actor or known) and not seat.one_shot
+        self._agent.begin(seat, has_host=host is not None, log_in=log_in)
 
     @asynccontextmanager
     async def call(self, client_name: str | None, meta: Meta) -> AsyncIterator[Call]:
@@ -114,6 +124,11 @@ class Resident:
         if event.subagent and event.tool_use:
             self._subagent_calls.append(event.tool_use)
         thread, turn = self._codex_thread(meta), host.turn(event)
+        if self._agent.seat.one_shot:
+            self._note_one_shot(thread)
+            return ""
+        if not event.subagent and thread in (None, event.session):
+            self._agent.follow(event.text("cwd"))
         if host.is_edit(event):
             return await self._before_edit(host, event, thread)
         if turn is None or (thread and thread != event.session):
@@ -141,6 +156,15 @@ class Resident:
 
         claims = await self._agent.ask(seat, look_up)
         return warning(host, event, event.subagent or thread or self._actor, claims or [])
+
+    def _note_one_shot(self, thread: str | None) -> None:
+        """Codex's sandbox hides from a shell command how the host was started."""
+        if thread and (note := one_shot_note(thread)) not in self._notes:
+            with suppress(OSError, HubbubError):
+                self._home.create()
+                os.makedirs(os.path.dirname(note), mode=0o700, exist_ok=True)
+                write_atomically(note, b"")
+                self._notes.add(note)
 
     def _codex_thread(self, meta: Mapping[str, object]) -> str | None:
         is_codex = self._host is not None and self._host.name == "codex"
