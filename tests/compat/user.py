@@ -12,9 +12,12 @@ from pathlib import Path
 from unittest import mock
 
 from hubbub.apps.cli import main as cli
+from hubbub.local.home import Home
+from hubbub.local.platform import ipc
 from tests.compat import shapes
 from tests.support.environment import bare_environment
 from tests.support.hubs import end_hubs_under
+from tests.support.links import LocalLink
 from tests.support.waiting import eventually
 
 
@@ -68,23 +71,31 @@ class User:
 
     @contextlib.contextmanager
     def overhearing(self):
-        """Stand between the running hub's local socket and its clients."""
-        door, moved = str(self.home / "hub.sock"), str(self.home / "moved.sock")
-        os.rename(door, moved)
-        with socket.socket(socket.AF_UNIX) as listener:
-            listener.bind(door)
+        """Stand between the running hub's local socket and its clients in this process."""
+        # Clients are sent elsewhere, because a hub whose socket is moved makes a new one.
+        (detour := self.folder / "detour").mkdir()
+        connect = ipc.connect_local
+
+        def connect_by_detour(home, timeout):
+            return connect(Home(detour) if home.path == str(self.home) else home, timeout)
+
+        with (
+            socket.socket(socket.AF_UNIX) as listener,
+            mock.patch.object(ipc, "connect_local", connect_by_detour),
+            mock.patch("tests.support.hubs.LocalLink", lambda _: LocalLink(detour)),
+        ):
+            listener.bind(str(detour / "hub.sock"))
             listener.listen()
-            _in_thread(self._accept, listener, moved)
+            _in_thread(self._accept, listener)
             try:
                 yield
             finally:
-                os.rename(moved, door)
                 listener.shutdown(socket.SHUT_RDWR)
 
-    def _accept(self, listener, moved):
+    def _accept(self, listener):
         while True:
             client, hub, asked = listener.accept()[0], socket.socket(socket.AF_UNIX), {}
-            hub.connect(moved)
+            hub.connect(str(self.home / "hub.sock"))
             _in_thread(self._relay, client, hub, asked)
 
     def _relay(self, client, hub, asked):
