@@ -83,3 +83,14 @@ def test_a_reader_cannot_write_and_makes_no_store(tmp_path):
         assert reader.execute("SELECT name FROM agents").fetchall() == [("server",)]
         with pytest.raises(sqlite3.OperationalError, match="readonly"):
             reader.execute("DELETE FROM agents")
+
+
+def test_an_sqlite_that_is_too_old_or_lacks_a_part_is_named(path, monkeypatch):
+    class Lacking(sqlite3.Connection):
+        def executescript(self, script):
+            return super().executescript(script.replace("fts5", "absent"))
+
+    monkeypatch.setattr(sqlite3, "connect", Lacking)
+    assert "lacks a part (no such module" in refusal(path).message
+    monkeypatch.setattr(sqlite3, "sqlite_version_info", (3, 26, 0))
+    assert "is too old" in refusal(path).message
