@@ -1,7 +1,6 @@
 """The last release itself, taken from git's history and run by this Python."""
 
 import io
-import os
 import subprocess
 import sys
 import tarfile
@@ -15,7 +14,7 @@ VERSION = "0.1.0"
 
 
 def unpack(folder):
-    """Return the variables under which `hubbub`, and all that it starts, is the last release."""
+    """Return the folder that holds its package."""
     command = [require_program("git"), "-C", REPOSITORY, "archive", COMMIT, "src"]
     done = subprocess.run(command, capture_output=True, check=False)
     if done.returncode:
@@ -25,4 +24,4 @@ def unpack(folder):
             (folder / entry.name).parent.mkdir(parents=True, exist_ok=True)
             (folder / entry.name).write_bytes(archive.extractfile(entry).read())
     subprocess.run([sys.executable, "-m", "compileall", "-q", folder], check=True)
-    return {"PYTHONPATH": os.fspath(folder / "src")}
+    return folder / "src"

@@ -9,17 +9,41 @@ import pytest
 
 import hubbub
 from hubbub.protocol.version import REVISION, VERSION
-from tests.apps.hosts.conftest import start  # noqa: F401 (a fixture)
+from tests.apps.hosts import conftest as stand_ins
 from tests.client.checks import fails
 from tests.compat import last_release
+from tests.hub.cluster.lone import PASSWORD, LoneNats
+from tests.support.clusters import Cluster
+from tests.support.environment import REPOSITORY
 from tests.support.hubs import Hub, free_endpoint, hub_processes
 from tests.support.mcp import McpClient
 from tests.support.waiting import PATIENCE, eventually
 
+start = stand_ins.start
+
 
 @pytest.fixture(scope="module")
-def released(tmp_path_factory):
+def old_source(tmp_path_factory):
     return last_release.unpack(tmp_path_factory.mktemp("released"))
+
+
+@pytest.fixture
+def released(scratch, old_source):
+    """The variables under which `hubbub`, and all that it starts, is the last release."""
+    (scratch / "install").symlink_to(old_source)
+    return {"PYTHONPATH": str(scratch / "install")}
+
+
+@pytest.fixture(params=["beside", "in place"])
+def upgrade(request, scratch):
+    """In place, a program that is still running imports whatever it lacks from the new release."""
+
+    def install():
+        if request.param == "in place":
+            (scratch / "next").symlink_to(REPOSITORY / "src")
+            (scratch / "next").replace(scratch / "install")
+
+    return install
 
 
 @pytest.fixture
@@ -98,7 +122,7 @@ def test_clients_of_both_releases_at_once_lose_nothing(old, cli, released, home)
     assert sorted(each["content"] for each in Hub(home).script("bob").inbox()) == list("012345")
 
 
-def test_a_hook_replaces_it_and_gives_its_notice(old, start, released, home):  # noqa: F811
+def test_a_hook_replaces_it_and_gives_its_notice(old, start, released, home):
     old("register", "bob")
     agent = start("claude", server=False)
     seat = {"CLAUDE_PID": str(agent.process.pid)}
@@ -111,26 +135,30 @@ def test_a_hook_replaces_it_and_gives_its_notice(old, start, released, home):  #
     replaced(home)
 
 
-def test_the_last_releases_server_goes_on_waking_its_host(old, new, start, released, home):  # noqa: F811
+def test_the_last_releases_server_goes_on_waking_its_host(old, new, start, released, upgrade, home):
     old("register", "bob")
     agent = start("claude", env=released, prefix=["env"])
     agent.call("check_messages")
+    upgrade()
     new("who")
     replaced(home)
     new("send", "claude-work", "after the upgrade", "--as", "bob")
     agent.woken()
     assert "after the upgrade" in agent.call("check_messages")
+    agent.call("send_message", to="bob", body="noted")
+    assert [each["body"] for each in new("inbox", "--as", "bob")["messages"]] == ["noted"]
     assert [each["name"] for each in new("who")["agents"] if each["kind"] == "model"] == [
         "claude-work"
     ]
 
 
-def test_the_last_releases_bridge_and_supervisor_carry_on(old, new, home, scratch):
+def test_the_last_releases_bridge_and_supervisor_carry_on(old, new, upgrade, home, scratch):
     runs = scratch / "runs"
     old("bridge", "start", "ci")
     old("agent", "start", "worker", "Work", "--command", f"sh -c 'cat >> {runs}'")
     try:
         eventually(lambda: old("agent", "status", "worker")["status"] == "sleeping")
+        upgrade()
         new("send", "ci", "for the bridge")
         replaced(home)
         new("send", "worker", "for the worker")
@@ -174,9 +202,10 @@ def test_a_request_that_an_old_team_hub_lacks_is_refused_with_both_numbers(old):
             guest._connection.run(novelty())
 
 
-def test_a_hub_that_was_run_by_hand_is_used_and_left_running(new, cli, released):
+def test_a_hub_that_was_run_by_hand_is_used_and_left_running(new, cli, released, upgrade):
     process = cli.start("hub", "run", "--json", env=released)
     assert json.loads(process.stdout.readline())["version"] == last_release.VERSION
+    upgrade()
     new("send", "alice", "hello")
     assert [each["body"] for each in new("inbox")["messages"]] == ["hello"]
     new("backup", "copy.db")
@@ -197,3 +226,31 @@ def test_a_hub_stays_if_its_successor_would_not_start(old, new, cli, home):
     (home / "config.toml").unlink()
     new("hub", "restart")
     replaced(home)
+
+
+def test_a_cluster_is_left_to_its_operator_and_can_be_upgraded_hub_by_hub(released, scratch):
+    # So that the log is trimmed, and a new hub starts from a snapshot with the old rules.
+    often = {"cluster.check_seconds": 0.001, "cluster.snapshot_entries": 1}
+    settings = {"cluster.replicas": 1, "cluster.timeout": 3, **often}
+    with (
+        LoneNats(scratch / "nats", PASSWORD) as nats,
+        Cluster(scratch, nats, settings=settings, size=2) as cluster,
+    ):
+        first, second = cluster.hubs
+        for hub in cluster.hubs:
+            hub.env |= released
+        cluster.start()
+        second.script("bob")
+        with hubbub.Client(home=first.home) as client:
+            client.send("bob", "before")
+        assert first.status()["version"] == last_release.VERSION
+        eventually(lambda: second.script("bob") and nats.bounds(cluster.name)[0] > 1, "a trim")
+
+        first.stop()
+        first.env.pop("PYTHONPATH")
+        first.start().script("ann").send("bob", "between")
+        assert second.process.wait(PATIENCE) == 1
+        second.env.pop("PYTHONPATH")
+        for hub in (second.start(), cluster.add_hub().start()):
+            assert [each["content"] for each in hub.script("bob").inbox()] == ["before", "between"]
+        cluster.agreed_digest()

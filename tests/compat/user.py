@@ -82,7 +82,7 @@ class User:
         with (
             socket.socket(socket.AF_UNIX) as listener,
             mock.patch.object(ipc, "connect_local", connect_by_detour),
-            mock.patch("tests.support.hubs.LocalLink", lambda _: LocalLink(detour)),
+            mock.patch("tests.support.hubs.LocalLink", side_effect=lambda _: LocalLink(detour)),
         ):
             listener.bind(str(detour / "hub.sock"))
             listener.listen()
