@@ -44,7 +44,8 @@ class Attendance:
         self._folder = self.seat.cwd
         self._actor = actor
         self._home = home
-        self._calls = calls
+        self.calls = calls
+        self.has_lost_window = False
         self._has_host = False
         self._bells: dict[str | None, Bell] = {}
         self._seated = False
@@ -177,15 +178,16 @@ class Attendance:
         return self._bells[seat.session]
 
     async def _wake(self) -> None:
-        if (bell := self._bell(self.seat)).can_ring():
-            await self.waker.ring_until_failure(bell)
+        if self._bell(self.seat).can_ring():
+            await self.waker.ring_until_failure(lambda: self._bell(self.seat))
 
     async def _require_window(self, seat: Seat) -> None:
         """A turn that goes on with nobody watching is told of no mail, and takes none."""
         if not (bell := self._bell(seat)).outlives_window:
             return
         with suppress(asyncio.TimeoutError):
-            if not await asyncio.wait_for(bell.has_window(), WINDOW_SECONDS):
+            self.has_lost_window = not await asyncio.wait_for(bell.has_window(), WINDOW_SECONDS)
+            if self.has_lost_window:
                 raise HubbubError(
                     "INTERRUPTED",
                     "This session's window has closed, so it is offline and its mail waits "
@@ -194,9 +196,10 @@ class Attendance:
 
     async def _follow_window(self) -> None:
         """Go offline when the window closes, which frees the name for the next session."""
-        while await self._bell(self.seat).has_window():
+        while await self._bell(self.seat).has_window():  # noqa: ASYNC110
             await asyncio.sleep(WINDOW_SECONDS)
-        self._calls.abandon()
+        self.has_lost_window = True
+        self.calls.abandon()
         async with self._logging_in:
             with suppress(HubbubError):
                 await self.client.turn("end", timeout=HOOK_SECONDS)

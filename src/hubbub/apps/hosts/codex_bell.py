@@ -8,6 +8,7 @@ loopback port, and the daemon says which port that is.
 from __future__ import annotations
 
 import asyncio
+import functools
 import json
 import os
 import shutil
@@ -22,15 +23,16 @@ from hubbub.local.seat import launching_process
 CONTROL_SOCKET = "app-server-control/app-server-control.sock"
 WINDOW_SERVER = "codex_tui"
 LOOPBACK = "127.0.0.1"
+# A hook may be waiting for the answer, which takes a few milliseconds.
+DAEMON_SECONDS = 2
 
 
 class CodexBell(Bell):
     def __init__(self, thread: str) -> None:
-        host = launching_process()
         self._thread = thread
-        self._program = _program(host)
+        self._program = _program()
         self._port: int | None = None
-        self.outlives_window = bool(host and {"app-server", "--listen"} <= set(host.arguments))
+        self.outlives_window = _is_under_daemon()
 
     def can_ring(self) -> bool:
         return self._program is not None
@@ -56,12 +58,19 @@ class CodexBell(Bell):
         if not self.outlives_window or (self._port and await _answers(self._port)):
             return True
         # A conversation that was resumed has another window. One in an editor names none.
-        self._port = await _window_port(self._thread) or self._port
+        self._port = await window_port(self._thread) or self._port
         return self._port is None or await _answers(self._port)
 
 
-def _program(host: processes.Process | None) -> str | None:
+@functools.cache
+def _is_under_daemon() -> bool:
+    host = launching_process()
+    return host is not None and {"app-server", "--listen"} <= set(host.arguments)
+
+
+def _program() -> str | None:
     """Prefer the very program that runs this server, which PATH need not lead to."""
+    host = launching_process()
     path = processes.program_path(host.pid) if host else None
     if path and os.path.basename(path) == "codex":
         return path
@@ -82,11 +91,14 @@ async def _answers(port: int) -> bool:
         return True  # The trouble is this process's own, such as too many open files.
 
 
-async def _window_port(thread: str) -> int | None:
+async def window_port(thread: str) -> int | None:
+    """Return the port of the conversation's window, open or closed, if the daemon knows of one."""
+    if not _is_under_daemon():
+        return None
     from websockets.exceptions import WebSocketException
 
     try:
-        status = await asyncio.wait_for(_ask_daemon(thread), RING_SECONDS)
+        status = await asyncio.wait_for(_ask_daemon(thread), DAEMON_SECONDS)
     except (OSError, ValueError, WebSocketException, asyncio.TimeoutError):
         return None
     return port_in(status)
@@ -104,10 +116,15 @@ def port_in(status: object) -> int | None:
     return None
 
 
+def _control_socket() -> str:
+    home = os.environ.get("CODEX_HOME") or os.path.expanduser("~/.codex")
+    # It is a link to a short path, since a socket's own path in a deep home would be too long.
+    return os.path.realpath(os.path.join(home, CONTROL_SOCKET))
+
+
 async def _ask_daemon(thread: str) -> object:
     from websockets.asyncio.client import unix_connect
 
-    home = os.environ.get("CODEX_HOME") or os.path.expanduser("~/.codex")
     requests = {
         "initialize": {"clientInfo": {"name": "hubbub", "version": "1"}},
         "mcpServerStatus/list": {
@@ -117,9 +134,7 @@ async def _ask_daemon(thread: str) -> object:
         },
     }
     reply: object = None
-    # The socket is a link to a short path, since one in a deep home would be too long.
-    path = os.path.realpath(os.path.join(home, CONTROL_SOCKET))
-    async with unix_connect(path, compression=None) as daemon:
+    async with unix_connect(_control_socket(), compression=None) as daemon:
         for method, params in requests.items():
             await daemon.send(json.dumps({"id": method, "method": method, "params": params}))
             while not (isinstance(reply, dict) and reply.get("id") == method):

@@ -11,6 +11,7 @@ from typing import NamedTuple
 from hubbub.apps.hosts.adapter import NAMING_TURNS, HookEvent, Host
 from hubbub.apps.hosts.attendance import Attendance
 from hubbub.apps.hosts.calls import Calls
+from hubbub.apps.hosts.codex_bell import window_port
 from hubbub.apps.hosts.door_keeper import DoorKeeper
 from hubbub.apps.hosts.edits import batches, edited_paths, warning
 from hubbub.apps.hosts.hub_state import has_ever_run
@@ -55,6 +56,7 @@ class Resident:
         self._client = self._agent.client
         self._subagent_calls: deque[object] = deque(maxlen=MOST_SUBAGENT_CALLS)
         self._keeper: DoorKeeper | None = None
+        self._by_window: dict[int, Attendance] = {}
         self._notes: set[str] = set()
 
     async def __aenter__(self) -> Resident:
@@ -66,7 +68,8 @@ class Resident:
         for note in self._notes:
             with suppress(OSError):
                 remove_if_present(note)
-        await self._agent.close()
+        for agent in dict.fromkeys([self._agent, *self._by_window.values()]):
+            await agent.close()
 
     @property
     def hears_of_cancellation(self) -> bool:
@@ -110,9 +113,10 @@ class Resident:
             seat = codex_seat(self._agent.seat.cwd, thread, session)
         else:
             seat = self._agent.seat_for(None, take=True)
-        with self._calls.running():
-            await self._agent.attach(seat)
-            yield Call(self._client, meta.get(CLAUDE_CALL_ID) in self._subagent_calls)
+        agent = await self._agent_of(thread)
+        with agent.calls.running():
+            await agent.attach(seat)
+            yield Call(agent.client, meta.get(CLAUDE_CALL_ID) in self._subagent_calls)
 
     async def hook(self, client_name: str | None, meta: Meta, arguments: Meta) -> str:
         """Return the output of a hook that the host runs as a tool call. It never fails."""
@@ -127,10 +131,11 @@ class Resident:
         if self._agent.seat.one_shot:
             self._note_one_shot(thread)
             return ""
+        agent = await self._agent_of(thread)
         if not event.subagent and thread in (None, event.session):
-            self._agent.follow(event.text("cwd"))
+            agent.follow(event.text("cwd"))
         if host.is_edit(event):
-            return await self._before_edit(host, event, thread)
+            return await self._before_edit(agent, host, event, thread)
         if turn is None or (thread and thread != event.session):
             return ""
         if host.name == "codex" and event.session:
@@ -138,11 +143,13 @@ class Resident:
         else:
             seat = self._agent.seat_for(event.session, turn in NAMING_TURNS)
         if turn in NAMING_TURNS:
-            self._agent.waker.saw_it_awake()
-        notice = await self._agent.report(seat, turn)
+            agent.waker.saw_it_awake()
+        notice = await agent.report(seat, turn)
         return host.answer(event, notice) if notice else ""
 
-    async def _before_edit(self, host: Host, event: HookEvent, thread: str | None) -> str:
+    async def _before_edit(
+        self, agent: Attendance, host: Host, event: HookEvent, thread: str | None
+    ) -> str:
         if not (paths := edited_paths(event)):
             return ""
         if thread:
@@ -151,10 +158,10 @@ class Resident:
             seat = self._agent.seat_for(event.session, take=True)
 
         async def look_up(seconds: float) -> list[Claim]:
-            found = [await self._client.claims(*batch, timeout=seconds) for batch in batches(paths)]
+            found = [await agent.client.claims(*batch, timeout=seconds) for batch in batches(paths)]
             return [claim for claims in found for claim in claims]
 
-        claims = await self._agent.ask(seat, look_up)
+        claims = await agent.ask(seat, look_up)
         return warning(host, event, event.subagent or thread or self._actor, claims or [])
 
     def _note_one_shot(self, thread: str | None) -> None:
@@ -165,6 +172,30 @@ class Resident:
                 os.makedirs(os.path.dirname(note), mode=0o700, exist_ok=True)
                 write_atomically(note, b"")
                 self._notes.add(note)
+
+    async def _agent_of(self, thread: str | None) -> Attendance:
+        """Codex's windows in one folder share a server, and each of them is an agent."""
+        for each in self._by_window.values():
+            if each.seat.session == thread and not each.has_lost_window:
+                return each
+        if not (thread and (window := await window_port(thread))):
+            return self._agent
+        if not self._by_window:
+            self._by_window[window] = self._agent
+        elif window not in self._by_window:
+            await self._add_window(window)
+        return self._by_window[window]
+
+    async def _add_window(self, window: int) -> None:
+        gone = [
+            self._by_window.pop(port)
+            for port, each in list(self._by_window.items())
+            if each.has_lost_window and each is not self._agent
+        ]
+        self._by_window[window] = agent = Attendance(self._actor, self._home, Calls())
+        agent.begin(Seat("codex", agent.seat.cwd, take=False), has_host=True, log_in=False)
+        for each in gone:
+            await each.close()
 
     def _codex_thread(self, meta: Mapping[str, object]) -> str | None:
         is_codex = self._host is not None and self._host.name == "codex"

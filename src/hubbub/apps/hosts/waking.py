@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import asyncio
 import time
+from collections.abc import Callable
 
 from hubbub.apps.hosts import wording
 from hubbub.apps.hosts.bell import Bell
@@ -26,13 +27,15 @@ class Waker:
         """Drop a ring that is being held back: a hook has told the agent of its mail."""
         self._seen_awake = True
 
-    async def ring_until_failure(self, bell: Bell) -> None:
+    async def ring_until_failure(self, current_bell: Callable[[], Bell]) -> None:
         """Ring whenever the hub gives a reason to."""
         while True:
             number = await self._client.next_wake()
             self._seen_awake = False
             if await self._taken_by_a_call() or self._seen_awake:
                 continue
+            # The server may have moved to another conversation while it waited.
+            bell = current_bell()
             if not await bell.has_window():
                 return  # Whoever watches the window tells the hub.
             if not (bell.can_ring() and await bell.ring(wording.wake(number))):
