@@ -113,6 +113,7 @@ def test_scenario_same_folders(ok, start, scratch):
     asker, reader = agents["blog"][0], agents["shop"][1]
     receipt = asker.shell("hubbub send alice/claude-web hello").stdout
     assert "claude-web works in another project, 'api-shop'." in receipt
+    assert "another project" in asker.shell("hubbub ask alice/claude-web hi --timeout 0.1").stderr
     reader.shell("hubbub send claude-api-2 hello")
     assert "alice/claude-web" in asker.shell("hubbub inbox").stdout
 

@@ -19,7 +19,7 @@ from hubbub.client.transfer import slurp as archives
 from hubbub.hub import settings
 from hubbub.keys import receipts as receipt_checks
 from hubbub.keys.key import Key
-from hubbub.local import project_file, values
+from hubbub.local import project_file, remotes, values
 from hubbub.protocol import codec, names
 from hubbub.protocol.errors import HubbubError
 
@@ -64,11 +64,19 @@ def outbox(data):
             assert all(isinstance(each, str) and each for each in (letter.to, letter.content))
 
 
+def remote(data):
+    url = data.decode(errors="replace")
+    host, path = remotes.host_and_path(url)
+    if host:
+        ids, _ = remotes.identify(url, host, path)
+        assert all(each.startswith("remote:") for each in ids)
+
+
 def project(data):
     path, warnings = _saved(".hubbub.toml", data), []
     with refusable:
         name, members = project_file.read_team(path, warnings.append)
-        name.encode()
+        (name or "").encode()
         assert all(re.fullmatch(rf"({names.NAME}/)?{names.NAME}", each) for each in members)
         assert len(warnings) <= project_file.MOST_WARNINGS
         assert (project_file.read_relay(path) or "ws").lower().startswith("ws")

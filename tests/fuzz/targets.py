@@ -72,6 +72,7 @@ _SEEDS = {
     ],
     parsers.slurp: [parsers.packed("a/b.txt", b"text\n"), parsers.packed("END c", b"\0\xff")],
     parsers.outbox: [(_LETTER * 2).encode(each) for each in ("utf-8", "utf-16", "utf-32-be")],
+    parsers.remote: [b"git@ssh.dev.azure.com:v3/a/b/c", b"https://me:pw@example.com:1/a.git?b"],
     parsers.project: [b'[team]\nname = "x"\nmembers = ["@a", "b/c", 1]\n[relay]\nurl = "wss://h"'],
     parsers.config: [
         b'[limits]\nrate = 1.5\nmailbox = "5"\n[hub]\nurl = ["wss://h:1"]\n[motd]\nfile = "~/m"',

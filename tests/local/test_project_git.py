@@ -99,6 +99,15 @@ def test_git_is_started_only_when_its_answer_may_have_changed(scratch, started):
     assert branch_at(top) == git(top, "rev-parse", "HEAD")[:7]
 
 
+def test_a_removed_work_tree_is_forgotten(scratch, home):
+    top = repository(scratch / "clone")
+    for name in ("one", "two", "three"):
+        git(top, "worktree", "add", scratch / name)
+        current_project(scratch / name)
+        git(top, "worktree", "remove", scratch / name)
+    assert len(list(home.glob("projects/tree-*"))) == 1
+
+
 def test_a_damaged_memory_is_passed_over(scratch, home):
     top = repository(scratch / "clone", "https://github.com/team/api")
     current_project(top)

@@ -88,6 +88,8 @@ class Memory:
             return known
         from hubbub.local import git
 
+        if not known:
+            self._forget_removed_trees()
         found = git.describe(top, outer)
         if known and found["until"] and found["earlier_ids"] == known["earlier_ids"]:
             # Only git can resolve the remote, and that is still written as it was.
@@ -148,6 +150,12 @@ class Memory:
         except OSError:
             return  # As in a sandbox. The next command asks again.
         self._learnt.clear()
+
+    def _forget_removed_trees(self) -> None:
+        for name in self._names():
+            known = self._read(name) if name.startswith("tree") else None
+            if known and not os.path.isdir(known["top"]):
+                self._learnt[name] = None
 
     def _names(self) -> list[str]:
         try:

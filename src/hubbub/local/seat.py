@@ -6,6 +6,7 @@ import os
 
 from hubbub.local import host_signs
 from hubbub.local.home import Home
+from hubbub.local.project import work_tree_at
 from hubbub.protocol.names import NAME_LENGTH, legal_name
 
 TYPE_CHECKING = False
@@ -160,14 +161,4 @@ def _shortened(name: str, room: int) -> str:
 
 def worktree(cwd: str) -> str:
     """Return the top of the git worktree that holds `cwd`, else `cwd` itself."""
-    folder = start = os.path.realpath(cwd)
-    while not _is_git(os.path.join(folder, ".git")):
-        folder, name = os.path.split(folder)
-        if not name:
-            return start
-    return folder
-
-
-def _is_git(path: str) -> bool:
-    # Codex's sandbox puts an empty .git in the folders that it may write, /tmp among them.
-    return os.path.isfile(path) or os.path.lexists(os.path.join(path, "HEAD"))
+    return work_tree_at(cwd) or os.path.realpath(cwd)

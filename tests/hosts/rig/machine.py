@@ -36,6 +36,8 @@ class Machine:
     def __init__(self, scratch):
         node, git = require_program("node"), require_program("git")
         self.home, self.api, self.web = scratch / "home", scratch / "api", scratch / "web"
+        # The hosts also trust `api` and `web` in here, for a test that makes a second repository.
+        self.second = scratch / "second"
         self.home.mkdir(exist_ok=True)
         self.network = open_network()
         # Hosts put sockets here, and a path under pytest's folder can be too long for one.
@@ -49,7 +51,9 @@ class Machine:
         self._hosts = []
         self._make_worktrees(git)
         for driver in DRIVERS.values():
-            driver.configure(self.home, [self.api, self.web])
+            driver.configure(
+                self.home, [self.api, self.web, self.second / "api", self.second / "web"]
+            )
 
     def program(self, name):
         return str(PROGRAMS / name)

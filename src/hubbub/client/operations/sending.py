@@ -97,7 +97,16 @@ def ask(
     fields = {**heading(to, reply_to, None, urgent), "question": True}
     encrypt = _is_to_be_sealed(self, encrypt, reply_to)
     sent = yield from post(self, fields, body, type, attach, key, None, encrypt, sign)
-    return (yield from answer(self, sent.id, mark_read=mark_read, timeout=end - time.monotonic()))
+    try:
+        return (
+            yield from answer(self, sent.id, mark_read=mark_read, timeout=end - time.monotonic())
+        )
+    except HubbubError as error:
+        # The receipt may say why: that the name led to another project, or to the asker.
+        if error.code == "NO_ANSWER" and sent.note:
+            later = str(error.details.get("note", ""))
+            error.details["note"] = sent.note if later in sent.note else f"{sent.note} {later}"
+        raise
 
 
 def answer(

@@ -1,0 +1,55 @@
+"""Projects that go by several ids, and names that several projects have."""
+
+import pytest
+
+from hubbub.core import projects
+from hubbub.protocol import frames
+from tests.core.parties import API, WEB, Party
+
+
+@pytest.fixture
+def codex(core):
+    def log_in(folder, project, owner="alice", label="codex-web"):
+        seat = frames.Seat("codex", "m", folder, label, session=folder)
+        return Party(core, owner, "model", seat=seat, resident=True, project=project)
+
+    return log_in
+
+
+def test_scenario_self_mail(codex):
+    mine, theirs = codex("/a/web", API), codex("/b/web", API, owner="ada")
+    note = mine.send("codex-web")["note"]
+    assert "That is you" in note
+    assert "write to ada/codex-web." in note
+    assert (mine.read(), theirs.read()) == (["hi"], [])
+
+
+def test_the_senders_project_comes_before_their_own_agents(codex, alice):
+    mine, theirs = codex("/a/web", WEB), codex("/b/web", API, owner="ada")
+    assert "another project" not in (alice.send("codex-web", "near")["note"] or "")
+    assert "works in another project, 'web'" in alice.send("alice/codex-web", "far")["note"]
+    assert (theirs.read(), mine.read()) == (["near"], ["far"])
+
+
+def test_a_name_finds_the_first_that_was_numbered_for_it_in_the_project(codex, alice):
+    far, second, third = codex("/a/web", WEB), codex("/b/web", API), codex("/c/web", API)
+    alice.send("codex-web", "one")
+    second.leave()
+    assert alice.send("codex-web", "two")["to"] == "codex-web-2"
+    assert (far.read(), third.read()) == ([], [])
+    far.send(third)
+    assert third.call(frames.Inbox())["messages"][0].from_owner == "alice"
+
+
+def test_an_agent_does_not_find_itself_by_the_name_that_it_was_numbered_for(codex):
+    far, near = codex("/a/web", WEB), codex("/b/web", API)
+    near.send("codex-web")
+    assert far.read() == ["hi"]
+
+
+def test_a_link_lapses_once_no_login_names_it(core, party):
+    old = party("old")
+    new = party("new", project=frames.Project("new", "api", aliases=(("api", ""),)))
+    assert old.sees(new, all=False)
+    core.now += projects.LINK_MS + projects.RENEWAL_MS
+    assert not party("later").sees(new, all=False)
