@@ -196,6 +196,7 @@ def test_without_git_work_trees_stay_together_and_known_answers_hold(scratch, mo
 def test_the_newest_storage_of_branches_that_git_has(scratch, monkeypatch):
     # git 2.45 and later heed this, and keep the branch in a binary file.
     monkeypatch.setenv("GIT_DEFAULT_REF_FORMAT", "reftable")
+    monkeypatch.setenv("PATH", os.path.dirname(require_program("git")), prepend=os.pathsep)
     top = repository(scratch / "clone", "https://github.com/team/api")
     git(top, "worktree", "add", scratch / "tree")
     assert (branch_at(top), branch_at(scratch / "tree")) == ("main", "tree")

@@ -25,6 +25,9 @@ if TYPE_CHECKING:
     from hubbub.local.home import Home
     from hubbub.local.project import Project
 
+# In `approved`: a clone that was disconnected by itself.
+STAYS_LOCAL = ""
+
 
 class Team:
     """`pin` is the SHA-256 of the hub's certificate, if no authority vouches for it.
@@ -61,7 +64,9 @@ def for_project(
             with suppress(HubbubError):
                 _change(home, lambda record: _approve(record, project, key))
         return _team(record, record["projects"][key])
-    if url := next(filter(None, map(record["projects"].get, [project.id, *project.aliases])), None):
+    has_left = record["approved"].get(project.token) == STAYS_LOCAL
+    ids = [project.id] if has_left else [project.id, *project.aliases]
+    if url := next(filter(None, map(record["projects"].get, ids)), None):
         warn(
             f"Another folder of a project called {project.name} is connected to {url}. This one "
             f"uses your local hub until you approve it with `hubbub connect {url}`."
@@ -105,7 +110,9 @@ def connect(home: Home, project: Project, team: Team) -> None:
             record["hubs"][team.url]["id"] = team.hub_id
         # Another repository with the same team name keeps the hub that it has.
         is_free = record["projects"].get(project.id, team.url) == team.url
-        key = _connection(record, project) or (project.id if is_free else project.token)
+        key = _connection(record, project)
+        if not key or _is_left_behind(record, project, key):
+            key = project.id if is_free else project.token
         record["projects"][key] = team.url
         _approve(record, project, key)
 
@@ -118,6 +125,9 @@ def disconnect(home: Home, project: Project) -> None:
 
     def change(record: dict[str, Any]) -> None:
         while key := _connection(record, project):
+            if _is_left_behind(record, project, key):
+                record["approved"][project.token] = STAYS_LOCAL
+                continue
             del record["projects"][key]
             record["earlier"].pop(key, None)
             record["approved"] = {a: to for a, to in record["approved"].items() if to != key}
@@ -134,10 +144,19 @@ def _connection(record: dict[str, Any], project: Project) -> str | None:
 
     # Release 0.1 could connect a subfolder or a submodule by itself.
     keys = [project.part_id] if project.part_id and applies(project.part_id) else []
-    keys += filter(None, [_approval(record, project)])
-    named = [project.id] if project.id.startswith("team:") else []
-    keys += filter(applies, named + project.first_ids)
+    if record["approved"].get(project.token) != STAYS_LOCAL:
+        keys += filter(None, [_approval(record, project)])
+        named = [project.id] if project.id.startswith("team:") else []
+        keys += filter(applies, named + project.first_ids)
     return next((key for key in keys if key in record["projects"]), None)
+
+
+def _is_left_behind(record: dict[str, Any], project: Project, key: str) -> bool:
+    """Tell whether `key` is a remote that this clone has left, and that another clone uses."""
+    if not key.startswith("remote:") or key in (project.part_id, *project.own_ids):
+        return False
+    users = (anchor for anchor, to in record["approved"].items() if to == key)
+    return any(each.startswith("checkout:") and each != project.token for each in users)
 
 
 def _approval(record: dict[str, Any], project: Project) -> str | None:

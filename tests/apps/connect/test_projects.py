@@ -69,6 +69,19 @@ def test_a_new_remote_does_not_take_a_folder_to_another_hub(team, ok, cli, hub_o
     assert hub_of(top) == team.url
 
 
+def test_a_clone_with_a_new_remote_leaves_the_hub_by_itself(team, ok, hub_of, scratch):
+    original, copy = repository(scratch / "original", URL), repository(scratch / "copy", URL)
+    ok("connect", team.link(), cwd=original)
+    assert hub_of(copy) == team.url
+    git(copy, "remote", "set-url", "origin", f"{URL}2")
+    with TeamHub(scratch / "other") as other:
+        ok("connect", other.start().link(), cwd=copy)
+        assert (hub_of(original), hub_of(copy)) == (team.url, other.url)
+    ok("disconnect", cwd=copy)
+    assert (hub_of(original), hub_of(copy)) == (team.url, None)
+    assert not ok("who", cwd=copy).stderr
+
+
 def test_the_connections_of_the_last_release_stay_in_force(connected, home, hub_of, scratch):
     first, second = named(scratch / "first"), named(scratch / "second", f"{URL}2")
     spelt = repository(scratch / "spelt", "ssh://git@ssh.github.com:443/team/web")
