@@ -15,6 +15,7 @@ import contextlib
 import logging
 import os
 import sqlite3
+import time
 from collections.abc import Callable, Iterator
 
 from hubbub.local import holder, rescued
@@ -84,13 +85,26 @@ class Custody:
         if self._timer:
             self._timer.cancel()
             self._timer = None
-        if not self.loss:
-            self._check(note_writes=False)
+        if self.loss:
+            return
+        if not self._is_in_place(_as_found(*self._store_files)):
+            self._lose()
+        elif not all(map(self._has, self._signs)):
+            self._mend()
 
     def holds(self) -> bool:
         """Return whether what was just committed is in the home. If not, the hub is ending."""
-        if not self.loss:
-            self._check(note_writes=True)
+        if self.loss:
+            return False
+        now = _as_found(*self._store_files)
+        if not self._is_in_place(now):
+            # Nothing is served meanwhile. What is put back too soon would be deleted next.
+            time.sleep(SETTLE_SECONDS)
+            self._lose()
+            return False
+        self._store_files = now
+        if not all(map(self._has, self._signs)) and not self._gives_way():
+            self._look_soon()
         return not self.loss
 
     def tampering(self) -> HubbubError | None:
@@ -111,28 +125,28 @@ class Custody:
         error = damaged(path, "another program has written over it or cut it short")
         return HubbubError(error.code, f"{error.message} {self._save_aside()}", error.details)
 
-    def _check(self, note_writes: bool) -> None:
-        now = _as_found(*self._store_files)
-        gone = [
+    def _gone(self, now: dict[str, os.stat_result]) -> list[str]:
+        return [
             path
             for path, old in self._store_files.items()
             if path not in now or not os.path.samestat(old, now[path])
         ]
-        if gone or not disk.is_at(self._home.path, self._folder):
-            self._lose(gone)
-            return
-        if note_writes:
-            self._store_files = now
-        if not all(map(self._has, self._signs)):
-            self._mend()
+
+    def _is_in_place(self, now: dict[str, os.stat_result]) -> bool:
+        return not self._gone(now) and disk.is_at(self._home.path, self._folder)
+
+    def _gives_way(self) -> bool:
+        """Where locks do not reach between machines, a rival's note is the only sign of it."""
+        hub = None if self._has(self._home.holder) else holder.named(self._home)
+        if hub and hub.is_elsewhere:
+            self._end(f"A hub on {hub.machine} has taken over", self._save_aside(beside=True))
+        return self.loss is not None
 
     def _mend(self) -> None:
+        if self._gives_way():
+            return
         home = self._home
         removed = [os.path.basename(path) for path in self._signs if not self._has(path)]
-        # Where locks do not reach from one machine to another, this is the only sign of a rival.
-        if not self._has(home.holder) and (hub := holder.named(home)) and hub.is_elsewhere:
-            self._end(f"A hub on {hub.machine} has taken over", self._save_aside(beside=True))
-            return
         try:
             if not self._lock.renew():
                 # Whoever asks if a hub runs holds it for an instant. The folder's lock is ours.
@@ -148,15 +162,15 @@ class Custody:
         self._signs = _as_found(*self._signs)
         log.warning("%s was removed, and is made again", " and ".join(removed))
 
-    def _lose(self, gone: list[str]) -> None:
-        home = self._home
+    def _lose(self) -> None:
+        home, gone = self._home, self._gone(_as_found(*self._store_files))
         # With its lock gone too, the home is being wiped, and nothing is put back into it.
         if not disk.is_at(home.path, self._folder) or (
             home.store in gone and not self._lock.is_in_place()
         ):
             self._end("The home was removed, moved or replaced", self._save_aside(beside=True))
             return
-        cause = f"{os.path.basename(gone[0])} was removed or replaced"
+        cause = f"{os.path.basename(next(iter(gone), home.store))} was removed or replaced"
         if home.store not in gone or not os.path.lexists(home.store):
             with contextlib.suppress(OSError, sqlite3.Error, backup.UnsoundError):
                 backup.put_back(self._db, home.store)

@@ -62,6 +62,7 @@ def run(
 
 def check(home: Home, given: dict[str, str]) -> None:
     """Raise the error that a new hub with these settings would meet in them."""
+    home.refuse_root()
     inherited = variables.present(*settings.GUARD_VARIABLES)
     asked = HubConfigure(variables.anchored(given), variables=inherited)
     wanted = started.load(home).updated(asked)
