@@ -3,6 +3,7 @@
 import asyncio
 import json
 import signal
+import subprocess
 from pathlib import Path
 
 import pytest
@@ -14,7 +15,7 @@ from tests.client.checks import fails
 from tests.compat import last_release
 from tests.hub.cluster.lone import PASSWORD, LoneNats
 from tests.support.clusters import Cluster
-from tests.support.environment import REPOSITORY
+from tests.support.environment import REPOSITORY, require_program
 from tests.support.hubs import Hub, free_endpoint, hub_processes
 from tests.support.mcp import McpClient
 from tests.support.waiting import PATIENCE, eventually
@@ -254,3 +255,20 @@ def test_a_cluster_is_left_to_its_operator_and_can_be_upgraded_hub_by_hub(releas
         for hub in (second.start(), cluster.add_hub().start()):
             assert [each["content"] for each in hub.script("bob").inbox()] == ["before", "between"]
         cluster.agreed_digest()
+
+
+@pytest.mark.parametrize("remote", [None, "git@example.org:team/api.git"])
+@pytest.mark.parametrize("by_hand", [True, False], ids=["old hub", "new hub"])
+def test_both_releases_see_one_project(old, new, cli, released, remote, by_hand):
+    git = require_program("git")
+    subprocess.run([git, "init", "-q"], check=True)
+    if remote:
+        subprocess.run([git, "remote", "add", "origin", remote], check=True)
+    if by_hand:
+        cli.start("hub", "run", "--json", env=released).stdout.readline()
+    old("register", "bob")
+    old("claim", "src", "--as", "bob")
+    assert cli("claim", "src", "--json").json["error_code"] == "CLAIM_CONFLICT"
+    new("claim", "docs")
+    refused = cli("claim", "docs", "--as", "bob", "--json", env=released)
+    assert refused.json["error_code"] == "CLAIM_CONFLICT"
