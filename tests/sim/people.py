@@ -51,7 +51,10 @@ class Member(NativeClient):
         named = None if self.key else name
         self.session = Session(named, True, bool(url), world.folder, url, 8, self.key)
         top = self.session.folder = str(world.folder)
-        self.session.project = SimpleNamespace(id="p", name="p", branch="main", members=[], top=top)
+        self.session.project = SimpleNamespace(
+            id="p", name="p", branch="main", members=[], top=top, aliases={}, ignores_case=False
+        )
+        self.session.project.remember = lambda: None
         self.sent, self.got, self.joined = [], [], False
 
     def do(self, operation, *arguments, **options):
