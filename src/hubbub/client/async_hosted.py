@@ -2,10 +2,13 @@
 
 from __future__ import annotations
 
+import os
+
 from hubbub.client.asynchronous import AsyncClient
 from hubbub.client.binding import awaitable
 from hubbub.client.login import LOCAL
 from hubbub.client.operations import hosts, sending, team
+from hubbub.local.project import current_project
 from hubbub.local.seat import Seat
 from hubbub.protocol.errors import HubbubError
 
@@ -39,6 +42,15 @@ class AsyncHostedClient(AsyncClient):
     def has_moved(self) -> bool:
         """Whether `hubbub connect` or `disconnect` has given the project another hub."""
         return self._session.has_moved
+
+    @property
+    def project_has_changed(self) -> bool:
+        """Whether the folder is of another project than at the login, as after `git init`."""
+        session = self._session
+        if not (session.project and os.path.isdir(session.folder)):
+            return False
+        now = current_project(session.folder, home=session.home)
+        return (now.id, now.name) != (session.project.id, session.project.name)
 
     def sit(self, seat: Seat) -> None:
         """Use `seat`, and the project in its folder, from the next login on."""

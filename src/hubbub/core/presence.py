@@ -25,7 +25,9 @@ def of(state: State, agent: int) -> str:
 
 def describe(state: State, who: Agent) -> Frame:
     sessions = state.sessions.of(who.number)
-    projects = [each.project.name for each in sessions if each.project]
+    # A shell command may stand anywhere. An agent is where its host is.
+    residents = [each for each in sessions if each.resident]
+    projects = [each.project.name for each in residents or sessions if each.project]
     last_project, plan = state.db.execute(
         "SELECT project_name, plan FROM agents WHERE number = ?", (who.number,)
     ).fetchone()

@@ -109,11 +109,6 @@ def codex_seat(cwd: str, thread: str, session: str | None, take: bool = True) ->
     return Seat("codex" if session in (thread, None, "") else "codex-sub", cwd, thread, take=take)
 
 
-def claude_process() -> Process | None:
-    """Return the Claude Code that runs this hook or shell command."""
-    return host_signs.named_process(host_signs.SIGNS["claude"])
-
-
 def launching_process(host: str = "") -> Process | None:
     return host_signs.launching_process(host)
 

@@ -1,8 +1,11 @@
 """Which agent a host's hooks, tools and shell commands act as."""
 
+import os
+
 import pytest
 
 from tests.support.mcp import McpClient
+from tests.support.waiting import eventually
 
 
 def last_sender(bob):
@@ -117,3 +120,28 @@ def test_each_server_of_an_unknown_host_is_one_agent(bob):
             server.call("send_message", to="bob", body="Hello")
         assert last_sender(bob) == ("Some-Editor-work", "model")
         assert sorted(bob.agents()) == ["Some-Editor-work", "Some-Editor-work-2"]
+
+
+def sees_project(bob, name, project):
+    eventually(lambda: bob.agents()[name]["project"] == project, f"{name} to be in {project}")
+    assert list(bob.agents()) == [name]
+
+
+@pytest.mark.parametrize("host", ["claude", "codex", "gemini"])
+def test_who_follows_a_host_to_another_project_but_not_into_a_subfolder(start, bob, scratch, host):
+    agent, other = start(host, by_command=host == "gemini"), scratch / "other"
+    (other / "inner").mkdir(parents=True)
+    agent.fire("prompt")
+    agent.fire("tool", cwd=str(other))
+    sees_project(bob, f"{host}-work", "other")
+    if host != "gemini":
+        agent.fire("tool", cwd=str(other / "inner"))
+        sees_project(bob, f"{host}-work", "other")
+
+
+def test_who_follows_an_idle_agent_whose_folder_or_project_is_renamed(start, bob, scratch):
+    start("claude").fire("prompt")
+    os.rename(os.getcwd(), scratch / "renamed")
+    sees_project(bob, "claude-work", "renamed")
+    (scratch / "renamed/.hubbub.toml").write_text('[team]\nname = "shop"\n')
+    sees_project(bob, "claude-work", "shop")

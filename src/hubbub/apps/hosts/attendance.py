@@ -21,11 +21,11 @@ from hubbub.client.async_hosted import AsyncHostedClient
 from hubbub.client.results import Notice
 from hubbub.client.session import UNREACHABLE
 from hubbub.local.home import Home
-from hubbub.local.project import branch_at
+from hubbub.local.project import branch_at, work_tree_at
 from hubbub.local.seat import Seat, working_folder, worktree
 from hubbub.protocol.errors import HubbubError
 
-# How often an idle server looks whether its project has another hub, or its folder another branch.
+# How often an idle server looks whether its folder has another name, branch, project or hub.
 FOLLOW_SECONDS = 2
 # How often it looks for a window that it could outlive, and how long a hook or call waits to know.
 WINDOW_SECONDS = 1
@@ -42,6 +42,7 @@ class Attendance:
         self.waker = Waker(self.client, calls)
         self.quiet: Quiet | None = None
         self._folder = self.seat.cwd
+        self._project_changed = False
         self._actor = actor
         self._home = home
         self.calls = calls
@@ -77,12 +78,11 @@ class Attendance:
             return
         here, there = worktree(self._folder), worktree(cwd)
         # Outside git every folder would be a worktree of its own.
-        is_below = there.startswith(here + os.sep) and branch_at(there) is None
+        is_below = there.startswith(here + os.sep) and not work_tree_at(there)
         if there != here and not is_below:
-            self._folder = there
-            # The tools take paths from the working folder.
             with suppress(OSError):
-                os.chdir(there)
+                os.chdir(there)  # The tools take paths from the working folder.
+                self._folder = there
 
     async def attach(self, seat: Seat) -> None:
         """Be logged in with `seat`, and from then on listen for reasons to wake the agent."""
@@ -90,7 +90,8 @@ class Attendance:
         async with self._logging_in:
             seat = copy.copy(seat)
             seat.cwd, seat.one_shot = self._folder, self.seat.one_shot
-            if elsewhere := seat.cwd != self.seat.cwd:
+            if elsewhere := self._project_changed or seat.cwd != self.seat.cwd:
+                self._project_changed = False
                 # First, since the project in that folder may use another hub.
                 self.client.sit(seat)
             if self.client.has_moved:
@@ -125,9 +126,14 @@ class Attendance:
         branch = branch_at(self._folder)
         while True:
             await asyncio.sleep(FOLLOW_SECONDS)
+            if not (self._actor or self.seat.take):
+                continue
             before, branch = branch, branch_at(self._folder)
-            with suppress(HubbubError):
-                if (self._actor or self.seat.take) and (self.client.has_moved or branch != before):
+            with suppress(HubbubError, OSError):
+                self.follow(os.getcwd())  # The folder may have been renamed.
+                self._project_changed = self._project_changed or self.client.project_has_changed
+                is_stale = self._project_changed or self._folder != self.seat.cwd
+                if is_stale or self.client.has_moved or branch != before:
                     await self.report(self.seat, "look")
 
     async def _reconnect(self) -> bool:

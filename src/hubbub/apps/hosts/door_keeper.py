@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import asyncio
+import os
 from collections import deque
 from collections.abc import Awaitable, Callable
+from contextlib import suppress
 
 from hubbub.apps.hosts.quiet import Quiet
 from hubbub.apps.hosts.side_door import SideDoor
@@ -20,10 +22,14 @@ class DoorKeeper:
     """Opens `door`, or raises OSError or HubbubError. `on_turn` is to have `report_turns` run."""
 
     def __init__(
-        self, door: SideDoor, on_subagent: Callable[[str], None], on_turn: Callable[[str], None]
+        self,
+        door: SideDoor,
+        on_subagent: Callable[[str], None],
+        on_turn: Callable[[str], None],
+        on_move: Callable[[str], None],
     ) -> None:
         self._door = door
-        self._on_subagent, self._on_turn = on_subagent, on_turn
+        self._on_subagent, self._on_turn, self._on_move = on_subagent, on_turn, on_move
         self._turns: deque[tuple[str, str, str | None]] = deque(maxlen=MOST_WAITING_TURNS)
         self._pipe = door.open()
         asyncio.get_running_loop().add_reader(self._pipe, self.read)
@@ -37,6 +43,9 @@ class DoorKeeper:
             match words:
                 case ["subagent", tool_use]:
                     self._on_subagent(tool_use)
+                case ["at", path]:
+                    with suppress(ValueError):
+                        self._on_move(os.fsdecode(bytes.fromhex(path)))
                 case [("relay" | "did") as verb, turn, *session]:
                     self._turns.append((verb, turn, session[0] if session else None))
                     self._on_turn(turn)

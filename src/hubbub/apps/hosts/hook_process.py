@@ -80,6 +80,7 @@ def run_hook(host: Host, event: HookEvent, actor: str | None) -> str:
     if door:
         if turn in NAMING_TURNS:
             notice = _with_what_is_owed(notice, door)
+        door.tell_folder(event.cwd)
         door.tell("did", turn, event.session)
     return host.answer(event, notice)
 

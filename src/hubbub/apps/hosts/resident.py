@@ -206,7 +206,9 @@ class Resident:
     def _open_door(self, host: Host, host_pid: int) -> None:
         door = SideDoor(self._home, host_pid)
         try:
-            self._keeper = DoorKeeper(door, self._subagent_calls.append, self._hear_of_turn)
+            self._keeper = DoorKeeper(
+                door, self._subagent_calls.append, self._hear_of_turn, self._agent.follow
+            )
         except (OSError, HubbubError):
             return  # Hooks then ask the hub themselves.
         if not host.hooks_call_server:

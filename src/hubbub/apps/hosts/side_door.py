@@ -6,8 +6,9 @@ The server keeps a folder, `hosts/<the host's pid>` in the home:
     quiet   holds the server's pid while the agent has no mail; a hook may then skip the hub
     owed-*  notices that the hub gave to the server, and that the next hook is to show
 
-A line is `relay TURN SESSION` (report this turn), `did TURN SESSION` (the hook has reported it)
-or `subagent TOOL_USE_ID` (a subagent is about to make this call).
+A line is `relay TURN SESSION` (report this turn), `did TURN SESSION` (the hook has reported it),
+`at FOLDER` (the host works there; the path is in hex) or
+`subagent TOOL_USE_ID` (a subagent is about to make this call).
 """
 
 from __future__ import annotations
@@ -24,6 +25,8 @@ if TYPE_CHECKING:
 FOLDER = "hosts"
 # As much as a pipe holds, so a read never ends inside a line.
 READ_BYTES = 1 << 20
+# A line with a longer path might not be written to the pipe in one piece.
+MOST_PATH_BYTES = 250
 
 
 def shell_shortcut(home: str, turn: str, session: str) -> str:
@@ -58,6 +61,10 @@ class SideDoor:
                 os.close(pipe)
         except OSError:
             return  # No server is there, or it has stopped reading.
+
+    def tell_folder(self, folder: str) -> None:
+        if len(path := os.fsencode(folder)) <= MOST_PATH_BYTES:
+            self.tell("at", path.hex())
 
     def collect(self, notice: str) -> bool:
         """Return whether this notice was owed. It no longer is."""

@@ -24,6 +24,7 @@ from hubbub.apps.setup.stdio_server import PATIENCE_SECONDS, Broken, StdioServer
 from hubbub.client import control
 from hubbub.client.blocking import Client
 from hubbub.local.home import Home
+from hubbub.local.host_signs import ATTENDED
 from hubbub.local.platform.machine import POSIX_SHELL
 from hubbub.protocol.errors import HubbubError
 
@@ -49,7 +50,8 @@ class Trial:
         control.start(home, {"wake.enabled": "off"})
         self._sender = stack.enter_context(Client(SENDER, register=True, home=home.path))
         self._env = {name: os.environ[name] for name in INHERITED if name in os.environ}
-        self._env["HUBBUB_HOME"] = home.path
+        # A script's run of a host may be what runs this trial.
+        self._env |= {"HUBBUB_HOME": home.path, ATTENDED: "1"}
         entry = replace(server, env={**server.env, "HUBBUB_HOME": home.path}).entry(place)
         words, env = [entry["command"], *entry["args"]], self._env | entry.get("env", {})
         self._server = stack.enter_context(closing(StdioServer(words, env, folder)))
