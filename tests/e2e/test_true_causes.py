@@ -129,6 +129,17 @@ def test_root_makes_no_files_in_a_users_home(cli, home, scratch, exists):
     assert list(home.parent.rglob("*")) == ([home] if exists else [])
 
 
+def test_root_leaves_a_users_running_hub_alone(hub, cli, home, scratch):
+    if os.geteuid() == 0:
+        os.chown(home / "hub.db", pwd.getpwnam("nobody").pw_uid, -1)
+    (scratch / "sitecustomize.py").write_text("import os\nos.geteuid = lambda: 0\n")
+    as_root, before = {"PYTHONPATH": scratch}, sorted(os.listdir(home))
+    for command in ("who", "key generate", "hub restart"):
+        assert "without sudo" in cli(*command.split(), env=as_root).stderr
+    assert cli("backup", "copy.db", env=as_root).code == 0
+    assert (hub.running, sorted(os.listdir(home))) == (True, before)
+
+
 def test_a_user_whom_root_has_locked_out_is_told_so(cli, home, scratch):
     owner = pwd.getpwuid(os.geteuid()).pw_name
     home.mkdir()

@@ -42,6 +42,8 @@ class Login:
         key: Key | str | os.PathLike[str] | None,
     ) -> None:
         self.home = Home(home)
+        if os.path.isdir(self.home.path):
+            self.home.refuse_root()
         url = url if url is None or isinstance(url, str) else ",".join(url)
         url = url or (LOCAL if home else os.environ.get("HUBBUB_URL")) or None
         # Every address of the hub, with commas between them. `address` is the one in use.

@@ -256,7 +256,8 @@ class Session(Login):
             # The hub was given only the id, which means nothing to whoever reads this.
             raise HubbubError(
                 error.code,
-                f"{self.me.name} was retired, and its unread mail went back to the senders. "
+                f"{self.me.name} was retired, and its unread mail went back to the senders; or "
+                "the hub has another store (see `hubbub hub status`). "
                 f"To start afresh, run `hubbub register {self.me.name}` and make a new client.",
                 {"name": self.me.name, "id": self.me.id},
             ) from error

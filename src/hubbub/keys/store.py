@@ -17,6 +17,7 @@ PERSON = "identity"
 
 
 def path_of(home: Home, label: str = PERSON) -> str:
+    home.refuse_root()
     return os.path.join(home.path, "keys", f"{label}.json")
 
 
