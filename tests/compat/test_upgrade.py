@@ -272,3 +272,12 @@ def test_both_releases_see_one_project(old, new, cli, released, remote, by_hand)
     new("claim", "docs")
     refused = cli("claim", "docs", "--as", "bob", "--json", env=released)
     assert refused.json["error_code"] == "CLAIM_CONFLICT"
+
+
+def test_the_last_releases_server_reads_its_first_project_file_afterwards(new, released, upgrade):
+    Path(".hubbub.toml").write_text('[team]\nname = "api"\n')
+    with McpClient(env=released) as server:
+        upgrade()
+        new("register", "bob")
+        server.call("send_message", to="bob", body="hello")
+    assert [each["body"] for each in new("inbox", "--as", "bob")["messages"]] == ["hello"]

@@ -11,7 +11,8 @@ import os
 import re
 from typing import Any
 
-from hubbub.local.files import decode_settings, stray_byte, write_atomically
+from hubbub.local.bad_bytes import stray_byte
+from hubbub.local.files import decode_settings, write_atomically
 from hubbub.runtime.runner.events import GeminiEvents
 from hubbub.runtime.runner.program import SERVER, Program
 from hubbub.runtime.runner.settings import Settings, invalid, read_users_file

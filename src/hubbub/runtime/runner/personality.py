@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import os
 
-from hubbub.local.files import decode_settings, not_text
+from hubbub.local.bad_bytes import not_text
+from hubbub.local.files import decode_settings
 from hubbub.runtime.runner.settings import Settings, invalid, read_users_file
 
 
