@@ -134,12 +134,16 @@ class Memory:
         if not self._learnt:
             return
         from hubbub.local.files import remove_if_present, write_atomically
+        from hubbub.local.platform import disk
 
         try:
             # What root wrote in a user's home, the user could not replace.
             if hasattr(os, "geteuid") and os.stat(self._home).st_uid != os.geteuid():
                 return
             if not os.path.isdir(self._folder):
+                # Such a folder is about to be refused as a home, and is left as it was.
+                if disk.others_can_write(self._home):
+                    return
                 os.mkdir(self._folder, 0o700)
             for name, record in reversed(self._learnt.items()):
                 path = os.path.join(self._folder, name)
