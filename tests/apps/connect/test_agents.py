@@ -16,7 +16,7 @@ def test_two_people_whose_agents_share_a_name_get_the_right_mail(team, scratch, 
     receipt = ada.call("send_message", to="bob/claude-api", body="for bob's agent")
     assert " to bob/claude-api" in receipt
     bob.woken()
-    assert "1 unread message" in bob.told("prompt")
+    assert "1 unread message" in bob.told("prompt", cwd=str(api))
     assert ada.wakes() == []
     ok("send", "claude-api", "for ada's own", cwd=api, env={"HUBBUB_HOME": scratch / "ada"})
     ada.woken()
@@ -30,7 +30,7 @@ def test_two_people_whose_agents_share_a_name_get_the_right_mail(team, scratch, 
     assert unsure["code"] == "AMBIGUOUS_NAME"
 
     assert team.local().request("ADMIN_BAN", agent_id="bob")["success"]
-    assert bob.fire("prompt") == {}
+    assert bob.fire("prompt", cwd=str(api)) == {}
     assert "[BANNED]" in bob.mcp.fails("check_messages")
 
 

@@ -2,7 +2,7 @@
 
 import pytest
 
-from hubbub.core import projects
+from hubbub.core import directory, projects
 from hubbub.protocol import frames
 from tests.core.parties import API, WEB, Party
 
@@ -45,6 +45,12 @@ def test_an_agent_does_not_find_itself_by_the_name_that_it_was_numbered_for(code
     far, near = codex("/a/web", WEB), codex("/b/web", API)
     near.send("codex-web")
     assert far.read() == ["hi"]
+
+
+def test_a_name_is_resolved_for_an_agent_that_is_not_the_one_asking(core, codex, party):
+    codex("/a/web", WEB), codex("/b/web", API), party("ci").leave()
+    asker = directory.candidates_for(core.state, "ci")[0]
+    assert directory.resolve(core.state, "codex-web", asker).name == "codex-web-2"
 
 
 def test_a_link_lapses_once_no_login_names_it(core, party):
