@@ -11,7 +11,7 @@ from pathlib import Path, PurePosixPath
 from hubbub.apps.bridge import outbox_lines
 from hubbub.apps.cli import market_files
 from hubbub.apps.cli.public_keys import keys_given
-from hubbub.apps.hosts import edits, hook_process
+from hubbub.apps.hosts import codex_bell, edits, hook_process
 from hubbub.apps.hosts.adapter import ID_LENGTH, HookEvent
 from hubbub.apps.hosts.table import HOSTS
 from hubbub.client import administering, join_link
@@ -96,6 +96,11 @@ def hook(data):
         assert host.turn(event) in (None, *host.turns.values())
         if host.is_edit(event):
             assert all(path.isprintable() for path in edits.edited_paths(event))
+
+
+def codex_window(data):
+    port = codex_bell.port_in(hook_process._object(bytearray(data)))
+    assert port is None or 0 <= port < 2**16
 
 
 def link(data):

@@ -86,6 +86,9 @@ _SEEDS = {
             b'{"command":"*** Add File: a\\n","file_path":"b"}}'
         ),
     ],
+    parsers.codex_window: [
+        b'{"result":{"data":[{"name":"codex_tui","httpUrl":"http://127.0.0.1:36163/mcp"}]}}'
+    ],
     parsers.link: [
         b"<wss://Hub.example:6667/join/tok-\n en." + b"aB" * 32 + b">",
         b"ws://[::1]/x",

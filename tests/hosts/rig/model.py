@@ -41,6 +41,7 @@ class ScriptedModel:
         self.api = api
         self.requests = []
         self.step_errors = []
+        self.user_agents = set()
         self.url = f"http://127.0.0.1:{listener.getsockname()[1]}"
         self._steps = collections.deque()
         self._held = []
@@ -87,6 +88,7 @@ class Handler(http.server.BaseHTTPRequestHandler):
         if not self.path.partition("?")[0].endswith(model.api.path):
             self.send_error(404)
             return
+        model.user_agents.add(self.headers["User-Agent"])
         events = model.answer(json.loads(body)).encode()
         with contextlib.suppress(ConnectionError):  # The host ended while a step was held.
             self.send_response(200)

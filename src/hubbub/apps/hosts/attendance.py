@@ -147,6 +147,8 @@ class Attendance:
         return True
 
     async def report(self, seat: Seat, turn: str) -> Notice | None:
+        if turn == "prompt":
+            self._bell(seat).note_prompt()
         return await self.ask(seat, lambda left: self.client.turn(turn, timeout=left), turn)
 
     async def _report_late(self, seat: Seat, turn: str) -> None:

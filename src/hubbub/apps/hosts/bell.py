@@ -14,6 +14,9 @@ class Bell:
     def can_ring(self) -> bool:
         return False
 
+    def note_prompt(self) -> None:
+        """A prompt that no ring caused shows that someone is at a window."""
+
     async def ring(self, text: str) -> bool:
         """Hand a text to the host. True says that it took it, and not that a turn began."""
         return False

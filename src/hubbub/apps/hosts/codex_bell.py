@@ -17,11 +17,14 @@ from subprocess import DEVNULL
 from urllib.parse import urlsplit
 
 from hubbub.apps.hosts.bell import RING_SECONDS, Bell
+from hubbub.local.host_signs import launching_process
 from hubbub.local.platform import processes
-from hubbub.local.seat import launching_process
 
 CONTROL_SOCKET = "app-server-control/app-server-control.sock"
 WINDOW_SERVER = "codex_tui"
+# The daemon puts its latest client's name in the User-Agent of every request to the model. It
+# leaves that header alone for the name that Codex's own checks on the daemon use.
+CLIENT = {"name": "codex_app_server_daemon", "title": "hubbub", "version": "1"}
 LOOPBACK = "127.0.0.1"
 # A hook may be waiting for the answer, which takes a few milliseconds.
 DAEMON_SECONDS = 2
@@ -32,12 +35,23 @@ class CodexBell(Bell):
         self._thread = thread
         self._program = _program()
         self._port: int | None = None
+        self._was_closed = False
+        self._was_rung = False
+        # Resumed in mid-turn, a conversation keeps the port of the window that closed.
+        self._has_unknown_window = False
         self.outlives_window = _is_under_daemon()
 
     def can_ring(self) -> bool:
-        return self._program is not None
+        # Nothing would tell when an unknown window closed.
+        return self._program is not None and not self._has_unknown_window
+
+    def note_prompt(self) -> None:
+        if self._was_closed and not self._was_rung:
+            self._has_unknown_window = True
+        self._was_rung = False
 
     async def ring(self, text: str) -> bool:
+        self._was_rung = True
         command = [str(self._program), "queue", "--thread", self._thread, "--message", text]
         try:
             # The server's own standard streams carry the protocol.
@@ -55,6 +69,12 @@ class CodexBell(Bell):
                 process.kill()
 
     async def has_window(self) -> bool:
+        self._was_closed = not await self._named_window_is_open()
+        if not self._was_closed:
+            self._has_unknown_window = False
+        return self._has_unknown_window or not self._was_closed
+
+    async def _named_window_is_open(self) -> bool:
         if not self.outlives_window or (self._port and await _answers(self._port)):
             return True
         # A conversation that was resumed has another window. One in an editor names none.
@@ -126,7 +146,7 @@ async def _ask_daemon(thread: str) -> object:
     from websockets.asyncio.client import unix_connect
 
     requests = {
-        "initialize": {"clientInfo": {"name": "hubbub", "version": "1"}},
+        "initialize": {"clientInfo": CLIENT},
         "mcpServerStatus/list": {
             "threadId": thread,
             "serverName": WINDOW_SERVER,
