@@ -5,11 +5,16 @@ from __future__ import annotations
 import asyncio
 import json
 import os
+from glob import glob
 
 from hubbub.apps.hosts.bell import RING_SECONDS, Bell
 from hubbub.local.files import decode_settings
 from hubbub.local.platform import ipc
+from hubbub.local.platform.machine import managed_folder
 from hubbub.local.seat import working_folder
+
+INBOUND = "crossSessionInbound"
+TURNED_AWAY = ("hold", "refuse")
 
 
 class ClaudeBell(Bell):
@@ -17,7 +22,8 @@ class ClaudeBell(Bell):
         self._inbox = os.environ.get("CLAUDE_CODE_MESSAGING_SOCKET", "")
 
     def can_ring(self) -> bool:
-        return bool(self._inbox) and not any(map(_turns_messages_away, _settings_files()))
+        files = settings_files(os.environ.get("CLAUDE_PROJECT_DIR") or working_folder())
+        return bool(self._inbox) and not any(map(_turns_messages_away, files))
 
     async def ring(self, text: str) -> bool:
         token = os.environ.get("CLAUDE_CODE_MESSAGING_TOKEN")
@@ -31,12 +37,17 @@ class ClaudeBell(Bell):
         return True
 
 
-def _settings_files() -> list[str]:
+def settings_files(project: str) -> list[str]:
     """Settings from anywhere else are found out by the hub, when a wake-up starts no turn."""
     user = os.environ.get("CLAUDE_CONFIG_DIR") or os.path.expanduser("~/.claude")
-    project = os.path.join(os.environ.get("CLAUDE_PROJECT_DIR") or working_folder(), ".claude")
-    files = [(user, "settings.json"), (project, "settings.json"), (project, "settings.local.json")]
-    return [os.path.join(*each) for each in files]
+    managed = managed_folder("claude-code", "ClaudeCode")
+    return [
+        os.path.join(user, "settings.json"),
+        os.path.join(project, ".claude", "settings.json"),
+        os.path.join(project, ".claude", "settings.local.json"),
+        os.path.join(managed, "managed-settings.json"),
+        *sorted(glob(os.path.join(managed, "managed-settings.d", "*.json"))),
+    ]
 
 
 def _turns_messages_away(path: str) -> bool:
@@ -46,4 +57,4 @@ def _turns_messages_away(path: str) -> bool:
             settings = json.loads(decode_settings(file.read()))
     except (OSError, ValueError, RecursionError):
         return False
-    return isinstance(settings, dict) and settings.get("crossSessionInbound") in ("hold", "refuse")
+    return isinstance(settings, dict) and settings.get(INBOUND) in TURNED_AWAY

@@ -8,11 +8,12 @@ from typing import Any
 
 from hubbub.apps.hosts.adapter import NAMING_TURNS
 from hubbub.apps.hosts.table import HOSTS
-from hubbub.apps.setup import codex_trust, dialects, slash_commands, switches
+from hubbub.apps.setup import codex_trust, dialects, slash_commands
 from hubbub.apps.setup.host_settings import Hooks, HostSettings
 from hubbub.apps.setup.places import SERVER, Place, shortened
 from hubbub.apps.setup.server_entry import Server, environment_for
 from hubbub.apps.setup.stdio_server import Broken
+from hubbub.apps.setup.switches import Switches
 from hubbub.apps.setup.trial import trial
 from hubbub.client import control, teams
 from hubbub.local import launch, succession
@@ -23,6 +24,7 @@ from hubbub.protocol.errors import HubbubError
 from hubbub.protocol.version import VERSION, is_older
 
 NO_NOTICES = "this host gets no notices"
+WAYS_IN = {"claude": "through its inbox socket", "codex": "by `codex queue`"}
 
 
 @dataclass(frozen=True)
@@ -35,42 +37,52 @@ class Finding:
     fix: str | None = None
 
 
-def check_hub() -> tuple[Finding, bool]:
-    """Start the user's hub if need be, or try the team's. Also return whether it wakes agents."""
+def _unwoken(reason: str, fix: str | None = None) -> Finding:
+    return Finding("waking", "note", f"cannot be woken: {reason}", fix)
+
+
+def check_hub() -> tuple[Finding, Finding | None]:
+    """Start the user's hub if need be, or try the team's. Also return any doubt about waking."""
+    no_hub = _unwoken("the hub does not work")
     home = Home()
     try:
         if team := teams.for_project(home, current_project(working_folder())):
             from hubbub.client.joining import name_on
 
             detail = f"this project is connected to {team.url}, where you are {name_on(home, team)}"
-            return Finding("hub", "ok", detail), True
+            doubt = "can be woken only if the team's hub has `wake.enabled` on (not checked)"
+            return Finding("hub", "ok", detail), Finding("waking", "note", doubt)
         control.replace_if_outdated(home)
         launch.connect(home, control.TIMEOUT_SECONDS).close()
         hub = control.status(home)
     except HubbubError as error:
-        return Finding("hub", "failed", "it cannot be reached", error.message), True
+        return Finding("hub", "failed", "it cannot be reached", error.message), no_hub
     if hub is None:
-        return Finding("hub", "failed", "it started and then ended", f"See {home.log}."), True
-    wakes = bool(hub["settings"].get("wake.enabled"))
+        return Finding("hub", "failed", "it started and then ended", f"See {home.log}."), no_hub
+    if damage := hub.get("damage"):
+        return Finding("hub", "failed", "it takes no mail", damage), no_hub
+    off = _unwoken("waking is off", f"Turn `wake.enabled` on in {shortened(home.config)}.")
+    wakes = None if hub["settings"].get("wake.enabled") else off
     if is_older(hub["version"], hub["native"]):
         detail = f"it is version {hub['version']}, and this is {VERSION}"
         return Finding("hub", "failed", detail, succession.advice(home, hub)), wakes
     return Finding("hub", "ok", f"running in {shortened(home.path)}"), wakes
 
 
-def check_host(place: Place, hub_wakes: bool) -> list[Finding]:
+def check_host(place: Place, hub_doubt: Finding | None) -> list[Finding]:
     try:
-        return _Examination(HostSettings(place), hub_wakes).findings()
+        return _Examination(HostSettings(place), hub_doubt).findings()
     except HubbubError as error:
         return [Finding("settings", "failed", f"unreadable, so {NO_NOTICES}", error.message)]
 
 
 class _Examination:
-    def __init__(self, settings: HostSettings, hub_wakes: bool) -> None:
+    def __init__(self, settings: HostSettings, hub_doubt: Finding | None) -> None:
         self._settings = settings
         self._place = settings.place
         self._host = HOSTS[self._place.name]
-        self._hub_wakes = hub_wakes
+        self._hub_doubt = hub_doubt
+        self._switches = Switches(settings)
 
     def findings(self) -> list[Finding]:
         if sentences := dialects.unreadable(self._settings):
@@ -83,7 +95,7 @@ class _Examination:
             return self._without_server()
         tools, notices = self._try(server)
         found = [*self._home(server), tools, notices, *self._permission(), self._commands()]
-        return [*found, self._waking(server, tools.state == "ok")]
+        return [*found, self._waking(server, tools, notices)]
 
     def _without_server(self) -> list[Finding]:
         where = shortened(self._place.servers_file)
@@ -108,7 +120,7 @@ class _Examination:
     def _try(self, server: Server) -> tuple[Finding, Finding]:
         """Return the findings on the tools and on the notices."""
         no_tools = Finding("notices", "failed", f"{NO_NOTICES} until its tools work")
-        if switch := switches.turning_off(self._settings, "tools"):
+        if switch := self._switches.turning_off("tools"):
             return Finding("tools", "failed", "turned off", f"Change {switch}."), no_tools
         try:
             with trial(self._place, server) as attempt:
@@ -117,6 +129,9 @@ class _Examination:
                     return Finding("tools", "failed", "none of them reads mail", fix), no_tools
                 attempt.deliver()
                 tools = Finding("tools", "ok", "a message was sent and read through the server")
+                if rival := self._switches.turning_off("entry"):
+                    detail = f"they work, but here {rival} takes their place, and is not checked"
+                    tools = Finding("tools", "note", detail)
                 if obstacle := self._obstacle_to_notices(server):
                     return tools, obstacle
                 try:
@@ -136,7 +151,7 @@ class _Examination:
         present = _essence(self._settings.our_hooks())
         wanted = _essence(self._host.installed_hooks(server.command, server.home))
         wrong = [event for event in wanted | present if present.get(event) != wanted.get(event)]
-        if switch := switches.turning_off(self._settings, "notices"):
+        if switch := self._switches.turning_off("notices"):
             detail, fix = f"hooks are turned off, so {NO_NOTICES}", f"Change {switch}."
         elif not present:
             detail, fix = f"{where} has no hooks of hubbub's, so {NO_NOTICES}", self._set_up_again()
@@ -156,11 +171,14 @@ class _Examination:
         )
 
     def _permission(self) -> list[Finding]:
+        detail = "the host may ask you before each tool call"
+        if switch := self._switches.turning_off("permission"):
+            return [Finding("permission", "note", detail, f"Change {switch}.")]
         entry = self._settings.server_entry() or {}
         has_fields = all(entry.get(name) == on for name, on in self._place.server_fields.items())
         if has_fields and (self._settings.has_rule() or not self._place.allow_rule):
             return []
-        return [Finding("permission", "note", "the host may ask you before each tool call")]
+        return [Finding("permission", "note", detail)]
 
     def _commands(self) -> Finding:
         names: dict[bool, list[str]] = {True: [], False: []}
@@ -174,23 +192,23 @@ class _Examination:
             )
         return Finding("commands", "ok", ", ".join(names[True]))
 
-    def _waking(self, server: Server, has_tools: bool) -> Finding:
-        name, fix = self._host.name, None
-        if name == "gemini":
-            reason = "the host has no way in, so mail waits for the next prompt"
-        elif not has_tools:
-            reason = "its tools do not work"
-        elif not self._hub_wakes:
-            reason, fix = "waking is off", "Set `wake.enabled` in the hub's config.toml."
-        elif switch := switches.turning_off(self._settings, "waking"):
-            reason, fix = "it refuses messages from outside", f"Change {switch}."
-        elif name == "claude":
-            return Finding("waking", "ok", "can be woken, through its inbox socket (not tried)")
-        elif os.access(server.env.get("HUBBUB_CODEX", ""), os.X_OK) or self._place.program:
-            return Finding("waking", "ok", "can be woken, by `codex queue` (not tried)")
-        else:
-            reason, fix = "`codex` is not found", f"Put it on PATH. {self._set_up_again()}"
-        return Finding("waking", "note", f"cannot be woken: {reason}", fix)
+    def _waking(self, server: Server, tools: Finding, notices: Finding) -> Finding:
+        name = self._host.name
+        if name not in WAYS_IN:
+            return _unwoken("the host has no way in, so mail waits for the next prompt")
+        if tools.state == "failed":
+            return _unwoken("its tools do not work")
+        if switch := self._switches.turning_off("waking"):
+            return _unwoken("a setting keeps wake-ups out", f"Change {switch}.")
+        has_codex = os.access(server.env.get("HUBBUB_CODEX", ""), os.X_OK) or self._place.program
+        if name == "codex" and not has_codex:
+            return _unwoken("`codex` is not found", f"Put it on PATH. {self._set_up_again()}")
+        if self._hub_doubt:
+            return self._hub_doubt
+        if notices.state == "failed":
+            # Only its hooks tell the hub that a session is idle.
+            return Finding("waking", "note", "may not be woken until its notices work")
+        return Finding("waking", "ok", f"can be woken, {WAYS_IN[name]} (not tried)")
 
     def _set_up_again(self) -> str:
         try:

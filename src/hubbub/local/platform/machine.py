@@ -69,3 +69,10 @@ def in_container() -> bool:
     signs = ("/.dockerenv", "/run/.containerenv")
     variables = ("container", "KUBERNETES_SERVICE_HOST")
     return os.getpid() == 1 or any(map(os.path.exists, signs)) or any(map(os.getenv, variables))
+
+
+def managed_folder(name: str, title: str) -> str:
+    """Return where an administrator keeps a program's settings, given its two spellings."""
+    if sys.platform == "darwin":  # pragma: no cover
+        return f"/Library/Application Support/{title}"
+    return f"/etc/{name}"

@@ -15,11 +15,11 @@ LABELS = {"ok": ("ok    ", "green"), "note": ("note  ", "yellow"), "failed": ("F
 
 
 def run(args: Namespace, output: Output) -> None:
-    hub, wakes = check_hub()
+    hub, doubt = check_hub()
     _show(output, "Hub", [hub])
     findings, hosts = [hub], []
     for place in choose(args.host or ()):
-        checks = check_host(place, wakes)
+        checks = check_host(place, doubt)
         _show(output, place.title, checks)
         findings += checks
         hosts.append({"host": place.name, "checks": [asdict(check) for check in checks]})
