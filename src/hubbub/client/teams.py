@@ -59,14 +59,16 @@ def for_project(
     """`warn` is told if the project stays local though one of its ids is connected."""
     record = _read(home)
     if key := _connection(record, project):
-        if key == project.id and key in record["earlier"] and not _approval(record, project):
-            # So that other clones of its remote are connected too.
+        is_own = key == project.id or (key != project.part_id and key in project.earlier_ids)
+        if is_own and key in record["earlier"] and record["approved"].get(project.token) != key:
+            # So that it outlasts a change of the remote, and other clones are connected too.
             with suppress(HubbubError):
                 _change(home, lambda record: _approve(record, project, key))
         return _team(record, record["projects"][key])
     has_left = record["approved"].get(project.token) == STAYS_LOCAL
     ids = [project.id] if has_left else [project.id, *project.aliases]
-    if url := next(filter(None, map(record["projects"].get, ids)), None):
+    keys = ids if has_left else [*ids, *map(record["approved"].get, project.own_ids)]
+    if url := next(filter(None, map(record["projects"].get, keys)), None):
         warn(
             f"Another folder of a project called {project.name} is connected to {url}. This one "
             f"uses your local hub until you approve it with `hubbub connect {url}`."
@@ -148,7 +150,17 @@ def _connection(record: dict[str, Any], project: Project) -> str | None:
         keys += filter(None, [_approval(record, project)])
         named = [project.id] if project.id.startswith("team:") else []
         keys += filter(applies, named + project.first_ids)
-    return next((key for key in keys if key in record["projects"]), None)
+    found = (key for key in keys if key in record["projects"])
+    return next((key for key in found if not _was_kept_apart(record, project, key)), None)
+
+
+def _was_kept_apart(record: dict[str, Any], project: Project, key: str) -> bool:
+    """Tell whether release 0.1 connected `key`, but not this clone, which spells it otherwise."""
+    if key.startswith("team:") or key not in record["earlier"]:
+        return False
+    if record["approved"].get(project.token) == key:
+        return False
+    return key not in (project.part_id, *(project.earlier_ids or project.own_ids))
 
 
 def _is_left_behind(record: dict[str, Any], project: Project, key: str) -> bool:

@@ -38,6 +38,8 @@ class Project:
         self.part_id: str | None = None
         # The ids that the repository has by itself, whatever name a project file gives it.
         self.own_ids: list[str] = []
+        # The ids that release 0.1 gave it, which took a remote as it is written.
+        self.earlier_ids: list[str] = []
         # What tells this clone from all others, the ids that it first had, and when it was made.
         self.token = _storable(history["token"])
         self.first_ids = [_fitted(each) for each in history["first_ids"]]
@@ -161,6 +163,7 @@ def _settle(
     aliases = [*ids[1:], *updated["former"]][: PROJECT_ALIASES - 1]
     project.aliases = dict.fromkeys(map(_fitted, aliases), "")
     project.own_ids = [_fitted(each) for each in own]
+    project.earlier_ids = [_fitted(each) for each in earlier]
     return project
 
 

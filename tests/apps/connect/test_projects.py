@@ -98,3 +98,29 @@ def test_the_connections_of_the_last_release_stay_in_force(connected, home, hub_
     assert hub_of(nested.parent) is None
     assert hub_of(named(scratch / "later-clone")) == connected.url
     assert hub_of(named(scratch / "unrelated", f"{URL}3")) is None
+
+
+@pytest.mark.parametrize("joined_first", [True, False])
+@pytest.mark.parametrize("joined", ["plain", "alias"])
+def test_an_upgrade_takes_no_other_spelling_to_the_hub(
+    connected, home, ok, cli, hub_of, scratch, joined, joined_first
+):
+    clones = {"plain": repository(scratch / "plain", URL)}
+    clones["alias"] = repository(scratch / "alias", "ex:team/api")
+    git(clones["alias"], "config", "url.https://example.com/.insteadOf", "ex:")
+    key = {"plain": "remote:example.com/team/api", "alias": "remote:ex/team/api"}[joined]
+    record = json.loads((home / "teams.json").read_text())
+    earlier = {each: record[each] for each in ("installation", "hubs")}
+    (home / "teams.json").write_text(json.dumps(earlier | {"projects": {key: connected.url}}))
+    member = clones.pop(joined)
+    (other,) = clones.values()
+
+    if not joined_first:
+        assert hub_of(other) is None
+    assert hub_of(member) == connected.url
+    assert hub_of(other) is None
+    assert f"hubbub connect {connected.url}" in cli("who", cwd=other).stderr
+    git(member, "remote", "set-url", "origin", f"{URL}2")
+    assert hub_of(member) == connected.url
+    ok("connect", connected.url, cwd=other)
+    assert hub_of(other) == connected.url
