@@ -199,3 +199,8 @@ def test_a_server_that_knows_no_machine_id_stays_with_a_hook_that_does(model):
     server = model("s1", "p1", machine="laptop")
     assert model("s1", "p1", resident=False, machine="dhcp-7", **HOME).leave().id == server.id
     assert model(None, "p1", machine="laptop", take=False).id == server.id
+
+
+def test_a_conversation_that_is_open_on_two_machines_is_two_agents(model):
+    names = [model("s1", resident=False, machine_id=f"team:{n}").leave().name for n in (1, 2, 1, 2)]
+    assert names == ["claude-api", "claude-api-2"] * 2

@@ -25,7 +25,7 @@ def agent_for(state: State, owner: Agent, seat: Seat) -> Agent:
     if seat.supervised:
         return _supervised(state, owner, seat)
     session, process = _key(owner, seat, seat.session), _key(owner, seat, seat.process)
-    number = _regained(state, session, process)
+    number = _regained(state, owner, seat)
     if not number and seat.cleared:
         number = _predecessor(state, owner, seat)
     if not number and not seat.take:
@@ -83,7 +83,7 @@ def _supervised(state: State, owner: Agent, seat: Seat) -> Agent:
 
 
 def _key(owner: Agent, seat: Seat, value: str | None) -> str:
-    """No two machines have one conversation or one process, so the key names no machine."""
+    """The key names no machine, so that it holds whatever the machine is called."""
     return f"{owner.number}\n{seat.host}\n{value}" if value else ""
 
 
@@ -96,18 +96,28 @@ def _agent_of(state: State, session: str) -> int | None:
     return number
 
 
-def _regained(state: State, session: str, process: str) -> int | None:
+def _regained(state: State, owner: Agent, seat: Seat) -> int | None:
+    session, process = _key(owner, seat, seat.session), _key(owner, seat, seat.process)
     query = "SELECT agent FROM hosted WHERE process = ?"
     running: int | None = state.value(query, process) if process else None
     if running and hosted.of(state, running).session == session:
         return running
     if number := _agent_of(state, session):
         last = hosted.of(state, number)
+        if hosted.is_held(state, last) and _is_on_another_machine(seat, last):
+            here = _in_place(state, owner, seat)
+            return running or next((each.agent for each in here if each.session == session), None)
         # Only a server proves that the other process lives. A lease outlasts one that was killed.
         is_open_elsewhere = process and last.process and hosted.has_resident(state, number)
         if (last.session == session and not is_open_elsewhere) or not hosted.is_held(state, last):
             return number
     return running
+
+
+def _is_on_another_machine(seat: Seat, agent: Hosted) -> bool:
+    """Only ids can tell. A host name that differs may be this machine's former one."""
+    machine = agent.place.split("\n")[1]
+    return bool(seat.machine_id) and ":" in machine and not _is_machine_of(seat, machine)
 
 
 def _was_anothers(last: Hosted, session: str, process: str) -> bool:
