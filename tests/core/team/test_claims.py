@@ -137,3 +137,21 @@ def test_a_renewal_is_the_same_claim_and_a_claim_after_a_release_is_not(core, pa
     assert claim(ann, "a.py")[0]["claimed_at"] == first
     ann.call(frames.Release())
     assert claim(ann, "a.py")[0]["claimed_at"] > first
+
+
+@pytest.mark.parametrize(
+    "patterns",
+    [
+        ["**/*.test.*", "**/*.spec.*"],
+        ["**/tests/**", "**/docs/**", "**/migrations/**", "**/fixtures/**"],
+        ["**/*.?sx"],
+        [f"**/feature{serial}/**" for serial in range(25)],
+    ],
+)
+def test_everyday_patterns_can_be_claimed_in_a_project_full_of_claims(party, patterns):
+    ann, bob = party("ann"), party("bob")
+    files = [f"src/app/part{serial % 30}/module_name_{serial}.py" for serial in range(950)]
+    for start in range(0, len(files), limits.CLAIM_PATHS):
+        claim(ann, *files[start : start + limits.CLAIM_PATHS])
+    assert len(claim(bob, *patterns)) == len(patterns)
+    assert len(claim(ann, *files[: limits.CLAIM_PATHS])) == limits.CLAIM_PATHS

@@ -4,6 +4,7 @@ Both are walked at once, as two automata: they overlap if both can reach their e
 The same walk serves for a path's names, where `**` is the star, and for a name's characters.
 """
 
+import functools
 import re
 from collections.abc import Callable, Iterable, Sequence
 
@@ -13,6 +14,7 @@ from hubbub.protocol.limits import CLAIM_PATHS
 # About 35 ms of work. Ordinary patterns part ways within a few steps.
 MOST_STEPS = 40_000
 _WILDCARD = re.compile(r"[*?]")
+_BETWEEN_PIECES = re.compile(r"[*?/]+")
 _CHOICE = re.compile(r"\{([^{},]*,[^{}]*)\}")
 
 
@@ -50,11 +52,25 @@ def _start(pattern: str) -> str:
     return _WILDCARD.split(pattern, maxsplit=1)[0].rstrip("/")
 
 
+def _is_plain(pattern: str) -> bool:
+    return "*" not in pattern and "?" not in pattern
+
+
+def _has_in_order(text: str, pieces: Iterable[str]) -> bool:
+    position = 0
+    for piece in pieces:
+        if (found := text.find(piece, position)) < 0:
+            return False
+        position = found + len(piece)
+    return True
+
+
 class Matcher:
     """Compares patterns, within one allowance of work."""
 
     def __init__(self) -> None:
         self._steps = 0
+        self._pieces = functools.cache(_BETWEEN_PIECES.split)
 
     def overlapping(self, patterns: Iterable[str], others: Sequence[str]) -> set[str]:
         """Return those of `patterns` that overlap any of `others`."""
@@ -72,7 +88,11 @@ class Matcher:
         # A plain path may be a folder. A pattern with a star is not, or `*.py` would meet `*.md`.
         if one == other or one.startswith(f"{other}/") or other.startswith(f"{one}/"):
             return True
-        if not any(mark in one or mark in other for mark in "*?"):
+        path, pattern = (one, other) if _is_plain(one) else (other, one)
+        if _is_plain(pattern):
+            return False
+        # A path that lacks some of a pattern's text needs no walk, and most paths do.
+        if _is_plain(path) and not _has_in_order(path, self._pieces(pattern)):
             return False
         self._step()
         mine, theirs = one.split("/"), other.split("/")
@@ -82,13 +102,11 @@ class Matcher:
         return self._meet(mine, theirs, "**", self._names_meet)
 
     def _names_meet(self, one: str, other: str) -> bool:
-        # A plain name, against one with at most a star, needs no walk.
+        # A plain name, against one whose only wildcards are stars, needs no walk.
         pattern, name = (other, one) if "*" in other else (one, other)
-        if "?" not in pattern and "?" not in name and "*" not in name and pattern.count("*") < 2:
-            start, star, end = pattern.partition("*")
-            if not star:
-                return pattern == name
-            return name.startswith(start) and name[len(start) :].endswith(end)
+        if "?" not in pattern and _is_plain(name):
+            # No name holds a slash, so one at each end ties the pattern to both.
+            return _has_in_order(f"/{name}/", f"/{pattern}/".split("*"))
         return one == other or self._meet(one, other, "*", lambda a, b: a == b or "?" in (a, b))
 
     def _step(self) -> None:
