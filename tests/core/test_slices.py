@@ -43,9 +43,20 @@ def test_who_reads_a_channel_once_however_many_are_behind_in_it(core, party, ali
     assert alice.sees(crowd[-1])["unread"] == 1000
 
 
+def test_a_full_channel_leaves_the_posts_of_others_counted(party, alice, monkeypatch):
+    monkeypatch.setattr(mailbox, "MOST_COUNTED_POSTS", 10)
+    crowd = [party(f"agent-{serial}") for serial in range(4)]
+    for channel, count in (("#general", 15), ("#help", 6), ("#love", 6)):
+        join(channel, alice, *crowd)
+        post(alice, channel, count)
+    assert crowd[0].call(frames.Inbox(limit=1))["unread"] == 22
+    assert [alice.sees(each)["unread"] for each in crowd] == [22] * 4
+
+
 @pytest.mark.parametrize("seed", range(5))
 def test_who_and_inbox_agree_with_a_plain_count_of_what_is_unread(party, seed, monkeypatch):
     monkeypatch.setattr(mailbox, "MOST_COUNTED_POSTS", 12)
+    monkeypatch.setattr(mailbox, "MOST_COUNTED_IN_ALL", 12)
     chance, channels = random.Random(seed), ["#general", "#help", "#love"]
     crowd = [party(f"agent-{serial}") for serial in range(5)]
     unread = {each: {} for each in crowd}
@@ -72,7 +83,7 @@ def test_who_and_inbox_agree_with_a_plain_count_of_what_is_unread(party, seed, m
 def test_a_look_at_the_mail_costs_little_more_for_each_full_channel(
     core, party, request_, monkeypatch
 ):
-    monkeypatch.setattr(mailbox, "MOST_COUNTED_POSTS", 200)
+    monkeypatch.setattr(mailbox, "MOST_COUNTED_IN_ALL", 200)
     ann, bob = party("ann"), party("bob")
 
     def cost(serials):

@@ -32,8 +32,9 @@ _MENTIONS = (
     " ORDER BY message"
 )
 _LISTED = "number IN (SELECT value FROM json_each(?))"
-# Channels have no limit of their own, so counting an agent's unread posts stops here.
+# Channels have no limit of their own, so counting unread posts stops here: in one, and in all.
 MOST_COUNTED_POSTS = 10_000
+MOST_COUNTED_IN_ALL = 50_000
 # The posts that a reader has passed change state this many at a time.
 SLICE_POSTS = 2000
 
@@ -83,7 +84,8 @@ def unread_posts(
 def unread(state: State, agent: int) -> int:
     posts = 0
     for first, channel in _first_unread_posts(state, agent):
-        posts += unread_posts(state, agent, channel, first - 1, MOST_COUNTED_POSTS - posts)
+        most = min(MOST_COUNTED_POSTS, MOST_COUNTED_IN_ALL - posts)
+        posts += unread_posts(state, agent, channel, first - 1, most)
     return size(state, agent) + posts
 
 

@@ -71,7 +71,7 @@ class ExactCounts:
     def of(self, agent: int) -> int:
         places = membership.positions(self._state, agent).items()
         posts = sum(self._in_channel(agent, *place) for place in places)
-        return mailbox.size(self._state, agent) + min(posts, mailbox.MOST_COUNTED_POSTS)
+        return mailbox.size(self._state, agent) + min(posts, mailbox.MOST_COUNTED_IN_ALL)
 
     def _in_channel(self, agent: int, channel: int, position: int) -> int:
         most = mailbox.MOST_COUNTED_POSTS
@@ -80,8 +80,8 @@ class ExactCounts:
         if posts := self._posts.get(channel):
             count = posts.unread(agent, position)
             if position >= posts.cut or count >= most:
-                return count
-        count = mailbox.unread_posts(self._state, agent, channel, position)
+                return min(count, most)
+        count = mailbox.unread_posts(self._state, agent, channel, position, most)
         self._counted[channel] += count
         return count
 
