@@ -165,14 +165,49 @@ def test_a_folder_that_others_can_read_works_and_keeps_its_mode(cli, scratch):
 
 
 @pytest.mark.parametrize("mode", [0o777, 0o1777])
-def test_a_folder_that_others_can_write_is_refused_and_keeps_its_mode(cli, scratch, mode):
-    folder = scratch / "common"
+def test_a_volume_that_is_open_to_all_works_and_keeps_its_mode(cli, scratch, mode):
+    folder = scratch / "volume"
     folder.mkdir()
     folder.chmod(mode)
-    code, message = failure(cli("who", "--json", env={"HUBBUB_HOME": folder}))
+    there = {"HUBBUB_HOME": folder}
+    assert cli("send", "alice", "hi", env=there).code == 0
+    assert cli("hub", "restart", env=there).code == 0
+    assert "hi" in cli("history", env=there).stdout
+    assert folder.stat().st_mode & 0o7777 == mode
+    assert {each.stat().st_mode & 0o077 for each in folder.iterdir()} == {0}
+    assert "chmod 700" in cli("hub", "status", env=there).stdout
+    folder.chmod(0o700)
+    assert "chmod 700" not in cli("hub", "status", env=there).stdout
+
+
+def test_a_hub_is_not_stopped_for_one_that_its_home_would_refuse(cli, scratch):
+    folder = scratch / "common"
+    there = {"HUBBUB_HOME": folder}
+    before = json.loads(cli("hub", "start", "--json", env=there).stdout)["pid"]
+    assert failure(cli("hub", "restart", "--json", env=share(folder, 0o777)))[0] == "HOME_UNUSABLE"
+    assert json.loads(cli("hub", "status", "--json", env=there).stdout)["pid"] == before
+
+
+def share(folder, mode):
+    """Return the variables for a home that holds a file of another user."""
+    folder.chmod(mode)
+    (folder / "theirs").touch()
+    if os.geteuid() == 0:
+        os.chown(folder / "theirs", 54321, -1)
+    else:
+        # Only root can give a file away, so the program is told that it is the other user.
+        (folder.parent / "sitecustomize.py").write_text("import os\nos.geteuid = lambda: 54321\n")
+    return {"HUBBUB_HOME": folder, "PYTHONPATH": folder.parent}
+
+
+@pytest.mark.parametrize("mode", [0o777, 0o1777])
+def test_a_folder_in_which_others_write_is_refused_and_keeps_its_mode(cli, scratch, mode):
+    folder = scratch / "common"
+    folder.mkdir()
+    code, message = failure(cli("who", "--json", env=share(folder, mode)))
     assert (code, "other users can write there" in message) == ("HOME_UNUSABLE", True)
     assert folder.stat().st_mode & 0o7777 == mode
-    assert os.listdir(folder) == []
+    assert os.listdir(folder) == ["theirs"]
 
 
 def test_the_note_of_an_earlier_boot_misleads_nobody(hub_elsewhere, cli):

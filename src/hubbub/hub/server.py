@@ -2,6 +2,8 @@
 
 import asyncio
 import gc
+import logging
+import os
 import sqlite3
 import time
 from collections.abc import Callable
@@ -23,6 +25,8 @@ from hubbub.protocol.frames import HubConfigure
 from hubbub.store import backup
 from hubbub.store.connection import open_store
 
+log = logging.getLogger(__name__)
+
 # A client that checks whether a hub runs holds the lock for an instant.
 _LOCK_TRIES, _LOCK_PAUSE = 10, 0.02
 _SUCCESSOR_SECONDS = 40
@@ -40,6 +44,8 @@ def run(
     """Serve until stopped. Raises HubbubError if the hub cannot start."""
     home.create()
     logs.start(home.log)
+    if exposure := home.exposure():
+        log.warning("%s", exposure)
     lifetime.raise_descriptor_limit()
     try:
         with ExitStack() as cleanup:
@@ -62,7 +68,10 @@ def run(
 
 def check(home: Home, given: dict[str, str]) -> None:
     """Raise the error that a new hub with these settings would meet in them."""
-    home.refuse_root()
+    if os.path.isdir(home.path):
+        home.create()
+    else:
+        home.refuse_root()
     inherited = variables.present(*settings.GUARD_VARIABLES)
     asked = HubConfigure(variables.anchored(given), variables=inherited)
     wanted = started.load(home).updated(asked)

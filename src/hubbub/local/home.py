@@ -37,7 +37,7 @@ class Home:
         return os.path.join(self.path, name)
 
     def create(self) -> None:
-        """Make the folder if need be, and see that no other user can tamper with it."""
+        """Make the folder if need be, and see that no other user keeps files in it."""
         from hubbub.local.platform import disk
 
         self.refuse_root()
@@ -46,14 +46,25 @@ class Home:
             # A folder that the user chose may have other uses, so its mode is not ours to change.
             if self._is_default() and os.stat(self.path).st_mode & 0o077:
                 os.chmod(self.path, 0o700)
-            elif disk.others_can_write(self.path):
+            elif disk.is_shared(self.path):
                 raise self._refusal(
-                    "other users can write there, so they could replace the mail or the settings. "
-                    f"Point HUBBUB_HOME at a folder of its own, such as {self.file('hubbub')}, or "
-                    f"run `chmod 700 {self.path}`. To work with others, see `hubbub invite`."
+                    "other users can write there, and it is not yours alone, so they could replace "
+                    "the mail or the settings. Point HUBBUB_HOME at a folder of its own, such as "
+                    f"{self.file('hubbub')}. To work with others, see `hubbub invite`."
                 )
         except OSError as error:
             raise self.unusable(error) from error
+
+    def exposure(self) -> str | None:
+        """Return a warning if other users could come to tamper with the home."""
+        from hubbub.local.platform import disk
+
+        if not (os.path.isdir(self.path) and disk.others_can_write(self.path)):
+            return None
+        return (
+            "Other users can write in the home, so they could replace the mail or the settings. "
+            f"If this machine has any, run `chmod 700 {self.path}`."
+        )
 
     def refuse_root(self) -> None:
         """Raise if root is about to leave files here that the home's user could not open."""

@@ -142,7 +142,7 @@ class Memory:
                 return
             if not os.path.isdir(self._folder):
                 # Such a folder is about to be refused as a home, and is left as it was.
-                if disk.others_can_write(self._home):
+                if disk.is_shared(self._home):
                     return
                 os.mkdir(self._folder, 0o700)
             for name, record in reversed(self._learnt.items()):

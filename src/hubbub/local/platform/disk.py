@@ -185,6 +185,26 @@ def others_can_write(path: str) -> bool:
     return False
 
 
+def is_shared(folder: str) -> bool:
+    """Return whether others can write in `folder`, and one of them owns it or a file in it.
+
+    A container's volume, or a disk that keeps no modes, is open to all and has just one user.
+    """
+    if sys.platform == "win32" or not others_can_write(folder):
+        return False
+    owner = os.stat(folder).st_uid
+    # In a container, root may be given a folder of the person who started it.
+    if owner != os.geteuid() and not is_root():
+        return True
+    for name in os.listdir(folder):
+        try:
+            if os.lstat(os.path.join(folder, name)).st_uid not in (0, owner):
+                return True
+        except FileNotFoundError:
+            continue
+    return False
+
+
 def sync_folder(path: str) -> None:
     """Make the names in a folder survive a power cut. Windows cannot open a folder to do so."""
     if sys.platform != "win32":

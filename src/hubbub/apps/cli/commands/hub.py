@@ -118,6 +118,8 @@ def _print_running(hub: dict[str, Any], output: Output) -> None:
     if escrow := hub.get("escrow"):
         lines += _escrow_lines(escrow, hub["settings"])
     lines += [guessable(key) for key, value in hub["settings"].items() if value == GUESSABLE]
+    if exposure := Home().exposure():
+        lines.append(exposure)
     if outdated:
         lines.append(f"It is older than this client, hubbub {VERSION}.")
         lines.append(succession.advice(Home(), hub))
