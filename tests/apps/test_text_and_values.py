@@ -78,6 +78,7 @@ def test_flags_take_values_as_typed(hub, ok, cli):
     assert "second" not in ok("--as", "ada", "export", "--since", "25.12.2999").stdout
     for words in (["export", "--since", "01/02/2026"], ["wall", "--ttl", "1,5", "third"]):
         assert "ambiguous" in cli("--as", "ada", *words).stderr
+    assert "30 days at most" in cli("--as", "ada", "wall", "--ttl", "90d", "third").stderr
 
 
 def test_settings_variables_and_tools_take_values_as_typed(tmp_path):

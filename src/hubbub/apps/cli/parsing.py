@@ -11,7 +11,7 @@ import re
 
 from hubbub.apps.cli.command import Argument, Command, UsageError, suggestion
 from hubbub.local import values
-from hubbub.protocol import names
+from hubbub.protocol import limits, names
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -130,6 +130,10 @@ def message_option(name: str, help: str) -> Argument:
 def _lifetime(word: str) -> float:
     if not (length := seconds(word)):
         raise argparse.ArgumentTypeError("it must be more than 0 seconds")
+    if length > limits.TTL_SECONDS:
+        raise argparse.ArgumentTypeError(
+            f"it can be {limits.TTL_SECONDS // values.DAY} days at most"
+        )
     return length
 
 
