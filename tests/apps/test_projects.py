@@ -122,3 +122,28 @@ def test_a_number_that_is_part_of_a_folders_name_is_no_namesake(ok, start, scrat
     start(repository(scratch / "web"))
     start(other := repository(scratch / "web-2"))
     assert ok("send", "claude-web", "hello", "--json", cwd=other).json["to"] == "claude-web"
+
+
+@pytest.mark.parametrize("outer_is_repository", [False, True])
+def test_a_file_is_claimed_in_its_repository_from_a_folder_above(
+    ok, fails, bob, start, scratch, outer_is_repository
+):
+    outer = repository(scratch / "code") if outer_is_repository else scratch / "code"
+    shop, blog = repository(outer / "shop", URL), repository(outer / "blog")
+    agent = start(outer)
+    ok("claim", "a.py", "--as", "bob", cwd=shop)
+    refused = agent.shell("hubbub claim shop/a.py --json").json
+    assert [each["path"] for each in refused["details"]["claims"]] == ["shop/a.py"]
+    edit = {"tool_name": "Edit", "tool_input": {"file_path": str(shop / "a.py")}}
+    assert '"shop/a.py", held by bob' in agent.told("PreToolUse", cwd=str(outer), **edit)
+
+    assert "one at a time" in agent.shell("hubbub claim shop/b.py notes.md").stderr
+    for path in ("notes.md", "blog", "shop/b.py", "shop/c.py"):
+        assert agent.shell(f"hubbub claim {path}").code == 0
+    assert "claude-code" in fails("CLAIM_CONFLICT", "claim", "b.py", cwd=shop)
+    assert paths(ok("claim", "--json", cwd=blog)) == ["**"]
+    assert paths(agent.shell("hubbub release shop/c.py --json")) == ["shop/c.py"]
+    held = ["notes.md", "blog/**", "shop/b.py"]
+    assert sorted(paths(agent.shell("hubbub claim --json"))) == sorted([*held, "shop/a.py"])
+    assert paths(agent.shell("hubbub release --json")) == held
+    assert paths(ok("claim", "--json", cwd=shop)) == ["a.py"]

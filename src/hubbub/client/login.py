@@ -27,6 +27,8 @@ if TYPE_CHECKING:
 
 # As `url` or HUBBUB_URL: the home's own hub, even in a project that is connected to another.
 LOCAL = "local"
+# An older hub ignores `within`, and would take a claim for the session's own project.
+WITHIN_REVISION = 3
 
 
 class Login:
@@ -139,6 +141,16 @@ class Login:
 
         return teams.for_project(self.home, project, warn)
 
+    def shares_hub_with(self, project: Project) -> bool:
+        """Tell whether the hub in use is also that project's, and can take requests for it."""
+        if self._hub_release[1] < WITHIN_REVISION:
+            return False
+        if not (self._follows_project and os.path.exists(self.home.teams)):
+            return True
+        from hubbub.client import teams
+
+        return teams.for_project(self.home, project) == self.team
+
     def use(self, team: Team | None, otherwise: str | None = None) -> None:
         url = team.url if team else otherwise
         if url != self.url:
@@ -224,7 +236,7 @@ class Login:
         return {
             **self._identity(),
             **(self.credentials.offer(as_holder) if self.credentials else {}),
-            "project": self.project and _described(self.project),
+            "project": self.project and described(self.project),
             "resident": self._resident or None,
         }
 
@@ -283,7 +295,7 @@ def _project_at(
     return folder, current_project(folder, warn, home)
 
 
-def _described(project: Project) -> Frame:
+def described(project: Project) -> Frame:
     fields = ("id", "name", "branch", "members", "ignores_case")
     aliases = list(project.aliases.items())
     return {name: getattr(project, name) for name in fields} | {"aliases": aliases}

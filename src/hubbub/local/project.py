@@ -75,6 +75,12 @@ def work_tree_at(cwd: str | os.PathLike[str]) -> str | None:
     return next(filter(_has_git, _upwards(os.path.realpath(cwd))), None)
 
 
+def known_work_trees_under(top: str, home: Home) -> list[str]:
+    """Return the work trees below `top` that hubbub has been asked about. It searches no folder."""
+    below = os.path.join(top, "")
+    return sorted(each for each in Memory(home).tops() if each.startswith(below) and _has_git(each))
+
+
 def relay_at(cwd: str | os.PathLike[str]) -> str | None:
     """Return the hub that the nearest project file suggests. Nobody has approved it."""
     from hubbub.local.project_file import read_relay

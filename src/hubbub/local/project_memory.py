@@ -127,6 +127,10 @@ class Memory:
             "former": {},
         }
 
+    def tops(self) -> list[str]:
+        names = (name for name in self._names() if name.startswith("tree"))
+        return [known["top"] for known in map(self._read, names) if known]
+
     def note(self, history: History) -> None:
         self._learnt[_file_name("past", history["path"], history["birth"])] = history
 

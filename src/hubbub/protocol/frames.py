@@ -302,16 +302,19 @@ class Claim(Request, tag="CLAIM"):
     paths: Annotated[Paths, Meta(min_length=1)]
     ttl: Ttl = 3600
     reason: Annotated[str, Meta(max_length=200)] = ""
+    within: Project | None = None
 
 
 class Release(Request, tag="RELEASE"):
     paths: Paths = ()
     holder: Address | None = None
     project: ProjectId | None = None
+    within: Project | None = None
 
 
 class Claims(Request, tag="CLAIMS"):
     paths: Paths = ()
+    within: Project | None = None
 
 
 class Manage(Request):

@@ -124,3 +124,11 @@ def test_an_upgrade_takes_no_other_spelling_to_the_hub(
     assert hub_of(member) == connected.url
     ok("connect", connected.url, cwd=other)
     assert hub_of(other) == connected.url
+
+
+def test_a_file_is_not_claimed_on_another_hub_than_its_own(team, ok, fails, scratch):
+    top = repository(scratch / "code/api", URL)
+    ok("connect", team.link(), cwd=top)
+    ok("claim", "b.py", cwd=top)
+    assert f"Run the command in {top}" in fails("INVALID_MSG", "claim", "api/a.py", cwd=top.parent)
+    assert ok("claim", "--json", cwd=top.parent).json["claims"] == []

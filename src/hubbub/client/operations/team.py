@@ -5,11 +5,12 @@ from __future__ import annotations
 import os
 import time
 
+from hubbub.client.login import described
 from hubbub.client.operations import sending
 from hubbub.client.operations.common import address_of, pause, waiting
 from hubbub.client.request import Request, checked_seconds
 from hubbub.client.results import Agent, Channel, Claim, Profile, Talk
-from hubbub.local.project import current_project, work_tree_at
+from hubbub.local.project import current_project, known_work_trees_under, work_tree_at
 from hubbub.protocol.errors import HubbubError
 
 TYPE_CHECKING = False
@@ -19,6 +20,7 @@ if TYPE_CHECKING:
     from hubbub.client.request import Frame, Steps
     from hubbub.client.results import Sent
     from hubbub.client.session import Session
+    from hubbub.local.project import Project
 
     Path = str | os.PathLike[str]
 
@@ -108,12 +110,21 @@ def claim(
     timeout: float | None = None,
 ) -> Steps[list[Claim]]:
     """Claim or renew paths and globs for `ttl` seconds. Raises CLAIM_CONFLICT, claiming none."""
+    yield Request(None, deadline := self.deadline(timeout))
+    places = _places(self, paths, required=True) or [_Place(self)]
+    if len(places) > 1:
+        # Each project decides by itself, so one call could not claim all or none.
+        folders = " and ".join(repr(each.folder or ".") for each in places[:2])
+        raise HubbubError(
+            "INVALID_MSG",
+            f"Nothing was claimed: {folders} are different projects. Claim in one at a time.",
+        )
     try:
-        return (yield from _ask(self, "CLAIM", paths, timeout, ttl=ttl, reason=reason))
+        return (yield from _ask("CLAIM", places, deadline, ttl=ttl, reason=reason))
     except HubbubError as error:
         if clashes := error.details.get("claims"):
             assert isinstance(clashes, list)
-            error.details["claims"] = [Claim(each).to_json() for each in clashes]
+            error.details["claims"] = [places[0].claim(each).to_json() for each in clashes]
         raise
 
 
@@ -121,55 +132,104 @@ def release(
     self: Session, *paths: Path, holder: Agent | str | None = None, timeout: float | None = None
 ) -> Steps[list[Claim]]:
     """Free your claims that overlap `paths`, or all. A person can also free their agents'."""
-    return _ask(self, "RELEASE", paths, timeout, holder=address_of(holder))
+    yield Request(None, deadline := self.deadline(timeout))
+    places = _places(self, paths, required=True) if paths else _all_places(self)
+    return (yield from _ask("RELEASE", places, deadline, holder=address_of(holder)))
 
 
 def claims(self: Session, *paths: Path, timeout: float | None = None) -> Steps[list[Claim]]:
     """Return every claim in the project, or those of others that overlap `paths`."""
-    yield Request(None, self.deadline(timeout))
-    inside = [path for path in paths if _in_project(self, path) is not None]
-    return (yield from _ask(self, "CLAIMS", inside, timeout)) if inside or not paths else []
+    yield Request(None, deadline := self.deadline(timeout))
+    places = _places(self, paths, required=False) if paths else _all_places(self)
+    return (yield from _ask("CLAIMS", places, deadline))
 
 
-def _ask(
-    session: Session, kind: str, paths: Iterable[Path], timeout: float | None, **fields: object
-) -> Steps[list[Claim]]:
-    # A function, because the project is known only after the login.
-    def frame() -> Frame:
-        return {"type": kind, "paths": [_required(session, path) for path in paths], **fields}
+class _Place:
+    """The paths of a call that lie in one project: the session's, or a repository below its top."""
 
-    reply = yield Request(frame, session.deadline(timeout))
-    return [Claim(each) for each in reply["claims"]]
+    def __init__(self, session: Session, inner: Project | None = None) -> None:
+        self.inner, self.folder = inner, ""
+        self.paths: list[str] = []
+        if inner and session.project:
+            self.folder = os.path.relpath(inner.top, session.project.top).replace(os.sep, "/")
 
-
-def _required(session: Session, path: Path) -> str:
-    if (inside := _in_project(session, path)) is None:
-        raise HubbubError(
-            "INVALID_MSG",
-            f"{os.fspath(path)!r} is not in this project. Give a path inside the work tree.",
-        )
-    return inside
+    def claim(self, frame: Frame) -> Claim:
+        """Give its path from the session's own top, so that the caller can name it again."""
+        return Claim({**frame, "path": f"{self.folder}/{frame['path']}"} if self.inner else frame)
 
 
-def _in_project(session: Session, path: Path) -> str | None:
-    """Return `path` from the top of the work tree, which is the same in every other one."""
-    given = os.fspath(path)
+def _ask(kind: str, places: list[_Place], deadline: float, **fields: object) -> Steps[list[Claim]]:
+    found: list[Claim] = []
+    for place in places:
+        within = place.inner and described(place.inner)
+        frame = {"type": kind, "paths": place.paths, "within": within, **fields}
+        found += map(place.claim, (yield Request(frame, deadline))["claims"])
+    return found
+
+
+def _places(session: Session, paths: Iterable[Path], required: bool) -> list[_Place]:
+    """Sort paths by project. Unless `required`, those out of reach are left out."""
+    places: dict[str | None, _Place] = {}
+    for given in map(os.fspath, paths):
+        inner, inside = _locate(session, given) or (None, None)
+        if inside is not None and (not inner or session.shares_hub_with(inner)):
+            places.setdefault(inner.id if inner else None, _Place(session, inner)).paths += [inside]
+        elif required and inner:
+            raise HubbubError(
+                "INVALID_MSG",
+                f"{given!r} is in the project {inner.name!r}, whose claims this hub does not take "
+                f"from here. Run the command in {inner.top}.",
+            )
+        elif required:
+            raise HubbubError(
+                "INVALID_MSG",
+                f"{given!r} is not in this project. Give a path inside the work tree, or run the "
+                "command in the file's own folder.",
+            )
+    return list(places.values())
+
+
+def _all_places(session: Session) -> list[_Place]:
+    """Return the session's project, and each repository below it in which it may have claimed."""
+    places: dict[str | None, _Place] = {None: _Place(session)}
+    if project := session.project:
+        for tree in known_work_trees_under(project.top, session.home):
+            inner = current_project(tree, home=session.home)
+            if not _is_one(project, inner) and session.shares_hub_with(inner):
+                places.setdefault(inner.id, _Place(session, inner))
+    return list(places.values())
+
+
+def _locate(session: Session, given: str) -> tuple[Project | None, str] | None:
+    """Return the inner repository that holds a path, if any, and the path from its work tree's top.
+
+    That path is the same in every other work tree.
+    """
     if not (session.project and given) or "\0" in given:
         return None
     whole = os.path.realpath(os.path.join(session.folder, os.path.expanduser(given)))
-    project = session.project
-    # It may lie in another work tree of the project, even one inside this one.
+    project, inner = session.project, None
     if (tree := work_tree_at(whole)) and tree != project.top:
         around = current_project(tree, home=session.home)
-        is_ours = around.token == project.token or around.id in (project.id, *project.aliases)
-        project = around if is_ours else project
-    top, parts = project.top.rstrip(os.sep).split(os.sep), whole.split(os.sep)
-    if not _is_same_folder(project.top, os.sep.join([*parts[: len(top)], ""])):
+        # It may lie in another work tree of the project, even one inside this one.
+        if _is_one(project, around):
+            project = around
+        elif _parts_under(project.top, around.top):
+            project = inner = around
+    if (parts := _parts_under(project.top, whole)) is None:
         return None
-    parts = parts[len(top) :]
     inside = "/".join(_as_on_disk(project.top, parts) if project.ignores_case else parts)
     is_folder = given.endswith(("/", os.sep)) or os.path.isdir(whole)
-    return f"{inside}/**".removeprefix("/") if is_folder else inside
+    return inner, f"{inside}/**".removeprefix("/") if is_folder else inside
+
+
+def _is_one(ours: Project, other: Project) -> bool:
+    return other.token == ours.token or other.id in (ours.id, *ours.aliases)
+
+
+def _parts_under(top: str, path: str) -> list[str] | None:
+    depth, parts = len(top.rstrip(os.sep).split(os.sep)), path.split(os.sep)
+    return parts[depth:] if _is_same_folder(top, os.sep.join([*parts[:depth], ""])) else None
 
 
 def _is_same_folder(one: str, other: str) -> bool:

@@ -10,7 +10,7 @@ from hubbub.core.team import globs
 from hubbub.protocol import limits
 from hubbub.protocol.codec import Frame
 from hubbub.protocol.errors import HubbubError
-from hubbub.protocol.frames import Claim, Claims, Release
+from hubbub.protocol.frames import Claim, Claims, Project, Release
 
 _NAMED_IN_A_REFUSAL = 3
 
@@ -26,12 +26,14 @@ class Held(NamedTuple):
 
 
 def claim(state: State, session: Session, request: Claim) -> Frame:
-    project, me = _project(session), session.agent
-    paths = {_folded(session, each): each for each in globs.patterns(request.paths)}
+    within = _project(session, request)
+    project, me = within.id, session.agent
+    projects.link(state, within)
+    paths = {_folded(within, each): each for each in globs.patterns(request.paths)}
     held = _in_project(state, project)
-    if clashes := _overlapping(session, [each for each in held if each.agent != me], [*paths]):
+    if clashes := _overlapping(within, [each for each in held if each.agent != me], [*paths]):
         raise _conflict(state, clashes)
-    mine = {_folded(session, each.path): each for each in held if each.agent == me}
+    mine = {_folded(within, each.path): each for each in held if each.agent == me}
     if len(held) + len(set(paths) - set(mine)) > limits.CLAIMS:
         raise HubbubError(
             "LIMIT_REACHED",
@@ -56,7 +58,8 @@ def claim(state: State, session: Session, request: Claim) -> Frame:
 
 
 def release(state: State, session: Session, request: Release) -> Frame:
-    project, me = request.project or _project(session), directory.agent(state, session.agent)
+    project = request.project or _project(session, request).id
+    within, me = request.within or session.project, directory.agent(state, session.agent)
     if request.project and me.kind != "person":
         raise HubbubError("NOT_ALLOWED", "Only a person can name a `project`. Leave it out.")
     found = _in_project(state, project)
@@ -66,7 +69,7 @@ def release(state: State, session: Session, request: Release) -> Frame:
     elif not request.paths:
         found = [each for each in found if each.agent == me.number]
     if request.paths:
-        found = _overlapping(session, found, globs.patterns(request.paths))
+        found = _overlapping(within, found, globs.patterns(request.paths))
     holders = (directory.agent(state, each.agent) for each in found)
     freed = [
         each
@@ -84,10 +87,11 @@ def release(state: State, session: Session, request: Release) -> Frame:
 
 
 def listing(state: State, session: Session, request: Claims) -> Frame:
-    found = _in_project(state, _project(session))
+    within = _project(session, request)
+    found = _in_project(state, within.id)
     if request.paths:
         others = [each for each in found if each.agent != session.agent]
-        found = _overlapping(session, others, globs.patterns(request.paths))
+        found = _overlapping(within, others, globs.patterns(request.paths))
     return _reply(state, found)
 
 
@@ -100,10 +104,10 @@ def with_projects(state: State, agent: int, most: int) -> list[Frame]:
     return [_describe(state, each) | {"project": each.row[0]} for each in held]
 
 
-def _project(session: Session) -> str:
-    if not session.project:
+def _project(session: Session, request: Claim | Release | Claims) -> Project:
+    if not (project := request.within or session.project):
         raise HubbubError("INVALID_MSG", "Claims belong to a project, and this session is in none.")
-    return session.project.id
+    return project
 
 
 def _in_project(state: State, project: str) -> list[Held]:
@@ -132,15 +136,15 @@ def _delete(state: State, held: Held) -> None:
     state.change("DELETE FROM claims WHERE project = ? AND path = ?", *held.row)
 
 
-def _folded(session: Session, path: str) -> str:
+def _folded(project: Project | None, path: str) -> str:
     """Return what all spellings of one file share. macOS and editors differ on accents' form."""
     path = unicodedata.normalize("NFC", path)
-    return path.lower() if session.project and session.project.ignores_case else path
+    return path.lower() if project and project.ignores_case else path
 
 
-def _overlapping(session: Session, held: list[Held], paths: list[str]) -> list[Held]:
-    theirs = [_folded(session, each.path) for each in held]
-    found = globs.Matcher().overlapping(theirs, [_folded(session, each) for each in paths])
+def _overlapping(project: Project | None, held: list[Held], paths: list[str]) -> list[Held]:
+    theirs = [_folded(project, each.path) for each in held]
+    found = globs.Matcher().overlapping(theirs, [_folded(project, each) for each in paths])
     return [each for each, path in zip(held, theirs, strict=True) if path in found]
 
 
