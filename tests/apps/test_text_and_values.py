@@ -2,6 +2,7 @@
 
 import contextlib
 import json
+import re
 from urllib.parse import quote
 
 import pytest
@@ -37,23 +38,33 @@ def load(tmp_path, text):
 
 
 def test_a_stray_byte_in_a_comment_leaves_the_rest_of_a_file_as_it_is(tmp_path):
-    path = tmp_path / ".hubbub.toml"
-    path.write_bytes(STRAY + '[team]\nname = "Büro" '.encode() + STRAY)
-    assert project_file.read_team(str(path), print)[0].lower() == "büro"
+    path, warnings = tmp_path / ".hubbub.toml", []
+    path.write_bytes(STRAY + '[team]\nname = "Büro \ufffd" '.encode() + STRAY)
+    assert project_file.read_team(str(path), warnings.append)[0] == "Büro \ufffd"
+    assert warnings == []
 
 
 @pytest.mark.parametrize("value", ['"Büro"', '"#1 Büro"', "'#Büro'", '"""a\\"""#Büro"""'])
-def test_a_stray_byte_in_a_value_is_refused_with_its_line(tmp_path, value):
-    path = tmp_path / ".hubbub.toml"
+def test_a_value_in_windows_1252_is_read_and_its_line_is_named(tmp_path, value):
+    path, warnings = tmp_path / ".hubbub.toml", []
     path.write_bytes(STRAY + f"[team]\r\nname = {value}".encode("cp1252"))
-    with pytest.raises(HubbubError, match=r"\.hubbub\.toml: line 3 .* UTF-8"):
-        project_file.read_team(str(path), print)
+    assert project_file.read_team(str(path), warnings.append)[0].endswith("Büro")
+    [warning] = warnings
+    assert re.search(r"\.hubbub\.toml: line 3 .* 'ü'", warning)
 
 
-def test_a_stray_byte_in_a_personality_is_refused_with_its_line(tmp_path):
+def test_a_stray_byte_in_a_personality_leaves_the_rest_and_its_line_is_named(tmp_path, caplog):
     (tmp_path / "_base.md").write_bytes("Du bist im Büro.\r\n".encode("utf-8-sig") + STRAY)
-    with pytest.raises(HubbubError, match=r"_base\.md: line 2 "):
-        load_personality(RunnerSettings({"PERSONALITY_DIR": str(tmp_path)}))
+    found = load_personality(RunnerSettings({"PERSONALITY_DIR": str(tmp_path)}))
+    assert found == "Du bist im Büro.\n# café"
+    assert "_base.md: line 2 " in caplog.text
+
+
+def test_a_hub_starts_with_settings_in_windows_1252(ok, home):
+    home.mkdir(exist_ok=True)
+    (home / "config.toml").write_bytes('[motd]\ntext = "Büro, 5 €"'.encode("cp1252"))
+    assert ok("hub", "start", "--json").json["settings"]["motd.text"] == "Büro, 5 €"
+    assert "config.toml: line 2 " in (home / "hub.log").read_text(encoding="utf-8")
 
 
 @pytest.mark.parametrize("body", ["a\0b\0", "\0a\0b", "\0\0\0a", "a\0", "a\r\n\ud800\r", ""])

@@ -24,13 +24,12 @@ def read(settings: Settings, must: bool) -> str:
     try:
         if os.path.isfile(path):
             with open(path, "rb") as file:
-                text = decode_settings(file.read(_MOST_BYTES))
-            if len(text.strip()) > MOTD_CHARACTERS:
-                problem = f"has more than {MOTD_CHARACTERS:,} characters"
-            elif stray := stray_byte(text):
-                problem = f"cannot be read: {stray}"
-            else:
-                return text.strip()
+                data = file.read(_MOST_BYTES)
+            if warning := stray_byte(path, data):
+                log.warning(warning)
+            if len(text := decode_settings(data).strip()) <= MOTD_CHARACTERS:
+                return text
+            problem = f"has more than {MOTD_CHARACTERS:,} characters"
     except OSError as error:
         problem = f"cannot be read ({error.strerror})"
     message = f"motd.file, {path}, {problem}. Fix it, or set motd.file to nothing."

@@ -1,6 +1,7 @@
 """The hub's settings, rising: defaults, agentchat's variables, `config.toml`, ours, `--set`."""
 
 import ipaddress
+import logging
 import os
 import re
 from collections.abc import Callable, Iterator, Mapping
@@ -265,7 +266,7 @@ def _read_config(path: str) -> dict[str, object]:
     from hubbub.local.toml_file import read_toml
 
     try:
-        return read_toml(path)
+        return read_toml(path, logging.getLogger(__name__).warning)
     except HubbubError as error:
         # The line that it quotes may hold the admin key, under any spelling.
         if not re.search(r"(?i)The line is .*(key|admin|secret|webhook)", error.message):

@@ -2,11 +2,21 @@
 
 from __future__ import annotations
 
+import codecs
 import os
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable
+
+
+def _as_windows_1252(error: UnicodeError) -> tuple[str, int]:
+    assert isinstance(error, UnicodeDecodeError)
+    return error.object[error.start : error.end].decode("cp1252", "replace"), error.end
+
+
+_WINDOWS_1252 = "hubbub.windows-1252"
+codecs.register_error(_WINDOWS_1252, _as_windows_1252)
 
 
 def encoding_of(data: bytes) -> tuple[str, bytes]:
@@ -31,11 +41,11 @@ def decode_text(data: bytes) -> str:
     return data[len(mark) :].decode(encoding if mark else "utf-8", "surrogatepass")
 
 
-def decode_settings(data: bytes, errors: str = "replace") -> str:
+def decode_settings(data: bytes, errors: str = _WINDOWS_1252) -> str:
     """Decode a file whose line ends do not matter.
 
-    A byte that is not text becomes U+FFFD, which does no harm in a comment or around a key in
-    ASCII. Where every character counts, pass "strict" and word the error with `bad_bytes`.
+    A byte that is not UTF-8 is read as older Windows editors meant it, and leaves its neighbours
+    as they are. Another code page would come out wrong, so warn of it with `bad_bytes`.
     """
     encoding, mark = encoding_of(data)
     return data[len(mark) :].decode(encoding, errors).replace("\r\n", "\n").replace("\r", "\n")

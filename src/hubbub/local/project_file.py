@@ -30,7 +30,7 @@ def read_team(path: str, warn: Callable[[str], None]) -> tuple[str | None, tuple
     def note(problem: str, *keys: str) -> None:
         problems.append((problem, keys))
 
-    settings = _known_settings(path, note)
+    settings = _known_settings(read_toml(path, warn), path, note)
     name = settings.get("name", "")
     if not isinstance(name, str):
         raise _name_is_not_text(path, "team", "name")
@@ -43,7 +43,7 @@ def read_team(path: str, warn: Callable[[str], None]) -> tuple[str | None, tuple
 
 
 def read_relay(path: str) -> str | None:
-    url = _known_settings(path, lambda *problem: None).get("url")
+    url = _known_settings(read_toml(path), path, lambda *problem: None).get("url")
     if not _is_hub(url):
         return None
     return ",".join(map(str.strip, url)) if isinstance(url, list) else str(url).strip()
@@ -55,10 +55,10 @@ def _is_hub(url: object) -> bool:
     return isinstance(url, str) and bool(re.match(r"\s*wss?://[^/\s]", url, re.IGNORECASE))
 
 
-def _known_settings(path: str, note: Callable[..., None]) -> dict[str, Any]:
+def _known_settings(file: dict[str, Any], path: str, note: Callable[..., None]) -> dict[str, Any]:
     """Return the values of KEYS, in whatever case they are written."""
     settings: dict[str, Any] = {}
-    for section, table in read_toml(path).items():
+    for section, table in file.items():
         known = KEYS.get(section.lower())
         if known is None:
             belongs = [home for home, keys in KEYS.items() if section.lower() in keys]

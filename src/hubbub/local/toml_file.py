@@ -2,6 +2,7 @@
 
 import re
 import sys
+from collections.abc import Callable
 from typing import Any
 
 from hubbub.local.bad_bytes import stray_byte
@@ -22,7 +23,7 @@ _STRING_OR_COMMENT = re.compile(
 )
 
 
-def read_toml(path: str) -> dict[str, Any]:
+def read_toml(path: str, warn: Callable[[str], None] = lambda problem: None) -> dict[str, Any]:
     """Return the file's table, or raise INVALID_SETTING saying where it is wrong."""
     try:
         with open(path, "rb") as file:
@@ -32,14 +33,15 @@ def read_toml(path: str) -> dict[str, Any]:
     if len(data) > MOST_BYTES:
         raise invalid(path, f"it is larger than {MOST_BYTES:,} bytes")
     text = decode_settings(data)
-    if problem := stray_byte(text) and stray_byte(_STRING_OR_COMMENT.sub(r"\1", text)):
-        raise invalid(path, problem)
     try:
-        return tomllib.loads(text)
+        table = tomllib.loads(text)
     except RecursionError:
         raise invalid(path, "it nests too deeply") from None
     except ValueError as error:
         raise invalid(path, _with_its_line(str(error), text)) from error
+    if warning := stray_byte(path, data, lambda each: _STRING_OR_COMMENT.sub(r"\1", each)):
+        warn(warning)
+    return table
 
 
 def line_of(path: str, *keys: str) -> int:

@@ -7,6 +7,7 @@ the user's settings with our entry added.
 from __future__ import annotations
 
 import json
+import logging
 import os
 import re
 from typing import Any
@@ -55,11 +56,15 @@ class Gemini(Program):
         return {"GEMINI_CLI_HOME": self.settings.file("gemini")}
 
 
+def _without_comments(text: str) -> str:
+    return _STRING_OR_COMMENT.sub(lambda found: found[1] or "\n" * found[0].count("\n"), text)
+
+
 def _read_settings(path: str) -> dict[str, Any]:
-    text = decode_settings(read_users_file(path) or b"")
-    bare = _STRING_OR_COMMENT.sub(lambda found: found[1] or "\n" * found[0].count("\n"), text)
-    if problem := stray_byte(bare):
-        raise invalid(f"Cannot use {path}: {problem}.")
+    data = read_users_file(path) or b""
+    if warning := stray_byte(path, data, _without_comments):
+        logging.getLogger(__name__).warning(warning)
+    bare = _without_comments(decode_settings(data))
     try:
         config = json.loads(bare.rstrip() or "{}")
         sections = {name: {**config.get(name, {})} for name in ("mcpServers", "model")}

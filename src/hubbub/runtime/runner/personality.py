@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+import logging
 import os
 
-from hubbub.local.bad_bytes import not_text
+from hubbub.local.bad_bytes import stray_byte
 from hubbub.local.files import decode_settings
 from hubbub.runtime.runner.settings import Settings, invalid, read_users_file
 
@@ -18,11 +19,11 @@ def load_personality(settings: Settings) -> str:
 
 
 def _read(path: str) -> str:
-    try:
-        text = decode_settings(read_users_file(path) or b"", "strict")
-    except UnicodeDecodeError as error:
-        raise invalid(f"Cannot use {path}: {not_text(error)}.") from None
+    data = read_users_file(path) or b""
+    text = decode_settings(data)
     if "\0" in text:
         raise invalid(f"{path} is not text. Save it as UTF-8.")
+    if warning := stray_byte(path, data):
+        logging.getLogger(__name__).warning(warning)
     # Old DOS editors end a file with Ctrl-Z.
     return text.rstrip("\x1a").strip()
