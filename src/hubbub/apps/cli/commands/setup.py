@@ -3,6 +3,7 @@ from __future__ import annotations
 from argparse import Namespace
 from dataclasses import asdict, dataclass, field
 
+from hubbub.apps.cli import leftovers
 from hubbub.apps.cli.command import Argument, Command, UsageError, flag
 from hubbub.apps.cli.output import Output
 from hubbub.apps.mcp.tool_sets import DEFAULT_SETS, TOOL_SETS
@@ -10,6 +11,8 @@ from hubbub.apps.setup import launcher
 from hubbub.apps.setup.places import PLACES, Place, choose, shortened
 from hubbub.apps.setup.plan import Plan
 from hubbub.apps.setup.slash_commands import SLASH_COMMANDS, spelling
+from hubbub.local.home import Home
+from hubbub.local.seat import ambient_seat
 from hubbub.protocol.errors import HubbubError
 
 HEADLINES = {
@@ -32,23 +35,79 @@ class Outcome:
 
 
 def run(args: Namespace, output: Output) -> None:
-    if args.remove and args.tools is not None:
-        raise UsageError("--tools has no meaning with --remove.")
+    _check_options(args)
     tools = None if args.tools is None else _checked(args.tools)
-    places = choose(args.host or ())
+    if args.all:
+        places = [place for place in choose(list(PLACES)) if place.is_present]
+    else:
+        places = choose(args.host or ())
     command = None if args.remove else launcher.find_command()
+    # Before the entries go, since they say where their hubs are.
+    homes = leftovers.homes() if args.remove else []
     outcomes = [(place, _change(place, command, tools, args.dry_run)) for place in places]
     steps = _steps(outcomes)
     for place, outcome in outcomes:
         output.progress(*_report(place, outcome))
+    errors = [f"{p.title}: {outcome.error['message']}" for p, outcome in outcomes if outcome.error]
+    data: dict[str, object] = {"hosts": [asdict(outcome) for _, outcome in outcomes]}
+    if args.all:
+        data["leftovers"] = _remove_the_rest(args, homes, output, errors)
+        steps += [] if errors or args.dry_run else leftovers.steps(homes)
+    elif args.remove:
+        left = leftovers.find(homes)
+        data["leftovers"] = [_row(each, "left") for each in left]
+        if left:
+            output.progress(f"Still here: {', '.join(map(str, left))}.")
+            steps.append("To remove those too, run `hubbub setup --remove --all`.")
     if steps:
         output.progress("", "Left to you:", *(f"  - {step}" for step in steps))
-    data = {"hosts": [asdict(outcome) for _, outcome in outcomes], "steps": steps}
-    if errors := [
-        f"{p.title}: {outcome.error['message']}" for p, outcome in outcomes if outcome.error
-    ]:
+    data["steps"] = steps
+    if errors:
         raise HubbubError("SETUP_FAILED", " ".join(errors), {**data})
     output.result(data, *(["Nothing was written."] if args.dry_run else []))
+
+
+def _check_options(args: Namespace) -> None:
+    if args.remove and args.tools is not None:
+        raise UsageError("--tools has no meaning with --remove.")
+    if args.all and (args.host or not args.remove):
+        raise UsageError("--all goes with --remove, and without --host.")
+    if args.delete_mail and not args.all:
+        raise UsageError("--delete-mail goes with --remove --all.")
+    if args.delete_mail and ambient_seat():
+        raise HubbubError(
+            "NOT_ALLOWED",
+            "--delete-mail deletes everyone's mail for good, so a coding agent may not use it. "
+            "Ask the person to run it in a terminal of their own.",
+        )
+
+
+def _remove_the_rest(
+    args: Namespace, homes: list[Home], output: Output, errors: list[str]
+) -> list[dict[str, str]]:
+    """Go on past a piece that cannot be removed, and add the reason to `errors`."""
+    rows = []
+    for each in leftovers.find(homes) + (leftovers.mail(homes[0]) if args.delete_mail else []):
+        state = "planned" if args.dry_run else "removed"
+        try:
+            if not args.dry_run:
+                each.remove()
+        except (HubbubError, OSError) as error:
+            state = "failed"
+            reason = error.message if isinstance(error, HubbubError) else f"{error.strerror}."
+            errors.append(f"Cannot remove {each}: {reason}")
+        verb = "stop" if each.kind in ("agent", "bridge", "hub") else "delete"
+        done = "Stopped" if verb == "stop" else "Deleted"
+        lead = {"planned": f"Would {verb}", "removed": done, "failed": f"FAILED to {verb}"}[state]
+        output.progress(f"{lead} {each}.")
+        rows.append(_row(each, state))
+    if not (args.dry_run or errors):
+        leftovers.keep_stopped(homes)
+    return rows
+
+
+def _row(leftover: leftovers.Leftover, state: str) -> dict[str, str]:
+    return {"kind": leftover.kind, "name": leftover.name, "state": state}
 
 
 def _checked(tools: str) -> str:
@@ -116,9 +175,16 @@ COMMAND = Command(
         "--tools", f"the tool sets to offer (at first: {','.join(DEFAULT_SETS)})", metavar="SET,..."
     ),
     flag("--remove", "take out what setup put in"),
+    flag("--all", "with --remove: also the skill, and stop agents, bridges and the hub"),
+    flag("--delete-mail", "with --remove --all: also delete the hub's store, for good"),
     flag("--dry-run", "show the changes and write nothing"),
     about="""Add hubbub's MCP server, hooks, permissions and slash commands to Claude Code, Codex
     and Gemini CLI, whichever are installed. Everything else in their settings stays as it is, and
     running it again is harmless.""",
-    examples=["hubbub setup", "hubbub setup --host codex --dry-run", "hubbub setup --remove"],
+    examples=[
+        "hubbub setup",
+        "hubbub setup --host codex --dry-run",
+        "hubbub setup --remove",
+        "hubbub setup --remove --all",
+    ],
 )

@@ -1,0 +1,142 @@
+"""What hubbub has on a machine besides the hosts' entries, and how each piece is taken away."""
+
+from __future__ import annotations
+
+import glob
+import json
+import os
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from functools import partial
+from typing import NamedTuple
+
+from hubbub.apps.ai_talk import folders, skill
+from hubbub.apps.bridge import process as bridges
+from hubbub.apps.setup.host_settings import HostSettings
+from hubbub.apps.setup.places import PLACES, choose, shortened
+from hubbub.client import control
+from hubbub.local import holder, rescued
+from hubbub.local.files import remove_if_present
+from hubbub.local.home import Home
+from hubbub.local.platform import processes
+from hubbub.protocol.errors import HubbubError
+from hubbub.runtime.supervisor import control as supervisors
+from hubbub.runtime.supervisor import folder as agent_folders
+
+# The store with its journals, and the copies of it that `restore` and a cluster make.
+STORES = ("hub.db", "hub.db-*", "hub.db.*", "replaced-[0-9]*-[0-9]*", "snapshot.in", "snapshot.out")
+
+
+class Leftover(NamedTuple):
+    """`remove` raises HubbubError or OSError."""
+
+    kind: str
+    name: str
+    remove: Callable[[], object]
+
+    def __str__(self) -> str:
+        where = " " if self.kind == "agent" else " in "
+        return f"the {self.kind}{where}{shortened(self.name)}"
+
+
+def homes() -> list[Home]:
+    """Return this shell's home, and any other that a host's entry names."""
+    paths = [Home().path]
+    for place in choose(list(PLACES)):
+        with suppress(HubbubError):
+            if server := HostSettings(place).server():
+                paths.append(Home(server.home or os.path.join("~", ".hubbub")).path)
+    return [Home(path) for path in dict.fromkeys(paths)]
+
+
+def find(of: list[Home]) -> list[Leftover]:
+    """The hubs come last, since an agent or a bridge could start one again."""
+    agents = [each["agent_name"] for each in supervisors.everyone() if each["running"]]
+    return [
+        *(Leftover("skill", path, partial(skill.remove, path)) for path in _skills()),
+        *(Leftover("agent", name, partial(_stop_agent, name)) for name in agents),
+        *(Leftover("bridge", path, partial(bridges.stop, path)) for path in _bridges(of)),
+        *(Leftover("hub", home.path, partial(control.stop, home)) for home in of if _runs(home)),
+    ]
+
+
+def keep_stopped(of: list[Home]) -> None:
+    """Stop a hub that came up meanwhile, and keep open sessions from reviving a crashed one."""
+    for home in of:
+        control.stop(home)
+
+
+def mail(home: Home) -> list[Leftover]:
+    return [Leftover("mail", home.path, partial(_delete_mail, home))] if _stores(home) else []
+
+
+def steps(of: list[Home]) -> list[str]:
+    """Return what only the person can take away, once the rest has gone."""
+    found = []
+    for place in choose(list(PLACES)):
+        with suppress(HubbubError):
+            if HostSettings(place).has_plugin():
+                found.append(f"Uninstall the hubbub plugin in {place.title}.")
+    units = os.path.expanduser(os.path.join("~", ".config", "systemd", "user"))
+    for path in _matching(units, "hubbub-*.service"):
+        command = f"systemctl --user disable {os.path.basename(path)}"
+        found.append(f"Run `{command}`, and delete {shortened(path)}.")
+    contents = {
+        home.path: f"{'mail, ' if _stores(home) else ''}keys and settings" for home in of
+    } | {agent_folders.root(): "agents' logs", folders.root(): "ai-talk's inboxes and keys"}
+    if kept := [f"{shortened(it)} ({contents[it]})" for it in contents if os.path.isdir(it)]:
+        found.append(f"Keep or delete {', '.join(kept)}.")
+    return [*found, "Uninstall the program, as with `uv tool uninstall hubbub`."]
+
+
+def _skills() -> Iterator[str]:
+    for place in choose(list(PLACES)):
+        path = os.path.join(skill.skills_folder(place), skill.NAME)
+        # A skill of that name from elsewhere is not ours to take.
+        with suppress(HubbubError, OSError):
+            skill.check_ours(path)
+            if os.path.isdir(os.path.join(path, "scripts")):
+                yield path
+
+
+def _stop_agent(name: str) -> None:
+    supervisors.stop(agent_folders.Folder(name))
+
+
+def _bridges(of: list[Home]) -> Iterator[str]:
+    """A bridge can be in any folder. Its command line says which, and for which home."""
+    paths = {home.path for home in of}
+    try:
+        living = processes.living_processes(f"HOME={os.path.expanduser('~')}")
+    except OSError:
+        return
+    for process, is_this_users in living:
+        job_text = " ".join(process.arguments).partition(" -m hubbub.apps.bridge ")[2]
+        with suppress(ValueError, TypeError, HubbubError):
+            job = bridges.Job(**json.JSONDecoder().raw_decode(job_text)[0])
+            is_ours = is_this_users or job.home in paths
+            if is_ours and bridges.running_pid(job.folder) == process.pid:
+                yield job.folder
+
+
+def _runs(home: Home) -> bool:
+    try:
+        return os.path.isdir(home.path) and holder.is_held(home)
+    except OSError:
+        return False
+
+
+def _stores(home: Home) -> list[str]:
+    """Name the files one by one, since a folder that the user chose may have other uses."""
+    found = [path for pattern in STORES for path in _matching(home.path, pattern)]
+    return [path for path in [*found, *rescued.copies(home)] if os.path.isfile(path)]
+
+
+def _delete_mail(home: Home) -> None:
+    control.stop(home)
+    for path in _stores(home):
+        remove_if_present(path)
+
+
+def _matching(folder: str, pattern: str) -> list[str]:
+    return sorted(glob.glob(os.path.join(glob.escape(folder), pattern)))
