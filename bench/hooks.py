@@ -26,7 +26,7 @@ class Host:
 
 HOSTS = {
     "claude": Host(
-        "claude-code", ".claude/settings.json", ("UserPromptSubmit", "PostToolBatch", "Stop")
+        "claude-code", ".claude/settings.json", ("UserPromptSubmit", "PostToolUse", "Stop")
     ),
     "codex": Host(
         "codex-mcp-client", ".codex/hooks.json", ("UserPromptSubmit", "PostToolUse", "Stop")
@@ -70,7 +70,12 @@ def install(user: User, host: Host) -> dict[str, dict]:
     settings = Path(user.environment["HOME"], host.settings)
     settings.parent.mkdir()
     user.start_hub()
-    user.run(HUBBUB, "setup")
+    # Set-up asks Codex for its version, and gives the latest its fastest hooks.
+    codex = settings.with_name("codex")
+    codex.write_text("#!/bin/sh\necho 99.0.0\n")
+    codex.chmod(0o755)
+    path = f"{codex.parent}:{user.environment['PATH']}"
+    user.run(HUBBUB, "setup", "--host", settings.parent.name.lstrip("."), PATH=path)
     hooks = json.loads(settings.read_text())["hooks"]
     return {event: hooks[event][0]["hooks"][0] for event in host.events}
 

@@ -35,6 +35,7 @@ class Signs:
         name: str,
         *,
         marks: tuple[str, ...] = (),
+        hint: str = "",
         programs: tuple[str, ...] = (),
         folders: tuple[str, ...] = (),
         pid: str = "",
@@ -47,6 +48,8 @@ class Signs:
         self.name = name
         # Variables that its shell commands get, each as NAME or NAME=VALUE.
         self.marks = marks
+        # A variable that editors' terminals have too, so it counts only under the host's process.
+        self.hint = hint
         # What its program or script is called, and parts of the paths where that is installed.
         self.programs, self.folders = programs, folders
         # The variables that hold its process id and its conversation's id.
@@ -101,6 +104,7 @@ SIGNS = {
         Signs(
             "claude",
             marks=("CLAUDE_CODE_SESSION_ID", "CLAUDE_PID"),
+            hint="CLAUDECODE",
             programs=("claude",),
             folders=("/@anthropic-ai/claude-code/", "/claude/versions/"),
             pid="CLAUDE_PID",
@@ -124,9 +128,12 @@ SIGNS = {
 def shell_host() -> tuple[Signs, Process | None] | None:
     """Return the innermost host whose shell runs this process, and its process if it is in view."""
     marked = [(signs, mark) for signs in SIGNS.values() if (mark := signs.mark())]
-    if not (marked or processes.CHEAP_TO_FIND):
+    hinted = [signs for signs in SIGNS.values() if _held(signs.hint)]
+    if not (marked or hinted or processes.CHEAP_TO_FIND):
         return None
-    sought = [signs for signs in SIGNS.values() if signs.mark() or not signs.marks]
+    sought = [
+        signs for signs in SIGNS.values() if signs.mark() or signs in hinted or not signs.marks
+    ]
     ancestors = []
     for process in _ancestors():
         for signs in sought:

@@ -16,7 +16,7 @@ from tests.support.mcp import McpClient
 from tests.support.waiting import PATIENCE, eventually
 
 EVENTS = {
-    "claude": {"prompt": "UserPromptSubmit", "tool": "PostToolBatch", "stop": "Stop"},
+    "claude": {"prompt": "UserPromptSubmit", "tool": "PostToolUse", "stop": "Stop"},
     "codex": {"prompt": "UserPromptSubmit", "tool": "PostToolUse", "stop": "Stop"},
     "gemini": {"prompt": "BeforeAgent", "tool": "AfterTool", "stop": "AfterAgent"},
 }
@@ -25,6 +25,7 @@ CLIENT_NAMES = {
     "codex": "codex-mcp-client",
     "gemini": "gemini-cli-mcp-client",
 }
+LATEST = (99, 0, 0)
 CODEX = """#!/bin/sh
 [ "$1 $2 $4" = "queue --thread --message" ] && [ ! -e "$0.fails" ] && echo "$3 $5" >> "$0.log"
 """
@@ -44,7 +45,7 @@ class StandIn:
         self.folder = folder
         self.session = session or str(uuid.uuid4())
         self.by_command = by_command or not server
-        self.hooks = HOSTS[host].installed_hooks([PROGRAM], None)
+        self.hooks = HOSTS[host].installed_hooks([PROGRAM], None, version=LATEST)
         self.inbox = None
         folder.mkdir()
         env = {"HUBBUB_AS": actor} if actor else {}
@@ -156,6 +157,9 @@ class StandIn:
         return self.mcp.call(hook["tool"], meta=meta, **arguments)
 
     def _run_hook(self, hook, event):
+        if self.host == "claude" and not self.by_command:
+            # The server hears of mail a moment after its sender does, and a real step is slower.
+            self.mcp.call("hook")
         env = {
             "claude": {"CLAUDE_PID": str(self.process.pid)},
             "gemini": {"GEMINI_SESSION_ID": self.session},

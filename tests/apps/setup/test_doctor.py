@@ -57,7 +57,7 @@ def test_working_hosts_pass_and_leave_no_trace(ok, user, scratch, folder):
     states = [
         {check["check"]: check["state"] for check in host["checks"]} for host in report["hosts"]
     ]
-    working = dict.fromkeys(["tools", "notices", "commands"], "ok")
+    working = dict.fromkeys(["tools", "notices", "commands"], "ok") | {"version": "note"}
     assert states == [working | {"waking": "ok"}, working | {"waking": "note"}]
     assert [agent["name"] for agent in ok("who", "--all", "--json", env=env).json["agents"]] == [
         "alice"

@@ -78,10 +78,8 @@ def test_a_second_run_changes_nothing_and_removal_undoes_the_first(ok, user, liv
     installed = snapshot(user)
     settings = read(user / ".claude/settings.json")
     assert settings["permissions"]["allow"] == ["mcp__hubbub"]
-    assert [entry["hooks"][0]["type"] for entry in settings["hooks"]["Stop"]] == [
-        "command",
-        "mcp_tool",
-    ]
+    stops = [entry["hooks"][0]["command"] for entry in settings["hooks"]["Stop"]]
+    assert ["hook claude" in command for command in stops] == [False, True]
     assert {host["state"] for host in ok("setup", "--json").json["hosts"]} == {"unchanged"}
     assert snapshot(user) == installed
     ok("setup", "--remove")

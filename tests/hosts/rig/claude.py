@@ -13,6 +13,7 @@ SWITCHES = [
 
 class Claude(Host):
     program, api, ready = "claude", Anthropic(), "manual mode"
+    more_options = ()
 
     @staticmethod
     def configure(home, folders):
@@ -30,7 +31,8 @@ class Claude(Host):
 
     def options(self):
         # Only built-in tools are allowed here: allowing hubbub's is the job of `hubbub setup`.
-        return ["--permission-mode", "manual", "--allowedTools=Bash,Write"]
+        mode = "default" if self.machine.is_old else "manual"
+        return ["--permission-mode", mode, "--allowedTools=Bash,Write", *self.more_options]
 
     def headless(self, prompt, resume):
         return [*self.options(), *(["--continue"] if resume else []), "-p", prompt]

@@ -24,8 +24,8 @@ INSTALLED = REPOSITORY / ".dev/hosts"
 PROGRAMS = INSTALLED / "node_modules/.bin"
 
 
-def require_hosts():
-    stamp, wanted = INSTALLED / "installed", REPOSITORY / "tests/hosts/package.json"
+def require_hosts(folder=INSTALLED, manifest="package.json"):
+    stamp, wanted = folder / "installed", REPOSITORY / "tests/hosts" / manifest
     if not (stamp.exists() and stamp.read_text() == wanted.read_text()):
         pytest.skip("the pinned hosts are not installed; run ./dev hosts")
 
@@ -48,7 +48,7 @@ class Machine:
         path = [PROGRAMS, SCRIPTS, self.temporary / "bin", "/usr/bin", "/bin"]
         self.environment |= {"PATH": os.pathsep.join(map(str, path)), "SHELL": "/bin/bash"}
         self.environment |= dict.fromkeys(["TMPDIR", "XDG_RUNTIME_DIR"], str(self.temporary))
-        self._hosts = []
+        self._hosts, self.is_old = [], False
         self._make_worktrees(git)
         for driver in DRIVERS.values():
             driver.configure(
@@ -56,7 +56,14 @@ class Machine:
             )
 
     def program(self, name):
-        return str(PROGRAMS / name)
+        return shutil.which(name, path=self.environment["PATH"])
+
+    def downgrade(self):
+        """From here on, Claude Code and Codex are the oldest that hubbub supports."""
+        require_hosts(INSTALLED / "old", "old.package.json")
+        old = INSTALLED / "old/node_modules/.bin"
+        self.environment["PATH"] = f"{old}{os.pathsep}{self.environment['PATH']}"
+        self.is_old = True
 
     def host(self, program, folder=None):
         driver = ApiRuntime if program == "api" else DRIVERS[program]

@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from hubbub.local.platform.processes import Process
 
     Json: TypeAlias = dict[str, Any]
+    Version: TypeAlias = tuple[int, ...]
 
 # The MCP server answers to this tool without listing it, so it costs the model nothing.
 HOOK_TOOL = "hook"
@@ -25,6 +26,8 @@ HOOK_TOOL = "hook"
 HOOK_SECONDS = 4
 HOST_LIMIT_SECONDS = 10
 ID_LENGTH = 128
+# Set by an installed hook that is to do nothing unless its host runs hubbub's MCP server.
+NEEDS_SERVER = "HUBBUB_NEEDS_SERVER"
 # Only work gives a session a name. One that is opened and closed again takes none.
 NAMING_TURNS = ("prompt", "tool", "stop")
 
@@ -63,10 +66,16 @@ class Host:
     name: str
     # How the name in its MCP `clientInfo` begins.
     client_name: str
+    # The oldest version that hubbub supports, and whether later ones get other hooks.
+    oldest: Version
+    hooks_vary = True
+    # The first version that can be woken, and what else versions before a given one lack.
+    wakes_since: Version = ()
+    lacks_before: tuple[tuple[Version, str], ...] = ()
+    # The first version known to run each of these events and types of hook.
+    knows_since: tuple[tuple[Version, str], ...] = ()
     # The TURN event for each of its hook events.
     turns: Mapping[str, str]
-    # The `decision` that keeps it from stopping. None if more context is enough.
-    refusal_to_stop: str | None = None
     # Its event before a tool runs, and its tools that edit files.
     before_tool = "PreToolUse"
     edit_tools: tuple[str, ...]
@@ -74,18 +83,27 @@ class Host:
     refusal_to_edit: str | None = None
     # Whether it tells the server of a call that it no longer waits for.
     cancels_calls = True
-    # Whether its installed hooks can call the MCP server. If not, they use the side door.
+    # Whether it has hooks that call the MCP server.
     hooks_call_server = True
 
     def installed_hooks(
-        self, command: list[str], home: str | None, server: str = "hubbub"
+        self,
+        command: list[str],
+        home: str | None,
+        server: str = "hubbub",
+        version: Version | None = None,
     ) -> dict[str, list[Json]]:
         """Return what belongs under "hooks" in the host's settings.
 
         `command` runs hubbub, `home` is a HUBBUB_HOME other than the default, and `server` is the
-        host's name for the MCP server.
+        host's name for the MCP server. Without `version`, every supported version accepts them.
         """
         raise NotImplementedError
+
+    def knows(self, word: str, version: Version | None) -> bool:
+        """Tell whether this version runs an event or a type of hook."""
+        known = version or self.oldest
+        return all(known >= since for since, each in self.knows_since if each == word)
 
     def is_ours(self, hook: Mapping[str, object]) -> bool:
         """Return whether one item of an entry's "hooks" is hubbub's, of whatever version."""
@@ -120,14 +138,18 @@ class Host:
     def seat(self, event: HookEvent, process: Process | None, take: bool) -> Seat:
         return Seat(self.name, event.cwd, event.session, process.key if process else None, take)
 
+    def stop_decision(self) -> str | None:
+        """Return the `decision` that keeps it from stopping, or None if more context is enough."""
+        raise NotImplementedError
+
     def answer(self, event: HookEvent, notice: Notice) -> str:
         """Return a hook's output, which is empty if there is nothing to tell."""
         output: Json = {}
         stopping = self.turns[event.name] == "stop"
         if notice.announce:
             text = wording.notice(notice, stopping)
-            if stopping and self.refusal_to_stop:
-                output = {"decision": self.refusal_to_stop, "reason": text}
+            if stopping and (decision := self.stop_decision()):
+                output = {"decision": decision, "reason": text}
             else:
                 context = {"hookEventName": event.name, "additionalContext": text}
                 output = {"hookSpecificOutput": context}
@@ -141,6 +163,18 @@ def shell_line(words: list[str], home: str | None) -> str:
     setting = f"HUBBUB_HOME={shell_word(home)} " if home else ""
     # A host shows standard error to its user, and may take an exit code for a refusal.
     return f"{setting}{' '.join(map(shell_word, words))} 2>/dev/null || :"
+
+
+def shell_home(home: str | None) -> str:
+    # Spelt so that a host which fills in $NAME and ${NAME:-…} unquoted leaves it alone.
+    return shell_word(home) if home else "${HUBBUB_HOME-~/.hubbub}"
+
+
+def command_hook(
+    line: str, matcher: str | None = None, seconds: int = HOST_LIMIT_SECONDS
+) -> list[Json]:
+    hook = {"type": "command", "command": line, "timeout": seconds}
+    return [{"matcher": matcher, "hooks": [hook]} if matcher else {"hooks": [hook]}]
 
 
 def shell_word(word: str) -> str:

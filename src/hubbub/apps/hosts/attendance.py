@@ -154,6 +154,8 @@ class Attendance:
     async def _report_late(self, seat: Seat, turn: str) -> None:
         await self.attach(seat)
         await self.client.turn(turn)
+        if self.quiet:
+            self.quiet.doubt()
 
     async def ask(
         self, seat: Seat, request: Callable[[float], Awaitable[Answer]], turn: str = "look"
@@ -176,6 +178,8 @@ class Attendance:
                 if is_refusal or not self.client.is_shared:
                     return None
         self._outage.miss(seat, turn)
+        if self.quiet:
+            self.quiet.spare_hooks()
         self.start("outage", self._outage.ride_out)
         return None
 

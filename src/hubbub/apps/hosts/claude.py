@@ -1,13 +1,30 @@
-"""Claude Code."""
+"""Claude Code.
+
+Its hooks are lines of shell. One that called the MCP server would show an error in each session
+that has no server, and an old version drops the whole settings file that holds such a hook.
+"""
 
 from __future__ import annotations
 
-from hubbub.apps.hosts.adapter import HOST_LIMIT_SECONDS, HookEvent, Host, server_hook, shell_line
-from hubbub.local.host_signs import SIGNS, named_process
+import os
+
+from hubbub.apps.hosts.adapter import (
+    NEEDS_SERVER,
+    HookEvent,
+    Host,
+    command_hook,
+    shell_home,
+    shell_line,
+)
+from hubbub.apps.hosts.side_door import SideDoor, shell_gate, shell_relay
+from hubbub.local.home import Home
+from hubbub.local.host_signs import SIGNS, launching_process, named_process
+from hubbub.local.seat import is_one_shot
+from hubbub.protocol.errors import HubbubError
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from hubbub.apps.hosts.adapter import Json
+    from hubbub.apps.hosts.adapter import Json, Version
     from hubbub.local.platform.processes import Process
 
 TURNS = {
@@ -27,44 +44,76 @@ TURNS = {
 class Claude(Host):
     name = "claude"
     client_name = "claude-code"
+    oldest = (2, 1, 117)
+    wakes_since = (2, 1, 224)
+    lacks_before = (((2, 1, 214), "it may label the notice before a stop as an error"),)
+    knows_since = (((2, 1, 118), "mcp_tool"), ((2, 1, 118), "PostToolBatch"))
     turns = TURNS
     edit_tools = ("Edit", "Write", "MultiEdit", "NotebookEdit")
 
     def installed_hooks(
-        self, command: list[str], home: str | None, server: str = "hubbub"
+        self,
+        command: list[str],
+        home: str | None,
+        server: str = "hubbub",
+        version: Version | None = None,
     ) -> dict[str, list[Json]]:
         import re
 
+        if version and version < self.oldest:
+            return {}
+        folder = shell_home(home)
+        # VS Code and Cursor run these hooks too. No server belongs to their processes.
+        gate = shell_gate(folder, "$CLAUDE_PID")
+        run = f"{NEEDS_SERVER}=1 {shell_line([*command, 'hook', self.name], home)}"
+        plain = f"{gate}; {run}"
+
+        def relayed(turn: str) -> list[Json]:
+            return command_hook(f"{gate}; {shell_relay(turn, run)}")
+
         our_tools = f"mcp__{re.sub(r'[^A-Za-z0-9_-]', '_', server)}__.*"
-        # For each event: when it applies, and the fields that the server needs.
-        hooks: dict[str, tuple[str | None, list[str]]] = {
-            "UserPromptSubmit": (None, ["agent_id"]),
-            "PreToolUse": (our_tools, ["agent_id", "tool_use_id"]),
-            "PostToolBatch": (None, ["agent_id"]),
-            "PostToolUseFailure": (None, ["agent_id", "is_interrupt"]),
-            "Stop": (None, ["agent_id"]),
-            "StopFailure": (None, ["agent_id"]),
-            "Notification": ("idle_prompt", ["notification_type"]),
+        return {
+            "SessionStart": command_hook(plain, "resume"),
+            "UserPromptSubmit": relayed("prompt"),
+            "PreToolUse": [
+                *command_hook(f"{gate}; {shell_relay(None, run)}", our_tools),
+                *command_hook(plain, "|".join(self.edit_tools)),
+            ],
+            "PostToolUse": relayed("tool"),
+            "PostToolUseFailure": command_hook(plain),
+            "Stop": relayed("stop"),
+            "StopFailure": command_hook(plain),
+            "Notification": command_hook(plain, "idle_prompt"),
+            "SessionEnd": relayed("end"),
         }
-        entries = {
-            event: server_hook(server, event, *fields, matcher=matcher)
-            for event, (matcher, fields) in hooks.items()
-        }
-        edit = ["agent_id", "tool_name", "tool_input.file_path", "tool_input.notebook_path"]
-        entries["PreToolUse"] += server_hook(
-            server, "PreToolUse", *edit, matcher="|".join(self.edit_tools)
-        )
-        # At start-up this event comes before the server, and a call to it would show as a failure.
-        line = shell_line([*command, "hook", self.name], home)
-        resumed = {"type": "command", "command": line, "timeout": HOST_LIMIT_SECONDS}
-        return {"SessionStart": [{"matcher": "resume", "hooks": [resumed]}], **entries}
 
     def turn(self, event: HookEvent) -> str | None:
-        if event.name == "PostToolUseFailure" and event.text("is_interrupt") != "true":
-            return None
         if event.name == "Notification" and event.text("notification_type") != "idle_prompt":
             return None
-        return super().turn(event)
+        turn = super().turn(event)
+        if event.name == "PostToolUseFailure" and event.text("is_interrupt") != "true":
+            # It comes in place of PostToolUse, which only the installed hooks rely on.
+            return "tool" if turn and NEEDS_SERVER in os.environ else None
+        return turn
 
     def process(self) -> Process | None:
+        if NEEDS_SERVER in os.environ:
+            # An editor that Claude Code started has inherited the variable that names it.
+            return super().process()
         return named_process(SIGNS[self.name]) or super().process()
+
+    def stop_decision(self) -> str | None:
+        if NEEDS_SERVER not in os.environ or not (process := self.process()):
+            return None
+        # The versions that tell a hook their pid are all new enough to take context at a stop.
+        return None if os.environ.get("CLAUDE_PID") == str(process.pid) else "block"
+
+
+def announce_server(actor: str | None) -> None:
+    """Let the hooks of a first prompt work while the MCP server is still loading."""
+    actor, process = actor or os.environ.get("HUBBUB_AS"), launching_process("claude")
+    if process and SIGNS["claude"].is_its(process) and not is_one_shot("claude", process, actor):
+        try:
+            SideDoor(Home(), process.pid).announce(actor)
+        except (OSError, HubbubError):
+            return  # The tools will name what is wrong with the home.

@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from hubbub.apps.hosts.adapter import HookEvent, Host, server_hook
+from hubbub.apps.hosts.adapter import HookEvent, Host, command_hook, server_hook, shell_line
 from hubbub.local.seat import Seat, codex_seat
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from hubbub.apps.hosts.adapter import Json
+    from hubbub.apps.hosts.adapter import Json, Version
     from hubbub.local.platform.processes import Process
 
 TURNS = {
@@ -20,18 +20,44 @@ TURNS = {
 }
 # Codex warns of a longer one at every start.
 INTERRUPT_LIMIT_SECONDS = 3
+# Some earlier versions read a hook that calls a server, and then fail to run it.
+SERVER_HOOKS_SINCE = (0, 177, 0)
 
 
 class Codex(Host):
     name = "codex"
     client_name = "codex"
+    oldest = (0, 147, 0)
+    wakes_since = (0, 149, 0)
+    lacks_before = (
+        (SERVER_HOOKS_SINCE, "each hook starts a process, and Esc leaves the agent listed as busy"),
+    )
+    knows_since = ((SERVER_HOOKS_SINCE, "mcp_tool"), ((0, 150, 0), "Interrupt"))
     turns = TURNS
-    refusal_to_stop = "block"
     edit_tools = ("apply_patch",)
 
     def installed_hooks(
-        self, command: list[str], home: str | None, server: str = "hubbub"
+        self,
+        command: list[str],
+        home: str | None,
+        server: str = "hubbub",
+        version: Version | None = None,
     ) -> dict[str, list[Json]]:
+        if version and version < self.oldest:
+            return {}
+        if self.knows("mcp_tool", version):
+            return self._server_hooks(server)
+        line = shell_line([*command, "hook", self.name], home)
+        return {
+            "SessionStart": command_hook(line, "clear"),
+            "UserPromptSubmit": command_hook(line),
+            "PreToolUse": command_hook(line, "apply_patch"),
+            "PostToolUse": command_hook(line),
+            "Stop": command_hook(line),
+            "SessionEnd": command_hook(line, seconds=INTERRUPT_LIMIT_SECONDS),
+        }
+
+    def _server_hooks(self, server: str) -> dict[str, list[Json]]:
         # Codex fails a hook that names a field its event lacks, as `agent_id` may be, and allows
         # no server hook at the end of a session. The server's own end says as much.
         entries = {event: server_hook(server, event) for event in TURNS if event != "SessionEnd"}
@@ -41,6 +67,9 @@ class Codex(Host):
             server, "PreToolUse", "tool_name", "tool_input.command", matcher="apply_patch"
         )
         return entries
+
+    def stop_decision(self) -> str:
+        return "block"
 
     def seat(self, event: HookEvent, process: Process | None, take: bool) -> Seat:
         # /clear starts a new thread, and does not say which one that replaces.

@@ -3,11 +3,14 @@
 from __future__ import annotations
 
 import asyncio
+import json
 import os
+import re
 from collections import deque
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
 
+from hubbub.apps.hosts.adapter import HookEvent
 from hubbub.apps.hosts.quiet import Quiet
 from hubbub.apps.hosts.side_door import SideDoor
 from hubbub.client.results import Notice
@@ -18,12 +21,22 @@ MOST_WAITING_TURNS = 100
 Report = Callable[[str | None, str, str], Awaitable[Notice | None]]
 
 
+def event_from_head(head: str) -> HookEvent:
+    """Return the session and the folder from the start of an event, which may end anywhere."""
+    fields: dict[str, object] = {}
+    for name, text in re.findall(r'"(session_id|cwd)": ?("(?:[^"\\]|\\.)*")', head):
+        with suppress(ValueError):
+            fields.setdefault(name, json.loads(text))
+    return HookEvent(fields)
+
+
 class DoorKeeper:
     """Opens `door`, or raises OSError or HubbubError. `on_turn` is to have `report_turns` run."""
 
     def __init__(
         self,
         door: SideDoor,
+        actor: str | None,
         on_subagent: Callable[[str], None],
         on_turn: Callable[[str], None],
         on_move: Callable[[str], None],
@@ -31,7 +44,7 @@ class DoorKeeper:
         self._door = door
         self._on_subagent, self._on_turn, self._on_move = on_subagent, on_turn, on_move
         self._turns: deque[tuple[str, str, str | None]] = deque(maxlen=MOST_WAITING_TURNS)
-        self._pipe = door.open()
+        self._pipe = door.open(actor)
         asyncio.get_running_loop().add_reader(self._pipe, self.read)
 
     def close(self) -> None:
@@ -46,6 +59,12 @@ class DoorKeeper:
                 case ["at", path]:
                     with suppress(ValueError):
                         self._on_move(os.fsdecode(bytes.fromhex(path)))
+                case ["event", turn, head]:
+                    event = event_from_head(head)
+                    if folder := event.text("cwd"):
+                        self._on_move(folder)
+                    self._turns.append(("relay", turn, event.session))
+                    self._on_turn(turn)
                 case [("relay" | "did") as verb, turn, *session]:
                     self._turns.append((verb, turn, session[0] if session else None))
                     self._on_turn(turn)

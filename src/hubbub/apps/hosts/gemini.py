@@ -8,15 +8,15 @@ from hubbub.apps.hosts.adapter import (
     NAMING_TURNS,
     HookEvent,
     Host,
+    shell_home,
     shell_line,
-    shell_word,
 )
 from hubbub.apps.hosts.side_door import shell_shortcut
 from hubbub.local.platform.machine import POSIX_SHELL
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from hubbub.apps.hosts.adapter import Json
+    from hubbub.apps.hosts.adapter import Json, Version
 
 TURNS = {
     "SessionStart": "idle",
@@ -30,8 +30,9 @@ TURNS = {
 class Gemini(Host):
     name = "gemini"
     client_name = "gemini-cli"
+    oldest = (0, 72, 0)
+    hooks_vary = False
     turns = TURNS
-    refusal_to_stop = "deny"
     before_tool = "BeforeTool"
     edit_tools = ("write_file", "replace")
     refusal_to_edit = "deny"
@@ -39,7 +40,11 @@ class Gemini(Host):
     hooks_call_server = False
 
     def installed_hooks(
-        self, command: list[str], home: str | None, server: str = "hubbub"
+        self,
+        command: list[str],
+        home: str | None,
+        server: str = "hubbub",
+        version: Version | None = None,
     ) -> dict[str, list[Json]]:
         words = [*command, "hook", self.name]
         entries: dict[str, list[Json]] = {}
@@ -49,6 +54,9 @@ class Gemini(Host):
             entries[event] = [{"hooks": [{**hook, "timeout": HOST_LIMIT_SECONDS * 1000}]}]
         entries[self.before_tool][0]["matcher"] = f"^({'|'.join(self.edit_tools)})$"
         return entries
+
+    def stop_decision(self) -> str:
+        return "deny"
 
     def turn(self, event: HookEvent) -> str | None:
         # Our refusal to stop comes back as a prompt. As one, it would reset the brake on refusals.
@@ -61,9 +69,7 @@ def _shell(words: list[str], home: str | None, turn: str | None) -> str:
     line = shell_line(words, home)
     if turn is None or turn not in NAMING_TURNS:
         return line
-    # Spelt so that the host, which fills in $NAME and ${NAME:-…} unquoted, leaves it alone.
-    folder = shell_word(home) if home else "${HUBBUB_HOME-~/.hubbub}"
-    return f"{shell_shortcut(folder, turn, '$GEMINI_SESSION_ID')} || {line}"
+    return f"{shell_shortcut(shell_home(home), turn, '$GEMINI_SESSION_ID')} || {line}"
 
 
 def _powershell(words: list[str], home: str | None) -> str:  # pragma: no cover

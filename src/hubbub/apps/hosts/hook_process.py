@@ -6,7 +6,7 @@ import _thread
 import os
 import time
 
-from hubbub.apps.hosts.adapter import HOOK_SECONDS, NAMING_TURNS, HookEvent, Host
+from hubbub.apps.hosts.adapter import HOOK_SECONDS, NAMING_TURNS, NEEDS_SERVER, HookEvent, Host
 from hubbub.apps.hosts.side_door import SideDoor
 from hubbub.client.hosted import HostedClient
 from hubbub.client.results import Notice
@@ -59,12 +59,18 @@ def _object(data: bytearray) -> dict[str, object] | None:
 
 def run_hook(host: Host, event: HookEvent, actor: str | None) -> str:
     """Return the hook's output, which is empty if there is nothing to tell or no hub."""
-    if is_one_shot(host.name, host.process() or launching_process(host.name), actor):
+    process = host.process()
+    door = SideDoor(Home(), process.pid) if process else None
+    if NEEDS_SERVER in os.environ:
+        is_served, actor = door.server() if door else (False, None)
+        # A host that exits at once may have ended its server before that could speak for it.
+        if not is_served and host.turn(event) != "end":
+            return ""
+    if is_one_shot(host.name, process or launching_process(host.name), actor):
         return ""
     if host.is_edit(event):
         return _before_edit(host, event, actor or os.environ.get("HUBBUB_AS") or None)
-    turn, process = host.turn(event), host.process()
-    door = SideDoor(Home(), process.pid) if process else None
+    turn = host.turn(event)
     if door and event.name == "PreToolUse" and event.subagent and event.tool_use:
         door.tell("subagent", event.tool_use)
     if turn is None or not (event.session or actor or os.environ.get("HUBBUB_AS")):
@@ -74,7 +80,7 @@ def run_hook(host: Host, event: HookEvent, actor: str | None) -> str:
         with HostedClient(actor, seat=seat, timeout=HOOK_SECONDS) as client:
             notice = client.turn(turn)
     except HubbubError as error:
-        if door and turn == "stop" and error.code in UNREACHABLE:
+        if door and turn in NAMING_TURNS and error.code in UNREACHABLE:
             door.tell("relay", turn, event.session)  # The server can wait for the hub.
         return ""
     if door:

@@ -24,6 +24,10 @@ class Quiet:
         self._door.set_quiet(False)
         self._in_doubt.set()
 
+    def spare_hooks(self) -> None:
+        """Raise the flag while the hub is away, so that no hook waits for it."""
+        self._door.set_quiet(True)
+
     def recount(self) -> None:
         """Ask the hub again, since mail may have been read."""
         self._in_doubt.set()

@@ -87,7 +87,8 @@ class Resident:
             # A host passes on the variables of any other host that it runs under.
             session = os.environ.get("CLAUDE_CODE_SESSION_ID") if host.name == "claude" else None
             seat = Seat(host.name, cwd, session or None, process.key, take=False)
-            self._open_door(host, process.pid)
+            if not is_one_shot(host.name, process, self._actor):
+                self._open_door(process.pid)
             known = has_ever_run(self._home) or self._client.is_shared
         else:
             # Where the host's shell commands can be told, they share the server's agent.
@@ -203,18 +204,21 @@ class Resident:
 
     # Hooks that run outside this process
 
-    def _open_door(self, host: Host, host_pid: int) -> None:
+    def _open_door(self, host_pid: int) -> None:
         door = SideDoor(self._home, host_pid)
         try:
             self._keeper = DoorKeeper(
-                door, self._subagent_calls.append, self._hear_of_turn, self._agent.follow
+                door,
+                self._actor,
+                self._subagent_calls.append,
+                self._hear_of_turn,
+                self._agent.follow,
             )
         except (OSError, HubbubError):
             return  # Hooks then ask the hub themselves.
-        if not host.hooks_call_server:
-            self._agent.quiet = Quiet(self._client, door)
-            # Asked for now, so that the first login brings them.
-            self._client.events()
+        self._agent.quiet = Quiet(self._client, door)
+        # Asked for now, so that the first login brings them.
+        self._client.events()
 
     def _hear_of_turn(self, turn: str) -> None:
         if turn != "tool" and not self.hears_of_cancellation:

@@ -2,11 +2,13 @@
 
 The server keeps a folder, `hosts/<the host's pid>` in the home:
 
+    server  holds the server's pid, and the script that it acts as, if any
     pipe    a FIFO of lines `VERB WORD…`, which hooks write without waiting
     quiet   holds the server's pid while the agent has no mail; a hook may then skip the hub
     owed-*  notices that the hub gave to the server, and that the next hook is to show
 
 A line is `relay TURN SESSION` (report this turn), `did TURN SESSION` (the hook has reported it),
+`event TURN JSON` (as `relay`, with the start of the host's event),
 `at FOLDER` (the host works there; the path is in hex) or
 `subagent TOOL_USE_ID` (a subagent is about to make this call).
 """
@@ -15,8 +17,9 @@ from __future__ import annotations
 
 import os
 
-from hubbub.local.files import remove_if_present
+from hubbub.local.files import remove_if_present, write_atomically
 from hubbub.local.platform.ipc import open_fifo
+from hubbub.local.platform.processes import find_process
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -27,6 +30,12 @@ FOLDER = "hosts"
 READ_BYTES = 1 << 20
 # A line with a longer path might not be written to the pipe in one piece.
 MOST_PATH_BYTES = 250
+# Enough of an event for its session and folder, which come first.
+EVENT_HEAD_BYTES = 1000
+_IS_QUIET = (
+    'read -r hubbub_pid <"$hubbub_door/quiet" && kill -0 "$hubbub_pid" && '
+    '[ -p "$hubbub_door/pipe" ]'
+)
 
 
 def shell_shortcut(home: str, turn: str, session: str) -> str:
@@ -36,14 +45,39 @@ def shell_shortcut(home: str, turn: str, session: str) -> str:
     """
     return (
         f"hubbub_door={home}/{FOLDER}/$PPID; "
-        '{ read -r hubbub_pid <"$hubbub_door/quiet" && kill -0 "$hubbub_pid" && '
-        f'[ -p "$hubbub_door/pipe" ] && echo relay {turn} {session} 1<>"$hubbub_door/pipe"; '
-        "} 2>/dev/null"
+        f'{{ {_IS_QUIET} && echo relay {turn} {session} 1<>"$hubbub_door/pipe"; }} 2>/dev/null'
+    )
+
+
+def shell_gate(home: str, host_pid: str) -> str:
+    """Return shell builtins that end a hook unless its host has a server.
+
+    The shell word `host_pid` names the host where a wrapper stands between it and the hook.
+    """
+    return (
+        f"hubbub_doors={home}/{FOLDER}; hubbub_door=$hubbub_doors/$PPID; "
+        f'[ -e "$hubbub_door/server" ] || [ -e "$hubbub_doors/{host_pid}/server" ] || exit 0'
+    )
+
+
+def shell_relay(turn: str | None, otherwise: str) -> str:
+    """Return shell, to follow `shell_gate`, that relays a turn or else pipes the event on.
+
+    A subagent's event is always piped on. Without `turn`, no other is.
+    """
+    relay = (
+        f"{{ {_IS_QUIET} && printf 'event {turn} %.{EVENT_HEAD_BYTES}s\\n' "
+        '"$hubbub_event" 1<>"$hubbub_door/pipe"; } 2>/dev/null'
+    )
+    # Inside a JSON string, the quotes around these words would be escaped.
+    return (
+        'hubbub_event=$(command -p cat); case $hubbub_event in *\\"agent_id\\":*) false;; '
+        f'*) {relay if turn else ":"};; esac || printf %s "$hubbub_event" 2>/dev/null | {otherwise}'
     )
 
 
 class SideDoor:
-    """The door only saves time or adds to what works without it, so no method but `open` fails."""
+    """The door only saves time or adds to what works without it, so only opening it can fail."""
 
     def __init__(self, home: Home, host_pid: int) -> None:
         self._home = home
@@ -51,6 +85,15 @@ class SideDoor:
         self._pipe: int | None = None
 
     # The hook's side
+
+    def server(self) -> tuple[bool, str | None]:
+        """Return whether the host's server runs, and the script that it acts as."""
+        try:
+            with open(self._file("server"), encoding="utf-8") as file:
+                pid, _, actor = file.read().partition(" ")
+            return find_process(int(pid)) is not None, actor or None
+        except (OSError, ValueError):
+            return False, None
 
     def tell(self, *words: str | None) -> None:
         try:
@@ -72,21 +115,27 @@ class SideDoor:
 
     # The server's side
 
-    def open(self) -> int:
-        """Return the descriptor that lines arrive on. Raises OSError or HubbubError."""
+    def announce(self, actor: str | None) -> None:
+        """Tell hooks that the host has a server. Raises OSError or HubbubError."""
         self._home.create()
         os.makedirs(self._folder, mode=0o700, exist_ok=True)
-        self._empty()
+        write_atomically(self._file("server"), f"{os.getpid()} {actor or ''}".encode())
+
+    def open(self, actor: str | None) -> int:
+        """Return the descriptor that lines arrive on. Raises OSError or HubbubError."""
+        self.announce(actor)
+        for name in set(self._names()) - {"server"}:
+            remove_if_present(self._file(name))
         self._pipe = open_fifo(self._file("pipe"), create=True)
         return self._pipe
 
     def lines(self) -> list[list[str]]:
-        """Return the words of each line that has arrived."""
+        """Return each line that has arrived, as its first two words and the rest."""
         try:
             data = b"" if self._pipe is None else os.read(self._pipe, READ_BYTES)
         except BlockingIOError:
             return []
-        return [line.split() for line in data.decode("ascii", "replace").splitlines()]
+        return [line.decode(errors="replace").split(maxsplit=2) for line in data.splitlines()]
 
     def owe(self, notice: str) -> None:
         self._write(f"owed-{notice}", "")

@@ -35,6 +35,8 @@ def _digest(label: str, matcher: object, hook: dict[str, Any]) -> str:
     # Codex hashes the time-out that it will use.
     if label == "interrupt" and isinstance(timeout := hook.get("timeout"), int):
         hook = {**hook, "timeout": min(timeout, MOST_INTERRUPT_SECONDS)}
+    if hook.get("type") == "command":
+        hook = {"async": False, **hook}
     identity: dict[str, object] = {"event_name": label, "hooks": [hook]}
     if matcher is not None:
         identity["matcher"] = matcher

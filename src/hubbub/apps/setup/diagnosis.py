@@ -8,7 +8,7 @@ from typing import Any
 
 from hubbub.apps.hosts.adapter import NAMING_TURNS
 from hubbub.apps.hosts.table import HOSTS
-from hubbub.apps.setup import codex_trust, dialects, slash_commands
+from hubbub.apps.setup import codex_trust, dialects, slash_commands, versions
 from hubbub.apps.setup.host_settings import Hooks, HostSettings
 from hubbub.apps.setup.places import SERVER, Place, shortened
 from hubbub.apps.setup.server_entry import Server, environment_for
@@ -83,6 +83,7 @@ class _Examination:
         self._host = HOSTS[self._place.name]
         self._hub_doubt = hub_doubt
         self._switches = Switches(settings)
+        self._version = versions.installed(self._place)
 
     def findings(self) -> list[Finding]:
         if sentences := dialects.unreadable(self._settings):
@@ -95,7 +96,29 @@ class _Examination:
             return self._without_server()
         tools, notices = self._try(server)
         found = [*self._home(server), tools, notices, *self._permission(), self._commands()]
-        return [*found, self._waking(server, tools, notices)]
+        return [self._of_version(), *found, self._waking(server, tools, notices)]
+
+    def _of_version(self) -> Finding:
+        place, version = self._place, self._version
+        if version is None:
+            oldest = versions.spelt(self._host.oldest)
+            detail = f"`{place.name} --version` gave none; hubbub needs {oldest} or later"
+            return Finding("version", "note", detail)
+        spelt = versions.spelt(version)
+        if rejected := self._rejected():
+            detail = (
+                f"{spelt} is not known to run {' or '.join(rejected)} hooks, and may ignore "
+                f"all of {shortened(place.hooks_file)} because of hubbub's"
+            )
+            return Finding("version", "failed", detail, self._set_up_again())
+        if lacks := versions.shortcomings(place, version):
+            return Finding("version", "note", "; ".join([spelt, *lacks]), f"Update {place.title}.")
+        return Finding("version", "ok", spelt)
+
+    def _rejected(self) -> list[str]:
+        hooks = self._settings.our_hooks()
+        words = [*hooks, *sorted(_types(hooks))]
+        return versions.rejected(self._place, self._version, words) if self._version else []
 
     def _without_server(self) -> list[Finding]:
         where = shortened(self._place.servers_file)
@@ -142,20 +165,32 @@ class _Examination:
                     return tools, Finding("notices", "failed", str(broken), self._set_up_again())
         except Broken as broken:
             return Finding("tools", "failed", str(broken), self._set_up_again()), no_tools
-        return tools, self._trust() or Finding(
-            "notices", "ok", "shown at the next prompt, in mid-turn and before stopping"
-        )
+        detail = "shown at the next prompt, in mid-turn and before stopping"
+        shown = Finding("notices", "ok", detail)
+        if self._has_other_type_of_hooks(server):
+            detail += ", by hooks that were written for another version of hubbub or the host"
+            shown = Finding("notices", "note", detail, self._set_up_again())
+        return tools, self._trust() or shown
+
+    def _has_other_type_of_hooks(self, server: Server) -> bool:
+        """Tell whether every step has a hook, though not of the type that set-up would write."""
+        present = self._settings.our_hooks()
+        is_whole = set(NAMING_TURNS) <= set(map(self._host.turns.get, present))
+        return is_whole and _types(present) != _types(self._settings.wanted_hooks(server))
 
     def _obstacle_to_notices(self, server: Server) -> Finding | None:
         where = shortened(self._place.hooks_file)
         present = _essence(self._settings.our_hooks())
-        wanted = _essence(self._host.installed_hooks(server.command, server.home))
+        wanted = _essence(self._settings.wanted_hooks(server))
         wrong = [event for event in wanted | present if present.get(event) != wanted.get(event)]
         if switch := self._switches.turning_off("notices"):
             detail, fix = f"hooks are turned off, so {NO_NOTICES}", f"Change {switch}."
+        elif self._rejected() or not wanted:
+            detail = f"{NO_NOTICES} from these hooks in this version"
+            fix = self._set_up_again() if wanted else f"Update {self._place.title}."
         elif not present:
             detail, fix = f"{where} has no hooks of hubbub's, so {NO_NOTICES}", self._set_up_again()
-        elif wrong:
+        elif wrong and not self._has_other_type_of_hooks(server):
             detail = f"{NO_NOTICES} at {', '.join(wrong)}: missing or out of date in {where}"
             fix = self._set_up_again()
         else:
@@ -198,6 +233,9 @@ class _Examination:
             return _unwoken("the host has no way in, so mail waits for the next prompt")
         if tools.state == "failed":
             return _unwoken("its tools do not work")
+        if self._version and self._version < self._host.wakes_since:
+            since = versions.spelt(self._host.wakes_since)
+            return _unwoken(f"that needs version {since}", f"Update {self._place.title}.")
         if switch := self._switches.turning_off("waking"):
             return _unwoken("a setting keeps wake-ups out", f"Change {switch}.")
         has_codex = os.access(server.env.get("HUBBUB_CODEX", ""), os.X_OK) or self._place.program
@@ -217,6 +255,11 @@ class _Examination:
         except HubbubError as error:
             return error.message
         return f"Run `hubbub setup --host {self._host.name}`."
+
+
+def _types(hooks: Hooks) -> set[str]:
+    entries = (entry for listed in hooks.values() for entry in listed)
+    return {str(hook.get("type")) for entry in entries for hook in entry["hooks"]}
 
 
 def _essence(hooks: Hooks) -> dict[str, list[Any]]:

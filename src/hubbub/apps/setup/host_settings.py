@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 from hubbub.apps.hosts.table import HOSTS
+from hubbub.apps.setup import versions
 from hubbub.apps.setup.json_document import Path
 from hubbub.apps.setup.parsed_file import ParsedFile
 from hubbub.apps.setup.places import SERVER, Place
@@ -51,6 +52,11 @@ class HostSettings:
                 found.setdefault(event, []).append({**entry, "hooks": hooks})
         return found
 
+    def wanted_hooks(self, server: Server) -> Hooks:
+        """Return the entries that suit the installed version of the host."""
+        host, version = HOSTS[self.place.name], versions.for_hooks(self.place)
+        return host.installed_hooks(server.command, server.home, version=version)
+
     def has_rule(self) -> bool:
         rule = self.place.allow_rule
         return rule is not None and rule in (self.hooks.get(ALLOW, list) or [])
@@ -65,7 +71,7 @@ class HostSettings:
     def install(self, server: Server) -> None:
         was_installed = self.server() is not None or bool(self.our_hooks())
         self._put_server(server)
-        self._put_hooks(HOSTS[self.place.name].installed_hooks(server.command, server.home))
+        self._put_hooks(self.wanted_hooks(server))
         if (rule := self.place.allow_rule) and not self.has_rule():
             self.hooks.append(ALLOW, rule)
         elif rule and not was_installed:
@@ -79,6 +85,9 @@ class HostSettings:
         if self.has_rule() and was_installed and not is_users:
             self.hooks.remove((*ALLOW, self.hooks.get(ALLOW).index(rule)))
         self._put_hooks({})
+        self.remove_server()
+
+    def remove_server(self) -> None:
         if self.server():
             self.servers.remove(self._server_path)
 
@@ -132,7 +141,8 @@ class HostSettings:
 
     def _events(self) -> list[str]:
         hooks = self.hooks.get(("hooks",), dict) or {}
-        needed = HOSTS[self.place.name].installed_hooks([SERVER], None)
+        host = HOSTS[self.place.name]
+        needed = {*host.turns, host.before_tool}
         # Gemini CLI once kept switches here, beside the events.
         return [event for event in hooks if event in needed or isinstance(hooks[event], list)]
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import glob
 import os
 import shutil
 from collections.abc import Sequence
@@ -39,7 +40,10 @@ class Place:
 
 
 def _claude() -> Place:
-    moved = _variable("CLAUDE_CONFIG_DIR")
+    return _claude_in(_variable("CLAUDE_CONFIG_DIR"))
+
+
+def _claude_in(moved: str | None) -> Place:
     folder = moved or _in_home(".claude")
     return Place(
         "claude",
@@ -95,6 +99,17 @@ def choose(names: Sequence[str] = ()) -> list[Place]:
             "exists. Install one, or name it with `hubbub setup --host HOST`.",
         )
     return chosen
+
+
+def other_accounts(place: Place) -> list[Place]:
+    """Return the other Claude Code accounts that can be found. They may share files by links."""
+    if place.name != "claude":
+        return []
+    linked = os.path.dirname(os.path.realpath(place.hooks_file))
+    beside = glob.glob(os.path.join(glob.escape(_in_home()), ".claude*"))
+    accounts = map(_claude_in, [None, linked, *filter(os.path.isdir, beside)])
+    own = os.path.realpath(place.servers_file)
+    return [each for each in accounts if os.path.realpath(each.servers_file) != own]
 
 
 def shortened(path: str) -> str:

@@ -5,9 +5,9 @@ from __future__ import annotations
 import os
 from contextlib import suppress
 
-from hubbub.apps.setup import dialects, preview, slash_commands
+from hubbub.apps.setup import dialects, preview, slash_commands, versions
 from hubbub.apps.setup.host_settings import HostSettings
-from hubbub.apps.setup.places import Place, shortened
+from hubbub.apps.setup.places import Place, other_accounts, shortened
 from hubbub.apps.setup.server_entry import Server, environment_for
 from hubbub.apps.setup.settings_file import SettingsFile
 from hubbub.apps.setup.slash_commands import MARK, SLASH_COMMANDS, SlashCommand
@@ -46,6 +46,9 @@ class Plan:
             self.notes.append(f"{sentence}. hubbub will not work there until you change that.")
         if self._settings.has_plugin():
             self.notes.append("The hubbub plugin is on too. Uninstall it, or tools appear twice.")
+        version = versions.for_hooks(self.place)
+        if version and (lacks := versions.shortcomings(self.place, version)):
+            self.notes.append(f"It is version {versions.spelt(version)}: {'; '.join(lacks)}.")
         self._settings.install(Server(command, tools, env))
         for slash_command in SLASH_COMMANDS:
             self._install_slash_command(slash_command)
@@ -57,15 +60,36 @@ class Plan:
 
     def remove(self) -> None:
         self._is_removal = True
-        self._settings.remove()
+        others = [each for each in other_accounts(self.place) if _has_server(each)]
+        self._remove_settings(others)
         for command in SLASH_COMMANDS:
-            files = [SettingsFile(path) for path in slash_commands.files(self.place, command)]
+            theirs = [path for each in others for path in slash_commands.files(each, command)]
+            shared = set(map(os.path.realpath, theirs))
+            paths = slash_commands.files(self.place, command)
+            files = [SettingsFile(path) for path in paths if os.path.realpath(path) not in shared]
             if not any(map(_is_users, files[:1])):
                 for file in files:
                     file.text = file.original if _is_users(file) else None
                 self._files += files
         self._receipt.file.text = None
         self._check_writable()
+
+    def _remove_settings(self, others: list[Place]) -> None:
+        real = os.path.realpath(self.place.hooks_file)
+        sharers = [each.folder for each in others if os.path.realpath(each.hooks_file) == real]
+        if sharers:
+            self.notes.append(
+                f"The hooks stay in {shortened(real)}, since the account in "
+                f"{shortened(sharers[0])} uses them. They do nothing in this one."
+            )
+            self._settings.remove_server()
+            return
+        if os.path.islink(self.place.hooks_file) and self._settings.our_hooks():
+            self.notes.append(
+                f"The hooks are taken out of {shortened(real)}, and so from any other account "
+                "that links to it."
+            )
+        self._settings.remove()
 
     def diff(self) -> list[str]:
         after = preview.our_entries(self._settings)
@@ -115,6 +139,13 @@ class Plan:
             if not _is_users(file):
                 file.text = texts[file.path]
         self._files += files
+
+
+def _has_server(place: Place) -> bool:
+    try:
+        return HostSettings(place).server() is not None
+    except HubbubError:
+        return False
 
 
 def _is_users(file: SettingsFile) -> bool:

@@ -17,6 +17,7 @@ from contextlib import ExitStack, closing, contextmanager
 from dataclasses import replace
 from typing import Any
 
+from hubbub.apps.hosts.side_door import FOLDER
 from hubbub.apps.hosts.table import HOSTS
 from hubbub.apps.setup.places import Place
 from hubbub.apps.setup.server_entry import Server
@@ -97,13 +98,15 @@ class Trial:
         if self._installed.home:
             # The user's home is spelt out in the line, so take the same line for the scratch one.
             hooks = self._host.installed_hooks(self._installed.command, self._home.path)
+            if event not in hooks:
+                raise Broken(f"the {event} hook is not one that set-up writes")
             hook = hooks[event][0]["hooks"][0]
         shell = ["bash", "-c"] if POSIX_SHELL else ["powershell", "-Command"]
         try:
             return subprocess.run(
                 [*shell, hook["command"]],
                 input=json.dumps(fields).encode(),
-                env=self._env | {"GEMINI_SESSION_ID": self._session},
+                env=self._env | self._host_variables(),
                 cwd=self._folder,
                 capture_output=True,
                 timeout=PATIENCE_SECONDS,
@@ -111,6 +114,12 @@ class Trial:
             ).stdout.decode(errors="replace")
         except (OSError, subprocess.SubprocessError) as error:
             raise Broken(f"the {event} hook cannot run ({type(error).__name__})") from error
+
+    def _host_variables(self) -> dict[str, str]:
+        # The server looks past launchers for its host, and this process may pass for one.
+        doors = self._home.file(FOLDER)
+        pids = filter(str.isdecimal, os.listdir(doors) if os.path.isdir(doors) else [])
+        return {"GEMINI_SESSION_ID": self._session, "CLAUDE_PID": next(pids, "")}
 
 
 @contextmanager

@@ -6,6 +6,7 @@ from argparse import Namespace
 
 from hubbub.apps.cli.command import Argument, Command, UsageError, suggestion
 from hubbub.apps.cli.output import Output
+from hubbub.apps.hosts.claude import announce_server
 from hubbub.apps.mcp.tool_sets import DEFAULT_SETS, TOOL_SETS, tools_in
 
 
@@ -18,6 +19,7 @@ def run(args: Namespace, output: Output) -> None:
             advice = suggestion(name, list(TOOL_SETS)) or f" There are: {', '.join(TOOL_SETS)}."
             raise UsageError(f"--tools: {name!r} is not a tool set.{advice}")
 
+    announce_server(args.actor)
     gc.disable()  # As in `table.load`: searching fresh imports for garbage only takes time.
     import asyncio
 
