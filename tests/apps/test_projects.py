@@ -1,5 +1,7 @@
 """Claims, walls and names follow the repository, whatever happens to its remote or folder."""
 
+import subprocess
+
 import pytest
 
 from tests.apps.test_claims import coding_agent, paths  # noqa: F401 (a fixture)
@@ -147,3 +149,13 @@ def test_a_file_is_claimed_in_its_repository_from_a_folder_above(
     assert sorted(paths(agent.shell("hubbub claim --json"))) == sorted([*held, "shop/a.py"])
     assert paths(agent.shell("hubbub release --json")) == held
     assert paths(ok("claim", "--json", cwd=shop)) == ["a.py"]
+
+
+@pytest.mark.parametrize("command", ["claim a.py", "claim", "release"])
+def test_a_deleted_folder_is_named_as_the_cause(hub, scratch, command):
+    (scratch / "gone").mkdir()
+    script = f"rmdir ../gone && hubbub {command}"
+    done = subprocess.run(
+        ["sh", "-c", script], cwd=scratch / "gone", capture_output=True, text=True, check=False
+    )
+    assert "folder has been deleted" in done.stderr

@@ -170,7 +170,10 @@ def _ask(kind: str, places: list[_Place], deadline: float, **fields: object) -> 
 def _places(session: Session, paths: Iterable[Path], required: bool) -> list[_Place]:
     """Sort paths by project. Unless `required`, those out of reach are left out."""
     places: dict[str | None, _Place] = {}
-    for given in map(os.fspath, paths):
+    if required:
+        _check_folder(session)
+    for path in paths:
+        given = os.fspath(path)
         inner, inside = _locate(session, given) or (None, None)
         if inside is not None and (not inner or session.shares_hub_with(inner)):
             places.setdefault(inner.id if inner else None, _Place(session, inner)).paths += [inside]
@@ -191,6 +194,7 @@ def _places(session: Session, paths: Iterable[Path], required: bool) -> list[_Pl
 
 def _all_places(session: Session) -> list[_Place]:
     """Return the session's project, and each repository below it in which it may have claimed."""
+    _check_folder(session)
     places: dict[str | None, _Place] = {None: _Place(session)}
     if project := session.project:
         for tree in known_work_trees_under(project.top, session.home):
@@ -198,6 +202,18 @@ def _all_places(session: Session) -> list[_Place]:
             if not _is_one(project, inner) and session.shares_hub_with(inner):
                 places.setdefault(inner.id, _Place(session, inner))
     return list(places.values())
+
+
+def _check_folder(session: Session) -> None:
+    try:
+        if not session.project:
+            os.getcwd()
+    except FileNotFoundError:
+        raise HubbubError(
+            "INVALID_MSG",
+            "Claims belong to a project, and the current folder has been deleted. Change to a "
+            "folder of the project.",
+        ) from None
 
 
 def _locate(session: Session, given: str) -> tuple[Project | None, str] | None:
