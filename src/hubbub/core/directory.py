@@ -140,12 +140,13 @@ def _in_project_of(state: State, asker: Agent, namesakes: list[Agent]) -> list[A
     if found := [each for each in namesakes if projects.has(state, here, each.number)]:
         # People and scripts belong to no one project.
         return [each for each in namesakes if each in found or each.kind != "model"]
-    numbered = (_numbered_in(state, here, each) for each in namesakes if each.kind == "model")
-    return [each for each in numbered if each and each != asker]
+    models = [each for each in namesakes if each.kind == "model"]
+    numbered = (_numbered_in(state, here, each, asker.number) for each in models)
+    return [each for each in numbered if each]
 
 
-def _numbered_in(state: State, here: list[str], first: Agent) -> Agent | None:
-    """Return the first agent `here` that was given a number because `first` had the name."""
+def _numbered_in(state: State, here: list[str], first: Agent, asker: int) -> Agent | None:
+    """Return the first other agent `here` that was given a number because `first` had the name."""
     numbers = range(2, _HIGHEST_NUMBER + 1)
     wanted = {names.numbered(first.name.lower(), number): number for number in numbers}
     # One that has a former name chose its present one.
@@ -158,7 +159,7 @@ def _numbered_in(state: State, here: list[str], first: Agent) -> Agent | None:
     for folded, number, place in sorted(rows, key=lambda row: wanted[row[0]]):
         # The number may be part of its folder's name, and a supervised agent was named by hand.
         is_given = "\n" in place and not re.search(rf"[\W_]{wanted[folded]}\Z", place)
-        if is_given and projects.has(state, here, number):
+        if is_given and number != asker and projects.has(state, here, number):
             return agent(state, number)
     return None
 
@@ -166,7 +167,9 @@ def _numbered_in(state: State, here: list[str], first: Agent) -> Agent | None:
 def _is_shadowed(state: State, model: Agent, reader: int) -> bool:
     """Tell whether the name of a coding agent leads `reader` to one in their own project."""
     here = projects.all_ids_of(state, reader)
-    return not projects.has(state, here, model.number) and bool(_numbered_in(state, here, model))
+    if projects.has(state, here, model.number):
+        return False
+    return _numbered_in(state, here, model, reader) is not None
 
 
 def note_on_choice(state: State, me: Agent, address: str, target: Agent) -> str | None:

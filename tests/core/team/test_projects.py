@@ -59,3 +59,9 @@ def test_a_link_lapses_once_no_login_names_it(core, party):
     assert old.sees(new, all=False)
     core.now += projects.LINK_MS + projects.RENEWAL_MS
     assert not party("later").sees(new, all=False)
+
+
+def test_a_numbered_agent_finds_the_next_one_of_its_project(codex):
+    far, second, third = codex("/a/web", WEB), codex("/b/web", API), codex("/c/web", API)
+    second.send("codex-web")
+    assert (far.read(), third.read()) == ([], ["hi"])
