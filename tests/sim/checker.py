@@ -7,6 +7,7 @@ from collections import Counter
 
 from tests.sim.audit import Audit
 from tests.sim.ledger import LOBBY, Ledger, Letter, number_of, require, token_of
+from tests.sim.seats import Seats
 
 _MENTIONED = re.compile(rb'"msg_id":"m(\d+)"')
 _QUOTED = re.compile(rb"tok(\d+)x")
@@ -24,7 +25,7 @@ class Checker(Ledger):
         super().__init__()
         self.settings = settings
         self.db = None
-        self.audit = Audit(self)
+        self.audit, self.seats = Audit(self), Seats(self)
         self.digest = hashlib.sha256()
         self.succeeded, self.refusals = Counter(), Counter()
         self._moment = 0
@@ -43,13 +44,16 @@ class Checker(Ledger):
     def committed(self):
         for number, sender, recipient, channel, body in self.db.execute(_NEW_MAIL, (self.newest,)):
             self.newest = number
+            self.seats.stored(number, sender, recipient)
             if not (letter := self.letters.get(token_of(body or ""))):
                 continue
             require(not letter.number, "a retry takes effect once", letter, number)
             require(letter.refusals < letter.tries, "a refusal leaves no trace", letter)
             require(sender == letter.sender, "the hub sets the sender", letter, sender)
             require(body == letter.body, "a body is never altered", letter, body)
-            if letter.to:
+            if letter.to and self.seats.is_label(letter.to):
+                self.seats.routed(letter, recipient)
+            elif letter.to:
                 meant = self.names.get(letter.to, letter.to)
                 require(meant in (recipient, channel), "mail goes where it was sent", letter)
             letter.number, letter.recipient, letter.channel = number, recipient, channel
@@ -84,6 +88,8 @@ class Checker(Ledger):
         self.kinds[me] = welcome.get("kind", "guest")
         if self.kinds[me] != "guest":
             require(self.names.setdefault(welcome["name"], me) == me, "a name has one holder", me)
+        if "seat" in login:
+            self.seats.welcomed(login, me)
         if key := login.get("pubkey"):
             require(key not in self.replaced_keys, "a replaced key opens nothing", me)
             holder, last_key = self._holders.get(login["name"], (me, key))
@@ -96,6 +102,7 @@ class Checker(Ledger):
         """Note what may happen from now on, whether or not a reply comes."""
         kind = frame["type"]
         self._moment += 1
+        self.seats.asked(me, frame)
         if kind == "MSG":
             letter = Letter(me, frame.get("to"), frame["content"])
             self.letters.setdefault(token_of(letter.body), letter).tries += 1
@@ -119,6 +126,7 @@ class Checker(Ledger):
     def answered(self, me, asked, reply):
         (since, request), now = asked, self._moment
         kind = request["type"]
+        self.seats.answered(me, request, reply)
         if reply["type"] == "ERROR":
             if kind == "MSG":
                 letter = self.letters[token_of(request["content"])]

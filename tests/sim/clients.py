@@ -56,6 +56,9 @@ class NativeClient(Client):
 
     session = None
 
+    def do(self, operation, *arguments, **options):
+        return self.run(operation(self.session, *arguments, **options))
+
     def run(self, steps):
         try:
             request = next(steps)
@@ -96,6 +99,7 @@ class NativeClient(Client):
     def _log_in(self, deadline):
         session, login = self.session, self.session.login_frame()
         self.dial(session.is_remote)
+        self.world.checker.seats.logging_in(json.loads(login))
         self.wire.send(login)
         answer = yield from self.receive(deadline)
         if proof := session.proof(answer):
@@ -104,6 +108,7 @@ class NativeClient(Client):
         for data in session.welcome(answer):
             self.wire.send(data)
         self.wire.agent = session.me.id
+        self.wire.process = json.loads(login).get("seat", {}).get("process")
         self.world.checker.welcomed(json.loads(login), json.loads(answer))
 
     def _exchange(self, request):

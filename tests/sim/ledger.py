@@ -1,6 +1,6 @@
 """What clients asked and were told, and the store's messages as another connection sees them.
 
-The checker (this file, checker.py and audit.py) imports nothing from hubbub.
+The checker (this file, checker.py, seats.py and audit.py) imports nothing from hubbub.
 """
 
 import re
@@ -13,8 +13,8 @@ LOBBY = "#general"
 TOKEN = re.compile(r"tok(\d+)x")
 
 
-class BrokenPromiseError(Exception):
-    pass
+class BrokenPromiseError(BaseException):
+    """No Exception, because a hub that meets one in a commit carries on."""
 
 
 def require(condition, promise, *evidence):

@@ -11,7 +11,7 @@ class Wire:
         self.lines = deque()
         # As the client knows it.
         self.broken = False
-        self.agent = None
+        self.agent = self.process = None
         self.loses_next_reply = False
         self._severed = self._closing = self._lost = self._paused = self._stalled = False
         self._unread, self._unsent, self._partial = deque(), b"", b""

@@ -2,7 +2,6 @@
 
 import contextlib
 import json
-from types import SimpleNamespace
 
 from hubbub.client.operations import agents, channel, court, market, reading, sending, team
 from hubbub.client.request import LinkBrokenError
@@ -50,15 +49,8 @@ class Member(NativeClient):
         url = "ws://sim" if self.kind == "guest" else None
         named = None if self.key else name
         self.session = Session(named, True, bool(url), world.folder, url, 8, self.key)
-        top = self.session.folder = str(world.folder)
-        self.session.project = SimpleNamespace(
-            id="p", name="p", branch="main", members=[], top=top, aliases={}, ignores_case=False
-        )
-        self.session.project.remember = lambda: None
+        self.session.folder, self.session.project = str(world.folder), world.project("p")
         self.sent, self.got, self.joined = [], [], False
-
-    def do(self, operation, *arguments, **options):
-        return self.run(operation(self.session, *arguments, **options))
 
     def live(self):
         while True:

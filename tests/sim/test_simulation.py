@@ -8,13 +8,19 @@ import sys
 import pytest
 
 from hubbub.client.session import Session
+from hubbub.core import directory
+from hubbub.core.hosts import brakes, hosted, loops
 from hubbub.core.mail import mailbox
 from hubbub.core.state import State
 from hubbub.hub.commit_loop import CommitLoop
+from tests.sim import coders
 from tests.sim.ledger import BrokenPromiseError
 from tests.sim.machine import CRASHES, DISK_FULL
 from tests.sim.world import RunFailedError, simulate
 from tests.support.environment import REPOSITORY
+
+# Every fourth seed has only the coding agents and their owner.
+CROWDS, CODERS = (1, 2, 3, 5, 6), (4, 8, 12, 16, 20)
 
 
 def test_every_promise_holds_under_every_kind_of_fault():
@@ -23,6 +29,8 @@ def test_every_promise_holds_under_every_kind_of_fault():
         *("dropped connection", "lost acknowledgement", "slow reader", DISK_FULL),
         *("clock jump forward", "clock jump back", "retries", "refusals inside a batch"),
         *("MSG", "READ", "WITHDRAW", "DELETE", "CLAIM", "TALK_START", "PROPOSAL", "ACCEPT"),
+        *("killed host", "dropped wake-up", "conversations cleared", "wake-ups", "paused loops"),
+        *("brakes lifted", "names resolved in the sender's project"),
     }
     # What a seed brings shifts with any change to the hub, so seeds run until all has happened.
     for seed in range(1, 11):
@@ -83,7 +91,7 @@ def retry_under_a_new_key(patch):
 def hide_some_mail(patch):
     waiting = mailbox.waiting
     patch.setattr(
-        mailbox, "waiting", lambda *given, **named: [n for n in waiting(*given, **named) if n % 7]
+        mailbox, "waiting", lambda *given, **named: (n for n in waiting(*given, **named) if n % 7)
     )
 
 
@@ -91,21 +99,54 @@ def let_a_cache_go_stale(patch):
     patch.setattr(State, "resize_mailbox", lambda *_: None)
 
 
+def seat_two_hosts_as_one_agent(patch):
+    patch.setattr(hosted, "is_held", lambda *_: False)
+
+
+def wake_nobody(patch):
+    patch.setattr(mailbox, "newest_summons", lambda *_: 0)
+
+
+def wake_without_limit(patch):
+    patch.setattr(brakes, "count_wake", lambda *_: 0)
+    patch.setattr(coders, "LIFT_CHANCE", 0)
+
+
+def forget_projects(patch):
+    patch.setattr(directory, "_in_project_of", lambda *_: [])
+
+
+def miss_every_loop(patch):
+    patch.setattr(loops, "is_loop", lambda *_: False)
+    patch.setattr(coders, "LIFT_CHANCE", 0)
+    patch.setattr(coders, "POLITE_CHANCE", 1)
+
+
 @pytest.mark.parametrize(
-    ("plant", "promise"),
+    ("plant", "seeds", "promise"),
     [
-        (acknowledge_before_the_commit, "nothing is acknowledged or shown before its commit"),
-        (retry_under_a_new_key, "a retry takes effect once"),
-        (hide_some_mail, "mail reaches the agent"),
-        (let_a_cache_go_stale, "a cache agrees with the store"),
+        (
+            acknowledge_before_the_commit,
+            CROWDS,
+            "nothing is acknowledged or shown before its commit",
+        ),
+        (retry_under_a_new_key, CROWDS, "a retry takes effect once"),
+        (hide_some_mail, CROWDS, "mail reaches the agent"),
+        (let_a_cache_go_stale, CROWDS, "a cache agrees with the store"),
+        (seat_two_hosts_as_one_agent, CODERS, "an agent has one live host"),
+        (wake_nobody, CODERS, "mail wakes an idle agent"),
+        (wake_without_limit, CODERS, "wake-ups are bounded"),
+        (miss_every_loop, CODERS, "a loop is paused"),
+        (forget_projects, CODERS, "mail stays in the sender's project"),
     ],
 )
-def test_the_checker_catches_a_planted_fault(monkeypatch, plant, promise):
+def test_the_checker_catches_a_planted_fault(monkeypatch, plant, seeds, promise):
     plant(monkeypatch)
-    with pytest.raises(RunFailedError, match=f"^{promise}") as caught:
-        simulate(seed=1, commands=6000)
+    with pytest.raises(RunFailedError, match=f"^{promise}") as caught:  # noqa: PT012
+        for seed in seeds:
+            simulate(seed, commands=6000)
     assert isinstance(caught.value.__cause__, BrokenPromiseError)
-    assert str(caught.value).endswith("Replay it with: ./dev sim --seed 1 --commands 6000")
+    assert str(caught.value).endswith(f"Replay it with: ./dev sim --seed {seed} --commands 6000")
 
 
 def test_the_checker_imports_nothing_from_hubbub():

@@ -5,13 +5,15 @@ import itertools
 import os
 import random
 import tempfile
-from collections import Counter
+from collections import Counter, defaultdict
 from pathlib import Path
+from types import SimpleNamespace
 from unittest import mock
 
 from tests.sim.checker import Checker
 from tests.sim.clock import Clock
-from tests.sim.ledger import require
+from tests.sim.coders import TERMINALS, Owner, Terminal
+from tests.sim.ledger import BrokenPromiseError, require
 from tests.sim.machine import CRASHES, DISK_FULL, SETTINGS, Crash, Machine
 from tests.sim.people import Member, StockGuest
 
@@ -37,7 +39,7 @@ def simulate(seed, commands, crash_at=None):
         world = World(seed, Path(folder).resolve(), crash_at)
         try:
             world.run(commands)
-        except Exception as error:
+        except (Exception, BrokenPromiseError) as error:
             replay = f"./dev sim --seed {seed} --commands {commands}"
             replay += " --every-commit" * bool(crash_at)
             raise RunFailedError(f"{error}\nReplay it with: {replay}") from error
@@ -52,14 +54,21 @@ class World:
         self.counts, self.faults = Counter(), Counter()
         self.serials = itertools.count(1)
         self.clients = []
+        # By project and worktree: the conversations that a host could resume there.
+        self.conversations = defaultdict(list)
         self.calm = False
+        # In a crowd, coding agents get too few of the commands to run into their brakes.
+        self.is_crowded = seed % 4 != 0
 
     def run(self, commands):
         with self._sealed_off(), contextlib.ExitStack() as stack:
             stack.callback(self.hub.stop)
             self.clock.at(0, self.hub.start)
-            self.clients += [Member(self, kind) for kind in MEMBERS]
-            self.clients += [StockGuest(self) for _ in range(STOCK_GUESTS)]
+            if self.is_crowded:
+                self.clients += [Member(self, kind) for kind in MEMBERS]
+                self.clients += [StockGuest(self) for _ in range(STOCK_GUESTS)]
+            self.clients += [Terminal(self, *place) for place in TERMINALS]
+            self.clients.append(Owner(self))
             self.clock.in_ticks(1, self._tick)
             while self.counts["commands"] < commands:
                 self._step()
@@ -67,9 +76,17 @@ class World:
             self.calm, end = True, self.clock.now + RECOVERY_SECONDS
             while not all(each.finished for each in self.clients):
                 self._step()
-                require(self.clock.now < end, "every client recovers once the faults end")
+                if self.clock.now >= end:
+                    asleep = [each for each in self.clients if getattr(each, "is_at_rest", False)]
+                    require(all(each.was_woken for each in asleep), "mail wakes an idle agent")
+                    require(False, "every client recovers once the faults end")
             self.checker.audit.store()
             self._count_outcomes()
+
+    def project(self, name):
+        """Stands in for what git would say, since a run touches no repository."""
+        known = {"top": str(self.folder), "members": [], "aliases": {}, "ignores_case": False}
+        return SimpleNamespace(id=name, name=name, branch="main", remember=lambda: None, **known)
 
     def address(self, kind=""):
         """Return a way to name one of the clients, or now and then nobody."""
@@ -78,7 +95,7 @@ class World:
             return (client.wire and client.wire.agent) or "@nobody"
         if not (me := client.session.me):
             return "@nobody"
-        by_name = client.kind != "guest" and not kind and self.random.random() < 0.3
+        by_name = client.kind not in ("guest", "model") and not kind and self.random.random() < 0.3
         if by_name:
             self.checker.names[f"@{me.name}"] = me.id
         return f"@{me.name}" if by_name else me.id
@@ -105,6 +122,8 @@ class World:
         self.clock.in_ticks(1, self._tick)
         if not self.hub.up:
             return
+        seated = [each for each in self.hub.wires if each.process and not each.is_closing()]
+        self.checker.seats.check_hosts([(each.agent, each.process) for each in seated])
         if self.random.random() < 0.2:
             self.checker.audit.caches(self.hub.state)
             self.hub.checkpoint()
@@ -123,8 +142,11 @@ class World:
             jump = self.random.choice((-1, 1)) * self.random.choice((0.5, 3, 3, 10, 10, 60, 4000))
             self.faults["clock jump " + ("forward" if jump > 0 else "back")] += 1
             self.clock.offset += jump
+            if jump > 60:
+                self.checker.seats.forget_counts()
 
     def _count_outcomes(self):
+        self.counts += self.checker.seats.seen
         for name, query in {
             "messages stored": "SELECT count(*) FROM messages",
             "messages dropped by retention": "SELECT dropped FROM retention",
