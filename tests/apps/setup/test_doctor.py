@@ -133,10 +133,17 @@ def test_a_broken_hub_and_a_broken_file_are_both_named(failures, user):
         (".claude/settings.json", '{"a": "//,]",\n// b\n"b": 1}', "a comment at line 2"),
         (".gemini/settings.json", '// a\n{\n"b": [1, /* c */]}', "a trailing comma at line 3"),
         (".codex/hooks.json", "\ufeff{}", "a byte-order mark"),
+        (".codex/hooks.json", '{"hooks": {},\n"hooks": {}}', "a repeated name at line 2"),
+        (".codex/config.toml", b"\n# B\xfcro", "a byte that is not UTF-8 at line 2"),
+        (".claude/settings.json", '{"env": null}', "`null` at line 1"),
+        (".claude.json", '{"a": "NaN",\n"b": NaN}', "NaN or Infinity at line 2"),
     ],
 )
 def test_a_file_that_its_host_cannot_read_is_named(cli, failures, user, name, text, words):
     write(user / name, text)
-    setup = cli("setup")
-    assert (words in setup.stdout + setup.stderr, setup.code) == (True, "comma" in words)
+    before = snapshot(user)
+    setup = cli("setup", "--host", name[1:].split("/")[0].removesuffix(".json"))
+    assert snapshot(user) == before
+    assert (words in setup.stdout + setup.stderr, setup.code) == (True, 1)
+    (user / name.removesuffix(".json").partition("/")[0]).mkdir(exist_ok=True)
     assert words in failures()["settings"]

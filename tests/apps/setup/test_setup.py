@@ -86,28 +86,43 @@ def test_a_second_run_changes_nothing_and_removal_undoes_the_first(ok, user, liv
     assert snapshot(user) == lived_in
 
 
+CLAUDE, GEMINI = ".claude/settings.json", ".gemini/settings.json"
+
+
 @pytest.mark.parametrize(
-    "saved",
+    ("name", "original"),
     [
-        lambda text: codecs.BOM_UTF8 + text.encode(),
-        lambda text: text.replace("\n", "\r\n").encode(),
-        lambda text: codecs.BOM_UTF16_BE + text.encode("utf-16-be"),
-        lambda text: text.encode("cp1252"),
-        lambda text: b"",
-        lambda text: b"// nothing yet",
+        (CLAUDE, '{"a": "é"}'.encode("utf-8-sig")),
+        (CLAUDE, codecs.BOM_UTF16_LE + '{"a": "é"}'.encode("utf-16-le")),
+        (CLAUDE, b'{"hooks": null}'),
+        (CLAUDE, b'{"hooks": {"Stop": null}, "hooks": {"Stop": null, "PreCompact": null}}'),
+        (".claude.json", b"null\n"),
+        (".claude.json", b'{\n  "mcpServers": null\n}'),
+        (".codex/config.toml", b'[mcp_servers]\ndb = {\n  command = "\\e", # TOML 1.1\n}\n'),
+        (GEMINI, LIVED_IN[GEMINI].replace("\n", "\r\n").encode()),
+        (GEMINI, LIVED_IN[GEMINI].encode("cp1252")),
+        (GEMINI, b'{"mcpServers": /* none */ null, "hooks": null}'),
+        (GEMINI, b""),
+        (GEMINI, b"// nothing yet"),
     ],
-    ids=["bom", "crlf", "utf-16", "cp1252", "empty", "comment"],
 )
-def test_a_file_keeps_the_form_it_was_saved_in(ok, user, saved):
-    original = saved(LIVED_IN[".gemini/settings.json"])
-    path = write(user / ".gemini/settings.json", original)
-    ok("setup")
+def test_a_file_keeps_the_form_it_was_saved_in(ok, user, name, original):
+    path = write(user / name, original)
+    ok("setup", "--host", name[1:].split("/")[0].removesuffix(".json"))
     installed = path.read_bytes()
-    assert installed.startswith(original[:20])
+    assert installed.startswith(original.partition(b"null")[0][:10])
     assert len(installed) > len(original)
     assert b"\r" not in original or installed.count(b"\n") == installed.count(b"\r\n")
     ok("setup", "--remove")
     assert path.read_bytes() == original
+
+
+def test_removal_takes_a_file_that_its_host_cannot_read(ok, user):
+    path = write(user / GEMINI, "{}")
+    ok("setup")
+    write(path, codecs.BOM_UTF16_BE + path.read_text().encode("utf-16-be"))
+    ok("setup", "--remove")
+    assert path.read_bytes() == codecs.BOM_UTF16_BE + "{}".encode("utf-16-be")
 
 
 def test_removal_keeps_what_the_user_added_since(ok, user):
@@ -222,7 +237,7 @@ def test_links_and_modes_stay(ok, user):
         (".codex/config.toml", "a =\u00a01", "U+00A0 NO-BREAK SPACE"),
         (".codex/config.toml", "# a\rb = 1", "CR alone"),
         (".codex/hooks.json", "```json\n{}\n```", "code fence"),
-        (".codex/hooks.json", "null", "line 1, column 1"),
+        (".codex/hooks.json", "true", "line 1, column 1"),
         (".codex/hooks.json", "{}".encode("utf-16-le"), "UTF-16"),
         (".codex/hooks.json/inner", "", "not a file"),
     ],

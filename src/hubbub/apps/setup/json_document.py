@@ -1,7 +1,7 @@
 """Editing JSON in place. Whatever an edit does not name keeps every character.
 
 Removing a member undoes adding it exactly, with one exception: the blanks inside a container that
-was empty. `vacancy` and `restore` let the caller keep those.
+was empty, or the `null` that stood in its place. `vacancy` and `restore` let the caller keep those.
 """
 
 from __future__ import annotations
@@ -34,9 +34,9 @@ class JsonDocument:
             self._step = self._margin(first) if self._starts_line(first) else self._step
 
     def get(self, path: Path, kind: type = object) -> Any:
-        """Return the value at `path`, which must be of this kind, or None if there is none."""
+        """Return the value at `path`, which must be of this kind, or None for none or `null`."""
         node = self._find(path)
-        if node is not None and not isinstance(node.value, kind):
+        if node is not None and node.value is not None and not isinstance(node.value, kind):
             raise _wrong_shape(path, kind, node)
         return node and node.value
 
@@ -44,14 +44,14 @@ class JsonDocument:
         """Set a value, and make the objects above it. An index past a list's end appends."""
         if node := self._find(path):
             if node.value != value:
-                spread = bool(_NEWLINE.search(self.text, node.start, node.end))
+                spread = node.value is None or _NEWLINE.search(self.text, node.start, node.end)
                 margin = self._margin(node.start) if spread else None
                 self._splice((node.start, node.end, self._render(value, margin)))
         elif not path:
             lead = self._newline if self.text and self.text[-1] not in "\r\n" else ""
             end = len(self.text)
             self._splice((end, end, lead + self._render(value, "") + self._newline))
-        elif parent := self._find(path[:-1]):
+        elif (parent := self._find(path[:-1])) and parent.value is not None:
             self._append(parent, path[-1], value)
         else:
             self.put(path[:-1], {path[-1]: value} if isinstance(path[-1], str) else [value])
@@ -79,7 +79,7 @@ class JsonDocument:
         node = self._find(path)
         if node is None:
             return None if path else self.text
-        if node.value not in ({}, []):
+        if node.value not in ({}, [], None):
             return None
         return self.text[node.start : node.end] if path else self.text
 
@@ -98,8 +98,8 @@ class JsonDocument:
     def _find(self, path: Path) -> Node | None:
         node = self._root
         for depth, key in enumerate(path):
-            if node is None:
-                break
+            if node is None or node.value is None:
+                return None
             kind = dict if isinstance(key, str) else list
             if not isinstance(node.value, kind):
                 raise _wrong_shape(path[:depth], kind, node)
@@ -175,7 +175,7 @@ def _member(parent: Node, key: str | int) -> Member | None:
 
 
 def _comments(vacancy: str) -> str:
-    return re.sub(r"[\s{}\[\]]", "", vacancy)
+    return re.sub(r"[\s{}\[\]]|null", "", vacancy)
 
 
 def _wrong_shape(path: Path, kind: type, node: Node) -> Malformed:

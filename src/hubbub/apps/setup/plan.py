@@ -37,13 +37,9 @@ class Plan:
         env = environment_for(self.place)
         if earlier and earlier.home != env.get("HUBBUB_HOME"):
             self.notes.append(f"Its agents move from the hub in {earlier.home or '~/.hubbub'}.")
-        for sentence in dialects.unreadable(self._settings):
-            if "trailing comma" in sentence:
-                raise HubbubError(
-                    "SETUP_FAILED",
-                    f"{sentence.replace(self.place.title, 'It', 1)}. Remove that comma.",
-                )
-            self.notes.append(f"{sentence}. hubbub will not work there until you change that.")
+        if sentences := dialects.unreadable(self._settings):
+            remedy = "Change that, then run `hubbub setup` again"
+            raise HubbubError("SETUP_FAILED", f"{'. '.join(sentences)}. {remedy}.")
         if self._settings.has_plugin():
             self.notes.append("The hubbub plugin is on too. Uninstall it, or tools appear twice.")
         version = versions.for_hooks(self.place)

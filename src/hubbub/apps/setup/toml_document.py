@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 import re
-import sys
 from typing import Any
 
+import tomli
 import tomlkit
 from tomlkit.container import OutOfOrderTableProxy
 from tomlkit.exceptions import TOMLKitError
@@ -13,11 +13,6 @@ from tomlkit.items import InlineTable, Table
 
 from hubbub.apps.setup.json_document import Path
 from hubbub.apps.setup.json_syntax import Malformed
-
-if sys.version_info >= (3, 11):
-    import tomllib
-else:  # pragma: no cover
-    import tomli as tomllib
 
 KINDS: dict[type, str] = {dict: "a table", list: "an array"}
 _DOOMED = "hubbub removes this header"
@@ -96,9 +91,9 @@ class TomlDocument:
 
 
 def _read(text: str) -> dict[str, Any]:
-    """Read with the standard parser, which is stricter than tomlkit and places every error."""
+    """tomli is stricter than tomlkit and places every error. Like Codex, it reads TOML 1.1."""
     try:
-        return tomllib.loads(text)
+        return tomli.loads(text)
     except RecursionError:
         raise Malformed("it nests too deeply", 0) from None
     except ValueError as error:
