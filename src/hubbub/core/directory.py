@@ -178,11 +178,11 @@ def note_on_choice(state: State, me: Agent, address: str, target: Agent) -> str 
     if target == me:
         others = [each for each in candidates_for(state, name) if each != me]
         listed = " or ".join(full_address(state, each) for each in others[:3])
-        return (
-            f"That is you, so this went to your own inbox. For the other, write to {listed}."
-            if others
-            else None
-        )
+        note = "That is you, so this went to your own inbox."
+        if others:
+            return f"{note} For the other, write to {listed}."
+        # The hub chose a coding agent's name, so its model may take that for a peer's.
+        return note if me.kind == "model" else None
     if target.kind != "model":
         return None
     here, theirs = projects.of_asker(state, me.number), projects.name_of(state, target.number)

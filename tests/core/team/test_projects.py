@@ -24,6 +24,21 @@ def test_scenario_self_mail(codex):
     assert (mine.read(), theirs.read()) == (["hi"], [])
 
 
+def test_a_coding_agent_is_told_that_it_wrote_to_itself(codex, alice):
+    note = codex("/a/web", API).send("codex-web")["note"]
+    assert note.startswith("That is you, so this went to your own inbox.")
+    assert "write to" not in note
+    assert not alice.send("alice")["note"]
+
+
+def test_a_claim_can_be_made_within_another_project(party):
+    outside, inside = party("outside", project=WEB), party("inside", project=API)
+    outside.call(frames.Claim(("a.py",), within=API))
+    assert inside.refused(frames.Claim(("a.py",))).code == "CLAIM_CONFLICT"
+    assert outside.call(frames.Claims())["claims"] == []
+    assert len(outside.call(frames.Release(within=API))["claims"]) == 1
+
+
 def test_the_senders_project_comes_before_their_own_agents(codex, alice):
     mine, theirs = codex("/a/web", WEB), codex("/b/web", API, owner="ada")
     assert "another project" not in (alice.send("codex-web", "near")["note"] or "")
