@@ -73,6 +73,7 @@ def test_the_hub_that_a_host_names_is_stopped_too(ok, user):
     env = {"HUBBUB_HOME": user / "other"}
     ok("setup", "--host", "gemini", env=env)
     ok("hub", "start", env=env)
+    assert "~/other, run that with HUBBUB_HOME" in ok("setup", "--remove", "--dry-run").stdout
     theirs = write(user / ".gemini/skills/ai-talk/SKILL.md", "mine")
     assert states(ok(*EVERYTHING, "--json")) == {"hub": "removed"}
     assert not ok("hub", "status", "--json", env=env).json["running"]

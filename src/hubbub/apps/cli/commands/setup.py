@@ -58,7 +58,13 @@ def run(args: Namespace, output: Output) -> None:
         data["leftovers"] = [_row(each, "left") for each in left]
         if left:
             output.progress(f"Still here: {', '.join(map(str, left))}.")
-            steps.append("To remove those too, run `hubbub setup --remove --all`.")
+            steps.append("To remove everything, run `hubbub setup --remove --all`.")
+        # With its host's entry gone, nothing says where such a hub is.
+        steps += [
+            f"For {each}, run that with HUBBUB_HOME set to its folder."
+            for each in left
+            if each.kind == "hub" and each.name != homes[0].path
+        ]
     if steps:
         output.progress("", "Left to you:", *(f"  - {step}" for step in steps))
     data["steps"] = steps
