@@ -11,7 +11,7 @@ from pathlib import Path, PurePosixPath
 from hubbub.apps.bridge import outbox_lines
 from hubbub.apps.cli import market_files
 from hubbub.apps.cli.public_keys import keys_given
-from hubbub.apps.hosts import codex_bell, edits, hook_process
+from hubbub.apps.hosts import codex_bell, door_keeper, edits, hook_process
 from hubbub.apps.hosts.adapter import ID_LENGTH, HookEvent
 from hubbub.apps.hosts.table import HOSTS
 from hubbub.client import administering, join_link
@@ -92,6 +92,7 @@ def hook(data):
     event = HookEvent(hook_process._object(bytearray(data)) or {})
     assert os.path.isdir(event.cwd)
     assert len(event.session or "") <= ID_LENGTH
+    assert os.path.isdir(door_keeper.event_from_head(data.decode(errors="replace")).cwd)
     for host in HOSTS.values():
         assert host.turn(event) in (None, *host.turns.values())
         if host.is_edit(event):

@@ -24,6 +24,10 @@ class Codex(Host):
         """Also take the one step that `hubbub setup` leaves to the user."""
         super().open()
         terminal, choice = self.terminal, "› 2. Trust all and continue"
+        if self.machine.is_old:  # There the digit alone settles it.
+            terminal.press_until("2", lambda: self.ready not in terminal.screen, "trust")
+            terminal.wait_for("gpt-5.5 default")
+            return self
         terminal.press_until("2", lambda: choice in terminal.screen, "trust to be chosen")
         terminal.press_until("Enter", lambda: choice not in terminal.screen, "the review to end")
         self.terminal.wait_for("GPT-5.5")

@@ -73,7 +73,10 @@ class Claude(Host):
 
         our_tools = f"mcp__{re.sub(r'[^A-Za-z0-9_-]', '_', server)}__.*"
         return {
-            "SessionStart": command_hook(plain, "resume"),
+            # At start-up this comes before the server, so it asks only that the host be real.
+            "SessionStart": command_hook(
+                f'[ "$CLAUDE_PID" = "$PPID" ] || {{ {gate}; }}; {run}', "resume"
+            ),
             "UserPromptSubmit": relayed("prompt"),
             "PreToolUse": [
                 *command_hook(f"{gate}; {shell_relay(None, run)}", our_tools),

@@ -21,7 +21,7 @@ TURNS = {
 # Codex warns of a longer one at every start.
 INTERRUPT_LIMIT_SECONDS = 3
 # Some earlier versions read a hook that calls a server, and then fail to run it.
-SERVER_HOOKS_SINCE = (0, 177, 0)
+SERVER_HOOKS_SINCE = (0, 153, 0)
 
 
 class Codex(Host):
@@ -30,7 +30,7 @@ class Codex(Host):
     oldest = (0, 147, 0)
     wakes_since = (0, 149, 0)
     lacks_before = (
-        (SERVER_HOOKS_SINCE, "each hook starts a process, and Esc leaves the agent listed as busy"),
+        (SERVER_HOOKS_SINCE, "hooks are slower, and only an agent that has used a tool is woken"),
     )
     knows_since = ((SERVER_HOOKS_SINCE, "mcp_tool"), ((0, 150, 0), "Interrupt"))
     turns = TURNS

@@ -63,6 +63,8 @@ def run_hook(host: Host, event: HookEvent, actor: str | None) -> str:
     door = SideDoor(Home(), process.pid) if process else None
     if NEEDS_SERVER in os.environ:
         is_served, actor = door.server() if door else (False, None)
+        if not is_served and event.name == "SessionStart" and door and process and event.session:
+            door.leave_session(process, event.session)
         # A host that exits at once may have ended its server before that could speak for it.
         if not is_served and host.turn(event) != "end":
             return ""

@@ -86,6 +86,8 @@ class Resident:
         if host and host.name != "codex" and process:
             # A host passes on the variables of any other host that it runs under.
             session = os.environ.get("CLAUDE_CODE_SESSION_ID") if host.name == "claude" else None
+            # A conversation that was resumed at start-up has another id than that one.
+            session = SideDoor(self._home, process.pid).take_session(process) or session
             seat = Seat(host.name, cwd, session or None, process.key, take=False)
             if not is_one_shot(host.name, process, self._actor):
                 self._open_door(process.pid)

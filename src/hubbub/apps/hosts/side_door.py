@@ -24,6 +24,7 @@ from hubbub.local.platform.processes import find_process
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from hubbub.local.home import Home
+    from hubbub.local.platform.processes import Process
 
 FOLDER = "hosts"
 # As much as a pipe holds, so a read never ends inside a line.
@@ -95,6 +96,18 @@ class SideDoor:
         except (OSError, ValueError):
             return False, None
 
+    def leave_session(self, host: Process, session: str) -> None:
+        """Leave the conversation's id for a server that has yet to start, if one does."""
+        doors = os.path.dirname(self._folder)
+        try:
+            for name in os.listdir(doors):
+                pid, _, kind = name.partition(".")
+                if kind == "session" and pid.isdecimal() and not find_process(int(pid)):
+                    remove_if_present(os.path.join(doors, name))
+            write_atomically(f"{self._folder}.session", f"{host.key} {session}".encode())
+        except OSError:
+            return  # The agent is found at its first prompt.
+
     def tell(self, *words: str | None) -> None:
         try:
             pipe = open_fifo(self._file("pipe"))
@@ -114,6 +127,16 @@ class SideDoor:
         return self._remove(f"owed-{notice}")
 
     # The server's side
+
+    def take_session(self, host: Process) -> str | None:
+        """Return the conversation's id that a hook has left for this server."""
+        try:
+            with open(f"{self._folder}.session", encoding="utf-8") as file:
+                key, _, session = file.read().rpartition(" ")
+            os.unlink(file.name)
+        except (OSError, ValueError):
+            return None
+        return session if key == host.key else None
 
     def announce(self, actor: str | None) -> None:
         """Tell hooks that the host has a server. Raises OSError or HubbubError."""
