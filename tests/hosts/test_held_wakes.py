@@ -32,6 +32,7 @@ def test_a_hold_that_no_file_shows_is_found_out(claude, ci):
     options = [*claude.options(), "--settings", json.dumps({"crossSessionInbound": "hold"})]
     claude.options = lambda: options
     open_idle(claude, ci)
+    eventually(lambda: any(claude.machine.home.glob(".hubbub/hosts/*/quiet")), "the server's login")
     assert note(ci, claude) is None
     [told] = eventually(ci.inbox, "the sender to be told", HOST_PATIENCE)
     assert "a wake-up started no turn" in told["content"]

@@ -2,6 +2,8 @@
 
 from tests.hosts.rig.apis import Anthropic
 from tests.hosts.rig.host import API_KEY, Host, write_json
+from tests.hosts.rig.steps import HOST_PATIENCE
+from tests.support.waiting import eventually
 
 SWITCHES = [
     "DISABLE_TELEMETRY",
@@ -24,6 +26,17 @@ class Claude(Host):
             "projects": {str(folder): {"hasTrustDialogAccepted": True} for folder in folders},
         }
         write_json(home / ".claude.json", state)
+
+    def prompt(self, text, *steps):
+        """A prompt can come before the server has loaded, and only the server wakes an agent."""
+        request = super().prompt(text, *steps)
+
+        def have_loaded():
+            servers = self.machine.home.glob(".hubbub/hosts/*/server")
+            return all(each.with_name("pipe").exists() for each in servers)
+
+        eventually(have_loaded, "hubbub's server to load", HOST_PATIENCE)
+        return request
 
     def variables(self):
         model = {"ANTHROPIC_BASE_URL": self.model.url, "ANTHROPIC_API_KEY": API_KEY}
