@@ -4,17 +4,13 @@ import asyncio
 import json
 import os
 import threading
-from contextlib import closing
 
 import pytest
 
-from hubbub.core.state import State
-from hubbub.hub import server, settings, surveys
-from hubbub.hub.started import Started
-from hubbub.hub.transactions import Transactions
+from hubbub.hub import surveys
 from hubbub.local.home import Home
-from hubbub.protocol.frames import HubConfigure
 from hubbub.store import connection
+from tests.hub.in_process import running_hub
 
 PATIENCE = 30
 SURVEYS = [
@@ -85,11 +81,7 @@ def play(home, monkeypatch):
     monkeypatch.setattr(surveys, "open_reader", stage.open_reader)
 
     async def serve(scene):
-        place.create()
-        with closing(connection.open_store(place.store)) as db:
-            transactions = Transactions(State(db), place.store)
-            hub = server.Hub(place, transactions, settings.load(place.config, {}), Started())
-            await hub.open(HubConfigure())
+        async with running_hub(place):
             try:
                 alice, bob = await stage.login("alice", "person"), await stage.login("bob")
                 await asyncio.wait_for(scene(stage, alice, bob), PATIENCE)
@@ -97,7 +89,6 @@ def play(home, monkeypatch):
                 stage.gate.set()
                 for client in stage.clients:
                     client.writer.close()
-                await hub.close()
 
     return lambda scene: asyncio.run(serve(scene))
 

@@ -9,13 +9,8 @@ from websockets.client import ClientProtocol
 from websockets.frames import Opcode
 from websockets.uri import parse_uri
 
-from hubbub.core.state import State
-from hubbub.hub import server, settings
-from hubbub.hub.started import Started
-from hubbub.hub.transactions import Transactions
 from hubbub.local.home import Home
-from hubbub.protocol.frames import HubConfigure
-from hubbub.store.connection import open_store
+from tests.hub.in_process import running_hub
 
 
 class PushedLoop(asyncio.SelectorEventLoop):
@@ -60,17 +55,12 @@ class Guest:
 def play(home):
     async def serve(scene):
         place, guest = Home(home), Guest()
-        place.create()
-        with closing(open_store(place.store)) as db:
-            transactions = Transactions(State(db), place.store)
-            hub = server.Hub(place, transactions, settings.load(place.config, {}), Started())
-            await hub.open(HubConfigure(port=0))
+        async with running_hub(place, port=0) as hub:
             try:
                 await guest.connect(hub.status()["url"])
                 await scene(guest)
             finally:
                 guest.writer.close()
-                await hub.close()
 
     with closing(PushedLoop()) as loop:
         yield lambda scene: loop.run_until_complete(serve(scene))

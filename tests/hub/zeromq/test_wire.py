@@ -6,14 +6,10 @@ from contextlib import closing
 
 import pytest
 
-from hubbub.core.state import State
-from hubbub.hub import server, settings
 from hubbub.hub.doors.zeromq import zmtp
-from hubbub.hub.started import Started
-from hubbub.hub.transactions import Transactions
 from hubbub.local.home import Home
 from hubbub.protocol.frames import HubConfigure
-from hubbub.store.connection import open_store
+from tests.hub.in_process import running_hub
 from tests.hub.test_timers import PushedLoop
 from tests.support.hubs import free_endpoint
 from tests.support.waiting import PATIENCE
@@ -47,11 +43,7 @@ def test_a_frame_over_the_limit_is_never_held():
 def play(home):
     async def serve(opening, scene):
         place, endpoint = Home(home), free_endpoint()
-        place.create()
-        with closing(open_store(place.store)) as db:
-            transactions = Transactions(State(db), place.store)
-            hub = server.Hub(place, transactions, settings.load(place.config, {}), Started())
-            await hub.open(HubConfigure())
+        async with running_hub(place) as hub:
             hub.manage(HubConfigure(open_zeromq=endpoint))
             reader, writer = await asyncio.open_connection("127.0.0.1", endpoint.split(":")[2])
             try:
@@ -59,7 +51,6 @@ def play(home):
                 await asyncio.wait_for(scene(reader, writer), 200 + PATIENCE)
             finally:
                 writer.close()
-                await hub.close()
 
     with closing(PushedLoop()) as loop:
         yield lambda opening, scene: loop.run_until_complete(serve(opening, scene))
