@@ -3,6 +3,7 @@
 import itertools
 import json
 import os
+import signal
 from concurrent.futures import ThreadPoolExecutor
 from unittest import mock
 
@@ -23,6 +24,9 @@ hypothesis.settings.register_profile(
     suppress_health_check=[hypothesis.HealthCheck.too_slow],
 )
 hypothesis.settings.load_profile("quick")
+
+# A shell's background job ignores SIGINT, and so would each program that a test ends with Ctrl-C.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 # These take seconds each. Run last, one of them would keep every other worker waiting.
 SLOWEST = ("tests/hosts/", "tests/apps/setup/test_real_hosts.py", "tests/packaging/", "tests/e2e/")
