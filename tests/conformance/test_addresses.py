@@ -88,9 +88,9 @@ def test_an_id_resolves_before_a_name(door, alpha, beta):
     assert (bodies(beta.inbox()), namesake.inbox()) == (["by id"], [])
 
 
-def test_the_case_of_a_channel_matters(alpha, channel):
-    alpha.refused("CHANNEL_NOT_FOUND", "MSG", to=channel.upper(), content="hello")
-    assert alpha.call("CREATE_CHANNEL", channel=channel.upper())["channel"] == channel.upper()
+def test_a_channel_in_another_case_is_the_same_channel(alpha, channel):
+    assert alpha.call("MSG", to=channel.upper(), content="hello")["to"] == channel
+    alpha.refused("CHANNEL_EXISTS", "CREATE_CHANNEL", channel=channel.upper())
 
 
 def test_an_agent_can_write_to_itself(alpha):

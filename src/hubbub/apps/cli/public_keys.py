@@ -17,11 +17,14 @@ _PEM_IN_QUOTES = re.compile(r"[\"']-----BEGIN")
 _BETWEEN_VALUES = re.compile(r"[\s,\ufeff]*")
 
 
-def keys_given(given: str) -> list[tuple[PublicKey, str | None]]:
-    """Return every key with its note, or raise if any is bad. No error shows a private key."""
+def keys_given(given: str, too_large: str = "INVALID_KEY") -> list[tuple[PublicKey, str | None]]:
+    """Return every key with its note, or raise if any is bad. No error shows a private key.
+
+    `too_large` is the code of the error for a file over the limit.
+    """
     is_text = "KEY-----" in given or given.lstrip().startswith("{")
     source = "That text" if is_text else given
-    text = given if is_text else _read(given)
+    text = given if is_text else _read(given, too_large)
     try:
         entries = list(_json_entries(text))
     except (ValueError, RecursionError) as error:
@@ -55,16 +58,16 @@ def _note(note: object) -> str | None:
     return note.encode(errors="replace").decode()[:NOTE_LENGTH] or None
 
 
-def _read(path: str) -> str:
+def _read(path: str, too_large: str) -> str:
     try:
         with open(0 if path == "-" else path, "rb") as file:
             data = file.read(FILE_BYTES + 1)
         if len(data) <= FILE_BYTES:
             return decode_settings(data)
-        problem = f"it is over {FILE_BYTES:,} bytes. Split it"
+        code, problem = too_large, f"it is over {FILE_BYTES:,} bytes. Split it"
     except OSError as error:
-        problem = f"{error.strerror}. Give a file with the key"
-    raise HubbubError("FILE_ERROR", f"Cannot read {path[:200]}: {problem}.")
+        code, problem = "FILE_ERROR", f"{error.strerror}. Give a file with the key"
+    raise HubbubError(code, f"Cannot read {path[:200]}: {problem}.")
 
 
 def _invalid(problem: str) -> HubbubError:

@@ -39,7 +39,7 @@ def verify(args: Namespace, output: Output) -> None:
     if args.pubkey and args.file:
         raise UsageError("Give --pubkey or --file, not both.")
     if args.pubkey:
-        keys = [key for key, _ in keys_given(args.pubkey)]
+        keys = [key for key, _ in keys_given(args.pubkey, "MESSAGE_TOO_LARGE")]
     else:
         keys = [key_files.load(args)[1]._public]
     data = _data(args)
