@@ -61,3 +61,18 @@ def test_hooks_that_are_processes_need_no_local_hub(connected, start, home):
     connected.script("far").call("MSG", to="gemini-work", content="news")
     assert "1 unread message from far" in eventually(lambda: agent.told("tool"))
     assert not (home / "hub.db").exists()
+
+
+def test_shell_hooks_skip_a_team_hub_that_is_away_until_it_is_back(connected, start, home):
+    agent = start("claude")
+    agent.fire("prompt")
+    connected.script("far").call("MSG", to="claude-work", content="news")
+    assert "1 unread message from far" in eventually(lambda: agent.told("tool"))
+    eventually(lambda: not any(home.glob("hosts/*/quiet")), "unread mail to lower the flag")
+
+    port = int(connected.url.rpartition(":")[2])
+    connected.stop()
+    assert agent.fire("tool") == {}
+    eventually(lambda: any(home.glob("hosts/*/quiet")), "the flag to rise")
+    connected.start().manage("HUB_CONFIGURE", port=port)
+    eventually(lambda: not any(home.glob("hosts/*/quiet")), "the flag to fall again")
