@@ -84,7 +84,9 @@ def test_whoever_asks_a_codex_that_cannot_be_queued_for_is_told(idle, cli):
     codex.codex.with_suffix(".fails").touch()
     told = claude.call("ask", to=codex.name, body="Which port?", wait=60)
     assert "call check_messages" in told
-    assert f"{codex.name} has not seen m1: its host cannot be woken" in claude.call("check_messages")
+    assert f"{codex.name} has not seen m1: its host cannot be woken" in claude.call(
+        "check_messages"
+    )
     asked = cli("ask", codex.name, "Which port?", "--timeout", "0.1")
     assert "its host cannot be woken" in asked.stderr
 
