@@ -11,7 +11,7 @@ from hubbub import Client, HubbubError
 from hubbub.apps.bridge import outbox_lines
 from hubbub.apps.cli.market_files import read_ratings
 from hubbub.apps.mcp import parameters
-from hubbub.client import join_link
+from hubbub.client.manage import join_link
 from hubbub.hub import settings
 from hubbub.keys.key import Key
 from hubbub.local import project_file

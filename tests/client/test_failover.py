@@ -14,7 +14,8 @@ from websockets.sync.client import connect
 from websockets.sync.server import serve
 
 from hubbub import Client, HubbubError
-from hubbub.client import administering, control, join_link, joining, silence, teams
+from hubbub.client.link import silence
+from hubbub.client.manage import administering, control, join_link, joining, teams
 from hubbub.keys.key import Key
 from hubbub.local.home import Home
 from hubbub.local.project import current_project

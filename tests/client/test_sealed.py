@@ -4,8 +4,8 @@ import json
 import pytest
 
 from hubbub import Client, Key
+from hubbub.client.link.session import SEALED_IN_BASE64
 from hubbub.client.operations import keys
-from hubbub.client.session import SEALED_IN_BASE64
 from hubbub.keys import sealing
 from hubbub.protocol import signing
 from tests.support.refusals import code_of

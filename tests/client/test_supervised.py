@@ -8,7 +8,7 @@ import threading
 import pytest
 
 from hubbub import Client, HubbubError
-from hubbub.client.supervised import SupervisedClient, environment
+from hubbub.client.manage.supervised import SupervisedClient, environment
 from tests.apps.connect.conftest import TeamHub
 from tests.support.mcp import McpClient
 from tests.support.waiting import PATIENCE, eventually
@@ -97,7 +97,7 @@ def test_a_signal_handler_can_end_the_wait(boss, alice):
 def test_a_killed_supervisor_is_lost_and_had_loaded_nothing_heavy(alice):
     program = """
 import os, sys
-from hubbub.client.supervised import SupervisedClient
+from hubbub.client.manage.supervised import SupervisedClient
 boss = SupervisedClient("rev")
 boss.report("running")
 assert not {"asyncio", "msgspec", "ssl"} & set(sys.modules)

@@ -14,7 +14,7 @@ from hubbub.apps.cli.public_keys import keys_given
 from hubbub.apps.hosts import codex_bell, door_keeper, edits, hook_process
 from hubbub.apps.hosts.adapter import ID_LENGTH, HookEvent
 from hubbub.apps.hosts.table import HOSTS
-from hubbub.client import administering, join_link
+from hubbub.client.manage import administering, join_link
 from hubbub.client.transfer import slurp as archives
 from hubbub.hub import settings
 from hubbub.keys import receipts as receipt_checks

@@ -12,7 +12,7 @@ import psutil
 import pytest
 
 from hubbub import Client
-from hubbub.client.supervised import SupervisedClient, environment
+from hubbub.client.manage.supervised import SupervisedClient, environment
 from hubbub.runtime.api import __main__ as program
 from tests.hosts.rig.apis import Anthropic
 from tests.hosts.rig.model import ScriptedModel

@@ -5,7 +5,7 @@ A client's life is a generator. It yields the time until which it waits, and a w
 
 import json
 
-from hubbub.client.request import LinkBrokenError, checked
+from hubbub.client.link.request import LinkBrokenError, checked
 from hubbub.protocol.errors import HubbubError
 
 
@@ -52,7 +52,7 @@ class Client:
 
 
 class NativeClient(Client):
-    """Follows client/connection.py, and shows the checker each frame that passes."""
+    """Follows client/link/connection.py, and shows the checker each frame that passes."""
 
     session = None
 

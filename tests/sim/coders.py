@@ -3,8 +3,8 @@
 import contextlib
 from types import SimpleNamespace
 
+from hubbub.client.link.session import Session
 from hubbub.client.operations import channel, hosts, reading, sending, streams, team
-from hubbub.client.session import Session
 from hubbub.protocol.errors import HubbubError
 from tests.sim.clients import NativeClient
 from tests.sim.ledger import LOBBY

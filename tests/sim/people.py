@@ -3,9 +3,9 @@
 import contextlib
 import json
 
+from hubbub.client.link.request import LinkBrokenError
+from hubbub.client.link.session import Session
 from hubbub.client.operations import agents, channel, court, market, reading, sending, team
-from hubbub.client.request import LinkBrokenError
-from hubbub.client.session import Session
 from hubbub.keys.key import Key
 from hubbub.protocol.errors import HubbubError
 from tests.sim.clients import Client, NativeClient

@@ -7,7 +7,7 @@ import sys
 
 import pytest
 
-from hubbub.client.session import Session
+from hubbub.client.link.session import Session
 from hubbub.core import directory
 from hubbub.core.hosts import brakes, hosted, loops
 from hubbub.core.mail import mailbox

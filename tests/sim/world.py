@@ -166,7 +166,7 @@ class World:
                 "time.monotonic": self.clock.monotonic,
                 "os.urandom": self.random.randbytes,
                 "secrets.randbits": self.random.getrandbits,
-                "hubbub.client.login.login_name": lambda: "owner",
+                "hubbub.client.link.login.login_name": lambda: "owner",
                 "hubbub.hub.doors.connection.UNSENT_BYTES": UNSENT_BYTES,
             }.items():
                 stack.enter_context(mock.patch(name, stand_in))

@@ -6,7 +6,7 @@ import os
 
 from hubbub.client.asynchronous import AsyncClient
 from hubbub.client.binding import awaitable
-from hubbub.client.login import LOCAL
+from hubbub.client.link.login import LOCAL
 from hubbub.client.operations import hosts, sending, team
 from hubbub.local.project import current_project
 from hubbub.local.seat import Seat

@@ -5,8 +5,9 @@ from __future__ import annotations
 import os
 from collections.abc import AsyncGenerator, Sequence
 
-from hubbub.client.async_connection import AsyncConnection
 from hubbub.client.binding import awaitable
+from hubbub.client.link.async_connection import AsyncConnection
+from hubbub.client.link.session import Session
 from hubbub.client.operations import (
     agents,
     channel,
@@ -20,7 +21,6 @@ from hubbub.client.operations import (
 )
 from hubbub.client.operations import receipts as records
 from hubbub.client.results import Agent, Event, Message
-from hubbub.client.session import Session
 from hubbub.keys.key import Key
 from hubbub.protocol.errors import HubbubError
 

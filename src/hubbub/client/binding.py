@@ -11,8 +11,8 @@ if TYPE_CHECKING:
 
     from hubbub.client.asynchronous import AsyncClient
     from hubbub.client.blocking import Client
-    from hubbub.client.request import Steps, T
-    from hubbub.client.session import Session
+    from hubbub.client.link.request import Steps, T
+    from hubbub.client.link.session import Session
 
     P = ParamSpec("P")
 

@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 from hubbub.client.binding import Deferred, blocking
-from hubbub.client.connection import Connection
+from hubbub.client.link.connection import Connection
+from hubbub.client.link.session import Session
 from hubbub.client.operations import agents, channel, keys, reading, sending, streams, team
-from hubbub.client.session import Session
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

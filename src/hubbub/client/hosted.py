@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from hubbub.client.binding import blocking
 from hubbub.client.blocking import Client
-from hubbub.client.login import LOCAL
+from hubbub.client.link.login import LOCAL
 from hubbub.client.operations import hosts
 from hubbub.protocol.errors import HubbubError
 
@@ -28,7 +28,7 @@ class BriefClient(Client):
     def __enter__(self) -> BriefClient:
         self._session.locate()
         if team := self._session.team:
-            from hubbub.client import outages
+            from hubbub.client.link import outages
 
             outages.mark(self._session.home, team.url)
         try:
@@ -41,7 +41,7 @@ class BriefClient(Client):
     def __exit__(self, *exception: object) -> None:
         is_silent = getattr(exception[1], "code", None) == "CONNECTION_TIMEOUT"
         if (team := self._session.team) and not is_silent:
-            from hubbub.client import outages
+            from hubbub.client.link import outages
 
             outages.clear(self._session.home, team.url)
         self.close()

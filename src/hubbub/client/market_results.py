@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 from hubbub.client.results import _datetime, _Result
 
 if TYPE_CHECKING:
-    from hubbub.client.request import Frame
+    from hubbub.client.link.request import Frame
 
 OPEN_STATUSES = ("pending", "accepted", "provisional", "disputed")
 OPEN_PHASES = ("reveal_pending", "arbiter_response", "evidence", "deliberation")

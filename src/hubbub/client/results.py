@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from datetime import datetime
     from typing import Any, overload
 
-    from hubbub.client.request import Frame
+    from hubbub.client.link.request import Frame
 
 
 class _Result:

@@ -9,7 +9,7 @@ if TYPE_CHECKING:
     import os
     from collections.abc import Generator, Sequence
 
-    from hubbub.client.outgoing import Body, Files
+    from hubbub.client.operations.outgoing import Body, Files
     from hubbub.client.results import Agent, Message, Sent
 
 

@@ -7,7 +7,7 @@ import pytest
 
 from hubbub import Client
 from hubbub.apps.setup.diagnosis import check_hub
-from hubbub.client import join_link, joining
+from hubbub.client.manage import join_link, joining
 from hubbub.keys.key import Key
 from hubbub.local.home import Home
 from hubbub.protocol.errors import HubbubError

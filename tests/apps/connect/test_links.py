@@ -1,6 +1,6 @@
 import pytest
 
-from hubbub.client.join_link import parse
+from hubbub.client.manage.join_link import parse
 from hubbub.protocol.errors import HubbubError
 
 URL, TOKEN, PIN = "wss://hub.example:6667", "s3cret_T-1", "ab" * 32

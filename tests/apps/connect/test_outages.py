@@ -9,10 +9,10 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from hubbub import AsyncClient, Client
-from hubbub.client import outages, websocket
 from hubbub.client.async_hosted import AsyncHostedClient
 from hubbub.client.hosted import BriefClient, HostedClient
-from hubbub.client.session import LONGEST_REMOTE_PAUSE_SECONDS, Session
+from hubbub.client.link import outages, websocket
+from hubbub.client.link.session import LONGEST_REMOTE_PAUSE_SECONDS, Session
 from hubbub.local.seat import Seat
 from hubbub.protocol.errors import HubbubError
 from tests.apps.connect.wire import Wire

@@ -10,7 +10,7 @@ import psutil
 import pytest
 
 from hubbub import Client
-from hubbub.client.supervised import SupervisedClient
+from hubbub.client.manage.supervised import SupervisedClient
 from hubbub.runtime.runner import MORE_MAIL
 from hubbub.runtime.runner.mail import MOST_MESSAGES
 from tests.support.environment import require_program

@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from argparse import Namespace
 
     from hubbub.apps.ai_talk.config import Config
-    from hubbub.client.request import Frame
+    from hubbub.client.link.request import Frame
 
 
 class Door:

@@ -8,13 +8,13 @@ from hubbub.apps.ai_talk import config, folders
 from hubbub.apps.ai_talk.door import Door
 from hubbub.apps.ai_talk.program import Parser
 from hubbub.apps.cli.output import Output
-from hubbub.client import control
+from hubbub.client.manage import control
 from hubbub.local.home import Home
 from hubbub.protocol.errors import HubbubError
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from hubbub.client.request import Frame
+    from hubbub.client.link.request import Frame
 
 
 def run(words: list[str], output: Output) -> None:

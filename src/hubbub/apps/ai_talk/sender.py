@@ -11,15 +11,15 @@ from hubbub.apps.ai_talk import folders
 from hubbub.apps.ai_talk.program import now
 from hubbub.client.binding import blocking
 from hubbub.client.blocking import Client
+from hubbub.client.link.request import seconds_until
 from hubbub.client.operations import sending
-from hubbub.client.request import seconds_until
 from hubbub.client.results import to_base64
 from hubbub.protocol.errors import HubbubError
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from hubbub.apps.ai_talk.door import Door
-    from hubbub.client.request import Frame
+    from hubbub.client.link.request import Frame
 
 STAGES = ("queued", "delivered", "read", "answered")
 BROADCAST = {"wall": "hub", "ttl": 3600}

@@ -16,7 +16,7 @@ from hubbub.protocol.dialects import PROPOSAL_FRAMES
 from hubbub.protocol.errors import HubbubError
 
 if TYPE_CHECKING:
-    from hubbub.client.request import Frame
+    from hubbub.client.link.request import Frame
 
 log = logging.getLogger("hubbub")
 

@@ -17,7 +17,7 @@ from hubbub.apps.bridge.hub_link import HubLink
 from hubbub.apps.bridge.inbox_file import unusable
 from hubbub.apps.bridge.listener import Listener
 from hubbub.apps.bridge.process import Job
-from hubbub.client.rotation import Rotation
+from hubbub.client.link.rotation import Rotation
 from hubbub.local import launch
 from hubbub.local.files import write_atomically
 from hubbub.local.home import Home

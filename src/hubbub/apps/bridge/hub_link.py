@@ -9,16 +9,16 @@ from typing import TYPE_CHECKING, Any, TypeVar
 from hubbub.apps.bridge.process import Job
 from hubbub.client.binding import blocking
 from hubbub.client.blocking import Client
-from hubbub.client.connection import Connection
+from hubbub.client.link.connection import Connection
+from hubbub.client.link.session import Session
 from hubbub.client.operations import sending, streams
 from hubbub.client.operations.common import waiting
 from hubbub.client.results import Event
-from hubbub.client.session import Session
 from hubbub.protocol.errors import HubbubError
 
 if TYPE_CHECKING:
-    from hubbub.client.request import Frame, Steps
-    from hubbub.client.rotation import Rotation
+    from hubbub.client.link.request import Frame, Steps
+    from hubbub.client.link.rotation import Rotation
 
 T = TypeVar("T")
 PAGE = 200

@@ -14,7 +14,7 @@ from hubbub.protocol.names import WALL
 
 if TYPE_CHECKING:
     from hubbub.apps.bridge.talk_inbox import Mark
-    from hubbub.client.request import Frame
+    from hubbub.client.link.request import Frame
 
 # How long one wait for mail lasts: short while the file may be cleared at any moment.
 WATCHFUL_SECONDS = 0.25

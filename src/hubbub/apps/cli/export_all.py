@@ -11,9 +11,9 @@ from datetime import datetime
 import msgspec
 
 from hubbub.apps.cli.output import warn
-from hubbub.client import checking
+from hubbub.client.link.session import Session
 from hubbub.client.results import Message
-from hubbub.client.session import Session
+from hubbub.client.trust import checking
 from hubbub.core import directory, membership
 from hubbub.core.mail import bodies, records
 from hubbub.core.state import State

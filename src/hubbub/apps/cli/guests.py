@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 from argparse import Namespace
 
-from hubbub.client.login import LOCAL, team_at
+from hubbub.client.link.login import LOCAL, team_at
 from hubbub.local.home import Home
 from hubbub.protocol.errors import HubbubError
 

@@ -15,8 +15,9 @@ from hubbub.apps.cli.command import UsageError
 from hubbub.apps.cli.guests import refuse_guest
 from hubbub.apps.cli.key_files import KeyClient
 from hubbub.apps.cli.output import Output
-from hubbub.client import key_news, teams
-from hubbub.client.login import LOCAL
+from hubbub.client.link.login import LOCAL
+from hubbub.client.manage import teams
+from hubbub.client.trust import key_news
 from hubbub.keys import public
 from hubbub.keys.key import Key
 from hubbub.local.home import Home

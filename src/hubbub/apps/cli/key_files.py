@@ -6,10 +6,10 @@ import os
 from argparse import Namespace
 
 from hubbub.apps.cli.acting import CommandClient
-from hubbub.client import held_keys
 from hubbub.client.binding import blocking
-from hubbub.client.login import LOCAL
+from hubbub.client.link.login import LOCAL
 from hubbub.client.operations import keys
+from hubbub.client.trust import held_keys
 from hubbub.keys import store
 from hubbub.keys.key import Key
 from hubbub.local.home import Home

@@ -13,8 +13,8 @@ from hubbub.apps.cli.acting import client_for
 from hubbub.apps.cli.command import Argument, Command, flag
 from hubbub.apps.cli.layout import Line, counted, table
 from hubbub.apps.cli.output import Output
-from hubbub.client import receipts
-from hubbub.client.administering import Admin
+from hubbub.client.manage import receipts
+from hubbub.client.manage.administering import Admin
 from hubbub.keys import receipts as checking
 from hubbub.protocol import js, limits
 from hubbub.protocol.errors import HubbubError

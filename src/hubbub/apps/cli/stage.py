@@ -16,7 +16,7 @@ from hubbub.apps import text
 from hubbub.apps.cli.interrupts import Interrupts
 from hubbub.apps.cli.layout import Line
 from hubbub.apps.cli.output import Output
-from hubbub.client import control
+from hubbub.client.manage import control
 from hubbub.local.home import Home
 from hubbub.local.platform.disk import is_locked
 from hubbub.protocol.errors import HubbubError

@@ -11,15 +11,15 @@ from typing import TYPE_CHECKING
 from websockets.exceptions import ConnectionClosed
 
 from hubbub.apps.dashboard import screening
-from hubbub.client.async_links import AsyncLink, open_link
-from hubbub.client.request import LinkBrokenError, Request, decode
-from hubbub.client.session import Session
+from hubbub.client.link.async_links import AsyncLink, open_link
+from hubbub.client.link.request import LinkBrokenError, Request, decode
+from hubbub.client.link.session import Session
 from hubbub.protocol.errors import HubbubError
 
 if TYPE_CHECKING:
     from websockets.asyncio.server import ServerConnection
 
-    from hubbub.client.request import Frame
+    from hubbub.client.link.request import Frame
 
 FRAME_BYTES = 32 * 1024 * 1024
 MOST_UNANSWERED = 256

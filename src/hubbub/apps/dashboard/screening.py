@@ -5,12 +5,12 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 from hubbub.apps import secrets
-from hubbub.client.request import LinkBrokenError, decode
+from hubbub.client.link.request import LinkBrokenError, decode
 from hubbub.protocol.errors import HubbubError
 
 if TYPE_CHECKING:
-    from hubbub.client.request import Frame
-    from hubbub.client.session import Session
+    from hubbub.client.link.request import Frame
+    from hubbub.client.link.session import Session
 
 # No login, key, admin or hub frame belongs here: the page must not be a way to those.
 REQUESTS = frozenset(

@@ -18,8 +18,8 @@ from hubbub.apps.hosts.outage import Outage
 from hubbub.apps.hosts.quiet import Quiet
 from hubbub.apps.hosts.waking import Waker, find_bell
 from hubbub.client.async_hosted import AsyncHostedClient
+from hubbub.client.link.session import UNREACHABLE
 from hubbub.client.results import Notice
-from hubbub.client.session import UNREACHABLE
 from hubbub.local.home import Home
 from hubbub.local.project import branch_at, work_tree_at
 from hubbub.local.seat import Seat, working_folder, worktree

@@ -9,8 +9,8 @@ import time
 from hubbub.apps.hosts.adapter import HOOK_SECONDS, NAMING_TURNS, NEEDS_SERVER, HookEvent, Host
 from hubbub.apps.hosts.side_door import SideDoor
 from hubbub.client.hosted import HostedClient
+from hubbub.client.link.session import UNREACHABLE
 from hubbub.client.results import Notice
-from hubbub.client.session import UNREACHABLE
 from hubbub.local.home import Home
 from hubbub.local.host_signs import launching_process
 from hubbub.local.platform.ipc import has_input

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Awaitable, Callable
 
-from hubbub.client.session import UNREACHABLE
+from hubbub.client.link.session import UNREACHABLE
 from hubbub.local.seat import Seat
 from hubbub.protocol.errors import HubbubError
 

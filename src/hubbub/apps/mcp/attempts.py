@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass, field
 
-from hubbub.client.outgoing import new_key
+from hubbub.client.operations.outgoing import new_key
 
 MOST_REMEMBERED = 200
 

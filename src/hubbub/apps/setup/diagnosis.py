@@ -15,7 +15,7 @@ from hubbub.apps.setup.server_entry import Server, environment_for
 from hubbub.apps.setup.stdio_server import Broken
 from hubbub.apps.setup.switches import Switches
 from hubbub.apps.setup.trial import trial
-from hubbub.client import control, teams
+from hubbub.client.manage import control, teams
 from hubbub.local import launch, succession
 from hubbub.local.home import Home
 from hubbub.local.project import current_project
@@ -47,7 +47,7 @@ def check_hub() -> tuple[Finding, Finding | None]:
     home = Home()
     try:
         if team := teams.for_project(home, current_project(working_folder())):
-            from hubbub.client.joining import name_on
+            from hubbub.client.manage.joining import name_on
 
             detail = f"this project is connected to {team.url}, where you are {name_on(home, team)}"
             doubt = "can be woken only if the team's hub has `wake.enabled` on (not checked)"

@@ -22,8 +22,8 @@ from hubbub.apps.hosts.table import HOSTS
 from hubbub.apps.setup.places import Place
 from hubbub.apps.setup.server_entry import Server
 from hubbub.apps.setup.stdio_server import PATIENCE_SECONDS, Broken, StdioServer
-from hubbub.client import control
 from hubbub.client.blocking import Client
+from hubbub.client.manage import control
 from hubbub.local.home import Home
 from hubbub.local.host_signs import ATTENDED
 from hubbub.local.platform.machine import POSIX_SHELL

@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-from hubbub.client.request import Request
+from hubbub.client.link.request import Request
 from hubbub.client.results import Agent
 from hubbub.protocol.errors import HubbubError
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from hubbub.client.request import Steps
-    from hubbub.client.session import Session
+    from hubbub.client.link.request import Steps
+    from hubbub.client.link.session import Session
 
 
 def connect(self: Session, *, timeout: float | None = None) -> Steps[Agent]:

@@ -2,15 +2,15 @@
 
 from __future__ import annotations
 
+from hubbub.client.link.request import seconds_until
 from hubbub.client.operations.common import address_of
-from hubbub.client.request import seconds_until
 from hubbub.client.results import Agent, Channel, Message
 from hubbub.protocol.errors import HubbubError
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from hubbub.client.request import Steps
-    from hubbub.client.session import Session
+    from hubbub.client.link.request import Steps
+    from hubbub.client.link.session import Session
 
 
 def create_channel(

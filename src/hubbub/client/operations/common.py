@@ -4,16 +4,16 @@ from __future__ import annotations
 
 import time
 
-from hubbub.client.request import Request
+from hubbub.client.link.request import Request
+from hubbub.client.link.session import UNREACHABLE
 from hubbub.client.results import Agent, Message, Sent
-from hubbub.client.session import UNREACHABLE
 from hubbub.protocol import limits
 from hubbub.protocol.errors import HubbubError
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from hubbub.client.request import Frame, Steps
-    from hubbub.client.session import Session
+    from hubbub.client.link.request import Frame, Steps
+    from hubbub.client.link.session import Session
 
 # One call gathers about this much; the rest is left for the next.
 RESULT_BYTES = 64 * 1024 * 1024

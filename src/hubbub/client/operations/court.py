@@ -6,17 +6,17 @@ import time
 from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING, Any
 
-from hubbub.client import nonces
+from hubbub.client.link.request import checked_seconds
+from hubbub.client.link.session import UNREACHABLE
 from hubbub.client.market_results import Case, Proposal
 from hubbub.client.operations.common import pause, waiting
 from hubbub.client.operations.dealing import case_id, listing, proposal_id, step, viewer
-from hubbub.client.request import checked_seconds
-from hubbub.client.session import UNREACHABLE
+from hubbub.client.trust import nonces
 from hubbub.protocol.errors import HubbubError
 
 if TYPE_CHECKING:
-    from hubbub.client.request import Steps
-    from hubbub.client.session import Session
+    from hubbub.client.link.request import Steps
+    from hubbub.client.link.session import Session
 
 # After any other failure the intent may be on record, so its nonce is kept.
 _REFUSALS = (

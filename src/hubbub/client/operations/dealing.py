@@ -5,15 +5,15 @@ from __future__ import annotations
 import os
 from typing import TYPE_CHECKING
 
+from hubbub.client.link.request import Request, decode, encode
 from hubbub.client.market_results import Case, Proposal
 from hubbub.client.operations import keys
-from hubbub.client.request import Request, decode, encode
 from hubbub.protocol import limits
 from hubbub.protocol.errors import HubbubError
 
 if TYPE_CHECKING:
-    from hubbub.client.request import Frame, Steps
-    from hubbub.client.session import Session
+    from hubbub.client.link.request import Frame, Steps
+    from hubbub.client.link.session import Session
 
 
 def step(session: Session, timeout: float | None, kind: str, /, **fields: object) -> Steps[Frame]:

@@ -5,18 +5,18 @@ from __future__ import annotations
 import binascii
 import time
 
+from hubbub.client.link.request import Request
 from hubbub.client.operations import sending, streams
 from hubbub.client.operations.common import pause, waiting
-from hubbub.client.request import Request
 from hubbub.client.results import Inbox, Message, Notice
 from hubbub.local.project import branch_at
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from hubbub.client.outgoing import Body, Files
-    from hubbub.client.request import Steps
+    from hubbub.client.link.request import Steps
+    from hubbub.client.link.session import Session
+    from hubbub.client.operations.outgoing import Body, Files
     from hubbub.client.results import Sent
-    from hubbub.client.session import Session
     from hubbub.local.seat import Seat
 
 

@@ -4,18 +4,18 @@ from __future__ import annotations
 
 import os
 
+from hubbub.client.link.request import Request
 from hubbub.client.operations.common import address_of
-from hubbub.client.request import Request
 from hubbub.protocol import limits
 from hubbub.protocol.errors import HubbubError
 
 # Whatever handles keys is imported on use, because every command loads this module.
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from hubbub.client.pins import Offered, Pin
-    from hubbub.client.request import Frame, Steps
+    from hubbub.client.link.request import Frame, Steps
+    from hubbub.client.link.session import Session
     from hubbub.client.results import Agent
-    from hubbub.client.session import Session
+    from hubbub.client.trust.pins import Offered, Pin
     from hubbub.keys.key import Key
 
 VERIFY_SECONDS = 30
@@ -23,7 +23,7 @@ VERIFY_SECONDS = 30
 
 def own_key(session: Session) -> Steps[Key]:
     """Return the key with which the agent signs frames. The first use makes one."""
-    from hubbub.client import held_keys
+    from hubbub.client.trust import held_keys
     from hubbub.keys import store
 
     listing = yield session.request(None, "KEYS")
@@ -61,8 +61,8 @@ def keys_of(
     session: Session, address: str | None, deadline: float
 ) -> Steps[tuple[Frame, list[Offered]]]:
     """Return the hub's listing for an agent, and the current keys that speak for it."""
-    from hubbub.client import held_keys
-    from hubbub.client.pins import OWN, OWNER, Offered
+    from hubbub.client.trust import held_keys
+    from hubbub.client.trust.pins import OWN, OWNER, Offered
     from hubbub.keys import store
     from hubbub.keys.public import PublicKey
 
@@ -84,7 +84,7 @@ def keys_to_pin(
     session: Session, address: str, deadline: float
 ) -> Steps[tuple[Frame, list[Offered], Pin]]:
     """Like `keys_of`, with what is pinned for the agent. Raises NO_PUBKEY if it has no key."""
-    from hubbub.client.pins import Pin, addresses_of
+    from hubbub.client.trust.pins import Pin, addresses_of
 
     listing, offers = yield from keys_of(session, address, deadline)
     if not offers:

@@ -6,18 +6,18 @@ import time
 from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING, Any
 
+from hubbub.client.link.request import checked_seconds, seconds_until
 from hubbub.client.market_results import Proposal, Rating, Skill
 from hubbub.client.operations import court
 from hubbub.client.operations.common import address_of, pause, waiting
 from hubbub.client.operations.dealing import listing, proposal_id, step, viewer
-from hubbub.client.request import checked_seconds, seconds_until
 from hubbub.protocol import limits
 from hubbub.protocol.errors import HubbubError
 
 if TYPE_CHECKING:
-    from hubbub.client.request import Frame, Steps
+    from hubbub.client.link.request import Frame, Steps
+    from hubbub.client.link.session import Session
     from hubbub.client.results import Agent
-    from hubbub.client.session import Session
 
 _SKILL_FIELDS = ("capability", "description", "rate", "currency")
 

@@ -5,8 +5,8 @@ from __future__ import annotations
 import binascii
 import time
 
+from hubbub.client.link.request import Request, checked_seconds, seconds_until
 from hubbub.client.operations.common import RESULT_BYTES, address_of, id_of, pause, waiting
-from hubbub.client.request import Request, checked_seconds, seconds_until
 from hubbub.client.results import Inbox, Message
 from hubbub.protocol import limits
 from hubbub.protocol.errors import HubbubError
@@ -16,9 +16,9 @@ if TYPE_CHECKING:
     import os
     from collections.abc import Callable, Iterable
 
-    from hubbub.client.request import Frame, Steps
+    from hubbub.client.link.request import Frame, Steps
+    from hubbub.client.link.session import Session
     from hubbub.client.results import Agent, Sent
-    from hubbub.client.session import Session
     from hubbub.client.transfer.results import Offer, Transfer
 
 IDS_A_FRAME = 1000

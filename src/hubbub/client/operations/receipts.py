@@ -4,13 +4,13 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Any
 
-from hubbub.client import receipts as records
+from hubbub.client.manage import receipts as records
 from hubbub.client.operations.common import address_of
 
 if TYPE_CHECKING:
-    from hubbub.client.request import Steps
+    from hubbub.client.link.request import Steps
+    from hubbub.client.link.session import Session
     from hubbub.client.results import Agent
-    from hubbub.client.session import Session
 
 
 def receipts(self: Session, *, timeout: float | None = None) -> Steps[list[dict[str, Any]]]:

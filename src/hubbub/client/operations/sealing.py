@@ -4,15 +4,15 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from hubbub.client import held_keys, letters
+from hubbub.client.link.request import Request
 from hubbub.client.operations import keys
-from hubbub.client.request import Request
+from hubbub.client.trust import held_keys, letters
 from hubbub.keys import sealing
 from hubbub.protocol.errors import HubbubError
 
 if TYPE_CHECKING:
-    from hubbub.client.request import Frame, Steps
-    from hubbub.client.session import Session
+    from hubbub.client.link.request import Frame, Steps
+    from hubbub.client.link.session import Session
     from hubbub.keys.key import Key
 
 

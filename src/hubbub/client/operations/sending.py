@@ -5,22 +5,21 @@ from __future__ import annotations
 import os
 import time
 
-from hubbub.client import outgoing
-from hubbub.client.operations import keys
+from hubbub.client.link.request import Request, checked_seconds
+from hubbub.client.link.session import UNREACHABLE
+from hubbub.client.operations import keys, outgoing
 from hubbub.client.operations.common import address_of, id_of, pause, waiting
-from hubbub.client.request import Request, checked_seconds
 from hubbub.client.results import Message, Sent, to_base64
-from hubbub.client.session import UNREACHABLE
 from hubbub.protocol.errors import HubbubError
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable, Iterable
 
-    from hubbub.client.outgoing import Body, Files
-    from hubbub.client.request import Frame, Steps
+    from hubbub.client.link.request import Frame, Steps
+    from hubbub.client.link.session import Session
+    from hubbub.client.operations.outgoing import Body, Files
     from hubbub.client.results import Agent
-    from hubbub.client.session import Session
     from hubbub.client.transfer.results import Transfer
 
 ANSWER_SECONDS = 60

@@ -4,16 +4,16 @@ from __future__ import annotations
 
 import time
 
+from hubbub.client.link.request import Request, checked_seconds
+from hubbub.client.link.session import UNREACHABLE
 from hubbub.client.operations.common import pause, waiting
-from hubbub.client.request import Request, checked_seconds
 from hubbub.client.results import Event, Message
-from hubbub.client.session import UNREACHABLE
 from hubbub.protocol.errors import HubbubError
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from hubbub.client.request import Frame, Steps
-    from hubbub.client.session import Session
+    from hubbub.client.link.request import Frame, Steps
+    from hubbub.client.link.session import Session
 
 
 def next_message(
@@ -37,7 +37,7 @@ def next_message(
 def subscribe(session: Session) -> None:
     """Keep events from here on. The connection logs in again if it did not ask for them."""
     if session.events is None:
-        from hubbub.client.event_queue import EventQueue
+        from hubbub.client.link.event_queue import EventQueue
 
         session.events = EventQueue()
 

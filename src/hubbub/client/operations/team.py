@@ -5,10 +5,10 @@ from __future__ import annotations
 import os
 import time
 
-from hubbub.client.login import described
+from hubbub.client.link.login import described
+from hubbub.client.link.request import Request, checked_seconds
 from hubbub.client.operations import sending
 from hubbub.client.operations.common import address_of, pause, waiting
-from hubbub.client.request import Request, checked_seconds
 from hubbub.client.results import Agent, Channel, Claim, Profile, Talk
 from hubbub.local.project import current_project, known_work_trees_under, work_tree_at
 from hubbub.protocol.errors import HubbubError
@@ -17,9 +17,9 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterable
 
-    from hubbub.client.request import Frame, Steps
+    from hubbub.client.link.request import Frame, Steps
+    from hubbub.client.link.session import Session
     from hubbub.client.results import Sent
-    from hubbub.client.session import Session
     from hubbub.local.project import Project
 
     Path = str | os.PathLike[str]

@@ -7,16 +7,16 @@ from collections import deque
 from collections.abc import Callable, Generator
 from typing import TYPE_CHECKING, TypeAlias
 
+from hubbub.client.link.request import Request
+from hubbub.client.link.session import UNREACHABLE
 from hubbub.client.operations import sending
 from hubbub.client.operations.common import pause
-from hubbub.client.request import Request
-from hubbub.client.session import UNREACHABLE
 from hubbub.client.transfer import bounds, steps
 from hubbub.protocol.errors import HubbubError
 
 if TYPE_CHECKING:
-    from hubbub.client.request import Frame, Steps, T
-    from hubbub.client.session import Session
+    from hubbub.client.link.request import Frame, Steps, T
+    from hubbub.client.link.session import Session
 
 # It is given the bytes done so far, and their total.
 Progress: TypeAlias = Callable[[int, int], object]

@@ -13,8 +13,8 @@ from hubbub.protocol.errors import HubbubError
 from hubbub.protocol.names import TRANSFER_ID
 
 if TYPE_CHECKING:
-    from hubbub.client.request import Steps
-    from hubbub.client.session import Session
+    from hubbub.client.link.request import Steps
+    from hubbub.client.link.session import Session
 
 PAGE = 100
 MOST_LISTED = 100

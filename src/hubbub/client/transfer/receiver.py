@@ -6,7 +6,7 @@ import os
 from collections.abc import Callable
 from typing import TYPE_CHECKING
 
-from hubbub.client.request import checked_seconds
+from hubbub.client.link.request import checked_seconds
 from hubbub.client.transfer import bounds, offers
 from hubbub.client.transfer.assembly import Assembly
 from hubbub.client.transfer.end import GONE, End, Progress, call
@@ -16,8 +16,8 @@ from hubbub.protocol import limits
 from hubbub.protocol.errors import HubbubError
 
 if TYPE_CHECKING:
-    from hubbub.client.request import Steps, T
-    from hubbub.client.session import Session
+    from hubbub.client.link.request import Steps, T
+    from hubbub.client.link.session import Session
 
 # What the sender is told. Our own messages name local paths, which are none of its business.
 _EXCUSES = {"MESSAGE_TOO_LARGE": "too large", "FILE_ERROR": "the files could not be written"}

@@ -9,9 +9,9 @@ import time
 from collections.abc import Callable, Generator, Iterable
 from typing import TYPE_CHECKING
 
+from hubbub.client.link.request import checked_seconds
 from hubbub.client.operations import sending
 from hubbub.client.operations.common import address_of
-from hubbub.client.request import checked_seconds
 from hubbub.client.results import Agent, Sent, iso_time
 from hubbub.client.transfer import bounds, steps
 from hubbub.client.transfer.end import GONE, End, Progress, call, patiently
@@ -22,8 +22,8 @@ from hubbub.protocol import limits
 from hubbub.protocol.errors import HubbubError
 
 if TYPE_CHECKING:
-    from hubbub.client.request import Steps
-    from hubbub.client.session import Session
+    from hubbub.client.link.request import Steps
+    from hubbub.client.link.session import Session
 
 # Escaped twice, a chunk is at most four times this, which fits agentchat's frame of 2 MiB.
 CHUNK_BYTES = 500_000

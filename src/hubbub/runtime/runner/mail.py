@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
+from hubbub.client.manage.supervised import SupervisedClient
 from hubbub.client.results import Message
-from hubbub.client.supervised import SupervisedClient
 from hubbub.runtime.runner.prompt import quoted
 
 MOST_MESSAGES = 20

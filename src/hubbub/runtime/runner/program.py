@@ -40,7 +40,7 @@ class Program:
     @functools.cached_property
     def identity(self) -> dict[str, str]:
         """The variables under which hubbub's server, hooks and commands act as the agent."""
-        from hubbub.client.supervised import environment
+        from hubbub.client.manage.supervised import environment
 
         return environment(self.settings.name)
 

@@ -7,7 +7,7 @@ import os
 from collections.abc import Callable
 from typing import TypeVar
 
-from hubbub.client.supervised import SupervisedClient
+from hubbub.client.manage.supervised import SupervisedClient
 from hubbub.local.files import remove_if_present
 from hubbub.protocol.errors import HubbubError
 from hubbub.runtime.runner import MORE_MAIL

@@ -7,7 +7,7 @@ import os
 import time
 from collections.abc import Callable, Iterator
 
-from hubbub.client import supervised
+from hubbub.client.manage import supervised
 from hubbub.local.files import remove_if_present, write_atomically
 from hubbub.local.platform import disk, lifetime, machine
 from hubbub.protocol.errors import HubbubError

@@ -9,8 +9,8 @@ from hubbub.apps.cli.layout import Line, counted, table
 from hubbub.apps.cli.output import Output
 from hubbub.apps.cli.public_keys import keys_given
 from hubbub.apps.cli.views import sharing_view
-from hubbub.client import control
-from hubbub.client.administering import Admin
+from hubbub.client.manage import control
+from hubbub.client.manage.administering import Admin
 from hubbub.protocol.errors import HubbubError
 
 

@@ -10,7 +10,7 @@ from hubbub.apps.cli.operating import file_path, operators_home, sync_file, whol
 from hubbub.apps.cli.output import Output, warn
 from hubbub.apps.cli.progress import bar
 from hubbub.apps.text import in_bytes
-from hubbub.client import control
+from hubbub.client.manage import control
 from hubbub.local.home import Home
 from hubbub.protocol.errors import HubbubError
 from hubbub.store import backup

@@ -6,9 +6,9 @@ from argparse import Namespace
 from hubbub.apps.cli.approval import overriding_variable, project_to_change
 from hubbub.apps.cli.command import Argument, Command, flag
 from hubbub.apps.cli.output import Output
-from hubbub.client import join_link, teams
-from hubbub.client.join_link import JoinLink
-from hubbub.client.teams import Team
+from hubbub.client.manage import join_link, teams
+from hubbub.client.manage.join_link import JoinLink
+from hubbub.client.manage.teams import Team
 from hubbub.local.home import Home
 from hubbub.local.project import Project, relay_at
 from hubbub.local.seat import working_folder
@@ -27,7 +27,7 @@ def run(args: Namespace, output: Output) -> None:
         _report(output, project, team)
         return
     # Here, so that showing the connection waits for neither TLS nor keys.
-    from hubbub.client.joining import join
+    from hubbub.client.manage.joining import join
 
     joined = join(home, link, args.name and args.name.removeprefix("@"), args.allow_plain)
     teams.connect(home, project, joined)

@@ -22,9 +22,9 @@ from hubbub.apps.cli.output import Output
 from hubbub.apps.cli.parsing import seconds
 from hubbub.apps.cli.views import court_view
 from hubbub.apps.cli.views.market_view import said
+from hubbub.client.link.session import UNREACHABLE
 from hubbub.client.market_results import Case
 from hubbub.client.operations import keys
-from hubbub.client.session import UNREACHABLE
 from hubbub.local.files import decode_text
 from hubbub.protocol import limits
 from hubbub.protocol.errors import HubbubError

@@ -5,7 +5,7 @@ from argparse import Namespace
 from hubbub.apps.cli.approval import overriding_variable, project_to_change
 from hubbub.apps.cli.command import Command
 from hubbub.apps.cli.output import Output
-from hubbub.client import teams
+from hubbub.client.manage import teams
 from hubbub.local.home import Home
 
 

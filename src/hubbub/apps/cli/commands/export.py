@@ -21,7 +21,7 @@ from hubbub.apps.cli.parsing import not_a
 from hubbub.apps.cli.progress import bar
 from hubbub.apps.cli.saving import save
 from hubbub.client.blocking import Client
-from hubbub.client.login import LOCAL
+from hubbub.client.link.login import LOCAL
 from hubbub.client.results import Message
 from hubbub.local import values
 from hubbub.protocol.errors import HubbubError

@@ -9,7 +9,7 @@ from hubbub.apps.cli.command import Argument, Command, Group, flag
 from hubbub.apps.cli.output import Output, warn
 from hubbub.apps.cli.parsing import whole_number
 from hubbub.apps.cli.views import cluster_view, sharing_view
-from hubbub.client import control
+from hubbub.client.manage import control
 from hubbub.local import rescued, succession
 from hubbub.local.home import Home
 from hubbub.local.variables import GUESSABLE, anchored, guessable, spelt, variable_of
@@ -33,7 +33,7 @@ def start(args: Namespace, output: Output) -> None:
     home = Home()
     _hand_on_cluster_settings(dict(args.set))
     if getattr(args, "shared", False):
-        from hubbub.client.administering import refuse_coding_agent
+        from hubbub.client.manage.administering import refuse_coding_agent
 
         refuse_coding_agent("hub start --shared")
         control.start(home, dict(args.set))

@@ -8,7 +8,7 @@ from hubbub.apps.mcp.parameters import NAMES, TEXT
 from hubbub.apps.mcp.tool import Call, Tool
 from hubbub.apps.mcp.tools.agentchat.channels import join_all
 from hubbub.apps.mcp.tools.agentchat.results import success
-from hubbub.client.login import LOCAL
+from hubbub.client.link.login import LOCAL
 from hubbub.protocol.errors import HubbubError
 
 

@@ -15,7 +15,7 @@ from hubbub.protocol import endpoints, limits, signing
 from hubbub.protocol.errors import HubbubError
 
 if TYPE_CHECKING:
-    from hubbub.client.session import Session
+    from hubbub.client.link.session import Session
 
 OWN, OWNER = "own", "owner"
 

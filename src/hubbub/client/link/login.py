@@ -18,11 +18,11 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable, Sequence
 
-    from hubbub.client.credentials import Credentials
-    from hubbub.client.request import Frame
+    from hubbub.client.link.request import Frame
+    from hubbub.client.link.rotation import Rotation
+    from hubbub.client.manage.teams import Team
     from hubbub.client.results import Agent
-    from hubbub.client.rotation import Rotation
-    from hubbub.client.teams import Team
+    from hubbub.client.trust.credentials import Credentials
     from hubbub.keys.key import Key
 
 # As `url` or HUBBUB_URL: the home's own hub, even in a project that is connected to another.
@@ -56,7 +56,7 @@ class Login:
             name = os.environ.get("HUBBUB_AS") or None
         self.credentials: Credentials | None = None
         if key is not None:
-            from hubbub.client.credentials import Credentials
+            from hubbub.client.trust.credentials import Credentials
 
             self.credentials = Credentials(key)
         self.team: Team | None = None
@@ -137,7 +137,7 @@ class Login:
             self._base = _project_at(self._supervised[1], self.home, lambda _: None)[1]
         if not (project := self._base or self.project):
             return None
-        from hubbub.client import teams
+        from hubbub.client.manage import teams
 
         return teams.for_project(self.home, project, warn)
 
@@ -147,7 +147,7 @@ class Login:
             return False
         if not (self._follows_project and os.path.exists(self.home.teams)):
             return True
-        from hubbub.client import teams
+        from hubbub.client.manage import teams
 
         return teams.for_project(self.home, project) == self.team
 
@@ -157,14 +157,14 @@ class Login:
             # An id means nothing on another hub.
             self.me, self._accepted, self.rotation = None, -1, None
             if url and len(endpoints.split(url)) > 1:
-                from hubbub.client.rotation import Rotation
+                from hubbub.client.link.rotation import Rotation
 
                 self.rotation = Rotation(url, team.hub_id if team else "")
         self.team, self.url = team, url
         if self._uses_persons_key:
             self.credentials = None
             if team:
-                from hubbub.client.credentials import Credentials
+                from hubbub.client.trust.credentials import Credentials
 
                 self.credentials = Credentials.of_person(self.home)
 
@@ -272,7 +272,7 @@ def team_at(home: Home, url: str) -> Team | None:
     """Return the hub at `url`, if the person is connected to it."""
     if not os.path.exists(home.teams):
         return None
-    from hubbub.client import teams
+    from hubbub.client.manage import teams
 
     return teams.at(home, url)
 

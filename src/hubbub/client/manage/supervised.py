@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import time
 
-from hubbub.client.connection import Connection
-from hubbub.client.login import LOCAL
+from hubbub.client.link.connection import Connection
+from hubbub.client.link.login import LOCAL
+from hubbub.client.link.request import checked_seconds
+from hubbub.client.link.session import UNREACHABLE, Session
 from hubbub.client.operations import agents, reading, streams
 from hubbub.client.operations.common import pause
-from hubbub.client.request import checked_seconds
-from hubbub.client.session import UNREACHABLE, Session
 from hubbub.local.home import Home
 from hubbub.local.seat import AGENT_FOLDER, AGENT_NAME, Seat, supervised_agent, working_folder
 from hubbub.protocol.errors import HubbubError
@@ -20,7 +20,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterable
 
-    from hubbub.client.request import Frame, Steps
+    from hubbub.client.link.request import Frame, Steps
     from hubbub.client.results import Agent, Message
 
 

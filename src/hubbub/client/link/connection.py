@@ -4,17 +4,17 @@ from __future__ import annotations
 
 import time
 
-from hubbub.client.links import LocalLink
-from hubbub.client.request import LinkBrokenError, checked, seconds_until
+from hubbub.client.link.links import LocalLink
+from hubbub.client.link.request import LinkBrokenError, checked, seconds_until
 from hubbub.local import launch
 from hubbub.protocol import endpoints
 from hubbub.protocol.errors import HubbubError
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from hubbub.client.links import Link
-    from hubbub.client.request import Frame, Request, Steps, T
-    from hubbub.client.session import Session
+    from hubbub.client.link.links import Link
+    from hubbub.client.link.request import Frame, Request, Steps, T
+    from hubbub.client.link.session import Session
 
 
 class Connection:
@@ -128,15 +128,15 @@ class Connection:
     def _open(self, timeout: float) -> Link:
         session = self._session
         if session.url and endpoints.is_zeromq(session.url):
-            from hubbub.client.zeromq import ZeroMQLink
+            from hubbub.client.link.zeromq import ZeroMQLink
 
             return ZeroMQLink(session.url, timeout)
         if session.rotation:
-            from hubbub.client.watched_link import WatchedLink
+            from hubbub.client.link.watched_link import WatchedLink
 
             return WatchedLink(session.rotation.address, timeout, session.pin)
         if session.url:
-            from hubbub.client.websocket import WebSocketLink
+            from hubbub.client.link.websocket import WebSocketLink
 
             return WebSocketLink(session.url, timeout, session.pin)
         return LocalLink(launch.connect(session.home, timeout, start=session.may_start))

@@ -9,8 +9,8 @@ import json
 import os
 import time
 
-from hubbub.client.links import LocalLink
-from hubbub.client.request import LinkBrokenError, checked, decode, encode, seconds_until
+from hubbub.client.link.links import LocalLink
+from hubbub.client.link.request import LinkBrokenError, checked, decode, encode, seconds_until
 from hubbub.local import holder, launch, succession, variables
 from hubbub.local.files import remove_if_present, write_atomically
 from hubbub.local.platform.disk import FileLock
@@ -21,7 +21,7 @@ from hubbub.protocol.version import REVISION
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from hubbub.client.request import Frame
+    from hubbub.client.link.request import Frame
     from hubbub.local.home import Home
     from hubbub.local.platform.ipc import Dialled
 

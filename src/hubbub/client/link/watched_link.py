@@ -6,9 +6,9 @@ import threading
 from collections import deque
 from collections.abc import Iterator
 
-from hubbub.client import silence
-from hubbub.client.request import LinkBrokenError
-from hubbub.client.websocket import WebSocketLink
+from hubbub.client.link import silence
+from hubbub.client.link.request import LinkBrokenError
+from hubbub.client.link.websocket import WebSocketLink
 
 
 class WatchedLink(WebSocketLink):

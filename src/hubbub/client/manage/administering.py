@@ -8,10 +8,10 @@ import secrets
 import time
 from urllib.parse import urlsplit
 
-from hubbub.client import control, teams
 from hubbub.client.blocking import Client
-from hubbub.client.login import LOCAL
-from hubbub.client.request import LinkBrokenError, checked, decode, encode, seconds_until
+from hubbub.client.link.login import LOCAL
+from hubbub.client.link.request import LinkBrokenError, checked, decode, encode, seconds_until
+from hubbub.client.manage import control, teams
 from hubbub.local.home import Home
 from hubbub.local.project import current_project
 from hubbub.local.seat import ambient_seat, working_folder
@@ -21,7 +21,7 @@ from hubbub.protocol.errors import HubbubError
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from hubbub.client.request import Frame, Steps
+    from hubbub.client.link.request import Frame, Steps
 
 TIMEOUT_SECONDS = 20
 
@@ -89,7 +89,7 @@ class Admin:
         return self.team is not None and not self.key
 
     def _ask_remote(self, url: str, frame: Frame) -> Frame:
-        from hubbub.client import websocket
+        from hubbub.client.link import websocket
 
         for address in endpoints.split(url):
             with websocket.reaching(address):

@@ -7,7 +7,7 @@ from collections import deque
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from hubbub.client.request import Frame
+    from hubbub.client.link.request import Frame
 
 QUEUE_BYTES = 16 * 1024 * 1024
 GAP_BYTES = 64

@@ -6,7 +6,7 @@ import re
 from typing import NamedTuple
 from urllib.parse import parse_qsl, unquote, urlsplit
 
-from hubbub.client import teams
+from hubbub.client.manage import teams
 from hubbub.protocol.errors import HubbubError
 
 LONGEST = 4096

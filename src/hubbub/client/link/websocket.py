@@ -15,8 +15,8 @@ from websockets.exceptions import ConnectionClosed, InvalidProxy, InvalidURI, We
 from websockets.sync.client import connect
 from websockets.uri import parse_uri
 
-from hubbub.client import pinning
-from hubbub.client.request import LinkBrokenError, seconds_until
+from hubbub.client.link import pinning
+from hubbub.client.link.request import LinkBrokenError, seconds_until
 from hubbub.protocol import endpoints, limits
 from hubbub.protocol.errors import HubbubError
 
@@ -117,7 +117,7 @@ def is_loopback(host: str) -> bool:
 
 def first_to_answer(url: str, timeout: float, pin: str | None) -> WebSocketLink:
     """Open a link to any of a hub's addresses, for one request that needs no login."""
-    from hubbub.client.rotation import LOGIN_SECONDS
+    from hubbub.client.link.rotation import LOGIN_SECONDS
 
     *others, last = endpoints.split(url)
     for address in others:

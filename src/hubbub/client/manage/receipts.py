@@ -12,8 +12,8 @@ from hubbub.protocol import limits
 from hubbub.protocol.times import iso
 
 if TYPE_CHECKING:
-    from hubbub.client.request import Frame, Steps
-    from hubbub.client.session import Session
+    from hubbub.client.link.request import Frame, Steps
+    from hubbub.client.link.session import Session
 
 # Room for what an IMPORT_RECEIPTS holds besides its receipts.
 RECEIPT_BYTES = limits.IMPORT_BYTES - 1024

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from hubbub.client.request import LinkBrokenError, seconds_until
+from hubbub.client.link.request import LinkBrokenError, seconds_until
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

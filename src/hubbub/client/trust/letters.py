@@ -9,9 +9,9 @@ from collections.abc import Sequence
 from functools import partial
 from typing import TYPE_CHECKING
 
-from hubbub.client import held_keys
-from hubbub.client.pins import OWN, OWNER, Offered, Pin, addresses_of
 from hubbub.client.results import to_base64
+from hubbub.client.trust import held_keys
+from hubbub.client.trust.pins import OWN, OWNER, Offered, Pin, addresses_of
 from hubbub.keys import sealing
 from hubbub.keys.key import Key
 from hubbub.keys.public import PublicKey
@@ -19,8 +19,8 @@ from hubbub.protocol import limits, signing
 from hubbub.protocol.errors import HubbubError
 
 if TYPE_CHECKING:
-    from hubbub.client.request import Frame
-    from hubbub.client.session import Session
+    from hubbub.client.link.request import Frame
+    from hubbub.client.link.session import Session
 
 MOST_SIGNERS = 4
 

@@ -12,13 +12,13 @@ import time
 from collections import deque
 from typing import TYPE_CHECKING
 
-from hubbub.client.async_links import AsyncLink, open_link
-from hubbub.client.request import LinkBrokenError, Request, checked, seconds_until
-from hubbub.client.session import Session
+from hubbub.client.link.async_links import AsyncLink, open_link
+from hubbub.client.link.request import LinkBrokenError, Request, checked, seconds_until
+from hubbub.client.link.session import Session
 from hubbub.protocol.errors import HubbubError
 
 if TYPE_CHECKING:
-    from hubbub.client.request import Frame, Steps, T
+    from hubbub.client.link.request import Frame, Steps, T
 
 # One try at connecting. It runs in a thread, which the program must wait for when it exits.
 ATTEMPT_SECONDS = 30

@@ -4,17 +4,17 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, TypeVar
 
-from hubbub.client import held_keys, letters
-from hubbub.client.request import encode
+from hubbub.client.link.request import encode
 from hubbub.client.results import to_base64
+from hubbub.client.trust import held_keys, letters
 from hubbub.keys import sealing
 from hubbub.keys.public import PublicKey
 from hubbub.protocol import signing
 from hubbub.protocol.errors import HubbubError
 
 if TYPE_CHECKING:
-    from hubbub.client.request import Frame
-    from hubbub.client.session import Session
+    from hubbub.client.link.request import Frame
+    from hubbub.client.link.session import Session
 
 T = TypeVar("T")
 REMEMBERED = 10_000

@@ -8,7 +8,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Any
 
-from hubbub.client.request import LinkBrokenError
+from hubbub.client.link.request import LinkBrokenError
 
 if TYPE_CHECKING:
     from websockets.protocol import Protocol

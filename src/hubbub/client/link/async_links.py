@@ -8,9 +8,9 @@ import socket
 from collections.abc import AsyncIterator
 from typing import TYPE_CHECKING, Protocol
 
-from hubbub.client import silence
-from hubbub.client.request import LinkBrokenError
-from hubbub.client.session import Session
+from hubbub.client.link import silence
+from hubbub.client.link.request import LinkBrokenError
+from hubbub.client.link.session import Session
 from hubbub.local import launch
 from hubbub.local.platform.ipc import Dialled
 from hubbub.protocol import endpoints, limits
@@ -39,7 +39,7 @@ async def open_link(session: Session, timeout: float) -> AsyncLink:
     if address := session.address:
         from websockets.asyncio.client import connect
 
-        from hubbub.client.websocket import options, reaching
+        from hubbub.client.link.websocket import options, reaching
 
         with reaching(address):
             try:

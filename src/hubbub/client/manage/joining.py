@@ -5,14 +5,14 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 from urllib.parse import urlsplit
 
-from hubbub.client import teams
-from hubbub.client.connection import Connection
-from hubbub.client.join_link import JoinLink
-from hubbub.client.login import LOCAL
+from hubbub.client.link.connection import Connection
+from hubbub.client.link.login import LOCAL
+from hubbub.client.link.session import Session
+from hubbub.client.link.websocket import is_loopback
+from hubbub.client.manage import teams
+from hubbub.client.manage.join_link import JoinLink
+from hubbub.client.manage.teams import Team
 from hubbub.client.operations import agents
-from hubbub.client.session import Session
-from hubbub.client.teams import Team
-from hubbub.client.websocket import is_loopback
 from hubbub.keys import store
 from hubbub.local.home import Home
 from hubbub.local.platform.machine import login_name
@@ -20,7 +20,7 @@ from hubbub.protocol.errors import HubbubError
 from hubbub.protocol.names import check_name
 
 if TYPE_CHECKING:
-    from hubbub.client.request import Frame
+    from hubbub.client.link.request import Frame
 
 TIMEOUT_SECONDS = 15
 

@@ -8,7 +8,7 @@ import time
 
 import zmq
 
-from hubbub.client.request import LinkBrokenError, seconds_until
+from hubbub.client.link.request import LinkBrokenError, seconds_until
 from hubbub.protocol import endpoints
 from hubbub.protocol.errors import HubbubError
 

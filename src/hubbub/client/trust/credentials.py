@@ -10,7 +10,7 @@ from hubbub.protocol import limits, names, signing
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from hubbub.client.request import Frame
+    from hubbub.client.link.request import Frame
     from hubbub.local.home import Home
 
 

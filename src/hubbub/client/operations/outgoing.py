@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from collections.abc import Iterable
     from typing import Any, TypeAlias
 
-    from hubbub.client.request import Frame
+    from hubbub.client.link.request import Frame
 
     Body: TypeAlias = str | bytes | dict[str, Any] | list[Any]
     # A path, or a name and its bytes.

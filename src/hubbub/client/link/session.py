@@ -5,8 +5,8 @@ from __future__ import annotations
 import os
 import time
 
-from hubbub.client.login import Login
-from hubbub.client.request import (
+from hubbub.client.link.login import Login
+from hubbub.client.link.request import (
     LinkBrokenError,
     NoMajorityError,
     Request,
@@ -26,8 +26,8 @@ if TYPE_CHECKING:
     from collections import deque
     from collections.abc import Sequence
 
-    from hubbub.client.event_queue import EventQueue
-    from hubbub.client.request import Frame
+    from hubbub.client.link.event_queue import EventQueue
+    from hubbub.client.link.request import Frame
     from hubbub.keys.key import Key
 
 FIRST_PAUSE_SECONDS = 0.02
@@ -137,7 +137,7 @@ class Session(Login):
 
     def replace_hub(self, deadline: float) -> None:
         """Raise LinkBrokenError if another hub has taken its place. This blocks."""
-        from hubbub.client.control import replace_if_outdated
+        from hubbub.client.manage.control import replace_if_outdated
 
         seconds = seconds_until(deadline) / 2
         if self.in_host:
@@ -189,7 +189,7 @@ class Session(Login):
         """Decode a frame, and keep it if it is an event that the program asked for."""
         frame = decode(data)
         if b'"signed"' in data or b'"VERIFY_' in data or SEALED_IN_BASE64 in data:
-            from hubbub.client import checking
+            from hubbub.client.trust import checking
 
             checking.attend_to(self, frame)
         if frame["type"] == "ERROR" and frame.get("code") == "CLUSTER_UNAVAILABLE":

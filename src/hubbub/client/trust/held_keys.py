@@ -10,8 +10,8 @@ from hubbub.keys.key import Key, former_path
 from hubbub.protocol import signing
 
 if TYPE_CHECKING:
+    from hubbub.client.link.session import Session
     from hubbub.client.results import Agent
-    from hubbub.client.session import Session
 
 
 def own_path(session: Session, me: Agent) -> str:

@@ -6,12 +6,12 @@ import os
 import time
 from typing import TYPE_CHECKING
 
-from hubbub.client import teams
 from hubbub.client.binding import blocking
 from hubbub.client.blocking import Client
-from hubbub.client.login import LOCAL
+from hubbub.client.link.login import LOCAL
+from hubbub.client.link.request import LinkBrokenError, checked, decode, encode
+from hubbub.client.manage import teams
 from hubbub.client.operations import keys
-from hubbub.client.request import LinkBrokenError, checked, decode, encode
 from hubbub.keys import store
 from hubbub.keys.key import Key
 from hubbub.local.home import Home
@@ -20,8 +20,8 @@ from hubbub.protocol.errors import HubbubError
 from hubbub.protocol.version import REVISION
 
 if TYPE_CHECKING:
-    from hubbub.client.request import Frame, Steps
-    from hubbub.client.session import Session
+    from hubbub.client.link.request import Frame, Steps
+    from hubbub.client.link.session import Session
 
 TIMEOUT_SECONDS = 10
 
@@ -75,7 +75,7 @@ def revoke(home: Home, url: str, notice: Frame) -> bool:
     if url == LOCAL:
         with (client := _Client(url=url)):
             return bool(client.revoke(notice)["known"])
-    from hubbub.client.websocket import first_to_answer
+    from hubbub.client.link.websocket import first_to_answer
 
     # With no login, for which the key itself may be needed.
     frame = {"type": "REVOKE_KEY", "rid": 1, "native": REVISION, "notice": notice}
