@@ -4,8 +4,8 @@ import signal
 import psutil
 import pytest
 
+from hubbub.apps.cli.commands.about.stage import scratch_stage
 from hubbub.apps.cli.output import Output
-from hubbub.apps.cli.stage import scratch_stage
 from hubbub.protocol.errors import HubbubError
 from tests.support.waiting import eventually
 

@@ -7,7 +7,7 @@ import pytest
 from markdown_it import MarkdownIt
 
 from hubbub import Client
-from hubbub.apps.cli import export_own
+from hubbub.apps.cli.commands.mail import export_own
 from hubbub.apps.cli.main import main
 from tests.apps.terminal import terminal
 from tests.support.waiting import eventually

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from hubbub.apps.cli.saving import save
+from hubbub.apps.cli.commands.mail.saving import save
 
 EVERY_BYTE = bytes(range(256)) * 3 + b"\r\n"
 

@@ -9,7 +9,7 @@ import pytest
 
 from hubbub import Client, HubbubError
 from hubbub.apps.bridge import outbox_lines
-from hubbub.apps.cli.market_files import read_ratings
+from hubbub.apps.cli.commands.market.market_files import read_ratings
 from hubbub.apps.mcp import parameters
 from hubbub.client.manage import join_link
 from hubbub.hub import settings

@@ -9,9 +9,9 @@ import pytest
 
 from hubbub.apps.cli import table
 from hubbub.apps.cli.command import Command
+from hubbub.apps.cli.commands.about.shells import places
 from hubbub.apps.cli.main import find
 from hubbub.apps.cli.parsing import parse
-from hubbub.apps.cli.shells import places
 from hubbub.protocol.version import VERSION
 from tests.support.environment import REPOSITORY
 from tests.support.peers import bodies
@@ -148,7 +148,9 @@ def test_send_imports_nothing_slow(cli, bob):
     # Without the line recorder, whose own imports would hide ours.
     env = {"PYTHONPROFILEIMPORTTIME": "1", "COVERAGE_LINES_FOLDER": ""}
     modules = imported(cli("send", "bob", "hi", env=env).stderr)
-    assert {name for name in modules if ".commands." in name} == {"hubbub.apps.cli.commands.send"}
+    assert {name for name in modules if ".commands." in name} == {
+        "hubbub.apps.cli.commands.mail.send"
+    }
     slow = {"rich", "asyncio", "shutil", "typing", "dataclasses", "msgspec", "hubbub.hub"}
     assert not modules & slow
 

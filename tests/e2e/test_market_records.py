@@ -7,7 +7,7 @@ import pytest
 from websockets.sync.client import connect
 
 import hubbub
-from hubbub.apps.cli import market_files
+from hubbub.apps.cli.commands.market import market_files
 from tests.support.hubs import Hub
 from tests.support.waiting import PATIENCE
 

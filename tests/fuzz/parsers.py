@@ -9,8 +9,8 @@ from datetime import datetime, timezone
 from pathlib import Path, PurePosixPath
 
 from hubbub.apps.bridge import outbox_lines
-from hubbub.apps.cli import market_files
-from hubbub.apps.cli.public_keys import keys_given
+from hubbub.apps.cli.commands.agents.public_keys import keys_given
+from hubbub.apps.cli.commands.market import market_files
 from hubbub.apps.hosts import codex_bell, door_keeper, edits, hook_process
 from hubbub.apps.hosts.adapter import ID_LENGTH, HookEvent
 from hubbub.apps.hosts.table import HOSTS

@@ -34,7 +34,7 @@ def test_a_hook_needs_no_json_module_until_its_input_is_malformed():
     program = """
 import sys
 sys.path = sys.argv[1:]
-import hubbub.apps.cli.main, hubbub.apps.cli.commands.hook
+import hubbub.apps.cli.main, hubbub.apps.cli.commands.coding.hook
 from hubbub.protocol import plain_json
 assert plain_json.loads(b"[1]") == [1] and not {"json", "re", "enum"} & set(sys.modules)
 try:

@@ -73,8 +73,20 @@ SECTIONS = {
 SUMMARIES = {name: summary for rows in SECTIONS.values() for name, summary in rows.items()}
 
 
+_FOLDERS = {
+    "mail": "send inbox reply ask show withdraw delete history search export file",
+    "agents": "who register rename retire key channel bridge",
+    "team": "finger plan mesg wall hive talk claim release",
+    "market": "market court",
+    "coding": "setup agent dashboard doctor skill unpause statusline mcp hook",
+    "hub": "hub backup restore invite admin connect disconnect",
+    "about": "demo completion help",
+}
+
+
 def load(name: str) -> Command | Group:
-    module = f"hubbub.apps.cli.commands.{name}"
+    folder = next(folder for folder, names in _FOLDERS.items() if name in names.split())
+    module = f"hubbub.apps.cli.commands.{folder}.{name}"
     # Imports leave little garbage. Searching them for it, now and at exit, is a tenth of a send.
     gc.disable()
     try:

@@ -7,7 +7,7 @@ from argparse import Namespace
 from typing import Any
 
 from hubbub.apps.cli.acting import next_command
-from hubbub.apps.cli.dealing import TAIL_LENGTH
+from hubbub.apps.cli.commands.market.dealing import TAIL_LENGTH
 from hubbub.apps.cli.layout import Line, table
 from hubbub.apps.cli.views import market_view
 from hubbub.apps.cli.views.market_view import moment, quotation, said

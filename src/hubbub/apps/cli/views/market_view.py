@@ -9,7 +9,7 @@ from typing import Any
 
 from hubbub.apps import text
 from hubbub.apps.cli.acting import next_command
-from hubbub.apps.cli.dealing import TAIL_LENGTH
+from hubbub.apps.cli.commands.market.dealing import TAIL_LENGTH
 from hubbub.apps.cli.layout import Line, table
 from hubbub.client.market_results import Proposal, Rating, Skill
 

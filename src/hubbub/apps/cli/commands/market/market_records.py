@@ -8,9 +8,9 @@ from collections import Counter
 from typing import Any
 
 from hubbub.apps import text
-from hubbub.apps.cli import market_files
 from hubbub.apps.cli.acting import client_for
 from hubbub.apps.cli.command import Argument, Command, flag
+from hubbub.apps.cli.commands.market import market_files
 from hubbub.apps.cli.layout import Line, counted, table
 from hubbub.apps.cli.output import Output
 from hubbub.client.manage import receipts

@@ -2,8 +2,8 @@ from __future__ import annotations
 
 from argparse import Namespace
 
-from hubbub.apps.cli.approval import overriding_variable, project_to_change
 from hubbub.apps.cli.command import Command
+from hubbub.apps.cli.commands.hub.approval import overriding_variable, project_to_change
 from hubbub.apps.cli.output import Output
 from hubbub.client.manage import teams
 from hubbub.local.home import Home

@@ -3,8 +3,8 @@ from __future__ import annotations
 from argparse import Namespace
 from dataclasses import asdict, dataclass, field
 
-from hubbub.apps.cli import leftovers
 from hubbub.apps.cli.command import Argument, Command, UsageError, flag
+from hubbub.apps.cli.commands.coding import leftovers
 from hubbub.apps.cli.output import Output
 from hubbub.apps.mcp.tool_sets import DEFAULT_SETS, TOOL_SETS
 from hubbub.apps.setup import launcher

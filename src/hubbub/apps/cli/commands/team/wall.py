@@ -3,12 +3,12 @@ from __future__ import annotations
 from argparse import Namespace
 
 from hubbub.apps.cli.acting import client_for
-from hubbub.apps.cli.body import read_body
 from hubbub.apps.cli.command import Argument, Command, UsageError, flag
+from hubbub.apps.cli.commands.mail.body import read_body
+from hubbub.apps.cli.commands.mail.secret_check import check_for_secrets
 from hubbub.apps.cli.guests import refuse_guest
 from hubbub.apps.cli.output import Output
 from hubbub.apps.cli.parsing import ttl_option
-from hubbub.apps.cli.secret_check import check_for_secrets
 from hubbub.apps.cli.views.team_view import duration
 from hubbub.protocol.names import WALL
 

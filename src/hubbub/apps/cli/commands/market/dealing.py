@@ -54,7 +54,7 @@ def dealer(args: Namespace, *texts: str | None) -> CommandClient:
     refuse_guest(args, "it has no key, no proposals and no cases")
     client = client_for(args)
     if any(texts) and client.connect() and (url := client._session.url):
-        from hubbub.apps.cli.secret_check import check_for_secrets
+        from hubbub.apps.cli.commands.mail.secret_check import check_for_secrets
 
         check_for_secrets(url, "\n".join(filter(None, texts)))
     return client

@@ -8,12 +8,12 @@ from argparse import Namespace
 from collections.abc import Callable
 from typing import Any
 
-from hubbub.apps.cli import key_files
 from hubbub.apps.cli.acting import next_command
-from hubbub.apps.cli.body import read_body
 from hubbub.apps.cli.command import UsageError
+from hubbub.apps.cli.commands.agents import key_files
+from hubbub.apps.cli.commands.agents.key_files import KeyClient
+from hubbub.apps.cli.commands.mail.body import read_body
 from hubbub.apps.cli.guests import refuse_guest
-from hubbub.apps.cli.key_files import KeyClient
 from hubbub.apps.cli.output import Output
 from hubbub.client.link.login import LOCAL
 from hubbub.client.manage import teams

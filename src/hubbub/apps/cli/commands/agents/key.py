@@ -3,13 +3,13 @@ from __future__ import annotations
 import json
 from argparse import Namespace
 
-from hubbub.apps.cli import key_changes, key_files
-from hubbub.apps.cli.body import read_body
 from hubbub.apps.cli.command import Argument, Command, Group, UsageError, flag
-from hubbub.apps.cli.key_files import KeyClient
+from hubbub.apps.cli.commands.agents import key_changes, key_files
+from hubbub.apps.cli.commands.agents.key_files import KeyClient
+from hubbub.apps.cli.commands.agents.public_keys import keys_given
+from hubbub.apps.cli.commands.mail.body import read_body
 from hubbub.apps.cli.output import Output
 from hubbub.apps.cli.parsing import seconds
-from hubbub.apps.cli.public_keys import keys_given
 from hubbub.client.operations.keys import VERIFY_SECONDS
 from hubbub.local.seat import ambient_seat
 from hubbub.protocol.errors import HubbubError

@@ -3,10 +3,10 @@ from __future__ import annotations
 import time
 from argparse import Namespace
 
-from hubbub.apps.cli import market_records
 from hubbub.apps.cli.acting import CommandClient, client_for, next_command
 from hubbub.apps.cli.command import Argument, Command, Group, UsageError, flag
-from hubbub.apps.cli.dealing import (
+from hubbub.apps.cli.commands.market import market_records
+from hubbub.apps.cli.commands.market.dealing import (
     OPEN,
     Waiting,
     amount,

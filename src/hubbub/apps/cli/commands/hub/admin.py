@@ -5,9 +5,9 @@ from argparse import Namespace
 from typing import Any
 
 from hubbub.apps.cli.command import Argument, Command, Group
+from hubbub.apps.cli.commands.agents.public_keys import keys_given
 from hubbub.apps.cli.layout import Line, counted, table
 from hubbub.apps.cli.output import Output
-from hubbub.apps.cli.public_keys import keys_given
 from hubbub.apps.cli.views import sharing_view
 from hubbub.client.manage import control
 from hubbub.client.manage.administering import Admin

@@ -10,16 +10,16 @@ from typing import TYPE_CHECKING
 
 from hubbub.apps.cli.acting import client_for
 from hubbub.apps.cli.command import Argument, Command, UsageError, flag
-from hubbub.apps.cli.export_formats import FORMATS
-from hubbub.apps.cli.export_own import OwnMail
+from hubbub.apps.cli.commands.hub.operating import file_path, operators_home, whole_file
+from hubbub.apps.cli.commands.mail.export_formats import FORMATS
+from hubbub.apps.cli.commands.mail.export_own import OwnMail
+from hubbub.apps.cli.commands.mail.saving import save
 from hubbub.apps.cli.guests import refuse_guest
 from hubbub.apps.cli.interrupts import Interrupts
 from hubbub.apps.cli.layout import counted
-from hubbub.apps.cli.operating import file_path, operators_home, whole_file
 from hubbub.apps.cli.output import Output, _print, warn
 from hubbub.apps.cli.parsing import not_a
 from hubbub.apps.cli.progress import bar
-from hubbub.apps.cli.saving import save
 from hubbub.client.blocking import Client
 from hubbub.client.link.login import LOCAL
 from hubbub.client.results import Message
@@ -28,7 +28,7 @@ from hubbub.protocol.errors import HubbubError
 from hubbub.protocol.names import message_number
 
 if TYPE_CHECKING:
-    from hubbub.apps.cli.export_all import AllMail
+    from hubbub.apps.cli.commands.mail.export_all import AllMail
 
 EVER = datetime.fromtimestamp(0, timezone.utc)
 
@@ -105,7 +105,7 @@ def _source(args: Namespace) -> Iterator[OwnMail | AllMail]:
         with client_for(args) as client:
             yield OwnMail(client, args.peer)
         return
-    from hubbub.apps.cli.export_all import all_mail
+    from hubbub.apps.cli.commands.mail.export_all import all_mail
 
     # The hub that this starts also brings the store to the format that is read here.
     with Client(url=LOCAL) as local, all_mail(local._session, args.peer) as mail:

@@ -4,9 +4,9 @@ import os
 from argparse import Namespace
 
 from hubbub.apps.cli.command import Argument, Command, flag
+from hubbub.apps.cli.commands.hub.operating import file_path, operators_home, sync_file, whole_file
 from hubbub.apps.cli.interrupts import Interrupts
 from hubbub.apps.cli.layout import counted
-from hubbub.apps.cli.operating import file_path, operators_home, sync_file, whole_file
 from hubbub.apps.cli.output import Output, warn
 from hubbub.apps.cli.progress import bar
 from hubbub.apps.text import in_bytes

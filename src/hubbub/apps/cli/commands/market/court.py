@@ -5,11 +5,11 @@ import os
 import time
 from argparse import Namespace
 
-from hubbub.apps.cli import court_audit
 from hubbub.apps.cli.acting import CommandClient
-from hubbub.apps.cli.body import read_body
 from hubbub.apps.cli.command import Argument, Command, Group, UsageError, flag
-from hubbub.apps.cli.dealing import (
+from hubbub.apps.cli.commands.mail.body import read_body
+from hubbub.apps.cli.commands.market import court_audit
+from hubbub.apps.cli.commands.market.dealing import (
     OPEN,
     Waiting,
     case_id,

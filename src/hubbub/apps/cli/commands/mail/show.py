@@ -4,11 +4,11 @@ from argparse import Namespace
 
 from hubbub.apps.cli.acting import client_for
 from hubbub.apps.cli.command import Argument, Command
+from hubbub.apps.cli.commands.mail.saving import save
 from hubbub.apps.cli.guests import refuse_guest
 from hubbub.apps.cli.layout import Line
 from hubbub.apps.cli.output import Output
 from hubbub.apps.cli.parsing import message_id
-from hubbub.apps.cli.saving import save
 from hubbub.apps.cli.views.message_view import message_lines, remark
 from hubbub.client.blocking import Client
 from hubbub.client.results import Message

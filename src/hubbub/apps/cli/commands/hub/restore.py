@@ -8,12 +8,17 @@ from argparse import Namespace
 from typing import Any
 
 from hubbub.apps.cli.command import Argument, Command, flag
+from hubbub.apps.cli.commands.hub.operating import (
+    draft_beside,
+    file_path,
+    operators_home,
+    sync_file,
+)
+from hubbub.apps.cli.commands.hub.standstill import Standstill
 from hubbub.apps.cli.interrupts import Interrupts
 from hubbub.apps.cli.layout import counted
-from hubbub.apps.cli.operating import draft_beside, file_path, operators_home, sync_file
 from hubbub.apps.cli.output import Output, warn
 from hubbub.apps.cli.progress import bar
-from hubbub.apps.cli.standstill import Standstill
 from hubbub.local.home import Home
 from hubbub.protocol.errors import HubbubError
 from hubbub.protocol.names import message_id

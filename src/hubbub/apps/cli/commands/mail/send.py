@@ -2,9 +2,9 @@ from __future__ import annotations
 
 from argparse import Namespace
 
-from hubbub.apps.cli import posting
 from hubbub.apps.cli.acting import client_for
 from hubbub.apps.cli.command import Argument, Command
+from hubbub.apps.cli.commands.mail import posting
 from hubbub.apps.cli.guests import join_to_post, refuse_guest
 from hubbub.apps.cli.output import Output
 from hubbub.apps.cli.parsing import message_option

@@ -3,8 +3,8 @@ from __future__ import annotations
 from argparse import Namespace
 
 from hubbub.apps.cli.command import Argument, Command
+from hubbub.apps.cli.commands.about.shells import SCRIPTS
 from hubbub.apps.cli.output import Output
-from hubbub.apps.cli.shells import SCRIPTS
 
 
 def run(args: Namespace, output: Output) -> None:

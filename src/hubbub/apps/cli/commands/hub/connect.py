@@ -3,8 +3,8 @@ from __future__ import annotations
 import sys
 from argparse import Namespace
 
-from hubbub.apps.cli.approval import overriding_variable, project_to_change
 from hubbub.apps.cli.command import Argument, Command, flag
+from hubbub.apps.cli.commands.hub.approval import overriding_variable, project_to_change
 from hubbub.apps.cli.output import Output
 from hubbub.client.manage import join_link, teams
 from hubbub.client.manage.join_link import JoinLink

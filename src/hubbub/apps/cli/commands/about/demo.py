@@ -3,8 +3,8 @@ from __future__ import annotations
 from argparse import Namespace
 
 from hubbub.apps.cli.command import Command
+from hubbub.apps.cli.commands.about.stage import Stage, scratch_stage
 from hubbub.apps.cli.output import Output
-from hubbub.apps.cli.stage import Stage, scratch_stage
 from hubbub.apps.text import quoted
 
 QUESTION = "Can I merge the parser?"

@@ -6,8 +6,8 @@ import os
 from argparse import Namespace
 
 from hubbub.apps.cli.acting import client_for
-from hubbub.apps.cli.body import read_body
 from hubbub.apps.cli.command import Argument, flag
+from hubbub.apps.cli.commands.mail.body import read_body
 from hubbub.apps.cli.guests import refuse_guest
 from hubbub.apps.cli.output import Output
 from hubbub.apps.cli.parsing import message_option
@@ -46,7 +46,7 @@ def message_fields(args: Namespace) -> dict[str, Any]:
         refuse_guest(args, "--key cannot recognise an earlier send")
     body = read_body(args.text, args.file, args.type == "bytes", optional=bool(args.attach))
     if not args.encrypt and (url := _hub_url(args)):
-        from hubbub.apps.cli.secret_check import check_for_secrets
+        from hubbub.apps.cli.commands.mail.secret_check import check_for_secrets
 
         check_for_secrets(url, body, args.attach or ())
     return {

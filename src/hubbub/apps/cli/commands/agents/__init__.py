@@ -1,0 +1,1 @@
+"""Commands for names, keys, channels and file mailboxes."""

@@ -1,0 +1,1 @@
+"""Commands that run, copy, share and join a hub."""

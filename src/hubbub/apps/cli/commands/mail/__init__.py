@@ -1,0 +1,1 @@
+"""Commands that send, read, find and export mail."""

@@ -1,0 +1,1 @@
+"""Commands for the market and its court."""

@@ -1,0 +1,1 @@
+"""Commands for working side by side in a project."""
