@@ -11,15 +11,16 @@ from pathlib import Path, PurePosixPath
 from hubbub.apps.bridge import outbox_lines
 from hubbub.apps.cli.commands.agents.public_keys import keys_given
 from hubbub.apps.cli.commands.market import market_files
-from hubbub.apps.hosts import codex_bell, door_keeper, edits, hook_process
-from hubbub.apps.hosts.adapter import ID_LENGTH, HookEvent
-from hubbub.apps.hosts.table import HOSTS
 from hubbub.client.manage import administering, join_link
 from hubbub.client.transfer import slurp as archives
+from hubbub.hosts.base import ID_LENGTH, HookEvent
+from hubbub.hosts.codex import waking
+from hubbub.hosts.table import HOSTS
 from hubbub.hub import settings
 from hubbub.keys import receipts as receipt_checks
 from hubbub.keys.key import Key
 from hubbub.local import project_file, remotes, values
+from hubbub.presence import door_keeper, edits, hook_process
 from hubbub.protocol import codec, names
 from hubbub.protocol.errors import HubbubError
 
@@ -100,7 +101,7 @@ def hook(data):
 
 
 def codex_window(data):
-    port = codex_bell.port_in(hook_process._object(bytearray(data)))
+    port = waking.port_in(hook_process._object(bytearray(data)))
     assert port is None or 0 <= port < 2**16
 
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 
-from hubbub.local import host_signs
+from hubbub.hosts import detection
 from hubbub.local.home import Home
 from hubbub.local.project import work_tree_at
 from hubbub.protocol.names import NAME_LENGTH, legal_name
@@ -73,7 +73,7 @@ def ambient_seat() -> Seat | None:
     """Return the seat of the coding agent whose shell runs this process, if there is one."""
     if supervised_agent():
         return Seat("supervisor", working_folder())
-    if not (found := host_signs.shell_host()):
+    if not (found := detection.shell_host()):
         return None
     signs, process = found
     session = os.environ.get(signs.session) or None
@@ -92,7 +92,7 @@ def ambient_seat() -> Seat | None:
 def is_one_shot(host: str, process: Process | None, actor: str | None = None) -> bool:
     """Tell whether a script runs this host, and has not said whom it is to act as."""
     is_named = actor or os.environ.get("HUBBUB_AS") or supervised_agent()
-    return not is_named and host_signs.is_one_shot(host, process)
+    return not is_named and detection.is_one_shot(host, process)
 
 
 def one_shot_note(session: str) -> str:
@@ -110,7 +110,7 @@ def codex_seat(cwd: str, thread: str, session: str | None, take: bool = True) ->
 
 
 def launching_process(host: str = "") -> Process | None:
-    return host_signs.launching_process(host)
+    return detection.launching_process(host)
 
 
 def working_folder() -> str:

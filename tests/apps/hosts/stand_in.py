@@ -10,7 +10,7 @@ import threading
 import uuid
 from pathlib import Path
 
-from hubbub.apps.hosts.table import HOSTS
+from hubbub.hosts.table import HOSTS
 from tests.support.cli import PROGRAM, Result
 from tests.support.mcp import McpClient
 from tests.support.waiting import PATIENCE, eventually

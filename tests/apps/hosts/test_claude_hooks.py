@@ -5,9 +5,9 @@ import subprocess
 
 import pytest
 
-from hubbub.apps.hosts.adapter import server_hook
-from hubbub.apps.hosts.door_keeper import event_from_head
-from hubbub.apps.hosts.table import HOSTS
+from hubbub.hosts.base import server_hook
+from hubbub.hosts.table import HOSTS
+from hubbub.presence.door_keeper import event_from_head
 from tests.support.cli import PROGRAM
 from tests.support.waiting import eventually
 

@@ -4,7 +4,7 @@ import subprocess
 
 import pytest
 
-from hubbub.apps.hosts.table import HOSTS
+from hubbub.hosts.table import HOSTS
 from tests.support.cli import PROGRAM
 
 EVERY_HOST = pytest.mark.parametrize("host", HOSTS.values(), ids=list(HOSTS))

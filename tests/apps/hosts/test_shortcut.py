@@ -5,7 +5,7 @@ import signal
 
 import pytest
 
-from hubbub.apps.hosts.table import HOSTS
+from hubbub.hosts.table import HOSTS
 from tests.support.cli import PROGRAM
 from tests.support.waiting import eventually
 

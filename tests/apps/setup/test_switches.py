@@ -5,10 +5,10 @@ import subprocess
 import pytest
 import tomlkit
 
-from hubbub.apps.hosts import claude_bell
 from hubbub.apps.setup.host_settings import HostSettings
 from hubbub.apps.setup.places import choose
 from hubbub.apps.setup.switches import Switches
+from hubbub.hosts.claude import waking
 from tests.apps.setup.files import edit, write
 from tests.support.environment import require_program
 
@@ -51,7 +51,7 @@ def checks(cli, **options):
     ],
 )
 def test_every_scope_of_claude_code_is_read(scratch, monkeypatch, name, part, settings):
-    monkeypatch.setattr(claude_bell, "managed_folder", lambda *names: str(scratch / "managed"))
+    monkeypatch.setattr(waking, "managed_folder", lambda *names: str(scratch / "managed"))
     write(scratch / name, settings)
     [(found, words)] = turned_off("claude").items()
     assert found == part

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from hubbub.apps.hosts.adapter import server_hook
+from hubbub.hosts.base import server_hook
 from tests.apps.setup.files import edit, write
 
 

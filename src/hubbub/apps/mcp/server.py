@@ -15,8 +15,6 @@ from mcp.server.context import ServerRequestContext
 from mcp.server.lowlevel import Server
 from mcp.server.stdio import stdio_server
 
-from hubbub.apps.hosts.adapter import HOOK_TOOL
-from hubbub.apps.hosts.resident import Resident
 from hubbub.apps.mcp.attempts import Attempts
 from hubbub.apps.mcp.deliveries import Deliveries
 from hubbub.apps.mcp.failures import explain
@@ -25,7 +23,9 @@ from hubbub.apps.mcp.pipes import Pipes
 from hubbub.apps.mcp.secret_guard import SecretGuard
 from hubbub.apps.mcp.tool import Call, Tool, misuse
 from hubbub.apps.mcp.tool_sets import INSTRUCTIONS
+from hubbub.hosts.base import HOOK_TOOL
 from hubbub.local.platform import lifetime
+from hubbub.presence.resident import Resident
 from hubbub.protocol.errors import HubbubError
 from hubbub.protocol.version import VERSION
 

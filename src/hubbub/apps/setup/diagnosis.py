@@ -6,9 +6,7 @@ import os
 from dataclasses import dataclass
 from typing import Any
 
-from hubbub.apps.hosts.adapter import NAMING_TURNS
-from hubbub.apps.hosts.table import HOSTS
-from hubbub.apps.setup import codex_trust, dialects, slash_commands, versions
+from hubbub.apps.setup import dialects, slash_commands, versions
 from hubbub.apps.setup.host_settings import Hooks, HostSettings
 from hubbub.apps.setup.places import SERVER, Place, shortened
 from hubbub.apps.setup.server_entry import Server, environment_for
@@ -16,6 +14,9 @@ from hubbub.apps.setup.stdio_server import Broken
 from hubbub.apps.setup.switches import Switches
 from hubbub.apps.setup.trial import trial
 from hubbub.client.manage import control, teams
+from hubbub.hosts.base import NAMING_TURNS
+from hubbub.hosts.codex import trust
+from hubbub.hosts.table import HOSTS
 from hubbub.local import launch, succession
 from hubbub.local.home import Home
 from hubbub.local.project import current_project
@@ -198,7 +199,7 @@ class _Examination:
         return Finding("notices", "failed", detail, fix)
 
     def _trust(self) -> Finding | None:
-        if self._host.name != "codex" or not codex_trust.untrusted_events(self._settings):
+        if self._host.name != "codex" or not trust.untrusted_events(self._settings):
             return None
         detail = f"the hooks work, but {NO_NOTICES} until you trust them"
         return Finding(

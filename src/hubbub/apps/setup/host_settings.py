@@ -4,13 +4,13 @@ from __future__ import annotations
 
 from typing import Any
 
-from hubbub.apps.hosts.table import HOSTS
 from hubbub.apps.setup import versions
 from hubbub.apps.setup.json_document import Path
 from hubbub.apps.setup.parsed_file import ParsedFile
 from hubbub.apps.setup.places import SERVER, Place
 from hubbub.apps.setup.receipt import Receipt
 from hubbub.apps.setup.server_entry import VARIABLES, Server, recognise
+from hubbub.hosts.table import HOSTS
 
 Hooks = dict[str, list[dict[str, Any]]]
 ALLOW: Path = ("permissions", "allow")

@@ -8,9 +8,9 @@ from __future__ import annotations
 import json
 import pathlib
 
-from hubbub.apps.hosts.table import HOSTS
 from hubbub.apps.setup.places import SERVER
 from hubbub.apps.setup.slash_commands import SLASH_COMMANDS, skill_files
+from hubbub.hosts.table import HOSTS
 from hubbub.protocol.version import VERSION
 
 # A plugin is the same on every machine, so it can only look for hubbub on PATH.

@@ -11,10 +11,10 @@ from contextlib import suppress
 from fnmatch import fnmatchcase
 from typing import NamedTuple
 
-from hubbub.apps.hosts import claude_bell
 from hubbub.apps.setup.host_settings import HostSettings
 from hubbub.apps.setup.parsed_file import ParsedFile
 from hubbub.apps.setup.places import SERVER, Place, shortened
+from hubbub.hosts.claude import waking
 from hubbub.local.platform.machine import managed_folder
 from hubbub.local.project import work_tree_at
 from hubbub.local.seat import working_folder
@@ -89,7 +89,7 @@ SWITCHES = {
         Switch("notices", "disableAllHooks", _is(True)),
         Switch("notices", "allowManagedHooksOnly", _is(True)),
         Switch("notices", "strictPluginOnlyCustomization", _locks("hooks")),
-        Switch("waking", claude_bell.INBOUND, _is(*claude_bell.TURNED_AWAY)),
+        Switch("waking", waking.INBOUND, _is(*waking.TURNED_AWAY)),
         Switch("waking", "env.CLAUDE_CODE_MCP_ALLOWLIST_ENV", _is_on),
         Switch("permission", "permissions.ask", _has_rule_for_mail),
         Switch("permission", "allowManagedPermissionRulesOnly", _is(True)),
@@ -118,7 +118,7 @@ SWITCHES = {
 
 
 def _claude_scopes(folder: str) -> list[str]:
-    return [*claude_bell.settings_files(folder), os.path.join(folder, ".mcp.json")]
+    return [*waking.settings_files(folder), os.path.join(folder, ".mcp.json")]
 
 
 def _codex_scopes(folder: str) -> list[str]:

@@ -17,16 +17,16 @@ from contextlib import ExitStack, closing, contextmanager
 from dataclasses import replace
 from typing import Any
 
-from hubbub.apps.hosts.side_door import FOLDER
-from hubbub.apps.hosts.table import HOSTS
 from hubbub.apps.setup.places import Place
 from hubbub.apps.setup.server_entry import Server
 from hubbub.apps.setup.stdio_server import PATIENCE_SECONDS, Broken, StdioServer
 from hubbub.client.blocking import Client
 from hubbub.client.manage import control
+from hubbub.hosts.detection import ATTENDED
+from hubbub.hosts.table import HOSTS
 from hubbub.local.home import Home
-from hubbub.local.host_signs import ATTENDED
 from hubbub.local.platform.machine import POSIX_SHELL
+from hubbub.presence.side_door import FOLDER
 from hubbub.protocol.errors import HubbubError
 
 SENDER = "doctor"

@@ -10,11 +10,11 @@ import tempfile
 from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
-from hubbub.apps.hosts.table import HOSTS
 from hubbub.apps.setup.places import Place
+from hubbub.hosts.table import HOSTS
 
 if TYPE_CHECKING:
-    from hubbub.apps.hosts.adapter import Version
+    from hubbub.hosts.base import Version
 
 PATIENCE_SECONDS = 30
 

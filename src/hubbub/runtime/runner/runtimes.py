@@ -6,9 +6,9 @@ import importlib.util
 import shlex
 from collections.abc import Callable
 
-from hubbub.runtime.runner.claude import Claude
-from hubbub.runtime.runner.codex import Codex
-from hubbub.runtime.runner.gemini import Gemini
+from hubbub.hosts.claude.headless import Claude
+from hubbub.hosts.codex.headless import Codex
+from hubbub.hosts.gemini.headless import Gemini
 from hubbub.runtime.runner.program import Program, python_module
 from hubbub.runtime.runner.settings import Settings, invalid
 

@@ -3,8 +3,8 @@ from __future__ import annotations
 import os
 
 from hubbub.apps.cli.command import Argument, Command, UsageError
-from hubbub.apps.hosts.hook_process import end_in_time, read_event, run_hook
-from hubbub.apps.hosts.table import HOSTS
+from hubbub.hosts.table import HOSTS
+from hubbub.presence.hook_process import end_in_time, read_event, run_hook
 from hubbub.protocol.errors import HubbubError
 
 TYPE_CHECKING = False

@@ -6,8 +6,8 @@ from argparse import Namespace
 
 from hubbub.apps.cli.command import Argument, Command, UsageError, suggestion
 from hubbub.apps.cli.output import Output
-from hubbub.apps.hosts.claude import announce_server
 from hubbub.apps.mcp.tool_sets import DEFAULT_SETS, TOOL_SETS, tools_in
+from hubbub.hosts.claude.hooks import announce_server
 
 
 def run(args: Namespace, output: Output) -> None:

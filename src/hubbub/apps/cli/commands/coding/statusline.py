@@ -5,13 +5,13 @@ from argparse import Namespace
 
 from hubbub.apps.cli.command import Command
 from hubbub.apps.cli.output import Output
-from hubbub.apps.hosts import wording
-from hubbub.apps.hosts.hook_process import read_event
-from hubbub.apps.hosts.hub_state import has_ever_run, is_stopped
-from hubbub.apps.hosts.table import HOSTS
 from hubbub.client.hosted import BriefClient, HostedClient
+from hubbub.hosts.table import HOSTS
 from hubbub.local.home import Home
 from hubbub.local.seat import Seat, ambient_seat
+from hubbub.presence import wording
+from hubbub.presence.hook_process import read_event
+from hubbub.presence.hub_state import has_ever_run, is_stopped
 from hubbub.protocol.errors import HubbubError
 
 # A host writes its JSON at once. A shell prompt may leave standard input open and silent.

@@ -10,19 +10,19 @@ from collections.abc import Awaitable, Callable, Coroutine
 from contextlib import suppress
 from typing import TypeVar
 
-from hubbub.apps.hosts.adapter import HOOK_SECONDS
-from hubbub.apps.hosts.bell import Bell
-from hubbub.apps.hosts.calls import Calls
-from hubbub.apps.hosts.hub_state import is_stopped
-from hubbub.apps.hosts.outage import Outage
-from hubbub.apps.hosts.quiet import Quiet
-from hubbub.apps.hosts.waking import Waker, find_bell
 from hubbub.client.async_hosted import AsyncHostedClient
 from hubbub.client.link.session import UNREACHABLE
 from hubbub.client.results import Notice
+from hubbub.hosts.base import HOOK_SECONDS
+from hubbub.hosts.waking import Bell
 from hubbub.local.home import Home
 from hubbub.local.project import branch_at, work_tree_at
 from hubbub.local.seat import Seat, working_folder, worktree
+from hubbub.presence.calls import Calls
+from hubbub.presence.hub_state import is_stopped
+from hubbub.presence.outage import Outage
+from hubbub.presence.quiet import Quiet
+from hubbub.presence.waking import Waker, find_bell
 from hubbub.protocol.errors import HubbubError
 
 # How often an idle server looks whether its folder has another name, branch, project or hub.

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import os
 
-from hubbub.apps.hosts import wording
-from hubbub.local.host_signs import launching_process
+from hubbub.hosts.detection import launching_process
 from hubbub.local.seat import Seat, working_folder
+from hubbub.presence import wording
 from hubbub.protocol import plain_json
 
 TYPE_CHECKING = False

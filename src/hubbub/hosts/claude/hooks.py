@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import os
 
-from hubbub.apps.hosts.adapter import (
+from hubbub.hosts.base import (
     NEEDS_SERVER,
     HookEvent,
     Host,
@@ -16,15 +16,15 @@ from hubbub.apps.hosts.adapter import (
     shell_home,
     shell_line,
 )
-from hubbub.apps.hosts.side_door import SideDoor, shell_gate, shell_relay
+from hubbub.hosts.detection import SIGNS, launching_process, named_process
 from hubbub.local.home import Home
-from hubbub.local.host_signs import SIGNS, launching_process, named_process
 from hubbub.local.seat import is_one_shot
+from hubbub.presence.side_door import SideDoor, shell_gate, shell_relay
 from hubbub.protocol.errors import HubbubError
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from hubbub.apps.hosts.adapter import Json, Version
+    from hubbub.hosts.base import Json, Version
     from hubbub.local.platform.processes import Process
 
 TURNS = {

@@ -7,7 +7,7 @@ import json
 import os
 from glob import glob
 
-from hubbub.apps.hosts.bell import RING_SECONDS, Bell
+from hubbub.hosts.waking import RING_SECONDS, Bell
 from hubbub.local.files import decode_settings
 from hubbub.local.platform import ipc
 from hubbub.local.platform.machine import managed_folder

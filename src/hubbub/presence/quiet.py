@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import asyncio
 
-from hubbub.apps.hosts.side_door import SideDoor
 from hubbub.client.async_hosted import AsyncHostedClient
+from hubbub.presence.side_door import SideDoor
 
 # The events after which the count of unread mail may differ.
 MAIL_EVENTS = ("MSG", "RECEIPT", "GAP")

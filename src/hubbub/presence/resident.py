@@ -8,23 +8,23 @@ from collections.abc import AsyncIterator, Mapping
 from contextlib import asynccontextmanager, suppress
 from typing import NamedTuple
 
-from hubbub.apps.hosts.adapter import NAMING_TURNS, HookEvent, Host
-from hubbub.apps.hosts.attendance import Attendance
-from hubbub.apps.hosts.calls import Calls
-from hubbub.apps.hosts.codex_bell import window_port
-from hubbub.apps.hosts.door_keeper import DoorKeeper
-from hubbub.apps.hosts.edits import batches, edited_paths, warning
-from hubbub.apps.hosts.hub_state import has_ever_run
-from hubbub.apps.hosts.quiet import Quiet
-from hubbub.apps.hosts.side_door import SideDoor
-from hubbub.apps.hosts.table import host_of_client
 from hubbub.client.async_hosted import AsyncHostedClient
 from hubbub.client.results import Claim, Notice
+from hubbub.hosts.base import NAMING_TURNS, HookEvent, Host
+from hubbub.hosts.codex.waking import window_port
+from hubbub.hosts.detection import SIGNS, launching_process
+from hubbub.hosts.table import host_of_client
 from hubbub.local.files import remove_if_present, write_atomically
 from hubbub.local.home import Home
-from hubbub.local.host_signs import SIGNS, launching_process
 from hubbub.local.platform.processes import find_process
 from hubbub.local.seat import Seat, codex_seat, is_one_shot, one_shot_note
+from hubbub.presence.attendance import Attendance
+from hubbub.presence.calls import Calls
+from hubbub.presence.door_keeper import DoorKeeper
+from hubbub.presence.edits import batches, edited_paths, warning
+from hubbub.presence.hub_state import has_ever_run
+from hubbub.presence.quiet import Quiet
+from hubbub.presence.side_door import SideDoor
 from hubbub.protocol.errors import HubbubError
 
 MOST_SUBAGENT_CALLS = 1000

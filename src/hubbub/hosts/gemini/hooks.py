@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-from hubbub.apps.hosts import wording
-from hubbub.apps.hosts.adapter import (
+from hubbub.hosts.base import (
     HOST_LIMIT_SECONDS,
     NAMING_TURNS,
     HookEvent,
@@ -11,12 +10,13 @@ from hubbub.apps.hosts.adapter import (
     shell_home,
     shell_line,
 )
-from hubbub.apps.hosts.side_door import shell_shortcut
 from hubbub.local.platform.machine import POSIX_SHELL
+from hubbub.presence import wording
+from hubbub.presence.side_door import shell_shortcut
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from hubbub.apps.hosts.adapter import Json, Version
+    from hubbub.hosts.base import Json, Version
 
 TURNS = {
     "SessionStart": "idle",

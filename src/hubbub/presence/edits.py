@@ -7,15 +7,15 @@ import os
 import re
 import time
 
-from hubbub.apps.hosts.warned import Warned
 from hubbub.apps.text import clipped, harmless
 from hubbub.local.home import Home
+from hubbub.presence.warned import Warned
 from hubbub.protocol.limits import CLAIM_PATHS
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from hubbub.apps.hosts.adapter import HookEvent, Host
     from hubbub.client.results import Claim
+    from hubbub.hosts.base import HookEvent, Host
 
 # A line of a file's text begins with a space, a plus or a minus, so it cannot pass for a header.
 PATCH_HEADER = r"(?m)^\*\*\* (?:Add File|Update File|Delete File|Move to): (.+)$"

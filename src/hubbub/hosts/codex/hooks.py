@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from hubbub.apps.hosts.adapter import HookEvent, Host, command_hook, server_hook, shell_line
+from hubbub.hosts.base import HookEvent, Host, command_hook, server_hook, shell_line
 from hubbub.local.seat import Seat, codex_seat
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from hubbub.apps.hosts.adapter import Json, Version
+    from hubbub.hosts.base import Json, Version
     from hubbub.local.platform.processes import Process
 
 TURNS = {

@@ -6,12 +6,12 @@ import asyncio
 import time
 from collections.abc import Callable
 
-from hubbub.apps.hosts import wording
-from hubbub.apps.hosts.bell import Bell
-from hubbub.apps.hosts.calls import Calls
-from hubbub.apps.hosts.claude_bell import ClaudeBell
-from hubbub.apps.hosts.codex_bell import CodexBell
 from hubbub.client.async_hosted import AsyncHostedClient
+from hubbub.hosts.claude.waking import ClaudeBell
+from hubbub.hosts.codex.waking import CodexBell
+from hubbub.hosts.waking import Bell
+from hubbub.presence import wording
+from hubbub.presence.calls import Calls
 
 # Mail is marked read only after its call has ended and the result is written.
 MARKING_SECONDS = 1.0

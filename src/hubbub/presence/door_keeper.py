@@ -10,10 +10,10 @@ from collections import deque
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
 
-from hubbub.apps.hosts.adapter import HookEvent
-from hubbub.apps.hosts.quiet import Quiet
-from hubbub.apps.hosts.side_door import SideDoor
 from hubbub.client.results import Notice
+from hubbub.hosts.base import HookEvent
+from hubbub.presence.quiet import Quiet
+from hubbub.presence.side_door import SideDoor
 
 MOST_WAITING_TURNS = 100
 

@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from hubbub.apps.hosts.adapter import Host
-from hubbub.apps.hosts.claude import Claude
-from hubbub.apps.hosts.codex import Codex
-from hubbub.apps.hosts.gemini import Gemini
+from hubbub.hosts.base import Host
+from hubbub.hosts.claude.hooks import Claude
+from hubbub.hosts.codex.hooks import Codex
+from hubbub.hosts.gemini.hooks import Gemini
 
 HOSTS: dict[str, Host] = {host.name: host for host in (Claude(), Codex(), Gemini())}
 

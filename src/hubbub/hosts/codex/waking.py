@@ -16,8 +16,8 @@ from contextlib import closing
 from subprocess import DEVNULL
 from urllib.parse import urlsplit
 
-from hubbub.apps.hosts.bell import RING_SECONDS, Bell
-from hubbub.local.host_signs import launching_process
+from hubbub.hosts.detection import launching_process
+from hubbub.hosts.waking import RING_SECONDS, Bell
 from hubbub.local.platform import processes
 
 CONTROL_SOCKET = "app-server-control/app-server-control.sock"

@@ -6,15 +6,15 @@ import _thread
 import os
 import time
 
-from hubbub.apps.hosts.adapter import HOOK_SECONDS, NAMING_TURNS, NEEDS_SERVER, HookEvent, Host
-from hubbub.apps.hosts.side_door import SideDoor
 from hubbub.client.hosted import HostedClient
 from hubbub.client.link.session import UNREACHABLE
 from hubbub.client.results import Notice
+from hubbub.hosts.base import HOOK_SECONDS, NAMING_TURNS, NEEDS_SERVER, HookEvent, Host
+from hubbub.hosts.detection import launching_process
 from hubbub.local.home import Home
-from hubbub.local.host_signs import launching_process
 from hubbub.local.platform.ipc import has_input
 from hubbub.local.seat import is_one_shot
+from hubbub.presence.side_door import SideDoor
 from hubbub.protocol import plain_json
 from hubbub.protocol.errors import HubbubError
 
@@ -95,7 +95,7 @@ def run_hook(host: Host, event: HookEvent, actor: str | None) -> str:
 
 def _before_edit(host: Host, event: HookEvent, actor: str | None) -> str:
     # Here, so that the hooks for mail do not pay for it.
-    from hubbub.apps.hosts.edits import batches, edited_paths, warning
+    from hubbub.presence.edits import batches, edited_paths, warning
 
     paths = edited_paths(event)
     if not paths or not (event.session or actor):
