@@ -1,6 +1,6 @@
 """Measure hubbub against its targets. Exits 1 if one is missed or a benchmark fails.
 
-A run of all the benchmarks writes docs/speed.md, its chart and bench/results.json.
+A run of all the benchmarks writes docs/internals/speed.md, its chart and bench/results.json.
 """
 
 import argparse

@@ -24,7 +24,7 @@ def start(folder: Path, network: str, number: int, prefix: Sequence[str] = ()) -
     if not NATS:
         raise BenchError("nats-server is not installed")
     folder.mkdir(parents=True, exist_ok=True)
-    text = (REPOSITORY / "docs/nats.conf").read_text()
+    text = (REPOSITORY / "docs/operate/nats.conf").read_text()
     (folder / "nats.conf").write_text(text.replace(DOCUMENTED_NETWORK, network))
     given = {"NAME": number, "ADDRESS": f"{network}{number}", "SECRET": SECRET, "STORE": folder}
     # Quoted, because NATS reads a variable as it would its file.

@@ -1,10 +1,10 @@
-"""Writing results into the manual: the marked part of docs/speed.md, and its chart."""
+"""Writing results into the manual: the marked part of docs/internals/speed.md, and its chart."""
 
 from bench import chart, report
 from bench.results import Results
 from bench.rig import REPOSITORY, BenchError
 
-PAGE, CHART = REPOSITORY / "docs/speed.md", REPOSITORY / "docs/speed.svg"
+PAGE, CHART = REPOSITORY / "docs/internals/speed.md", REPOSITORY / "docs/internals/speed.svg"
 BEGIN, END = "<!-- ./dev bench writes from here -->", "<!-- to here -->"
 PICTURE = f"![Bars for the main figures of the table, hubbub beside its baseline]({CHART.name})"
 

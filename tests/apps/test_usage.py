@@ -55,7 +55,7 @@ def test_every_example_parses(path):
 
 
 def test_the_manual_names_every_command_and_option():
-    manual = (REPOSITORY / "docs" / "cli.md").read_text(encoding="utf-8")
+    manual = (REPOSITORY / "docs/reference/cli.md").read_text(encoding="utf-8")
     for place in places():
         assert f"`{place.path}" in manual
         for option in place.options:

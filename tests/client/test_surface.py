@@ -11,7 +11,7 @@ import hubbub
 from hubbub import AsyncClient, Client
 from tests.support.environment import REPOSITORY
 
-MANUAL = (REPOSITORY / "docs" / "python.md").read_text(encoding="utf-8")
+MANUAL = (REPOSITORY / "docs/reference/python.md").read_text(encoding="utf-8")
 HEAVY = {"asyncio", "base64", "dataclasses", "datetime", "hashlib", "inspect", "msgspec", "pathlib"}
 HEAVY |= {"secrets", "subprocess", "threading", "tomllib", "typing", "uuid", "websockets"}
 

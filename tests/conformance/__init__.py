@@ -1,1 +1,1 @@
-"""docs/protocol.md as tests. One suite runs against every door in `doors.DOORS`."""
+"""docs/reference/protocol.md as tests. One suite runs against every door in `doors.DOORS`."""

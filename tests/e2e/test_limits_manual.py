@@ -5,7 +5,7 @@ from tests.support.environment import REPOSITORY
 
 
 def test_the_manual_gives_every_fixed_limit_with_its_value():
-    page = (REPOSITORY / "docs" / "settings.md").read_text()
+    page = (REPOSITORY / "docs/reference/settings.md").read_text()
     rows = re.findall(r"^\|[^|]*\|([^|]*)\|[^|]*\|([^|]*)\|$", page, re.MULTILINE)
     stated = {name: text for text, names in rows for name in re.findall(r"`([A-Z_]+)`", names)}
     fixed = {name: value for name, value in vars(limits).items() if name.isupper()}

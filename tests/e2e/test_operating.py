@@ -101,7 +101,7 @@ def test_metrics_count_what_happened_and_name_nobody(hub):
     assert found["commit_seconds_bucket +Inf"] == found["commit_seconds_count"] > 3
     text = get(hub.url, "/metrics")[1]
     assert MARKER not in text
-    manual = (Path(__file__).parents[2] / "docs" / "operating.md").read_text()
+    manual = (Path(__file__).parents[2] / "docs/operate/operating.md").read_text()
     assert re.findall(r"TYPE (\w+)", text) == re.findall(r"`(hubbub_\w+)`", manual)
 
 

@@ -69,6 +69,6 @@ def test_a_mistake_is_named(load, content, named):
 
 
 def test_the_manual_lists_every_setting_with_its_default():
-    page = (REPOSITORY / "docs" / "settings.md").read_text()
+    page = (REPOSITORY / "docs/reference/settings.md").read_text()
     for key, setting in settings.SETTINGS.items():
         assert f"| `{key}` | {str(setting.default).lower() or 'none'} |" in page

@@ -12,7 +12,7 @@ def test_the_source_raises_exactly_the_codes_in_the_catalogue():
 
 
 def test_the_manual_lists_every_code_with_its_meaning():
-    page = (REPOSITORY / "docs" / "errors.md").read_text()
+    page = (REPOSITORY / "docs/reference/errors.md").read_text()
     rows = re.findall(r"^\| `([A-Z_]+)` \| (.*) \| `?(\w*)`? ?\|$", page, re.MULTILINE)
     assert {code: (stock or None, meaning) for code, meaning, stock in rows} == CATALOGUE
 

@@ -1,4 +1,4 @@
-"""Simulate a hub and its clients under faults, and check every promise. See docs/proof.md."""
+"""Simulate a hub and clients under faults; check every promise. See docs/internals/proof.md."""
 
 import argparse
 import hashlib

@@ -45,7 +45,9 @@ class Nats:
 
     def __init__(self, folder, network=None):
         network = network or free_network()
-        text = (REPOSITORY / "docs/nats.conf").read_text().replace(DOCUMENTED_NETWORK, network)
+        text = (
+            (REPOSITORY / "docs/operate/nats.conf").read_text().replace(DOCUMENTED_NETWORK, network)
+        )
         self.servers = [Server(Path(folder, f"nats-{n}"), network, n, text) for n in (1, 2, 3)]
 
     def __enter__(self):

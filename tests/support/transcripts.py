@@ -1,6 +1,6 @@
 """Replays a session recorded from agentchat against a real hub, comparing every frame.
 
-docs/agentchat.md has the reason for each difference that is allowed here.
+docs/compat/agentchat.md has the reason for each difference that is allowed here.
 """
 
 import collections

@@ -1,4 +1,4 @@
-"""Checking a receipt with nothing but the receipt. docs/receipts.md says what that proves."""
+"""Checking a receipt with nothing but the receipt. docs/guide/receipts.md says what that proves."""
 
 import re
 from collections.abc import Callable

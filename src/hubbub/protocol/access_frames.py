@@ -1,4 +1,4 @@
-"""The requests about keys and about who may connect. docs/protocol-keys.md explains them."""
+"""The requests about keys and about who may connect. See docs/reference/protocol-keys.md."""
 
 from typing import Annotated, Any
 

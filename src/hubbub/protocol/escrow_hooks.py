@@ -1,4 +1,4 @@
-"""The escrow events, and a registry of handlers for them. docs/escrow.md explains both."""
+"""The escrow events, and a registry of handlers for them. docs/operate/escrow.md explains both."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""The requests that move files between two agents. docs/files.md explains them."""
+"""The requests that move files between two agents. docs/guide/files.md explains them."""
 
 from typing import Annotated, Literal
 

@@ -1,4 +1,4 @@
-"""The requests a client can send, and the message it gets back. docs/protocol.md explains them.
+"""The requests a client can send, and the message it gets. See docs/reference/protocol.md.
 
 Only the hub imports this: msgspec would double a command's start-up time.
 """

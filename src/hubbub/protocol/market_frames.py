@@ -1,4 +1,4 @@
-"""The requests of the market and the court. docs/protocol-market.md explains them."""
+"""The requests of the market and the court. docs/reference/protocol-market.md explains them."""
 
 from typing import Annotated, Any, Literal
 

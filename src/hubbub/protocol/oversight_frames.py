@@ -1,4 +1,4 @@
-"""What a person asks to look over their agents. docs/protocol-oversight.md explains them."""
+"""What a person asks to look over their agents. See docs/reference/protocol-oversight.md."""
 
 from typing import Annotated
 

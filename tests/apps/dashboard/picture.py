@@ -1,4 +1,4 @@
-"""Takes docs/dashboard.png of a scratch hub: `python -m tests.apps.dashboard.picture`."""
+"""Takes docs/guide/dashboard.png of a scratch hub: `python -m tests.apps.dashboard.picture`."""
 
 import contextlib
 import os
@@ -39,7 +39,7 @@ def earlier_today(hub):
 
 
 def main():
-    target = REPOSITORY / "docs" / "dashboard.png"
+    target = REPOSITORY / "docs/guide/dashboard.png"
     with contextlib.ExitStack() as stack:
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
         stack.enter_context(mock.patch.dict(os.environ, bare_environment(folder), clear=True))

@@ -39,7 +39,7 @@ def test_two_agents_use_every_everyday_command(hub, scratch):
 
 
 def test_every_tool_is_in_the_manual(start):
-    manual = (REPOSITORY / "docs" / "mcp.md").read_text()
+    manual = (REPOSITORY / "docs/reference/mcp.md").read_text()
     names = [tool["name"] for tool in start().tools()]
     assert names
     assert [name for name in names if f"`{name}`" not in manual] == []

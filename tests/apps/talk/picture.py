@@ -1,4 +1,4 @@
-"""Draws docs/talk.svg from the real app, on a scratch hub: `python -m tests.apps.talk.picture`."""
+"""Draws docs/guide/talk.svg from the real app: `python -m tests.apps.talk.picture`."""
 
 import asyncio
 import io
@@ -69,7 +69,7 @@ def main():
             Hub(Path(folder, ".hubbub")) as hub,
         ):
             svg = asyncio.run(draw(hub.start()))
-    (REPOSITORY / "docs/talk.svg").write_text(svg, encoding="utf-8")
+    (REPOSITORY / "docs/guide/talk.svg").write_text(svg, encoding="utf-8")
 
 
 if __name__ == "__main__":

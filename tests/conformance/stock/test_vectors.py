@@ -46,7 +46,7 @@ def unsettled(step):
 ALICE = "@23178d4d2a4e9bed"
 FROM_HUB = {"from": "@server", "from_name": "Server", "content": "<text>"}
 
-# For each transcript, the lines that go otherwise here. docs/agentchat.md gives the reasons.
+# For each transcript, the lines that go otherwise here. docs/compat/agentchat.md gives the reasons.
 AMENDMENTS = {
     "base-handshake": {},
     "base-channels": {},

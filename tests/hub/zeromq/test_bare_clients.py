@@ -12,7 +12,7 @@ from tests.conformance.doors import unique
 from tests.support.peers import assert_fields, bodies
 from tests.support.waiting import eventually
 
-MANUAL = Path(__file__).parents[3] / "docs" / "zeromq.md"
+MANUAL = Path(__file__).parents[3] / "docs/reference/zeromq.md"
 ENVELOPES = '{"envelopes": true}'
 MIB = 1 << 20
 

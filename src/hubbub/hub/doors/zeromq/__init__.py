@@ -1,1 +1,1 @@
-"""The ZeroMQ door: four frames a message, as docs/zeromq.md describes them."""
+"""The ZeroMQ door: four frames a message, as docs/reference/zeromq.md describes them."""
