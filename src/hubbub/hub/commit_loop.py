@@ -26,10 +26,10 @@ from hubbub.core.effects import (
     Tell,
     Then,
 )
+from hubbub.hub.dashboards import Onlookers
+from hubbub.hub.doors.backpressure import relay
 from hubbub.hub.doors.connection import Connection
 from hubbub.hub.doors.fanout import deliver, in_runs
-from hubbub.hub.doors.inflow import relay
-from hubbub.hub.onlookers import Onlookers
 from hubbub.hub.settings import Settings
 from hubbub.hub.transactions import Transactions
 from hubbub.protocol.codec import Frame

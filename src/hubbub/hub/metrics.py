@@ -8,7 +8,7 @@ from collections.abc import Iterator, Mapping
 from itertools import accumulate
 
 from hubbub.core.commands import LOCAL, NETWORK, ZEROMQ
-from hubbub.core.market import outbox
+from hubbub.core.market import escrow_queue
 from hubbub.core.state import State
 from hubbub.hub.commit_loop import CommitLoop
 from hubbub.hub.meter import COMMIT_BUCKETS, Meter
@@ -56,7 +56,7 @@ def _of_store(state: State) -> Iterator[Family]:
         MOST_COUNTED_UNREAD,
     )
     yield "unread_messages", f"Unread direct messages, up to {MOST_COUNTED_UNREAD}.", unread
-    escrow = outbox.status(state)
+    escrow = escrow_queue.status(state)
     yield "escrow_outbox_events", "Escrow events waiting.", escrow["waiting"] if escrow else 0
 
 

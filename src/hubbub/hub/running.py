@@ -11,7 +11,7 @@ from collections.abc import Callable, Mapping
 from msgspec.structs import replace
 
 from hubbub.core.commands import Boot, Configure
-from hubbub.core.market import outbox
+from hubbub.core.market import escrow_queue
 from hubbub.hub import health, metrics, motd, settings, sharing, started
 from hubbub.hub.cluster import preconditions
 from hubbub.hub.commit_loop import CommitLoop, now_ms
@@ -215,7 +215,7 @@ class Hub:
     def _escrow_status(self) -> Frame | None:
         # A hub whose store is damaged must still answer, above all to HUB_STOP.
         with contextlib.suppress(sqlite3.Error):
-            return outbox.status(self._commits.transactions.state)
+            return escrow_queue.status(self._commits.transactions.state)
         return None
 
     def remember(self) -> None:

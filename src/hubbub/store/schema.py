@@ -358,7 +358,7 @@ MIGRATIONS: list[str] = [
     CREATE INDEX rating_history ON receipt_subjects (agent, receipt, at, rating)
         WHERE rating IS NOT NULL;
 
-    -- Events that the operator's escrow handlers have yet to take. See core/market/outbox.py.
+    -- Events that the operator's escrow handlers have yet to take. See core/market/escrow_queue.py.
     CREATE TABLE escrow_outbox (
         number INTEGER PRIMARY KEY AUTOINCREMENT,
         payload TEXT NOT NULL,

@@ -7,7 +7,7 @@ import pytest
 
 from hubbub.client.manage.receipts import portable, statistics
 from hubbub.core.commands import Configure, Rules
-from hubbub.core.market import outbox
+from hubbub.core.market import escrow_queue
 from hubbub.keys.key import Key
 from hubbub.keys.receipts import check
 from hubbub.protocol import limits, signing
@@ -207,14 +207,14 @@ def test_ratings_find_their_agents_now_or_when_the_key_comes(traders, party, mon
 def test_the_outbox_keeps_each_events_id_and_progress_until_it_is_handled(core, traders):
     ann, bob, *_ = traders
     ann.sign("COMPLETE", **agree(ann, bob))
-    first = outbox.oldest(core.state)
-    core.call(0, outbox.EventProgress(first.number, ["a#0"], 2, "down"))
-    assert outbox.oldest(core.state) == first._replace(done=["a#0"], attempts=2, error="down")
-    assert outbox.status(core.state)["waiting"] == 2
-    core.call(0, outbox.EventHandled(first.number))
-    second = outbox.oldest(core.state)
+    first = escrow_queue.oldest(core.state)
+    core.call(0, escrow_queue.EventProgress(first.number, ["a#0"], 2, "down"))
+    assert escrow_queue.oldest(core.state) == first._replace(done=["a#0"], attempts=2, error="down")
+    assert escrow_queue.status(core.state)["waiting"] == 2
+    core.call(0, escrow_queue.EventHandled(first.number))
+    second = escrow_queue.oldest(core.state)
     assert second.payload["event_id"] != first.payload["event_id"]
-    core.call(0, outbox.EventHandled(second.number))
+    core.call(0, escrow_queue.EventHandled(second.number))
     core.call(0, Configure(Rules(escrow=False)))
     agree(ann, bob)
-    assert outbox.status(core.state) is None
+    assert escrow_queue.status(core.state) is None

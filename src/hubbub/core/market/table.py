@@ -4,8 +4,8 @@ from hubbub.core.court import filing, hearing, panel
 from hubbub.core.court import views as case_views
 from hubbub.core.market import (
     disputes,
+    escrow_queue,
     imports,
-    outbox,
     proposals,
     ratings,
     receipts,
@@ -36,8 +36,8 @@ RULES: dict[type[Request], Rule] = {
     frames.ImportReceipts: Rule(imports.take_receipts, NAME, bulky=True),
     frames.ExportRatings: survey(imports.give_ratings),
     frames.AdminImportRatings: Rule(imports.take_ratings, NOTHING),
-    outbox.EventProgress: Rule(outbox.note_progress, NOTHING),
-    outbox.EventHandled: Rule(outbox.remove, NOTHING),
+    escrow_queue.EventProgress: Rule(escrow_queue.note_progress, NOTHING),
+    escrow_queue.EventHandled: Rule(escrow_queue.remove, NOTHING),
     frames.DisputeIntent: Rule(filing.intend, bulky=True),
     frames.DisputeReveal: Rule(filing.reveal, bulky=True),
     frames.ArbiterAccept: Rule(panel.accept, bulky=True),

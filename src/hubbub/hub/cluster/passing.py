@@ -12,7 +12,7 @@ from nats.aio.msg import Msg
 from hubbub.core.effects import Relay, Tell
 from hubbub.hub.cluster.members import TERM_SHIFT
 from hubbub.hub.cluster.stream import TROUBLE, Stream
-from hubbub.hub.doors import inflow
+from hubbub.hub.doors import backpressure
 from hubbub.protocol import codec, limits
 from hubbub.protocol.errors import HubbubError
 
@@ -88,7 +88,7 @@ class Passing:
     async def _hand_over(self, session: int, data: bytearray, asked: Msg) -> None:
         receiver, refusal = self._hub.connections.get(session), []
         try:
-            inflow.pass_on(json.loads(data), None, receiver)
+            backpressure.pass_on(json.loads(data), None, receiver)
         except HubbubError as error:
             refusal = [error.code, error.message]
         except ValueError:

@@ -15,7 +15,7 @@ from hubbub.core.table import RULES
 from hubbub.hub.doors import guards, stock
 from hubbub.hub.doors.admission import Admission, Refused
 from hubbub.hub.doors.arrival import Arrival
-from hubbub.hub.doors.inflow import Inflow
+from hubbub.hub.doors.backpressure import Inflow
 from hubbub.hub.doors.pushed import Pushed
 from hubbub.hub.doors.waits import Waits
 from hubbub.protocol import codec, frames, limits

@@ -8,8 +8,8 @@ import sqlite3
 import sys
 from typing import Any
 
-from hubbub.core.market import outbox
-from hubbub.core.market.outbox import EventHandled, EventProgress, Pending
+from hubbub.core.market import escrow_queue
+from hubbub.core.market.escrow_queue import EventHandled, EventProgress, Pending
 from hubbub.hub.commit_loop import CommitLoop
 from hubbub.hub.settings import Escrow
 from hubbub.hub.waiting import within
@@ -72,7 +72,7 @@ class Dispatcher:
         try:
             while True:
                 try:
-                    if event := outbox.oldest(self._commits.transactions.state):
+                    if event := escrow_queue.oldest(self._commits.transactions.state):
                         pause = await self._attempt(event, runner)
                     elif runner.process:
                         # An event may come while it ends, so the outbox is looked at again.
