@@ -104,7 +104,7 @@ def seat_two_hosts_as_one_agent(patch):
 
 
 def wake_nobody(patch):
-    patch.setattr(mailbox, "newest_summons", lambda *_: 0)
+    patch.setattr(mailbox, "newest_to_wake_for", lambda *_: 0)
 
 
 def wake_without_limit(patch):

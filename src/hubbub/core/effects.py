@@ -56,17 +56,17 @@ class Close(Struct, gc=False):
     reason: str
 
 
-class Stir(Struct, gc=False):
+class AskAgain(Struct, gc=False):
     """Have the requests that these sessions are waiting on asked again."""
 
     sessions: Sequence[int]
 
 
 class Outgoing(Struct, gc=False):
-    """The escrow outbox has a new event."""
+    """The escrow queue has a new event."""
 
 
-class Onlooker(Struct, gc=False):
+class WatchChanges(Struct, gc=False):
     """Send this session CHANGED from now on."""
 
     session: int
@@ -93,9 +93,9 @@ Effect = (
     | Tell
     | Relay
     | Close
-    | Stir
+    | AskAgain
     | Outgoing
-    | Onlooker
+    | WatchChanges
     | Survey
     | Then
 )

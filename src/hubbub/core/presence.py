@@ -3,7 +3,7 @@
 from msgspec.structs import replace
 
 from hubbub.core import directory, membership
-from hubbub.core.effects import Stir
+from hubbub.core.effects import AskAgain
 from hubbub.core.hosts import hosted, runs
 from hubbub.core.mail import readers
 from hubbub.core.sessions import Session
@@ -132,7 +132,7 @@ def _announce(state: State, agent: int, audience: list[int]) -> None:
     who = directory.agent(state, agent)
     # Whoever waits in a talk with this agent, or with its person, may have been left alone.
     if waiting := state.column("SELECT agent FROM talks WHERE partner IN (?, ?)", agent, who.owner):
-        state.effects.append(Stir(state.sessions.reaching(waiting)))
+        state.effects.append(AskAgain(state.sessions.reaching(waiting)))
     if audience:
         me = describe(state, who)
         fields = {name: me[name] for name in ("name", "presence", "status_text")}

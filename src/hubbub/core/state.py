@@ -60,11 +60,11 @@ class Hosted(Struct, frozen=True, gc=False):
     # Prompts since that notice, and stops that mail has met since the last prompt.
     prompts: int = 0
     continuations: int = 0
-    # The newest message rung for; when, unless the agent has since shown life; and a count.
+    # The last wake-up: its newest message, and its time until the agent shows life. Then a count.
     rung: int = 0
     rung_at: int = 0
     rings: int = 0
-    # The rings of the last hour, and when its owner was last told that they were too many.
+    # The wake-ups of the last hour, and when its owner was last told that they were too many.
     wake_times: str = ""
     told_at: int = 0
     # The newest message that waited when a wake-up was last found to have started no turn.

@@ -14,7 +14,7 @@ from hubbub.core import (
     unguarded,
 )
 from hubbub.core.access import admin, challenges, gate, invites, key_changes, verification
-from hubbub.core.effects import Stir
+from hubbub.core.effects import AskAgain
 from hubbub.core.hosts import brakes, notices, supervised, waking
 from hubbub.core.mail import archive, backlog, mailbox, posting, readers, recall, sending
 from hubbub.core.market import ratings
@@ -33,7 +33,7 @@ def _configure(state: State, _: Session | None, request: commands.Configure) -> 
         state.rules = request.rules
         gate.enforce(state)
         retention.follow_rules(state)
-        state.effects.append(Stir(list(state.sessions.by_number)))
+        state.effects.append(AskAgain(list(state.sessions.by_number)))
     if state.rules.exposed or state.rules.allowlist != "off":
         ratings.note_shared(state)
 

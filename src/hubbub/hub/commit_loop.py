@@ -12,21 +12,21 @@ from hubbub.core.access import keyring
 from hubbub.core.commands import HUB_SESSION, Command, Internal, Tick
 from hubbub.core.deadlines import NEVER
 from hubbub.core.effects import (
+    AskAgain,
     Backlog,
     Close,
     Effect,
     Mail,
-    Onlooker,
     Outgoing,
     Refusal,
     Relay,
     Reply,
-    Stir,
     Survey,
     Tell,
     Then,
+    WatchChanges,
 )
-from hubbub.hub.dashboards import Onlookers
+from hubbub.hub.dashboards import Dashboards
 from hubbub.hub.doors.backpressure import relay
 from hubbub.hub.doors.connection import Connection
 from hubbub.hub.doors.fanout import deliver, in_runs
@@ -64,7 +64,7 @@ class CommitLoop:
         self.unflushed: list[Connection] = []
         self.on_outgoing: Callable[[], None] = lambda: None
         self.on_survey: Callable[[Command], None] = lambda _: None
-        self.onlookers = Onlookers(self)
+        self.dashboards = Dashboards(self)
         self.now = now_ms()
         self._numbers = itertools.count(HUB_SESSION + 1)
         # Dicts, as ordered sets: connections are served in turn.
@@ -176,8 +176,8 @@ class CommitLoop:
         if batch:
             for effect in in_runs(self.transactions.run(batch, self.now)):
                 self._act(effect)
-            if self.onlookers.sessions:
-                self.onlookers.note(batch)
+            if self.dashboards.sessions:
+                self.dashboards.note(batch)
         self.flush()
         self.watch_deadlines()
 
@@ -231,7 +231,7 @@ class CommitLoop:
                 connection.tell(effect.frame)
         elif type(effect) is Relay:
             relay(effect, self.connections)
-        elif type(effect) is Stir:
+        elif type(effect) is AskAgain:
             for connection in filter(None, map(find, effect.sessions)):
                 connection.wake()
         elif type(effect) is Backlog:
@@ -246,8 +246,8 @@ class CommitLoop:
         elif type(effect) is Close:
             for connection in filter(None, map(find, effect.sessions)):
                 connection.close(1000, effect.reason)
-        elif type(effect) is Onlooker:
-            self.onlookers.add(effect.session)
+        elif type(effect) is WatchChanges:
+            self.dashboards.add(effect.session)
         elif type(effect) is Refusal:
             request = effect.command.request
             if isinstance(request, Internal):

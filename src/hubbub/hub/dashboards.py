@@ -25,7 +25,7 @@ _LOOKS = frozenset(
 )
 
 
-class Onlookers:
+class Dashboards:
     def __init__(self, hub: CommitLoop) -> None:
         self.sessions: set[int] = set()
         self._hub = hub

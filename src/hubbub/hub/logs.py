@@ -52,7 +52,9 @@ def _trace(error: BaseException | None) -> str:
     for place in range(CAUSES):
         if error is None:
             break
-        text += "\nCaused by:" * bool(place) + "\nTraceback (most recent call last):\n"
+        if place:
+            text += "\nCaused by:"
+        text += "\nTraceback (most recent call last):\n"
         text += "".join(traceback.format_tb(error.__traceback__)) + type(error).__name__
         if isinstance(error, OSError) and isinstance(error.errno, int):
             text += f": {os.strerror(error.errno)}"

@@ -77,13 +77,13 @@ class Surveys:
         else:
             effects = answer.result()
         self._view.db.rollback()
-        was_onlooker = command.session in hub.onlookers.sessions
+        was_watching = command.session in hub.dashboards.sessions
         hub.answer_survey(command, effects)
-        if not was_onlooker and command.session in hub.onlookers.sessions:
+        if not was_watching and command.session in hub.dashboards.sessions:
             # Changes count from here, and a new dashboard has not seen those made meanwhile.
-            hub.onlookers.note([])
+            hub.dashboards.note([])
             if self._changes() != self._changes_at_start:
-                hub.onlookers.note_change()
+                hub.dashboards.note_change()
         hub.flush()
         while self._queue and self._queue[0].session not in hub.connections:
             self._queue.popleft()

@@ -2,7 +2,7 @@ import pytest
 
 from hubbub.core.commands import Configure, Rules
 from hubbub.core.hosts.brakes import HOUR_MS
-from hubbub.core.hosts.waking import RING_MS, STALE_BUSY_MS
+from hubbub.core.hosts.waking import STALE_BUSY_MS, WAKE_UP_MS
 from hubbub.protocol import frames
 from hubbub.protocol.errors import HubbubError
 
@@ -24,8 +24,8 @@ def test_a_burst_rings_once_and_the_same_mail_never_again(core, idle, alice):
 
 def test_a_ring_that_was_dropped_does_not_silence_later_mail(core, idle, alice):
     alice.send(idle), idle.ring(), alice.send(idle)
-    assert idle.call(frames.Wake())["retry_after"] == RING_MS / 1000
-    core.now += RING_MS
+    assert idle.call(frames.Wake())["retry_after"] == WAKE_UP_MS / 1000
+    core.now += WAKE_UP_MS
     assert idle.ring() == 2
 
 

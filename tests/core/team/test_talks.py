@@ -1,6 +1,6 @@
 import pytest
 
-from hubbub.core.effects import NothingYet, Stir
+from hubbub.core.effects import AskAgain, NothingYet
 from hubbub.protocol import frames
 
 
@@ -56,7 +56,7 @@ def test_whoever_waits_learns_that_the_partner_is_gone(core, pair, how, status):
         "quit": bob.leave,
         "idle": lambda: core.wait(3600),
     }[how]()
-    assert any(ann.session in each.sessions for each in core.effects if isinstance(each, Stir))
+    assert any(ann.session in each.sessions for each in core.effects if isinstance(each, AskAgain))
     talk = ann.call(frames.Talk())
     assert (talk["status"], isinstance(talk, NothingYet)) == (status, False)
 

@@ -5,7 +5,7 @@ import json
 from msgspec import Struct
 
 from hubbub.core import deadlines, directory
-from hubbub.core.effects import Stir
+from hubbub.core.effects import AskAgain
 from hubbub.core.state import State
 from hubbub.protocol.codec import Frame
 from hubbub.protocol.errors import HubbubError
@@ -84,7 +84,7 @@ def move(state: State, case: Case, event: str, outcome: str | None = None) -> No
         *(case.phase, state.now, case.seed, outcome, case.proposal),
     )
     time_phase(state, case)
-    state.effects.append(Stir(state.sessions.reaching([*case.parties, *seated(state, case)])))
+    state.effects.append(AskAgain(state.sessions.reaching([*case.parties, *seated(state, case)])))
 
 
 def time_phase(state: State, case: Case) -> None:

@@ -3,7 +3,7 @@
 from msgspec.structs import replace
 
 from hubbub.core import directory
-from hubbub.core.effects import Stir
+from hubbub.core.effects import AskAgain
 from hubbub.core.hosts import hosted, loops
 from hubbub.core.hosts.runs import HOUR_MS
 from hubbub.core.mail import posting
@@ -48,7 +48,7 @@ def count_continuation(state: State, me: Agent, host: Hosted) -> tuple[Hosted, b
 
 
 def stopped_short(state: State, host: Hosted) -> bool:
-    """Tell whether the agent was let stop with mail waiting. A ring would undo that brake."""
+    """Tell whether the agent was let stop with mail waiting. Waking would undo that brake."""
     return 0 < state.rules.continuations < host.continuations
 
 
@@ -124,7 +124,7 @@ def unpause(state: State, session: Session, request: Unpause) -> Frame:
             )
         owned = [chosen.number]
     lifted = [phrase for number in owned for phrase in _lift(state, directory.agent(state, number))]
-    state.effects.append(Stir(state.sessions.reaching(owned)))
+    state.effects.append(AskAgain(state.sessions.reaching(owned)))
     return {"type": "ACK", "lifted": lifted}
 
 

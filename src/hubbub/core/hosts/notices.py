@@ -5,7 +5,7 @@ from itertools import islice
 from msgspec.structs import replace
 
 from hubbub.core import directory, presence
-from hubbub.core.effects import Stir
+from hubbub.core.effects import AskAgain
 from hubbub.core.hosts import brakes, hosted
 from hubbub.core.mail import mailbox, records
 from hubbub.core.sessions import Session
@@ -30,7 +30,7 @@ def turn(state: State, session: Session, request: Turn) -> Frame:
         announce, owner_announce = _advance(state, me, request)
         if presence.of(state, me.number) != was:
             presence.announce(state, me.number)
-        state.effects.append(Stir(state.sessions.reaching([me.number])))
+        state.effects.append(AskAgain(state.sessions.reaching([me.number])))
     numbers = mailbox.waiting(state, me.number, _SAMPLE, urgent_first=True)
     sample = [records.load(state, number) for number in islice(numbers, _SAMPLE)]
     senders = (directory.agent(state, each.sender) for each in sample)
@@ -72,7 +72,7 @@ def _advance(state: State, me: Agent, request: Turn) -> tuple[bool, bool]:
         announce = _has_mail(state, me.number, since)
     elif event == "tool":
         announce = _has_mail(state, me.number, host.announced)
-    elif event == "stop" and mailbox.newest_summons(state, me.number, host.announced):
+    elif event == "stop" and mailbox.newest_to_wake_for(state, me.number, host.announced):
         host, announce = brakes.count_continuation(state, me, host)
     newest = state.value("SELECT max(number) FROM messages")
     if announce:

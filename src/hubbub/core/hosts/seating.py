@@ -61,7 +61,7 @@ def hold(state: State, session: Session) -> None:
         return  # No hook would say when a script's run has ended.
     held = replace(hosted.of(state, session.agent), held_until=hosted.renewed(state, session.agent))
     if session.remote and session.resident:
-        # A ring or a notice may have gone into a link that was already cut.
+        # A wake-up or a notice may have gone into a link that was already cut.
         held = replace(held, announced=0, rung=0, rung_at=0)
     hosted.save(state, replace(held, activity="online") if held.activity == "offline" else held)
 

@@ -3,7 +3,7 @@
 from msgspec.structs import replace
 
 from hubbub.core import directory, presence
-from hubbub.core.effects import NothingYet, Stir
+from hubbub.core.effects import AskAgain, NothingYet
 from hubbub.core.hosts import brakes, hosted, runs, waking
 from hubbub.core.mail import lifecycle, mailbox, posting, records
 from hubbub.core.sessions import Session
@@ -52,7 +52,7 @@ def run_due(state: State, session: Session, _: RunDue) -> Frame:
     me = _agent(state, session)
     _attend(state, session)
     mine = runs.of(state, me.number)
-    has_news = me.accepting and mailbox.newest_summons(state, me.number, mine.started_for)
+    has_news = me.accepting and mailbox.newest_to_wake_for(state, me.number, mine.started_for)
     if not has_news or waking.obstacle(state, hosted.of(state, me.number)):
         return NothingYet({"type": "ACK", "due": False})
     if not mine.woken:
@@ -101,7 +101,7 @@ def _settle_mail(state: State, me: Agent, crashed: bool) -> int:
         " AND NOT (SELECT unread FROM messages WHERE number = message)",
         me.number,
     )
-    state.effects.append(Stir(state.sessions.reaching([me.number])))
+    state.effects.append(AskAgain(state.sessions.reaching([me.number])))
     return state.change(
         "UPDATE run_mail SET in_hand = 0, offers = offers + 1 WHERE agent = ? AND in_hand",
         me.number,

@@ -12,11 +12,11 @@ from hubbub.core.state import Agent, Hosted, State
 from hubbub.protocol.codec import Frame
 from hubbub.protocol.frames import Wake
 
-# A ring can be dropped without a trace, so it stands in for later mail only this long.
-RING_MS = 60_000
-# A host does not always report an interrupted turn. A ring during a real one only queues.
+# A host can drop a wake-up without a trace, so after this long new mail gets another.
+WAKE_UP_MS = 60_000
+# A host does not always report an interrupted turn. A wake-up in mid-turn only queues.
 STALE_BUSY_MS = 2 * 60_000
-# No host acknowledges a ring. Mail that an agent has not heard of after this long has missed it.
+# No host acknowledges a wake-up. It counts as missed if no turn has begun after this long.
 TURN_DUE_MS = 30_000
 # The same for an agent that seems busy, and may be running one long command.
 BUSY_TURN_DUE_MS = 10 * 60_000
@@ -30,7 +30,7 @@ def wake(state: State, session: Session, request: Wake) -> Frame:
     if session.wakes == request.failed:
         state.sessions.put(session.number, replace(session, wakes=not request.failed))
     host = hosted.of(state, session.agent)
-    newest = mailbox.newest_summons(state, session.agent, max(host.announced, host.rung))
+    newest = mailbox.newest_to_wake_for(state, session.agent, max(host.announced, host.rung))
     me = directory.agent(state, session.agent)
     if request.failed:
         _report_miss(state, me, host)
@@ -50,7 +50,7 @@ def wake(state: State, session: Session, request: Wake) -> Frame:
     return {"type": "RING", "number": host.rings + 1}
 
 
-def summon(state: State, sender: Agent, recipient: Agent) -> str | None:
+def note_mail(state: State, sender: Agent, recipient: Agent) -> str | None:
     """Return why new mail leaves its recipient asleep, or else see to it that a turn follows."""
     note, host = unwoken(state, sender, recipient), hosted.find(state, recipient.number)
     if host and not note and host.place != hosted.SUPERVISED and _is_present(state, host):
@@ -70,7 +70,7 @@ def unwoken(state: State, sender: Agent, recipient: Agent) -> str | None:
     reason = None
     if presence.of(state, recipient.number) != "busy":
         is_guest = sender.kind == "guest"
-        reason = "a guest's mail wakes nobody" if is_guest else _why_not_rung(state, host)
+        reason = "a guest's mail wakes nobody" if is_guest else _why_not_woken(state, host)
     if not reason and _has_missed_mail(state, host):
         reason = _silence(host)
     return reason and f"{recipient.name} will see this only on its next turn: {reason}."
@@ -95,7 +95,7 @@ def _report_miss(state: State, me: Agent, host: Hosted) -> None:
     if not (waiting and me.accepting) or _has_missed_mail(state, host):
         return
     hosted.save(state, replace(host, missed=waiting[-1].number))
-    reason = _why_not_rung(state, host) if _is_present(state, host) else _CLOSED
+    reason = _why_not_woken(state, host) if _is_present(state, host) else _CLOSED
     hub = directory.agent(state, directory.HUB_AGENT)
     # Each sender hears once: of its last question, on which it may be waiting, or its last mail.
     by_sender = {each.sender: each for each in sorted(waiting, key=lambda each: each.question)}
@@ -111,7 +111,7 @@ def _report_miss(state: State, me: Agent, host: Hosted) -> None:
 
 def _unheard_of(state: State, host: Hosted) -> list[Record]:
     """Return the oldest mail that is worth a turn, and that the agent has not been told of."""
-    numbers = mailbox.summonses(state, host.agent, host.announced, MOST_REPORTED)
+    numbers = mailbox.to_wake_for(state, host.agent, host.announced, MOST_REPORTED)
     return [records.load(state, number) for number in numbers]
 
 
@@ -119,14 +119,14 @@ def _has_missed_mail(state: State, host: Hosted) -> bool:
     """This ends by itself, when the agent is told of that mail or reads it."""
     if host.missed <= host.announced:
         return False
-    return bool(mailbox.newest_summons(state, host.agent, host.announced, host.missed))
+    return bool(mailbox.newest_to_wake_for(state, host.agent, host.announced, host.missed))
 
 
 def _is_present(state: State, host: Hosted) -> bool:
     return hosted.is_held(state, host) and presence.of(state, host.agent) != "offline"
 
 
-def _why_not_rung(state: State, host: Hosted) -> str | None:
+def _why_not_woken(state: State, host: Hosted) -> str | None:
     if not any(each.wakes or each.supervises for each in state.sessions.of(host.agent)):
         return "its host cannot be woken"
     if brakes.wakes_resume(state, host) > state.now:
@@ -156,9 +156,9 @@ def obstacle(state: State, host: Hosted) -> str | None:
 
 
 def _due(state: State, host: Hosted) -> int:
-    """Return when the agent may next be rung, brakes aside."""
+    """Return when the agent may next be woken, brakes aside."""
     if host.activity == "busy":
         return host.active_at + STALE_BUSY_MS
-    # Without hooks, reading the mail is the only sign that a ring arrived.
-    unanswered = mailbox.newest_summons(state, host.agent, 0, host.rung)
-    return host.rung_at + RING_MS if host.rung_at and unanswered else 0
+    # Without hooks, reading the mail is the only sign that a wake-up arrived.
+    unanswered = mailbox.newest_to_wake_for(state, host.agent, 0, host.rung)
+    return host.rung_at + WAKE_UP_MS if host.rung_at and unanswered else 0

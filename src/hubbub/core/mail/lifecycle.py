@@ -71,8 +71,9 @@ def move(
     note_movement(state)
     if not rows:
         return
-    changes = f"state = '{target[0]}'" + ", unread = 0" * leaves_mailbox
-    changes += ", unread = 1" * enters_mailbox
+    changes = f"state = '{target[0]}'"
+    if leaves_mailbox or enters_mailbox:
+        changes += f", unread = {int(enters_mailbox)}"
     # OR FAIL spares a statement journal: a failure rolls everything back anyway.
     update = f"UPDATE OR FAIL messages SET {changes} WHERE"
     if among:
@@ -87,10 +88,10 @@ def move(
             moved.setdefault(sender, []).append(number)
     for sender, numbers in moved.items():
         if sessions := [each.number for each in state.sessions.of(sender) if not each.stock]:
-            state.tell(sessions, receipt(state, sorted(numbers), target, by))
+            state.tell(sessions, state_change(state, sorted(numbers), target, by))
 
 
-def receipt(state: State, numbers: Iterable[int], reached: str, by: int) -> dict[str, object]:
+def state_change(state: State, numbers: Iterable[int], reached: str, by: int) -> dict[str, object]:
     return {
         "type": "RECEIPT",
         "msg_ids": [message_id(number) for number in numbers],

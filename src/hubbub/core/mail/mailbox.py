@@ -24,7 +24,7 @@ _DIRECT_SINCE = f"{_DIRECT} AND urgent IN (0, 1) AND number > ?"
 _PASSED = "channel = ? AND sender != ? AND number > ? AND number <= ?"
 _POSTS = f"channel = ? AND number > ? AND sender != ? AND {records.STANDING}"
 _NAMED = "number <= ? AND (SELECT kind FROM agents WHERE number = sender) != 'guest'"
-_DIRECT_SUMMONS = f"FROM messages WHERE {_DIRECT_SINCE} AND {_NAMED}"
+_DIRECT_TO_WAKE_FOR = f"FROM messages WHERE {_DIRECT_SINCE} AND {_NAMED}"
 _MENTIONS = (
     "FROM mentions CROSS JOIN messages ON number = message"
     " CROSS JOIN members USING (channel, agent) WHERE agent = ? AND message > ?"
@@ -133,7 +133,7 @@ def inbox(state: State, session: Session, request: Inbox) -> Frame:
         "unread": unread(state, me),
         "owner_unread": unread(state, owner) if owner else 0,
     }
-    # New mail stirs only its recipient's own sessions, so a wait for the owner's would hang.
+    # New mail ends only the waits of its recipient, so a wait for the owner's mail would hang.
     return reply if messages or request.as_owner else NothingYet(reply)
 
 
@@ -214,15 +214,15 @@ def has_direct_from_others(state: State, agent: int, since: int, but: int) -> bo
     return bool(state.value(query, agent, since, but))
 
 
-def newest_summons(state: State, agent: int, since: int, until: int = records.END) -> int:
+def newest_to_wake_for(state: State, agent: int, since: int, until: int = records.END) -> int:
     """Return the newest unread mail that is worth a turn: direct or a mention, and no guest's."""
-    queries = (f"SELECT max(number) {_DIRECT_SUMMONS}", f"SELECT number {_MENTIONS} DESC")
+    queries = (f"SELECT max(number) {_DIRECT_TO_WAKE_FOR}", f"SELECT number {_MENTIONS} DESC")
     return max(state.value(query, agent, since, until) or 0 for query in queries)
 
 
-def summonses(state: State, agent: int, since: int, most: int) -> list[int]:
+def to_wake_for(state: State, agent: int, since: int, most: int) -> list[int]:
     """Return up to `most` of the oldest such messages."""
-    queries = (f"{_DIRECT_SUMMONS} ORDER BY number", _MENTIONS)
+    queries = (f"{_DIRECT_TO_WAKE_FOR} ORDER BY number", _MENTIONS)
     bounds = (agent, since, records.END, most)
     found = (state.column(f"SELECT number {query} LIMIT ?", *bounds) for query in queries)
     return sorted(chain(*found))[:most]

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from hubbub.core import directory, presence
 from hubbub.core.commands import IndexMail
-from hubbub.core.effects import Mail, Stir
+from hubbub.core.effects import AskAgain, Mail
 from hubbub.core.mail import attachments, lifecycle, records
 from hubbub.core.mail.records import Record
 from hubbub.core.sessions import Session
@@ -81,7 +81,7 @@ def post(
         for agent in mentions.split():
             state.change("INSERT INTO mentions VALUES (?, ?)", int(agent), record.number)
     if state.sessions.pushed.isdisjoint(sessions):
-        state.effects.append(Stir(sessions))
+        state.effects.append(AskAgain(sessions))
     else:
         state.effects.append(Mail(sessions, [records.render(state, record, request.content)]))
     lifecycle.note_movement(state)

@@ -4,7 +4,7 @@ from msgspec.structs import replace
 
 from hubbub.core import directory
 from hubbub.core.commands import Reads
-from hubbub.core.effects import Stir
+from hubbub.core.effects import AskAgain
 from hubbub.core.sessions import Session
 from hubbub.core.state import State
 
@@ -32,4 +32,4 @@ def reads(state: State, session: Session | None, request: Reads) -> None:
 
 def pass_the_turn(state: State, agent: int) -> None:
     if listeners := [each.number for each in state.sessions.of(agent) if each.reading == "listens"]:
-        state.effects.append(Stir(listeners))
+        state.effects.append(AskAgain(listeners))

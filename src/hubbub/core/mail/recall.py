@@ -56,7 +56,7 @@ def take_back(state: State, record: Record) -> bool:
     if any(state.sessions.by_number[each].stock for each in others):
         return False
     lifecycle.move(state, "withdraw", record.sender, "number = ?", record.number)
-    state.tell(others, lifecycle.receipt(state, [record.number], "withdrawn", record.sender))
+    state.tell(others, lifecycle.state_change(state, [record.number], "withdrawn", record.sender))
     if record.reply_to and not first_answer(state, records.load(state, record.reply_to)):
         lifecycle.move(state, "lose_answer", record.sender, "number = ?", record.reply_to)
     return True

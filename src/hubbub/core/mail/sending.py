@@ -56,7 +56,7 @@ def send(state: State, session: Session, request: Send) -> Frame | None:
         if session.stock and not parent and not to_stock:
             parent = addressing.open_question(state, me, target)
     # Brakes, talks and notes mean nothing to a stock guest.
-    summoned, thread = ([], 0) if session.stock else _involved(state, me, target, mentioned)
+    to_wake, thread = ([], 0) if session.stock else _involved(state, me, target, mentioned)
 
     if me.kind == "model":
         runs.count_send(state, me, target, names_parent=bool(parent or old))
@@ -80,8 +80,8 @@ def send(state: State, session: Session, request: Send) -> Frame | None:
         _set_lifetime(state, target, message.number, request.ttl)
     if not session.stock:
         replied_to = [directory.agent(state, parent.sender)] if parent and parent.channel else []
-        notes = [brakes.count_turn(state, me, target, summoned + replied_to)]
-        notes += [waking.summon(state, me, each) for each in summoned]
+        notes = [brakes.count_turn(state, me, target, to_wake + replied_to)]
+        notes += [waking.note_mail(state, me, each) for each in to_wake]
         if type(target) is Agent and request.to and not parent:
             notes.insert(0, directory.note_on_choice(state, me, request.to, target))
         note = " ".join(filter(None, [note, *notes])) or None

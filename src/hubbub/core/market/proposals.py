@@ -166,7 +166,8 @@ def complete(state: State, session: Session, request: Complete) -> Frame:
         receipts.issue(state, proposal, "completion", frame)
     text = f"{notices.name(state, me.number)} says that {proposal.id} is done."
     text += notices.quoted("The proof", request.proof)
-    text += notices.outcome(state, changes, (proposal.proposer, proposal.worker)) * bool(changes)
+    if changes:
+        text += notices.outcome(state, changes, (proposal.proposer, proposal.worker))
     if alone:
         text += (
             f" Confirm with `hubbub market complete {proposal.id}`, or `dispute` it"

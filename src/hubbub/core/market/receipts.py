@@ -20,7 +20,8 @@ def issue(
     state: State, proposal: Proposal, kind: str, frame: Frame, arbiters: Iterable[Agent] = ()
 ) -> None:
     """Append a receipt: agentchat's `frame`, and all that an outsider needs to check it."""
-    steps = deeds.of(state, proposal.number, *_SIGNED_STEPS, "ARBITER_VOTE" * (kind == "verdict"))
+    types = (*_SIGNED_STEPS, "ARBITER_VOTE") if kind == "verdict" else _SIGNED_STEPS
+    steps = deeds.of(state, proposal.number, *types)
     receipt = {
         **frame,
         "kind": kind,

@@ -8,7 +8,7 @@ import json
 from msgspec import Struct
 
 from hubbub.core import deadlines, directory
-from hubbub.core.effects import Stir
+from hubbub.core.effects import AskAgain
 from hubbub.core.market import tallies
 from hubbub.core.state import Agent, State
 from hubbub.protocol.codec import Frame
@@ -128,7 +128,7 @@ def move(state: State, proposal: Proposal, event: str, seconds: float | None = N
     if seconds is not None:
         deadlines.set_for(state, "proposal", proposal.number, seconds)
     save(state, proposal)
-    state.effects.append(Stir(state.sessions.reaching([proposal.proposer, proposal.worker])))
+    state.effects.append(AskAgain(state.sessions.reaching([proposal.proposer, proposal.worker])))
 
 
 def save(state: State, proposal: Proposal) -> None:

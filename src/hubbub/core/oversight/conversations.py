@@ -5,7 +5,7 @@ from itertools import islice
 from typing import NamedTuple
 
 from hubbub.core import directory, membership
-from hubbub.core.effects import Onlooker
+from hubbub.core.effects import WatchChanges
 from hubbub.core.mail import records
 from hubbub.core.oversight import sight
 from hubbub.core.oversight.backlogs import Backlogs
@@ -39,7 +39,7 @@ def conversations(state: State, session: Session, request: Conversations) -> Fra
         found = _of_party(state, me, directory.resolve(state, request.party, me))
     else:
         found = _channels(state, me) + _direct(state, me)
-    state.effects.append(Onlooker(session.number))
+    state.effects.append(WatchChanges(session.number))
     listed = sorted(sorted(found, reverse=True)[:MOST_LISTED], key=lambda each: -each.last)
     return {
         "type": "CONVERSATIONS",

@@ -1,7 +1,7 @@
 """OVERVIEW: who is doing what, who waits for whom, and which brakes are on."""
 
 from hubbub.core import directory
-from hubbub.core.effects import Onlooker
+from hubbub.core.effects import WatchChanges
 from hubbub.core.hosts import brakes, hosted
 from hubbub.core.mail import records
 from hubbub.core.oversight import sight, traffic
@@ -36,7 +36,7 @@ _QUESTIONS = f"""
 
 def overview(state: State, session: Session, _: Overview) -> Frame:
     me = sight.overseer(state, session)
-    state.effects.append(Onlooker(session.number))
+    state.effects.append(WatchChanges(session.number))
     agents, backlogs = _agents(state, me), Backlogs(state)
     listed = sorted(agents[:MOST_AGENTS], key=lambda each: (each.name.lower(), each.number))
     return {

@@ -128,9 +128,12 @@ class Matcher:
                 return True
             if star in (a, b):
                 # Either the star ends here, or it swallows what the other side has next.
-                moves = [(i + 1, j)] * (a is not None) + [(i, j + 1)] * (b is not None)
+                steps = ((a, (i + 1, j)), (b, (i, j + 1)))
+                moves = [move for part, move in steps if part is not None]
+            elif a is not None and b is not None and same(a, b):
+                moves = [(i + 1, j + 1)]
             else:
-                moves = [(i + 1, j + 1)] * (a is not None and b is not None and same(a, b))
+                continue
             todo += [move for move in moves if move not in seen]
             seen.update(moves)
         return False

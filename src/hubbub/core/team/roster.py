@@ -3,7 +3,7 @@
 from msgspec.structs import replace
 
 from hubbub.core import directory, presence, projects
-from hubbub.core.effects import Stir
+from hubbub.core.effects import AskAgain
 from hubbub.core.hosts import hosted, runs
 from hubbub.core.mail import mailbox
 from hubbub.core.oversight.backlogs import ExactCounts
@@ -52,7 +52,7 @@ def mesg(state: State, session: Session, request: Mesg) -> Frame:
     )
     state.cache.clear()
     presence.announce_to_watchers(state, session.agent)
-    state.effects.append(Stir(state.sessions.reaching([session.agent])))
+    state.effects.append(AskAgain(state.sessions.reaching([session.agent])))
     return _reply(state, session.agent)
 
 

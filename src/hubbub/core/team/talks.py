@@ -10,7 +10,7 @@ who is talked to has none: they answer by ordinary mail, and may be in any numbe
 from typing import NamedTuple
 
 from hubbub.core import deadlines, directory, presence
-from hubbub.core.effects import NothingYet, Stir
+from hubbub.core.effects import AskAgain, NothingYet
 from hubbub.core.hosts import brakes, runs, waking
 from hubbub.core.mail import bodies, mailbox, posting, records
 from hubbub.core.sessions import Session
@@ -38,7 +38,7 @@ def start(state: State, session: Session, request: TalkStart) -> Frame:
         state.change("UPDATE talks SET former = NULL WHERE agent = ?", me.number)
     else:
         _check_both_can(state, me, partner)
-        outcome, note = "started", waking.summon(state, me, partner)
+        outcome, note = "started", waking.note_mail(state, me, partner)
         if presence.of(state, partner.number) == "offline":
             note = f"{partner.name} has no talk window open, and may be slow to answer."
     if text := request.content or (OPENING if outcome == "started" else ""):
@@ -137,7 +137,7 @@ def _leave(state: State, agent: int, thread: int) -> None:
     state.change("DELETE FROM talks WHERE agent = ? AND thread = ?", agent, thread)
     deadlines.clear(state, "talk", thread)
     _close(state, thread, "left")
-    state.effects.append(Stir(state.sessions.reaching([agent])))
+    state.effects.append(AskAgain(state.sessions.reaching([agent])))
 
 
 def _stored_side(state: State, agent: int) -> Side | None:
@@ -179,7 +179,7 @@ def _is_reachable(state: State, who: Agent) -> bool:
 def _close(state: State, thread: int, status: str) -> None:
     agents = state.column("SELECT agent FROM talks WHERE thread = ?", thread)
     state.change("UPDATE talks SET status = ? WHERE thread = ? AND status = 'open'", status, thread)
-    state.effects.append(Stir(state.sessions.reaching(agents)))
+    state.effects.append(AskAgain(state.sessions.reaching(agents)))
 
 
 def _report(state: State, side: Side) -> Frame:

@@ -289,8 +289,8 @@ class ClusterLoop(CommitLoop):
             log.warning("this hub's lease ran out, so it joins again")
             self._lose_term([])
             self._work.set()
-        if self._replica.commands_run and self.onlookers.sessions:
-            self.onlookers.note_change()
+        if self._replica.commands_run and self.dashboards.sessions:
+            self.dashboards.note_change()
         self._let_out(effects)
         self._upkeep.committed(self.settings)
         self._note_leadership()

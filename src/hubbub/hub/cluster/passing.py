@@ -94,7 +94,7 @@ class Passing:
         except ValueError:
             refusal = ["PARTNER_ABSENT", "Part of a chunk was lost. Offer the files again."]
         self._hub.flush()
-        while receiver and receiver.inflow and not refusal:  # noqa: ASYNC110 (a slow reader only)
+        while receiver and receiver.backpressure and not refusal:  # noqa: ASYNC110 (a slow reader only)
             await asyncio.sleep(DRAIN_POLL_SECONDS)
         try:
             await asked.respond(json.dumps(refusal).encode())

@@ -18,7 +18,7 @@ UNSENT_CHUNK_BYTES = 16 * 1024 * 1024
 RETRY_SECONDS = 0.25
 
 
-class Inflow:
+class Backpressure:
     def __init__(self, receiver: Connection) -> None:
         self._receiver = receiver
         self._senders: list[Connection] = []
@@ -36,7 +36,7 @@ class Inflow:
         )
 
     def release(self) -> None:
-        self._receiver.inflow = None
+        self._receiver.backpressure = None
         if self._timer:
             self._timer.cancel()
         for sender in self._senders:
@@ -59,12 +59,12 @@ def relay(chunk: Relay, connections: dict[int, Connection]) -> None:
 def pass_on(frame: Frame, sender: Connection | None, receiver: Connection | None) -> None:
     if not receiver or receiver.transport.is_closing():
         raise HubbubError("PARTNER_ABSENT", "The receiver has just left. Offer the files again.")
-    inflow = receiver.inflow = receiver.inflow or Inflow(receiver)
-    if inflow.bytes >= UNSENT_CHUNK_BYTES:
+    waiting = receiver.backpressure = receiver.backpressure or Backpressure(receiver)
+    if waiting.bytes >= UNSENT_CHUNK_BYTES:
         raise HubbubError(
             "RATE_LIMITED",
             "The receiver has yet to read earlier chunks. Send this one again in a moment.",
             {"retry_after": RETRY_SECONDS},
         )
     receiver.tell(frame)
-    inflow.add(sender, len(receiver.out[-1]))
+    waiting.add(sender, len(receiver.out[-1]))

@@ -15,7 +15,7 @@ from hubbub.core.table import RULES
 from hubbub.hub.doors import guards, stock
 from hubbub.hub.doors.admission import Admission, Refused
 from hubbub.hub.doors.arrival import Arrival
-from hubbub.hub.doors.backpressure import Inflow
+from hubbub.hub.doors.backpressure import Backpressure
 from hubbub.hub.doors.pushed import Pushed
 from hubbub.hub.doors.waits import Waits
 from hubbub.protocol import codec, frames, limits
@@ -71,7 +71,7 @@ class Connection(asyncio.BufferedProtocol):
         # While a bulky reply is on its way out, no more is taken in and the bound makes room.
         self._bulk_bytes = 0
         # Chunks that it has yet to read, and whether it waits for another to read its own.
-        self.inflow: Inflow | None = None
+        self.backpressure: Backpressure | None = None
         self.held = False
         # Replies keep their order, so nothing is taken in until a survey has been answered.
         self.awaits_survey = False
@@ -130,8 +130,8 @@ class Connection(asyncio.BufferedProtocol):
     def connection_lost(self, exc: Exception | None) -> None:
         self.set_timer(0, None)
         self._bulk_bytes = 0
-        if self.inflow:
-            self.inflow.release()
+        if self.backpressure:
+            self.backpressure.release()
         self.end_input()
 
     def resume_writing(self) -> None:
@@ -307,7 +307,9 @@ class Connection(asyncio.BufferedProtocol):
         """Write everything from one batch in one call."""
         transport, data = self.transport, b"".join(self.out)
         self.out.clear()
-        room = UNSENT_BYTES + self._bulk_bytes + (self.inflow.bytes if self.inflow else 0)
+        room = (
+            UNSENT_BYTES + self._bulk_bytes + (self.backpressure.bytes if self.backpressure else 0)
+        )
         if transport.is_closing():
             self._bulk_bytes = 0
             self.pushed.written.clear()
@@ -326,8 +328,8 @@ class Connection(asyncio.BufferedProtocol):
 
     def _drained(self) -> None:
         self._bulk_bytes = 0
-        if self.inflow:
-            self.inflow.release()
+        if self.backpressure:
+            self.backpressure.release()
         self.pushed.drained()
 
     def _send(self, frame: Frame) -> None:

@@ -1,1 +1,1 @@
-"""Taking escrow events from the stored outbox to the operator's handlers."""
+"""Taking escrow events from the stored queue to the operator's handlers."""

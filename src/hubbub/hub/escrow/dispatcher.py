@@ -1,4 +1,4 @@
-"""Hands the outbox's events to the handlers, oldest first, until each has taken each."""
+"""Hands the queue's events to the handlers, oldest first, until each has taken each."""
 
 import asyncio
 import contextlib
@@ -52,7 +52,7 @@ class Dispatcher:
         await asyncio.gather(*self._ending, return_exceptions=True)
 
     def wake(self) -> None:
-        """Look at the outbox, the settings and which hub leads, since one of them has changed."""
+        """Look at the queue, the settings and which hub leads, since one of them has changed."""
         settings = self._commits.settings.escrow if self._commits.leads else None
         if settings != self._settings:
             self._cancel()
@@ -75,14 +75,14 @@ class Dispatcher:
                     if event := escrow_queue.oldest(self._commits.transactions.state):
                         pause = await self._attempt(event, runner)
                     elif runner.process:
-                        # An event may come while it ends, so the outbox is looked at again.
+                        # An event may come while it ends, so the queue is looked at again.
                         pause = 0
                         await runner.end()
                     else:
                         return
                     store_failures = 0
                 except (HubbubError, sqlite3.Error) as error:
-                    log.error("the escrow outbox cannot be updated: %s", error)
+                    log.error("the escrow queue cannot be updated: %s", error)
                     store_failures += 1
                     pause = pause_after(store_failures)
                 if pause:
@@ -95,7 +95,7 @@ class Dispatcher:
         """Give an event to those who lack it. Return the seconds until the next attempt."""
         settings, done = runner.settings, list(event.done)
         errors: list[str] = []
-        for source in [*settings.handlers, *[WEBHOOK] * bool(settings.webhook)]:
+        for source in [*settings.handlers, WEBHOOK] if settings.webhook else settings.handlers:
             request = {"source": source, "payload": event.payload}
             name = f"the handler {source}" if source else "the webhook"
             if errors and not settings.continue_on_error:

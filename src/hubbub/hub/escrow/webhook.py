@@ -28,7 +28,7 @@ def post(url: str, secret: str, payload: dict[str, Any]) -> None:
     place = urlsplit(url)
     dial = http.client.HTTPSConnection if place.scheme == "https" else http.client.HTTPConnection
     with closing(dial(place.netloc)) as connection:
-        target = (place.path or "/") + f"?{place.query}" * bool(place.query)
+        target = (place.path or "/") + (f"?{place.query}" if place.query else "")
         connection.request("POST", target, body, headers)
         status = connection.getresponse().status
     if not 200 <= status < 300:
