@@ -13,8 +13,8 @@ from hubbub.apps.cli.commands.agents.public_keys import keys_given
 from hubbub.apps.cli.commands.market import market_files
 from hubbub.client.manage import administering, join_link
 from hubbub.client.transfer import slurp as archives
-from hubbub.hosts.base import ID_LENGTH, HookEvent
 from hubbub.hosts.codex import waking
+from hubbub.hosts.hooks import ID_LENGTH, HookEvent
 from hubbub.hosts.table import HOSTS
 from hubbub.hub import settings
 from hubbub.keys import receipts as receipt_checks
@@ -94,7 +94,7 @@ def hook(data):
     assert os.path.isdir(event.cwd)
     assert len(event.session or "") <= ID_LENGTH
     assert os.path.isdir(door_keeper.event_from_head(data.decode(errors="replace")).cwd)
-    for host in HOSTS.values():
+    for host in (each.hooks() for each in HOSTS.values()):
         assert host.turn(event) in (None, *host.turns.values())
         if host.is_edit(event):
             assert all(path.isprintable() for path in edits.edited_paths(event))

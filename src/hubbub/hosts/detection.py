@@ -9,15 +9,16 @@ from __future__ import annotations
 import os
 
 from hubbub.local.platform import processes
+from hubbub.local.seat import supervised_agent
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Iterator
+    from collections.abc import Collection, Iterator
 
     from hubbub.local.platform.processes import Process
 
 MOST_ANCESTORS = 64
-# Set to 1, it makes a run without a window count as a session.
+# Set to 1, it makes a run without a window count as attended.
 ATTENDED = "HUBBUB_ATTENDED"
 # What may stand between a host and the hook or server that it runs.
 LAUNCHERS = frozenset(
@@ -39,7 +40,8 @@ class Signs:
         programs: tuple[str, ...] = (),
         folders: tuple[str, ...] = (),
         pid: str = "",
-        session: str = "",
+        conversation: str = "",
+        parent: str = "",
         one_shot_words: tuple[str, ...] = (),
         driven_words: tuple[str, ...] = (),
         one_shot_marks: tuple[str, ...] = (),
@@ -53,7 +55,9 @@ class Signs:
         # What its program or script is called, and parts of the paths where that is installed.
         self.programs, self.folders = programs, folders
         # The variables that hold its process id and its conversation's id.
-        self.pid, self.session = pid, session
+        self.pid, self.conversation = pid, conversation
+        # The variable that holds the id of the conversation that a subagent works for.
+        self.parent = parent
         # Arguments that make it answer once and exit, and those by which an editor drives it.
         self.one_shot_words, self.driven_words = one_shot_words, driven_words
         # Variables that it has when a program runs it.
@@ -78,62 +82,13 @@ class Signs:
         )
 
 
-SIGNS = {
-    signs.name: signs
-    for signs in (
-        # Codex is first, since its sandbox is what usually hides the ancestors that would decide.
-        Signs(
-            "codex",
-            marks=("CODEX_THREAD_ID",),
-            programs=("codex", "codex-linux-sandbox"),
-            session="CODEX_THREAD_ID",
-            one_shot_words=("exec", "e", "review"),
-        ),
-        # These two come before the hosts that they were forked from, whose marks they may set.
-        Signs("qwen", marks=("QWEN_CODE",), programs=("qwen",), folders=("/qwen-code/",)),
-        Signs("kilo", marks=("KILO=1",), programs=("kilo",)),
-        Signs(
-            "gemini",
-            marks=("GEMINI_CLI",),
-            programs=("gemini", "gemini.js"),
-            folders=("/@google/gemini-cli/",),
-            one_shot_words=("-p", "--prompt"),
-            driven_words=("--acp", "--experimental-acp"),
-            one_shot_if_piped="node",
-        ),
-        Signs(
-            "claude",
-            marks=("CLAUDE_CODE_SESSION_ID", "CLAUDE_PID"),
-            hint="CLAUDECODE",
-            programs=("claude",),
-            folders=("/@anthropic-ai/claude-code/", "/claude/versions/"),
-            pid="CLAUDE_PID",
-            session="CLAUDE_CODE_SESSION_ID",
-            one_shot_words=("-p", "--print"),
-            driven_words=("--input-format",),
-            one_shot_marks=tuple(
-                f"CLAUDE_CODE_ENTRYPOINT=sdk-{each}" for each in ("cli", "py", "ts")
-            ),
-        ),
-        Signs("opencode", marks=("OPENCODE",), programs=("opencode",), pid="OPENCODE_PID"),
-        Signs("copilot-cli", marks=("COPILOT_CLI",), programs=("copilot",)),
-        Signs("pi", marks=("PI_CODING_AGENT",), programs=("pi",)),
-        Signs("kimi-code", programs=("kimi", "kimi-code")),
-        Signs("cursor", marks=("CURSOR_AGENT",), programs=("cursor-agent",)),
-        Signs("goose", marks=("AGENT=goose",), programs=("goose",)),
-    )
-}
-
-
-def shell_host() -> tuple[Signs, Process | None] | None:
+def shell_host(known: Collection[Signs]) -> tuple[Signs, Process | None] | None:
     """Return the innermost host whose shell runs this process, and its process if it is in view."""
-    marked = [(signs, mark) for signs in SIGNS.values() if (mark := signs.mark())]
-    hinted = [signs for signs in SIGNS.values() if _held(signs.hint)]
+    marked = [(signs, mark) for signs in known if (mark := signs.mark())]
+    hinted = [signs for signs in known if _held(signs.hint)]
     if not (marked or hinted or processes.CHEAP_TO_FIND):
         return None
-    sought = [
-        signs for signs in SIGNS.values() if signs.mark() or signs in hinted or not signs.marks
-    ]
+    sought = [signs for signs in known if signs.mark() or signs in hinted or not signs.marks]
     ancestors = []
     for process in _ancestors():
         for signs in sought:
@@ -161,7 +116,7 @@ def _by_mark(
         # What inherited the mark has left the host. With a terminal it is a window, such as
         # tmux's, and a person's. Without one it is the agent's job in the background.
         return None if processes.has_terminal() else (signs, named)
-    return signs, named or (None if signs.session or setter.program in LAUNCHERS else setter)
+    return signs, named or (None if signs.conversation or setter.program in LAUNCHERS else setter)
 
 
 def named_process(signs: Signs) -> Process | None:
@@ -170,22 +125,23 @@ def named_process(signs: Signs) -> Process | None:
     return processes.find_process(int(pid)) if pid.isdecimal() and len(pid) < 12 else None
 
 
-def launching_process(host: str = "") -> Process | None:
+def launching_process(signs: Signs | None = None) -> Process | None:
     """Return the program that started this hook or server, past any shell or launcher.
 
-    If `host` is known, one wrapper of any name is passed too.
+    If the host is known, one wrapper of any name is passed too.
     """
     programs = (process for process in _ancestors() if process.program not in LAUNCHERS)
-    nearest, signs = next(programs, None), SIGNS.get(host)
+    nearest = next(programs, None)
     if nearest and signs and not signs.is_its(nearest):
         outer = next(programs, None)
         return outer if outer and signs.is_its(outer) else nearest
     return nearest
 
 
-def is_one_shot(host: str, process: Process | None) -> bool:
-    """Tell whether a script runs this host, to use what it prints."""
-    signs = SIGNS.get(host)
+def is_one_shot(signs: Signs | None, process: Process | None, actor: str | None = None) -> bool:
+    """Tell whether a script runs this host for what it prints, and has not named its agent."""
+    if actor or os.environ.get("HUBBUB_AS") or supervised_agent():
+        return False
     if not (signs and process) or os.environ.get(ATTENDED) == "1":
         return False
     words = {word.partition("=")[0] for word in process.arguments[1:]}

@@ -1,16 +1,60 @@
-"""Every host. A new one is a row here and an adapter."""
+"""Every host that hubbub knows, and which of them runs this process. A new host is a row here."""
 
 from __future__ import annotations
 
-from hubbub.hosts.base import Host
-from hubbub.hosts.claude.hooks import Claude
-from hubbub.hosts.codex.hooks import Codex
-from hubbub.hosts.gemini.hooks import Gemini
+import os
 
-HOSTS: dict[str, Host] = {host.name: host for host in (Claude(), Codex(), Gemini())}
+from hubbub.hosts.base import Host
+from hubbub.hosts.claude import Claude
+from hubbub.hosts.codex import Codex
+from hubbub.hosts.detection import Signs, is_one_shot, shell_host
+from hubbub.hosts.gemini import Gemini
+from hubbub.local import seat as seats
+from hubbub.local.seat import Seat
+
+# A row of signs alone is a host that hubbub tells from a person, but cannot set up.
+# Where the signs of two hosts fit a process, the earlier row counts.
+ROWS: tuple[Host | Signs, ...] = (
+    # Codex is first, since its sandbox is what usually hides the ancestors that would decide.
+    Codex(),
+    # These two come before the hosts that they were forked from, whose marks they may set.
+    Signs("qwen", marks=("QWEN_CODE",), programs=("qwen",), folders=("/qwen-code/",)),
+    Signs("kilo", marks=("KILO=1",), programs=("kilo",)),
+    Gemini(),
+    Claude(),
+    Signs("opencode", marks=("OPENCODE",), programs=("opencode",), pid="OPENCODE_PID"),
+    Signs("copilot-cli", marks=("COPILOT_CLI",), programs=("copilot",)),
+    Signs("pi", marks=("PI_CODING_AGENT",), programs=("pi",)),
+    Signs("kimi-code", programs=("kimi", "kimi-code")),
+    Signs("cursor", marks=("CURSOR_AGENT",), programs=("cursor-agent",)),
+    Signs("goose", marks=("AGENT=goose",), programs=("goose",)),
+)
+SIGNS = {row.name: row.signs if isinstance(row, Host) else row for row in ROWS}
+HOSTS = {row.name: row for row in sorted(ROWS, key=lambda row: row.name) if isinstance(row, Host)}
 
 
 def host_of_client(client_name: str | None) -> Host | None:
     """Return the host that gives this name in its MCP `clientInfo`."""
     name = (client_name or "").lower()
     return next((host for host in HOSTS.values() if name.startswith(host.client_name)), None)
+
+
+def ambient_seat() -> Seat | None:
+    """Return the seat of the coding agent whose shell runs this process, if there is one."""
+    cwd = seats.working_folder()
+    if seats.supervised_agent():
+        return Seat("supervisor", cwd)
+    if not (found := shell_host(SIGNS.values())):
+        return None
+    signs, process = found
+    host, conversation = HOSTS.get(signs.name), os.environ.get(signs.conversation) or None
+    if host and host.shares_process and conversation:
+        seat = seats.conversation_seat(host.name, cwd, conversation, os.environ.get(signs.parent))
+        seat.one_shot = os.path.exists(seats.one_shot_note(conversation))
+    else:
+        seat = Seat(signs.name, cwd, conversation, process.key if process else None)
+        if not (conversation or process):
+            # Otherwise each command would be a new conversation, and take a name of its own.
+            seat.session = ascii(seats.worktree(cwd))[-seats.WORKTREE_LENGTH :]
+    seat.one_shot = seat.one_shot or is_one_shot(signs, process)
+    return seat

@@ -4,14 +4,9 @@ from __future__ import annotations
 
 import os
 
-from hubbub.hosts import detection
 from hubbub.local.home import Home
 from hubbub.local.project import work_tree_at
 from hubbub.protocol.names import NAME_LENGTH, legal_name
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from hubbub.local.platform.processes import Process
 
 HOST_LENGTH = 16
 WORKTREE_LENGTH = 512
@@ -70,29 +65,9 @@ def supervised_agent() -> tuple[str, str] | None:
 
 
 def ambient_seat() -> Seat | None:
-    """Return the seat of the coding agent whose shell runs this process, if there is one."""
-    if supervised_agent():
-        return Seat("supervisor", working_folder())
-    if not (found := detection.shell_host()):
-        return None
-    signs, process = found
-    session = os.environ.get(signs.session) or None
-    if signs.name == "codex" and session:
-        seat = codex_seat(working_folder(), session, os.environ.get("CODEX_SESSION_ID"))
-        seat.one_shot = os.path.exists(one_shot_note(session))
-    else:
-        seat = Seat(signs.name, working_folder(), session, process.key if process else None)
-        if not (session or process):
-            # Otherwise each command would be a new conversation, and take a name of its own.
-            seat.session = ascii(worktree(seat.cwd))[-WORKTREE_LENGTH:]
-    seat.one_shot = seat.one_shot or is_one_shot(signs.name, process)
-    return seat
+    from hubbub.hosts import table
 
-
-def is_one_shot(host: str, process: Process | None, actor: str | None = None) -> bool:
-    """Tell whether a script runs this host, and has not said whom it is to act as."""
-    is_named = actor or os.environ.get("HUBBUB_AS") or supervised_agent()
-    return not is_named and detection.is_one_shot(host, process)
+    return table.ambient_seat()
 
 
 def one_shot_note(session: str) -> str:
@@ -100,17 +75,13 @@ def one_shot_note(session: str) -> str:
     return os.path.join(Home().file("hosts"), f"run-{os.fsencode(session).hex()[:200]}")
 
 
-def codex_seat(cwd: str, thread: str, session: str | None, take: bool = True) -> Seat:
-    """One Codex process serves many conversations, so only the thread tells them apart.
+def conversation_seat(host: str, cwd: str, conversation: str, parent: str | None) -> Seat:
+    """Return a seat in a host whose one process runs many conversations.
 
-    A subagent is a thread in its parent's session. Its names come from a pool of their own, so
-    that it inherits no mail that waits for the next conversation in the worktree.
+    A conversation with another as its `parent` is a subagent's. Its names come from a pool of
+    their own, so that it inherits no mail that waits for the next conversation in the worktree.
     """
-    return Seat("codex" if session in (thread, None, "") else "codex-sub", cwd, thread, take=take)
-
-
-def launching_process(host: str = "") -> Process | None:
-    return detection.launching_process(host)
+    return Seat(host if parent in (conversation, None, "") else f"{host}-sub", cwd, conversation)
 
 
 def working_folder() -> str:

@@ -13,7 +13,7 @@ from typing import TypeVar
 from hubbub.client.async_hosted import AsyncHostedClient
 from hubbub.client.link.session import UNREACHABLE
 from hubbub.client.results import Notice
-from hubbub.hosts.base import HOOK_SECONDS
+from hubbub.hosts.hooks import HOOK_SECONDS
 from hubbub.hosts.waking import Bell
 from hubbub.local.home import Home
 from hubbub.local.project import branch_at, work_tree_at

@@ -11,7 +11,7 @@ from collections.abc import Awaitable, Callable
 from contextlib import suppress
 
 from hubbub.client.results import Notice
-from hubbub.hosts.base import HookEvent
+from hubbub.hosts.hooks import HookEvent
 from hubbub.presence.quiet import Quiet
 from hubbub.presence.side_door import SideDoor
 

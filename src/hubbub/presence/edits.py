@@ -15,7 +15,7 @@ from hubbub.protocol.limits import CLAIM_PATHS
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from hubbub.client.results import Claim
-    from hubbub.hosts.base import HookEvent, Host
+    from hubbub.hosts.hooks import HookEvent, Hooks
 
 # A line of a file's text begins with a space, a plus or a minus, so it cannot pass for a header.
 PATCH_HEADER = r"(?m)^\*\*\* (?:Add File|Update File|Delete File|Move to): (.+)$"
@@ -37,14 +37,14 @@ def batches(paths: list[str]) -> list[list[str]]:
     return [paths[start : start + CLAIM_PATHS] for start in range(0, len(paths), CLAIM_PATHS)]
 
 
-def warning(host: Host, event: HookEvent, reader: str | None, claims: list[Claim]) -> str:
+def warning(host: Hooks, event: HookEvent, reader: str | None, claims: list[Claim]) -> str:
     """Return the hook's output, which is empty if `reader` has heard of all these claims.
 
     `reader` tells a subagent or a script from the others in the event's session.
     """
     if not claims:
         return ""
-    warned = Warned(Home(), host.name, event.session, reader)
+    warned = Warned(Home(), host.host.name, event.session, reader)
     distinct = {(claim.holder_id, claim.path): claim for claim in claims}
     news = [claim for claim in distinct.values() if not warned.knows(claim)]
     remembered = warned.remember(claims)

@@ -9,11 +9,10 @@ import time
 from hubbub.client.hosted import HostedClient
 from hubbub.client.link.session import UNREACHABLE
 from hubbub.client.results import Notice
-from hubbub.hosts.base import HOOK_SECONDS, NAMING_TURNS, NEEDS_SERVER, HookEvent, Host
-from hubbub.hosts.detection import launching_process
+from hubbub.hosts.detection import is_one_shot, launching_process
+from hubbub.hosts.hooks import HOOK_SECONDS, NAMING_TURNS, NEEDS_SERVER, HookEvent, Hooks
 from hubbub.local.home import Home
 from hubbub.local.platform.ipc import has_input
-from hubbub.local.seat import is_one_shot
 from hubbub.presence.side_door import SideDoor
 from hubbub.protocol import plain_json
 from hubbub.protocol.errors import HubbubError
@@ -57,7 +56,7 @@ def _object(data: bytearray) -> dict[str, object] | None:
     return value if isinstance(value, dict) else None
 
 
-def run_hook(host: Host, event: HookEvent, actor: str | None) -> str:
+def run_hook(host: Hooks, event: HookEvent, actor: str | None) -> str:
     """Return the hook's output, which is empty if there is nothing to tell or no hub."""
     process = host.process()
     door = SideDoor(Home(), process.pid) if process else None
@@ -68,7 +67,7 @@ def run_hook(host: Host, event: HookEvent, actor: str | None) -> str:
         # A host that exits at once may have ended its server before that could speak for it.
         if not is_served and host.turn(event) != "end":
             return ""
-    if is_one_shot(host.name, process or launching_process(host.name), actor):
+    if is_one_shot(host.host.signs, process or launching_process(host.host.signs), actor):
         return ""
     if host.is_edit(event):
         return _before_edit(host, event, actor or os.environ.get("HUBBUB_AS") or None)
@@ -93,7 +92,7 @@ def run_hook(host: Host, event: HookEvent, actor: str | None) -> str:
     return host.answer(event, notice)
 
 
-def _before_edit(host: Host, event: HookEvent, actor: str | None) -> str:
+def _before_edit(host: Hooks, event: HookEvent, actor: str | None) -> str:
     # Here, so that the hooks for mail do not pay for it.
     from hubbub.presence.edits import batches, edited_paths, warning
 

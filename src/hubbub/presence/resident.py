@@ -10,14 +10,15 @@ from typing import NamedTuple
 
 from hubbub.client.async_hosted import AsyncHostedClient
 from hubbub.client.results import Claim, Notice
-from hubbub.hosts.base import NAMING_TURNS, HookEvent, Host
+from hubbub.hosts.base import Host
 from hubbub.hosts.codex.waking import window_port
-from hubbub.hosts.detection import SIGNS, launching_process
-from hubbub.hosts.table import host_of_client
+from hubbub.hosts.detection import is_one_shot, launching_process
+from hubbub.hosts.hooks import NAMING_TURNS, HookEvent, Hooks
+from hubbub.hosts.table import SIGNS, host_of_client
 from hubbub.local.files import remove_if_present, write_atomically
 from hubbub.local.home import Home
 from hubbub.local.platform.processes import find_process
-from hubbub.local.seat import Seat, codex_seat, is_one_shot, one_shot_note
+from hubbub.local.seat import Seat, conversation_seat, one_shot_note
 from hubbub.presence.attendance import Attendance
 from hubbub.presence.calls import Calls
 from hubbub.presence.door_keeper import DoorKeeper
@@ -82,14 +83,14 @@ class Resident:
         self._greeted = True
         self._host = host = host_of_client(client_name)
         cwd = self._agent.seat.cwd
-        process = launching_process(host.name if host else client_name or "")
+        process = launching_process(host.signs if host else SIGNS.get(client_name or ""))
         if host and host.name != "codex" and process:
             # A host passes on the variables of any other host that it runs under.
             session = os.environ.get("CLAUDE_CODE_SESSION_ID") if host.name == "claude" else None
             # A conversation that was resumed at start-up has another id than that one.
             session = SideDoor(self._home, process.pid).take_session(process) or session
             seat = Seat(host.name, cwd, session or None, process.key, take=False)
-            if not is_one_shot(host.name, process, self._actor):
+            if not is_one_shot(host.signs, process, self._actor):
                 self._open_door(process.pid)
             known = has_ever_run(self._home) or self._client.is_shared
         else:
@@ -98,7 +99,7 @@ class Resident:
             key = server.key if server else os.urandom(8).hex()
             seat = Seat(host.name if host else client_name or "", cwd, None, key, take=False)
             known = False
-        seat.one_shot = is_one_shot(seat.host, process, self._actor)
+        seat.one_shot = is_one_shot(SIGNS.get(seat.host), process, self._actor)
         log_in = bool(self._actor or known) and not seat.one_shot
         self._agent.begin(seat, has_host=host is not None, log_in=log_in)
 
@@ -113,7 +114,7 @@ class Resident:
         thread = self._codex_thread(meta)
         if thread:
             session = HookEvent(meta).identifier("sessionId")
-            seat = codex_seat(self._agent.seat.cwd, thread, session)
+            seat = conversation_seat("codex", self._agent.seat.cwd, thread, session)
         else:
             seat = self._agent.seat_for(None, take=True)
         agent = await self._agent_of(thread)
@@ -124,7 +125,11 @@ class Resident:
     async def hook(self, client_name: str | None, meta: Meta, arguments: Meta) -> str:
         """Return the output of a hook that the host runs as a tool call. It never fails."""
         await self.greet(client_name)
-        host, meta, event = self._host, meta or {}, HookEvent(arguments or {})
+        host, meta, event = (
+            self._host and self._host.hooks(),
+            meta or {},
+            HookEvent(arguments or {}),
+        )
         # A model that called this itself could name another agent's session.
         if host is None or not host.hooks_call_server or CLAUDE_CALL_ID in meta:
             return ""
@@ -141,7 +146,7 @@ class Resident:
             return await self._before_edit(agent, host, event, thread)
         if turn is None or (thread and thread != event.session):
             return ""
-        if host.name == "codex" and event.session:
+        if host.host.shares_process and event.session:
             seat = host.seat(event, None, take=turn in NAMING_TURNS)
         else:
             seat = self._agent.seat_for(event.session, turn in NAMING_TURNS)
@@ -151,12 +156,12 @@ class Resident:
         return host.answer(event, notice) if notice else ""
 
     async def _before_edit(
-        self, agent: Attendance, host: Host, event: HookEvent, thread: str | None
+        self, agent: Attendance, host: Hooks, event: HookEvent, thread: str | None
     ) -> str:
         if not (paths := edited_paths(event)):
             return ""
         if thread:
-            seat = codex_seat(self._agent.seat.cwd, thread, event.session)
+            seat = conversation_seat("codex", self._agent.seat.cwd, thread, event.session)
         else:
             seat = self._agent.seat_for(event.session, take=True)
 

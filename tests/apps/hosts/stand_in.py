@@ -45,7 +45,7 @@ class StandIn:
         self.folder = folder
         self.session = session or str(uuid.uuid4())
         self.by_command = by_command or not server
-        self.hooks = HOSTS[host].installed_hooks([PROGRAM], None, version=LATEST)
+        self.hooks = HOSTS[host].hooks().installed_hooks([PROGRAM], None, version=LATEST)
         self.inbox = None
         folder.mkdir()
         env = {"HUBBUB_AS": actor} if actor else {}

@@ -5,7 +5,7 @@ import subprocess
 
 import pytest
 
-from hubbub.hosts.base import server_hook
+from hubbub.hosts.hooks import server_hook
 from hubbub.hosts.table import HOSTS
 from hubbub.presence.door_keeper import event_from_head
 from tests.support.cli import PROGRAM
@@ -27,7 +27,7 @@ EDITORS = {
 
 
 def lines_of(command):
-    hooks = HOSTS["claude"].installed_hooks(command, None)
+    hooks = HOSTS["claude"].hooks().installed_hooks(command, None)
     return [(name, entry["hooks"][0]["command"]) for name in hooks for entry in hooks[name]]
 
 
@@ -66,7 +66,7 @@ def test_the_hooks_are_silent_once_hubbub_is_uninstalled_under_a_session(claude,
 
 
 def test_without_mail_only_a_subagent_starts_python(claude, bob):
-    claude.hooks = HOSTS["claude"].installed_hooks(TELLTALE, None)
+    claude.hooks = HOSTS["claude"].hooks().installed_hooks(TELLTALE, None)
     for step, presence in [("stop", "idle"), ("prompt", "busy"), ("stop", "idle")]:
         assert claude.fire(step, prompt='"agent_id": ' + "é" * 5000) == {}
         bob.sees("claude-work", presence)

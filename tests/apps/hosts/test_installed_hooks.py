@@ -11,7 +11,7 @@ EVERY_HOST = pytest.mark.parametrize("host", HOSTS.values(), ids=list(HOSTS))
 
 
 def hooks_of(host, command, home=None, server="hubbub"):
-    entries = host.installed_hooks(command, home, server)
+    entries = host.hooks().installed_hooks(command, home, server)
     return [hook for listed in entries.values() for entry in listed for hook in entry["hooks"]]
 
 
@@ -22,8 +22,8 @@ def hooks_of(host, command, home=None, server="hubbub"):
 def test_our_hooks_are_recognised(host, command):
     hooks = hooks_of(host, command, "/elsewhere", "plugin:hubbub:hubbub")
     assert hooks
-    assert all(map(host.is_ours, hooks))
-    assert host.is_ours({"type": "command", "command": f"hubbub hook {host.name}"})
+    assert all(map(host.hooks().is_ours, hooks))
+    assert host.hooks().is_ours({"type": "command", "command": f"hubbub hook {host.name}"})
 
 
 @EVERY_HOST
@@ -38,14 +38,18 @@ def test_our_hooks_are_recognised(host, command):
     ],
 )
 def test_the_users_own_hooks_are_not(host, hook):
-    assert not host.is_ours(hook)
+    assert not host.hooks().is_ours(hook)
 
 
 def test_odd_paths_survive_the_shell_and_the_hosts_own_expansion(scratch, cli):
     odd = scratch / """it's "$HOME" `odd`"""
     odd.mkdir()
     (odd / "hubbub").symlink_to(PROGRAM)
-    [entry] = HOSTS["gemini"].installed_hooks([str(odd / "hubbub")], str(odd / "h"))["BeforeAgent"]
+    [entry] = (
+        HOSTS["gemini"]
+        .hooks()
+        .installed_hooks([str(odd / "hubbub")], str(odd / "h"))["BeforeAgent"]
+    )
     line = re.sub(r"\$HOME", "/expanded", entry["hooks"][0]["command"])
     event = json.dumps({"hook_event_name": "BeforeAgent", "session_id": "one"})
     subprocess.run(["bash", "-c", line], input=event.encode(), check=True)
@@ -64,7 +68,9 @@ def test_a_command_hook_is_silent_once_hubbub_is_uninstalled(name):
 
 
 def test_only_edits_and_calls_of_our_own_tools_are_reported_beforehand():
-    entry, edits = HOSTS["claude"].installed_hooks([], None, "plugin:hubbub:hubbub")["PreToolUse"]
+    entry, edits = (
+        HOSTS["claude"].hooks().installed_hooks([], None, "plugin:hubbub:hubbub")["PreToolUse"]
+    )
     assert re.fullmatch(entry["matcher"], "mcp__plugin_hubbub_hubbub__check_messages")
     assert not re.search(entry["matcher"], "Bash")
     assert not re.search(edits["matcher"], "Bash")

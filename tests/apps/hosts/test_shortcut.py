@@ -17,7 +17,9 @@ def gemini(start, hub):
     gemini.fire("prompt")
     gemini.flag = hub.home / "hosts" / str(gemini.process.pid) / "quiet"
     eventually(gemini.flag.exists, "the flag to rise")
-    gemini.hooks = HOSTS["gemini"].installed_hooks(["sh", "-c", """echo '{"asked":true}'"""], None)
+    gemini.hooks = (
+        HOSTS["gemini"].hooks().installed_hooks(["sh", "-c", """echo '{"asked":true}'"""], None)
+    )
     return gemini
 
 
@@ -36,7 +38,7 @@ def test_the_hub_is_asked_for_as_long_as_there_is_mail(gemini, bob, by_tool):
     else:
         gemini.shell("hubbub inbox")
     eventually(lambda: bob.agents()["gemini-work"]["unread"] == 0, "the mail to be read")
-    gemini.hooks = HOSTS["gemini"].installed_hooks([PROGRAM], None)
+    gemini.hooks = HOSTS["gemini"].hooks().installed_hooks([PROGRAM], None)
     assert gemini.fire("tool") == {}
     eventually(gemini.flag.exists, "the flag to rise")
 
@@ -60,7 +62,7 @@ def test_a_notice_that_the_shortcut_raced_past_comes_with_the_next_hook(gemini, 
     finally:
         os.kill(server, signal.SIGCONT)
     eventually(gemini.flag.with_name("owed-mail").exists, "the server to catch up")
-    gemini.hooks = HOSTS["gemini"].installed_hooks([PROGRAM], None)
+    gemini.hooks = HOSTS["gemini"].hooks().installed_hooks([PROGRAM], None)
     assert "1 unread message" in gemini.told("tool")
     assert gemini.fire("tool") == {}
 

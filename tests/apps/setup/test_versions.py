@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from hubbub.hosts.base import server_hook
+from hubbub.hosts.hooks import server_hook
 from tests.apps.setup.files import edit, write
 
 

@@ -23,7 +23,7 @@ from hubbub.apps.mcp.pipes import Pipes
 from hubbub.apps.mcp.secret_guard import SecretGuard
 from hubbub.apps.mcp.tool import Call, Tool, misuse
 from hubbub.apps.mcp.tool_sets import INSTRUCTIONS
-from hubbub.hosts.base import HOOK_TOOL
+from hubbub.hosts.hooks import HOOK_TOOL
 from hubbub.local.platform import lifetime
 from hubbub.presence.resident import Resident
 from hubbub.protocol.errors import HubbubError

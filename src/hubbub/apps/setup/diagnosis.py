@@ -14,8 +14,8 @@ from hubbub.apps.setup.stdio_server import Broken
 from hubbub.apps.setup.switches import Switches
 from hubbub.apps.setup.trial import trial
 from hubbub.client.manage import control, teams
-from hubbub.hosts.base import NAMING_TURNS
 from hubbub.hosts.codex import trust
+from hubbub.hosts.hooks import NAMING_TURNS
 from hubbub.hosts.table import HOSTS
 from hubbub.local import launch, succession
 from hubbub.local.home import Home
@@ -160,7 +160,7 @@ class _Examination:
                     return tools, obstacle
                 try:
                     for event, entries in self._settings.our_hooks().items():
-                        if self._host.turns.get(event) in NAMING_TURNS:
+                        if self._host.hooks().turns.get(event) in NAMING_TURNS:
                             attempt.notify(event, entries[0]["hooks"][0])
                 except Broken as broken:
                     return tools, Finding("notices", "failed", str(broken), self._set_up_again())
@@ -176,7 +176,7 @@ class _Examination:
     def _has_other_type_of_hooks(self, server: Server) -> bool:
         """Tell whether every step has a hook, though not of the type that set-up would write."""
         present = self._settings.our_hooks()
-        is_whole = set(NAMING_TURNS) <= set(map(self._host.turns.get, present))
+        is_whole = set(NAMING_TURNS) <= set(map(self._host.hooks().turns.get, present))
         return is_whole and _types(present) != _types(self._settings.wanted_hooks(server))
 
     def _obstacle_to_notices(self, server: Server) -> Finding | None:

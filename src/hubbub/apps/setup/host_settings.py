@@ -23,7 +23,7 @@ class HostSettings:
         self.place = place
         self.receipt = Receipt(place)
         self._server_path: Path = (place.servers_key, SERVER)
-        self._is_ours = HOSTS[place.name].is_ours
+        self._is_ours = HOSTS[place.name].hooks().is_ours
         self.servers = ParsedFile(place.servers_file, self.receipt)
         is_shared = place.hooks_file == place.servers_file
         self.hooks = self.servers if is_shared else ParsedFile(place.hooks_file, self.receipt)
@@ -55,7 +55,7 @@ class HostSettings:
     def wanted_hooks(self, server: Server) -> Hooks:
         """Return the entries that suit the installed version of the host."""
         host, version = HOSTS[self.place.name], versions.for_hooks(self.place)
-        return host.installed_hooks(server.command, server.home, version=version)
+        return host.hooks().installed_hooks(server.command, server.home, version=version)
 
     def has_rule(self) -> bool:
         rule = self.place.allow_rule
@@ -142,7 +142,7 @@ class HostSettings:
     def _events(self) -> list[str]:
         hooks = self.hooks.get(("hooks",), dict) or {}
         host = HOSTS[self.place.name]
-        needed = {*host.turns, host.before_tool}
+        needed = {*host.hooks().turns, host.hooks().before_tool}
         # Gemini CLI once kept switches here, beside the events.
         return [event for event in hooks if event in needed or isinstance(hooks[event], list)]
 

@@ -28,7 +28,9 @@ def files() -> dict[str, str]:
         "author": AUTHOR,
         "license": "MIT",
     }
-    claude_hooks = HOSTS["claude"].installed_hooks(COMMAND, None, f"plugin:{SERVER}:{SERVER}")
+    claude_hooks = (
+        HOSTS["claude"].hooks().installed_hooks(COMMAND, None, f"plugin:{SERVER}:{SERVER}")
+    )
     documents = {
         ".claude-plugin/marketplace.json": {
             "name": SERVER,
@@ -41,7 +43,7 @@ def files() -> dict[str, str]:
         "plugin/hooks/hooks.json": {"hooks": claude_hooks},
         # Codex would load Claude Code's hooks, and fail on each field that its events lack.
         "plugin/.codex-plugin/plugin.json": {**manifest, "hooks": "./hooks/codex.json"},
-        "plugin/hooks/codex.json": {"hooks": HOSTS["codex"].installed_hooks(COMMAND, None)},
+        "plugin/hooks/codex.json": {"hooks": HOSTS["codex"].hooks().installed_hooks(COMMAND, None)},
     }
     texts = {path: json.dumps(value, indent=2) + "\n" for path, value in documents.items()}
     for command in SLASH_COMMANDS:

@@ -97,7 +97,7 @@ class Trial:
             return self._server.call(hook["tool"], arguments, self._meta)
         if self._installed.home:
             # The user's home is spelt out in the line, so take the same line for the scratch one.
-            hooks = self._host.installed_hooks(self._installed.command, self._home.path)
+            hooks = self._host.hooks().installed_hooks(self._installed.command, self._home.path)
             if event not in hooks:
                 raise Broken(f"the {event} hook is not one that set-up writes")
             hook = hooks[event][0]["hooks"][0]

@@ -1,1 +1,46 @@
 """Claude Code."""
+
+from __future__ import annotations
+
+from hubbub.hosts.base import Host
+from hubbub.hosts.detection import Signs
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from hubbub.hosts.claude.hooks import ClaudeHooks
+    from hubbub.hosts.waking import Waking
+
+
+class Claude(Host):
+    name = "claude"
+    title = "Claude Code"
+    signs = Signs(
+        name,
+        marks=("CLAUDE_CODE_SESSION_ID", "CLAUDE_PID"),
+        hint="CLAUDECODE",
+        programs=("claude",),
+        folders=("/@anthropic-ai/claude-code/", "/claude/versions/"),
+        pid="CLAUDE_PID",
+        conversation="CLAUDE_CODE_SESSION_ID",
+        one_shot_words=("-p", "--print"),
+        driven_words=("--input-format",),
+        one_shot_marks=tuple(f"CLAUDE_CODE_ENTRYPOINT=sdk-{each}" for each in ("cli", "py", "ts")),
+    )
+    client_name = "claude-code"
+    oldest = (2, 1, 117)
+    wakes_since = (2, 1, 224)
+    lacks_before = (((2, 1, 214), "it may label the notice before a stop as an error"),)
+    knows_since = (((2, 1, 118), "mcp_tool"), ((2, 1, 118), "PostToolBatch"))
+    hooks_vary = True
+    has_status_line = True
+    call_field = "claudecode/toolUseId"
+
+    def hooks(self) -> ClaudeHooks:
+        from hubbub.hosts.claude.hooks import ClaudeHooks
+
+        return ClaudeHooks(self)
+
+    def waking(self, conversation: str | None) -> Waking:
+        from hubbub.hosts.claude.waking import ClaudeWaking
+
+        return ClaudeWaking()

@@ -8,23 +8,24 @@ from __future__ import annotations
 
 import os
 
-from hubbub.hosts.base import (
+from hubbub.hosts.claude import Claude
+from hubbub.hosts.detection import is_one_shot, launching_process, named_process
+from hubbub.hosts.hooks import (
     NEEDS_SERVER,
     HookEvent,
-    Host,
+    Hooks,
     command_hook,
     shell_home,
     shell_line,
 )
-from hubbub.hosts.detection import SIGNS, launching_process, named_process
 from hubbub.local.home import Home
-from hubbub.local.seat import is_one_shot
 from hubbub.presence.side_door import SideDoor, shell_gate, shell_relay
 from hubbub.protocol.errors import HubbubError
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from hubbub.hosts.base import Json, Version
+    from hubbub.hosts.base import Version
+    from hubbub.hosts.hooks import Json
     from hubbub.local.platform.processes import Process
 
 TURNS = {
@@ -41,13 +42,7 @@ TURNS = {
 }
 
 
-class Claude(Host):
-    name = "claude"
-    client_name = "claude-code"
-    oldest = (2, 1, 117)
-    wakes_since = (2, 1, 224)
-    lacks_before = (((2, 1, 214), "it may label the notice before a stop as an error"),)
-    knows_since = (((2, 1, 118), "mcp_tool"), ((2, 1, 118), "PostToolBatch"))
+class ClaudeHooks(Hooks):
     turns = TURNS
     edit_tools = ("Edit", "Write", "MultiEdit", "NotebookEdit")
 
@@ -60,12 +55,12 @@ class Claude(Host):
     ) -> dict[str, list[Json]]:
         import re
 
-        if version and version < self.oldest:
+        if version and version < self.host.oldest:
             return {}
         folder = shell_home(home)
         # VS Code and Cursor run these hooks too. No server belongs to their processes.
         gate = shell_gate(folder, "$CLAUDE_PID")
-        run = f"{NEEDS_SERVER}=1 {shell_line([*command, 'hook', self.name], home)}"
+        run = f"{NEEDS_SERVER}=1 {shell_line([*command, 'hook', self.host.name], home)}"
         plain = f"{gate}; {run}"
 
         def relayed(turn: str) -> list[Json]:
@@ -103,7 +98,7 @@ class Claude(Host):
         if NEEDS_SERVER in os.environ:
             # An editor that Claude Code started has inherited the variable that names it.
             return super().process()
-        return named_process(SIGNS[self.name]) or super().process()
+        return named_process(self.host.signs) or super().process()
 
     def stop_decision(self) -> str | None:
         if NEEDS_SERVER not in os.environ or not (process := self.process()):
@@ -114,8 +109,8 @@ class Claude(Host):
 
 def announce_server(actor: str | None) -> None:
     """Let the hooks of a first prompt work while the MCP server is still loading."""
-    actor, process = actor or os.environ.get("HUBBUB_AS"), launching_process("claude")
-    if process and SIGNS["claude"].is_its(process) and not is_one_shot("claude", process, actor):
+    actor, process = actor or os.environ.get("HUBBUB_AS"), launching_process(Claude.signs)
+    if process and Claude.signs.is_its(process) and not is_one_shot(Claude.signs, process, actor):
         try:
             SideDoor(Home(), process.pid).announce(actor)
         except (OSError, HubbubError):

@@ -1,1 +1,52 @@
 """Codex."""
+
+from __future__ import annotations
+
+from hubbub.hosts.base import Host
+from hubbub.hosts.detection import Signs
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from hubbub.hosts.codex.hooks import CodexHooks
+    from hubbub.hosts.waking import Waking
+
+# Some earlier versions read a hook that calls a server, and then fail to run it.
+SERVER_HOOKS_SINCE = (0, 153, 0)
+
+
+class Codex(Host):
+    name = "codex"
+    title = "Codex"
+    signs = Signs(
+        name,
+        marks=("CODEX_THREAD_ID",),
+        programs=("codex", "codex-linux-sandbox"),
+        conversation="CODEX_THREAD_ID",
+        parent="CODEX_SESSION_ID",
+        one_shot_words=("exec", "e", "review"),
+    )
+    client_name = "codex"
+    oldest = (0, 147, 0)
+    wakes_since = (0, 149, 0)
+    lacks_before = (
+        (SERVER_HOOKS_SINCE, "hooks are slower, and only an agent that has used a tool is woken"),
+    )
+    knows_since = ((SERVER_HOOKS_SINCE, "mcp_tool"), ((0, 150, 0), "Interrupt"))
+    hooks_vary = True
+    shares_process = True
+    conversation_field, parent_field = "threadId", "sessionId"
+
+    def hooks(self) -> CodexHooks:
+        from hubbub.hosts.codex.hooks import CodexHooks
+
+        return CodexHooks(self)
+
+    def waking(self, conversation: str | None) -> Waking | None:
+        from hubbub.hosts.codex.waking import CodexWaking
+
+        return CodexWaking(conversation) if conversation else None
+
+    async def window_of(self, conversation: str) -> int | None:
+        from hubbub.hosts.codex.waking import window_port
+
+        return await window_port(conversation)

@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-from hubbub.hosts.base import HookEvent, Host, command_hook, server_hook, shell_line
-from hubbub.local.seat import Seat, codex_seat
+from hubbub.hosts.hooks import HookEvent, Hooks, command_hook, server_hook, shell_line
+from hubbub.local.seat import Seat, conversation_seat
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from hubbub.hosts.base import Json, Version
+    from hubbub.hosts.base import Version
+    from hubbub.hosts.hooks import Json
     from hubbub.local.platform.processes import Process
 
 TURNS = {
@@ -20,19 +21,9 @@ TURNS = {
 }
 # Codex warns of a longer one at every start.
 INTERRUPT_LIMIT_SECONDS = 3
-# Some earlier versions read a hook that calls a server, and then fail to run it.
-SERVER_HOOKS_SINCE = (0, 153, 0)
 
 
-class Codex(Host):
-    name = "codex"
-    client_name = "codex"
-    oldest = (0, 147, 0)
-    wakes_since = (0, 149, 0)
-    lacks_before = (
-        (SERVER_HOOKS_SINCE, "hooks are slower, and only an agent that has used a tool is woken"),
-    )
-    knows_since = ((SERVER_HOOKS_SINCE, "mcp_tool"), ((0, 150, 0), "Interrupt"))
+class CodexHooks(Hooks):
     turns = TURNS
     edit_tools = ("apply_patch",)
 
@@ -43,11 +34,11 @@ class Codex(Host):
         server: str = "hubbub",
         version: Version | None = None,
     ) -> dict[str, list[Json]]:
-        if version and version < self.oldest:
+        if version and version < self.host.oldest:
             return {}
-        if self.knows("mcp_tool", version):
+        if self.host.knows("mcp_tool", version):
             return self._server_hooks(server)
-        line = shell_line([*command, "hook", self.name], home)
+        line = shell_line([*command, "hook", self.host.name], home)
         return {
             "SessionStart": command_hook(line, "clear"),
             "UserPromptSubmit": command_hook(line),
@@ -74,11 +65,11 @@ class Codex(Host):
     def seat(self, event: HookEvent, process: Process | None, take: bool) -> Seat:
         # /clear starts a new thread, and does not say which one that replaces.
         cleared = event.text("source") == "clear"
-        return Seat(self.name, event.cwd, event.session, take=take, cleared=cleared)
+        return Seat(self.host.name, event.cwd, event.session, take=take, cleared=cleared)
 
     def editor_seat(self, event: HookEvent, process: Process | None) -> Seat:
         if event.subagent:
-            return codex_seat(event.cwd, event.subagent, event.session)
+            return conversation_seat(self.host.name, event.cwd, event.subagent, event.session)
         return super().editor_seat(event, process)
 
     def process(self) -> None:

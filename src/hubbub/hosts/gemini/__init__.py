@@ -1,1 +1,32 @@
 """Gemini CLI."""
+
+from __future__ import annotations
+
+from hubbub.hosts.base import Host
+from hubbub.hosts.detection import Signs
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from hubbub.hosts.gemini.hooks import GeminiHooks
+
+
+class Gemini(Host):
+    name = "gemini"
+    title = "Gemini CLI"
+    signs = Signs(
+        name,
+        marks=("GEMINI_CLI",),
+        programs=("gemini", "gemini.js"),
+        folders=("/@google/gemini-cli/",),
+        one_shot_words=("-p", "--prompt"),
+        driven_words=("--acp", "--experimental-acp"),
+        one_shot_if_piped="node",
+    )
+    client_name = "gemini-cli"
+    oldest = (0, 72, 0)
+    cancels_calls = False
+
+    def hooks(self) -> GeminiHooks:
+        from hubbub.hosts.gemini.hooks import GeminiHooks
+
+        return GeminiHooks(self)

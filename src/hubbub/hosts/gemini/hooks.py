@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-from hubbub.hosts.base import (
+from hubbub.hosts.hooks import (
     HOST_LIMIT_SECONDS,
     NAMING_TURNS,
     HookEvent,
-    Host,
+    Hooks,
     shell_home,
     shell_line,
 )
@@ -16,7 +16,8 @@ from hubbub.presence.side_door import shell_shortcut
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from hubbub.hosts.base import Json, Version
+    from hubbub.hosts.base import Version
+    from hubbub.hosts.hooks import Json
 
 TURNS = {
     "SessionStart": "idle",
@@ -27,16 +28,11 @@ TURNS = {
 }
 
 
-class Gemini(Host):
-    name = "gemini"
-    client_name = "gemini-cli"
-    oldest = (0, 72, 0)
-    hooks_vary = False
+class GeminiHooks(Hooks):
     turns = TURNS
     before_tool = "BeforeTool"
     edit_tools = ("write_file", "replace")
     refusal_to_edit = "deny"
-    cancels_calls = False
     hooks_call_server = False
 
     def installed_hooks(
@@ -46,7 +42,7 @@ class Gemini(Host):
         server: str = "hubbub",
         version: Version | None = None,
     ) -> dict[str, list[Json]]:
-        words = [*command, "hook", self.name]
+        words = [*command, "hook", self.host.name]
         entries: dict[str, list[Json]] = {}
         for event, turn in {**TURNS, self.before_tool: None}.items():
             line = _shell(words, home, turn) if POSIX_SHELL else _powershell(words, home)

@@ -36,7 +36,7 @@ def run(args: Namespace, output: Output) -> None:
 
 def answer(host: str, actor: str | None, output: Output) -> None:
     end_in_time()
-    text = run_hook(HOSTS[host], read_event(), actor)
+    text = run_hook(HOSTS[host].hooks(), read_event(), actor)
     try:
         if output.as_json:
             import json

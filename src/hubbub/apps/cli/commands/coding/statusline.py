@@ -55,7 +55,7 @@ def _seat() -> Seat | None:
     event = read_event(INPUT_SECONDS)
     if event.session:
         # Of the hosts, only Claude Code runs a status line.
-        claude = HOSTS["claude"]
+        claude = HOSTS["claude"].hooks()
         return claude.seat(event, claude.process(), take=False)
     if seat := ambient_seat():
         seat.take = False
