@@ -58,7 +58,7 @@ def test_working_hosts_pass_and_leave_no_trace(ok, user, scratch, folder):
         {check["check"]: check["state"] for check in host["checks"]} for host in report["hosts"]
     ]
     working = dict.fromkeys(["tools", "notices", "commands"], "ok") | {"version": "note"}
-    assert states == [working | {"waking": "ok"}, working | {"waking": "note"}]
+    assert states == [working | {"waking": "note"}] * 2
     assert [agent["name"] for agent in ok("who", "--all", "--json", env=env).json["agents"]] == [
         "alice"
     ]

@@ -3,6 +3,7 @@
 import json
 
 import pytest
+import tomlkit
 
 from hubbub.hosts.hooks import server_hook
 from tests.apps.setup.files import edit, write
@@ -67,3 +68,45 @@ def test_hooks_that_call_the_server_are_judged_by_the_version_and_replaced(
     assert ("may ignore all of" in found["version"]["detail"]) == (state == "failed")
     ok("setup")
     assert json.loads(path.read_text()) == wanted
+
+
+@pytest.mark.parametrize(
+    ("script", "state", "words"),
+    [
+        ("echo 2.1.224", "ok", "can be woken, through"),
+        ("echo 2.1.160", "note", "cannot be woken: that needs version 2.1.224"),
+        ("exit 1", "note", "only if it is version 2.1.224 or later"),
+    ],
+)
+def test_only_a_version_known_to_be_wakeable_is_called_so(
+    ok, answers, checks, script, state, words
+):
+    answers("claude", script)
+    ok("setup")
+    waking = checks()["waking"]
+    assert waking["state"] == state
+    assert words in waking["detail"]
+
+
+@pytest.mark.parametrize(("version", "is_loud"), [("0.177.3", True), ("0.147.0", False)])
+@pytest.mark.parametrize("loss", ["removed", "disabled", "uninstalled"])
+def test_doctor_warns_of_hooks_that_fail_on_screen_without_the_server(
+    ok, user, answers, checks, version, is_loud, loss
+):
+    answers("codex", f"echo codex-cli {version}")
+    ok("setup")
+    path = user / ".codex/config.toml"
+    config = tomlkit.parse(path.read_text())
+    if loss == "removed":
+        del config["mcp_servers"]["hubbub"]
+    elif loss == "disabled":
+        config["mcp_servers"]["hubbub"]["enabled"] = False
+    else:
+        config["mcp_servers"]["hubbub"]["command"] = str(user / "gone/hubbub")
+    path.write_text(tomlkit.dumps(config))
+    found = checks()
+    assert found["tools"]["state"] == "failed"
+    assert ("a failed hook at every step" in str(found.get("notices"))) == is_loud
+
+    ok("setup", "--remove", "--host", "codex")
+    assert not (user / ".codex/hooks.json").exists()

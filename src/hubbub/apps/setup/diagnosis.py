@@ -130,7 +130,16 @@ class _Examination:
             return [Finding("tools", "note", "they come from the plugin, which is not checked")]
         else:
             detail, fix = f"{where} has no {SERVER} server", self._set_up_again()
-        return [Finding("tools", "failed", f"{detail}, so {NO_NOTICES} and no mail", fix)]
+        tools = Finding("tools", "failed", f"{detail}, so {NO_NOTICES} and no mail", fix)
+        return [tools, failing] if (failing := self._failing_hooks()) else [tools]
+
+    def _failing_hooks(self) -> Finding | None:
+        """Return what comes of hooks that call a server which does not work, if there are any."""
+        if "mcp_tool" not in _types(self._settings.our_hooks()):
+            return None
+        detail = f"{NO_NOTICES}, and may show a failed hook at every step, until its tools work"
+        fix = f"To do without hubbub, run `hubbub setup --remove --host {self._host.name}`."
+        return Finding("notices", "failed", detail, fix)
 
     def _home(self, server: Server) -> list[Finding]:
         if server.home == environment_for(self._place).get("HUBBUB_HOME"):
@@ -143,14 +152,15 @@ class _Examination:
 
     def _try(self, server: Server) -> tuple[Finding, Finding]:
         """Return the findings on the tools and on the notices."""
-        no_tools = Finding("notices", "failed", f"{NO_NOTICES} until its tools work")
+        silent = Finding("notices", "failed", f"{NO_NOTICES} until its tools work")
+        no_tools = self._failing_hooks() or silent
         if switch := self._switches.turning_off("tools"):
             return Finding("tools", "failed", "turned off", f"Change {switch}."), no_tools
         try:
             with trial(self._place, server) as attempt:
                 if "check_messages" not in attempt.tools:
                     fix = f"Run `hubbub setup --host {self._host.name} --tools mail,team`."
-                    return Finding("tools", "failed", "none of them reads mail", fix), no_tools
+                    return Finding("tools", "failed", "none of them reads mail", fix), silent
                 attempt.deliver()
                 tools = Finding("tools", "ok", "a message was sent and read through the server")
                 if rival := self._switches.turning_off("entry"):
@@ -234,8 +244,8 @@ class _Examination:
             return _unwoken("the host has no way in, so mail waits for the next prompt")
         if tools.state == "failed":
             return _unwoken("its tools do not work")
+        since = versions.spelt(self._host.wakes_since)
         if self._version and self._version < self._host.wakes_since:
-            since = versions.spelt(self._host.wakes_since)
             return _unwoken(f"that needs version {since}", f"Update {self._place.title}.")
         if switch := self._switches.turning_off("waking"):
             return _unwoken("a setting keeps wake-ups out", f"Change {switch}.")
@@ -247,6 +257,8 @@ class _Examination:
         if notices.state == "failed":
             # Only its hooks tell the hub that a session is idle.
             return Finding("waking", "note", "may not be woken until its notices work")
+        if since and not self._version:
+            return Finding("waking", "note", f"can be woken only if it is version {since} or later")
         return Finding("waking", "ok", f"can be woken, {WAYS_IN[name]} (not tried)")
 
     def _set_up_again(self) -> str:
