@@ -2,18 +2,24 @@
 
 import asyncio
 import shutil
-from types import SimpleNamespace
+import sqlite3
+from contextlib import closing, contextmanager
 
 import pytest
 from nats.js import errors
 
+from hubbub.core import directory
+from hubbub.core.state import State
 from hubbub.hub import settings
 from hubbub.hub.cluster import causes, entries, joining, snapshots
 from hubbub.hub.cluster.follower import Follower
 from hubbub.hub.cluster.members import Membership
+from hubbub.hub.cluster.replica import Replica
 from hubbub.hub.cluster.stream import Stream
+from hubbub.hub.transactions import Transactions
 from hubbub.local.home import Home
 from hubbub.protocol.errors import HubbubError
+from hubbub.store.connection import open_store
 from tests.support.waiting import PATIENCE
 
 
@@ -62,14 +68,11 @@ def test_a_copied_home_is_another_hub_and_a_cloned_one_is_noticed(new_cluster, n
     assert "a clone of this machine" in (hub.home / "hub.log").read_text()
 
 
-def test_a_heard_entry_whose_overflow_is_trimmed_leads_to_a_snapshot(nats, scratch, monkeypatch):
+def test_a_heard_entry_whose_overflow_is_trimmed_leads_to_a_snapshot(nats, scratch):
     given = {"cluster.url": nats.url, "cluster.replicas": "1", "cluster.name": "behind"}
-    members = Membership("c")
+    home = Home(scratch)
 
-    async def restore(*_):
-        members.applied = 2
-
-    async def catch_up():
+    async def catch_up(ahead, behind):
         stream = Stream(settings.load(str(scratch / "none"), given, {}))
         await stream.connect()
         await stream.create()
@@ -77,8 +80,10 @@ def test_a_heard_entry_whose_overflow_is_trimmed_leads_to_a_snapshot(nats, scrat
         entry.overflow = "deleted"
         for _ in range(2):
             await stream.append(entries.encode(entry))
+        view = sqlite3.connect(ahead, check_same_thread=False)
+        await snapshots.upload(stream, home, "c", view)
         await stream.trim(2)
-        follower = Follower(stream, None, SimpleNamespace(members=members), lambda _: None)
+        follower = Follower(stream, home, behind, lambda _: None)
         following = asyncio.ensure_future(follower.follow())
         try:
             await asyncio.wait_for(follower.reach(2), PATIENCE)
@@ -86,5 +91,19 @@ def test_a_heard_entry_whose_overflow_is_trimmed_leads_to_a_snapshot(nats, scrat
             following.cancel()
             await stream.client.close()
 
-    monkeypatch.setattr(snapshots, "restore", restore)
-    asyncio.run(catch_up())
+    with replica_at(scratch / "ahead.db", 2) as ahead, replica_at(scratch / "hub.db", 0) as behind:
+        directory.create(ahead.state, "script", "from-the-snapshot", identifier="1" * 16)
+        ahead.state.commit()
+        asyncio.run(catch_up(scratch / "ahead.db", behind))
+        assert directory.holder(behind.state, "from-the-snapshot").address == "@" + "1" * 16
+
+
+@contextmanager
+def replica_at(path, position):
+    with closing(open_store(str(path))) as db:
+        replica = Replica(Transactions(State(db), str(path)))
+        replica.members = Membership("c")
+        replica.members.applied = position
+        replica.begin()
+        replica.commit()
+        yield replica
