@@ -146,7 +146,7 @@ def test_send_imports_nothing_slow(cli, bob):
         return {line.rpartition("|")[2].strip() for line in report.splitlines()}
 
     # Without the line recorder, whose own imports would hide ours.
-    env = {"PYTHONPROFILEIMPORTTIME": "1", "COVERAGE_LINES_FOLDER": ""}
+    env = {"PYTHONPROFILEIMPORTTIME": "1", "COVERAGE_PROCESS_START": ""}
     modules = imported(cli("send", "bob", "hi", env=env).stderr)
     assert {name for name in modules if ".commands." in name} == {
         "hubbub.apps.cli.commands.mail.send"

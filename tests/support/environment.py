@@ -7,8 +7,6 @@ from pathlib import Path
 
 import pytest
 
-from tests.support.line_recorder import FOLDER_VARIABLE
-
 REPOSITORY = Path(__file__).resolve().parents[2]
 SCRIPTS = Path(sysconfig.get_path("scripts"))
 LOGIN = "alice"
@@ -16,7 +14,7 @@ LOGIN = "alice"
 # Read at import, before any test replaces the environment or the working directory.
 IN_CI = bool(os.environ.get("CI"))
 _OUTER_PATH = os.environ.get("PATH", os.defpath)
-_COVERAGE = {name: value for name, value in os.environ.items() if name == FOLDER_VARIABLE}
+_COVERAGE = {name: value for name, value in os.environ.items() if name.startswith("COVERAGE_")}
 
 
 def bare_environment(user_home):
