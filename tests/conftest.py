@@ -12,7 +12,7 @@ import psutil
 import pytest
 
 from tests.support.cli import Cli
-from tests.support.environment import IN_CI, REPOSITORY, bare_environment
+from tests.support.environment import IN_CI, LEFT_OUT, REPOSITORY, bare_environment
 from tests.support.hubs import Hub, end_hubs_under
 
 hypothesis.settings.register_profile(
@@ -39,6 +39,17 @@ def pytest_addoption(parser):
         action="store_true",
         help="test a cluster through every door",
     )
+    parser.addoption(
+        "--without",
+        action="append",
+        default=[],
+        metavar="PROGRAM",
+        help="skip the tests that need this outside program",
+    )
+
+
+def pytest_configure(config):
+    LEFT_OUT.update(config.getoption("--without"))
 
 
 def pytest_collection_modifyitems(items):
@@ -111,7 +122,7 @@ def vectors(shared):
 
 def _fail_if_skipped_in_ci(report):
     # Changing the report itself works under xdist too, where an exit status would be lost.
-    if IN_CI and report.skipped and not hasattr(report, "wasxfail"):
+    if IN_CI and not LEFT_OUT and report.skipped and not hasattr(report, "wasxfail"):
         report.outcome = "failed"
         report.longrepr = f"CI must run every test. {report.longrepr[-1]}"
     return report
