@@ -20,7 +20,7 @@ LIFT_CHANCE = 0.05
 
 
 def session_in(world, project):
-    session = Session(None, False, False, world.folder, None, 8)
+    session = Session(home=world.folder, timeout=8)
     session.folder = str(world.folder)
     session.project = world.project(project)
     return session
@@ -42,7 +42,7 @@ class Terminal(NativeClient):
         self.hang_up()
         self.process = f"process{next(self.world.serials)}"
         self.session = session_in(self.world, self.project)
-        self.session.serve_host(None, resident=True)
+        self.session.in_host = self.session._resident = True
         self.is_polite = self.random.random() < POLITE_CHANCE
         self.sit(conversation)
 

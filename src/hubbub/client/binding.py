@@ -7,7 +7,7 @@ import functools
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable, Coroutine
-    from typing import Any, Concatenate, ParamSpec
+    from typing import Any, Concatenate, Generic, ParamSpec, overload
 
     from hubbub.client.asynchronous import AsyncClient
     from hubbub.client.blocking import Client
@@ -15,6 +15,25 @@ if TYPE_CHECKING:
     from hubbub.client.link.session import Session
 
     P = ParamSpec("P")
+
+    class Private(Generic[P, T]):
+        def __init__(self, operation: Callable[Concatenate[Session, P], Steps[T]]) -> None: ...
+        @overload
+        def __get__(self, client: Client, owner: type) -> Callable[P, T]: ...
+        @overload
+        def __get__(
+            self, client: AsyncClient, owner: type
+        ) -> Callable[P, Coroutine[Any, Any, T]]: ...
+        def __get__(self, client: object, owner: type) -> object: ...
+else:
+
+    def Private(operation):  # noqa: N802
+        """Return a method for both app clients. It blocks or not as their connection does."""
+
+        def method(self, /, *args, **kwargs):
+            return self._connection.run(operation(self._session, *args, **kwargs))
+
+        return method
 
 
 def blocking(
@@ -49,7 +68,7 @@ def _describe(method: Callable[..., object], operation: Callable[..., object]) -
 
 
 class Deferred:
-    """Stands in for a module of operations that `Client` loads only once one of them is used."""
+    """Stands in for a module of operations that a client loads only once one of them is used."""
 
     def __init__(self, module: str) -> None:
         self._module = module
@@ -59,15 +78,21 @@ class Deferred:
 
 
 class _Unloaded:
-    """A method of `Client`, of its operation's name, that puts the real one in its own place."""
+    """An operation that loads on use. As a method, it then puts the real one in its place."""
 
     def __init__(self, module: str, name: str) -> None:
         self._module, self._name = module, name
+
+    def _load(self) -> Any:
+        return getattr(__import__(self._module, fromlist=[self._name]), self._name)
+
+    def __call__(self, *args: object, **kwargs: object) -> Any:
+        return self._load()(*args, **kwargs)
 
     def __set_name__(self, owner: type, name: str) -> None:
         self._owner = owner
 
     def __get__(self, client: object, owner: type | None = None) -> object:
-        method = blocking(getattr(__import__(self._module, fromlist=[self._name]), self._name))
+        method = blocking(self._load())
         setattr(self._owner, self._name, method)
         return method.__get__(client, owner)

@@ -10,8 +10,8 @@ from collections.abc import Awaitable, Callable, Coroutine
 from contextlib import suppress
 from typing import TypeVar
 
-from hubbub.client.async_hosted import AsyncHostedClient
-from hubbub.client.link.session import UNREACHABLE
+from hubbub.client.async_app_client import AsyncAppClient
+from hubbub.client.link.session import UNREACHABLE, Session
 from hubbub.client.results import Notice
 from hubbub.hosts.hooks import HOOK_SECONDS
 from hubbub.hosts.waking import Bell
@@ -37,7 +37,7 @@ class Attendance:
     """The agent's connection, and the jobs that run beside it."""
 
     def __init__(self, actor: str | None, home: Home, calls: Calls) -> None:
-        self.client = AsyncHostedClient(actor, resident=True)
+        self.client = AsyncAppClient(Session.for_host(actor, resident=True))
         self.seat = Seat("agent", working_folder(), take=False)
         self.waker = Waker(self.client, calls)
         self.quiet: Quiet | None = None

@@ -6,8 +6,8 @@ import _thread
 import os
 import time
 
-from hubbub.client.hosted import HostedClient
-from hubbub.client.link.session import UNREACHABLE
+from hubbub.client.app_client import AppClient
+from hubbub.client.link.session import UNREACHABLE, Session
 from hubbub.client.results import Notice
 from hubbub.hosts.detection import is_one_shot, launching_process
 from hubbub.hosts.hooks import HOOK_SECONDS, NAMING_TURNS, NEEDS_SERVER, HookEvent, Hooks
@@ -78,7 +78,9 @@ def run_hook(host: Hooks, event: HookEvent, actor: str | None) -> str:
         return ""
     seat = host.seat(event, process, take=turn in NAMING_TURNS)
     try:
-        with HostedClient(actor, seat=seat, timeout=HOOK_SECONDS) as client:
+        with AppClient(
+            Session.for_host(actor, seat=seat, timeout=HOOK_SECONDS), brief=True
+        ) as client:
             notice = client.turn(turn)
     except HubbubError as error:
         if door and turn in NAMING_TURNS and error.code in UNREACHABLE:
@@ -101,7 +103,9 @@ def _before_edit(host: Hooks, event: HookEvent, actor: str | None) -> str:
         return ""
     seat = host.editor_seat(event, host.process())
     try:
-        with HostedClient(actor, seat=seat, timeout=HOOK_SECONDS) as client:
+        with AppClient(
+            Session.for_host(actor, seat=seat, timeout=HOOK_SECONDS), brief=True
+        ) as client:
             claims = [claim for batch in batches(paths) for claim in client.claims(*batch)]
     except HubbubError:
         return ""

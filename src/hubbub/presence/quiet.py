@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import asyncio
 
-from hubbub.client.async_hosted import AsyncHostedClient
+from hubbub.client.async_app_client import AsyncAppClient
 from hubbub.presence.side_door import SideDoor
 
 # The events after which the count of unread mail may differ.
@@ -14,7 +14,7 @@ MAIL_EVENTS = ("MSG", "RECEIPT", "GAP")
 class Quiet:
     """A flag that is wrongly down costs a hook some time; one wrongly up would hide mail."""
 
-    def __init__(self, client: AsyncHostedClient, door: SideDoor) -> None:
+    def __init__(self, client: AsyncAppClient, door: SideDoor) -> None:
         self._client = client
         self._door = door
         self._in_doubt = asyncio.Event()

@@ -8,7 +8,7 @@ from collections.abc import AsyncIterator, Mapping
 from contextlib import asynccontextmanager, suppress
 from typing import NamedTuple
 
-from hubbub.client.async_hosted import AsyncHostedClient
+from hubbub.client.async_app_client import AsyncAppClient
 from hubbub.client.results import Claim, Notice
 from hubbub.hosts.base import Host
 from hubbub.hosts.codex.waking import window_port
@@ -40,7 +40,7 @@ class Call(NamedTuple):
     A Codex subagent is an agent of its own, with its own mail, so for it this is false.
     """
 
-    client: AsyncHostedClient
+    client: AsyncAppClient
     is_subagent: bool
 
 

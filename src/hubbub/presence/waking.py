@@ -6,7 +6,7 @@ import asyncio
 import time
 from collections.abc import Callable
 
-from hubbub.client.async_hosted import AsyncHostedClient
+from hubbub.client.async_app_client import AsyncAppClient
 from hubbub.hosts.claude.waking import ClaudeBell
 from hubbub.hosts.codex.waking import CodexBell
 from hubbub.hosts.waking import Bell
@@ -18,7 +18,7 @@ MARKING_SECONDS = 1.0
 
 
 class Waker:
-    def __init__(self, client: AsyncHostedClient, calls: Calls) -> None:
+    def __init__(self, client: AsyncAppClient, calls: Calls) -> None:
         self._client = client
         self._calls = calls
         self._seen_awake = False

@@ -43,16 +43,16 @@ def connect(hub, folder):
 
     def make(layout, url=None, channels=()):
         for link in links:
-            link.close()
+            link.client.close()
         kind = layout.__name__.lower()
         job = process.Job(kind, str(folder), "alpha", url, str(hub.home), channels=channels)
         links.append(HubLink(job, is_first=False))
-        links[-1].connect()
+        links[-1].client.connect()
         return layout(job, links[-1])
 
     yield make
     for link in links:
-        link.close()
+        link.client.close()
 
 
 def entries(path):

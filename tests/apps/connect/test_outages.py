@@ -9,8 +9,8 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from hubbub import AsyncClient, Client
-from hubbub.client.async_hosted import AsyncHostedClient
-from hubbub.client.hosted import BriefClient, HostedClient
+from hubbub.client.app_client import AppClient
+from hubbub.client.async_app_client import AsyncAppClient
 from hubbub.client.link import outages, websocket
 from hubbub.client.link.session import LONGEST_REMOTE_PAUSE_SECONDS, Session
 from hubbub.local.seat import Seat
@@ -66,7 +66,10 @@ def test_pauses_grow_to_a_cap_and_differ():
 
 def test_one_hook_waits_for_a_silent_hub_and_the_next_do_not(wire, home):
     def attempt(timeout):
-        with contextlib.suppress(HubbubError), BriefClient(timeout=timeout):
+        with (
+            contextlib.suppress(HubbubError),
+            AppClient(Session.for_project(timeout=timeout), brief=True),
+        ):
             return True
         return False
 
@@ -87,14 +90,18 @@ def test_one_hook_waits_for_a_silent_hub_and_the_next_do_not(wire, home):
 def test_notices_survive_a_clock_that_is_behind_the_hubs(connected, monkeypatch):
     now = time.time
     monkeypatch.setattr(time, "time", lambda: now() - 600)
-    with HostedClient(seat=Seat("claude", os.getcwd(), "s1"), timeout=PATIENCE) as client:
+    with AppClient(
+        Session.for_host(seat=Seat("claude", os.getcwd(), "s1"), timeout=PATIENCE), brief=True
+    ) as client:
         connected.script("far").call("MSG", to="claude-work", content="news")
         assert client.turn("prompt").announce
 
 
 def test_two_machines_with_one_host_name_have_two_agents(connected, scratch, ok, monkeypatch):
     def agent():
-        with HostedClient(seat=Seat("claude", os.getcwd(), "s1"), timeout=PATIENCE) as client:
+        with AppClient(
+            Session.for_host(seat=Seat("claude", os.getcwd(), "s1"), timeout=PATIENCE), brief=True
+        ) as client:
             return client.me.name
 
     first = agent()
@@ -110,7 +117,9 @@ def test_a_ring_that_went_into_a_cut_link_is_rung_again(wire, team, monkeypatch)
 
     async def rung():
         seat = Seat("claude", os.getcwd(), "s1")
-        async with AsyncHostedClient(seat=seat, resident=True, timeout=PATIENCE) as client:
+        async with AsyncAppClient(
+            Session.for_host(seat=seat, resident=True, timeout=PATIENCE)
+        ) as client:
             ring = asyncio.create_task(client.next_wake())
             await client.turn("stop"), await client.turn("look")
             wire.cut(), wire.mend()

@@ -6,7 +6,8 @@ import shutil
 
 import pytest
 
-from hubbub.client.hosted import HostedClient
+from hubbub.client.app_client import AppClient
+from hubbub.client.link.session import Session
 from hubbub.local.seat import Seat
 from tests.apps.connect.conftest import connected, team  # noqa: F401 (fixtures)
 
@@ -17,7 +18,9 @@ def work(monkeypatch):
 
     def work(host_name, conversation):
         monkeypatch.setattr(_socket, "gethostname", lambda: host_name)
-        with HostedClient(seat=Seat("claude", os.getcwd(), conversation)) as agent:
+        with AppClient(
+            Session.for_host(seat=Seat("claude", os.getcwd(), conversation)), brief=True
+        ) as agent:
             agent.turn("end")
             return agent.me.name
 
@@ -30,7 +33,9 @@ def test_new_hostname(request, work, ok, place):
     assert work("laptop", "first") == "claude-work"
     ok("send", "claude-work", "Waiting for you.")
     assert [work("dhcp-7", "first"), work("dhcp-8", "second")] == ["claude-work"] * 2
-    with HostedClient(seat=Seat("claude", os.getcwd(), "second")) as agent:
+    with AppClient(
+        Session.for_host(seat=Seat("claude", os.getcwd(), "second")), brief=True
+    ) as agent:
         assert [each.body for each in agent.inbox()] == ["Waiting for you."]
 
 

@@ -5,7 +5,7 @@ import json
 
 import pytest
 
-from hubbub.client.manage.receipts import portable, statistics
+from hubbub.client.operations.receipts import portable, statistics
 from hubbub.core.commands import Configure, Rules
 from hubbub.core.market import escrow_queue
 from hubbub.keys.key import Key

@@ -9,9 +9,9 @@ import time
 
 from hubbub.apps.ai_talk import folders
 from hubbub.apps.ai_talk.program import now
-from hubbub.client.binding import blocking
-from hubbub.client.blocking import Client
+from hubbub.client.app_client import AppClient
 from hubbub.client.link.request import seconds_until
+from hubbub.client.link.session import Session
 from hubbub.client.operations import sending
 from hubbub.client.results import to_base64
 from hubbub.protocol.errors import HubbubError
@@ -26,19 +26,13 @@ BROADCAST = {"wall": "hub", "ttl": 3600}
 AGENT_ID = r"@?([0-9a-f]{8}){1,2}"
 
 
-class _Client(Client):
-    # Unlike `wall`, it takes a type and a key.
-    post = blocking(sending.post)
-    any_sealed = blocking(sending.any_sealed)
-
-
 class Sender:
     """One connection. Logging in, sending and waiting all come out of the one `timeout`."""
 
     def __init__(self, identity: str, door: Door, timeout: float) -> None:
         self._door = door
         self._deadline = time.monotonic() + timeout
-        self._client = _Client(identity, url=door.endpoint, timeout=timeout)
+        self._client = AppClient(Session(identity, url=door.endpoint, timeout=timeout))
 
     def __enter__(self) -> Sender:
         self._client.connect()
@@ -61,9 +55,8 @@ class Sender:
         me = self._client.me.name
         fields = BROADCAST if broadcast else sending.heading(to, reply_to, None, False)
         try:
-            encrypt = encrypt or self._client.any_sealed(reply_to)
             timeout = seconds_until(self._deadline)
-            sent = self._client.post(fields, body, type, (), key, timeout, encrypt)
+            sent = self._client.post(fields, body, type, (), key, timeout, encrypt or None)
         except HubbubError as error:
             self._door.log(f"{me} could not send to {to or 'its target'}: {error.code}")
             raise _reworded(error, me, to) from error

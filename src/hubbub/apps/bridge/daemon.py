@@ -61,8 +61,7 @@ class Daemon:
 
     def _send(self, to: str, content: str, reply_to: str | None, key: str) -> None:
         def send() -> None:
-            encrypt = self._hub.any_sealed(reply_to)
-            self._hub.send(to, content, reply_to=reply_to, key=key, encrypt=encrypt)
+            self._hub.client.send(to, content, reply_to=reply_to, key=key)
 
         try:
             patiently(send)
@@ -74,12 +73,12 @@ class Daemon:
 
     def _receive(self, wait: float) -> None:
         frames = []
-        while (wait or self._hub.has_events) and (event := self._hub.next_event(wait)):
+        while (wait or self._hub.has_events) and (event := self._hub.client.next_event(wait)):
             wait = 0
             frame = {"type": event.type, "ts": round(event.at.timestamp() * 1000), **event.data}
             if event.type in ("AGENT_JOINED", "AGENT_LEFT"):
                 frames.append(frame)
-            elif event.type == "MSG" and frame["from"] == self._hub.me.id:
+            elif event.type == "MSG" and frame["from"] == self._hub.client.me.id:
                 frames.append(frame_of(frame))
                 self._fetch_at = 0 if frame["to"] == frame["from"] else self._fetch_at
             elif event.type in ("MSG", "GAP"):

@@ -104,12 +104,17 @@ class Engine:
         job = self._job
         hub = HubLink(job, self._is_first, self._rotation)
         self._rotation = hub.rotation
-        with hub:
+        with hub.client:
             layout = Daemon(job, hub) if job.layout == "daemon" else Listener(job, hub)
             if isinstance(layout, Daemon):
                 self._state["not_joined"] = layout.not_joined
-            self._publish(connected=True, error=None, id=hub.me.id, name=hub.me.name)
-            log.info("Connected to %s as %s (%s).", job.url or job.home, hub.me.name, hub.me.id)
+            self._publish(connected=True, error=None, id=hub.client.me.id, name=hub.client.me.name)
+            log.info(
+                "Connected to %s as %s (%s).",
+                job.url or job.home,
+                hub.client.me.name,
+                hub.client.me.id,
+            )
             if self._is_first:
                 self._is_first = False
                 self._on_ready(self._state)

@@ -7,17 +7,13 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from hubbub.apps.bridge.process import Job
-from hubbub.client.binding import blocking
-from hubbub.client.blocking import Client
-from hubbub.client.link.connection import Connection
+from hubbub.client.app_client import AppClient
 from hubbub.client.link.session import Session
-from hubbub.client.operations import sending, streams
-from hubbub.client.operations.common import waiting
-from hubbub.client.results import Event
+from hubbub.client.operations import streams
 from hubbub.protocol.errors import HubbubError
 
 if TYPE_CHECKING:
-    from hubbub.client.link.request import Frame, Steps
+    from hubbub.client.link.request import Frame
     from hubbub.client.link.rotation import Rotation
 
 T = TypeVar("T")
@@ -38,7 +34,7 @@ class _Session(Session):
         return HubbubError("CONNECTION_LOST", f"The connection to the hub broke: {cause}.")
 
 
-class HubLink(Client):
+class HubLink:
     def __init__(self, job: Job, is_first: bool, rotation: Rotation | None = None) -> None:
         """`rotation` is the last connection's, so that this one goes on to the next address."""
         guest = job.is_remote and not job.key_file
@@ -47,23 +43,13 @@ class HubLink(Client):
         self._session = session
         session.is_first = is_first
         self.rotation = session.rotation = rotation or session.rotation
-        self._connection = Connection(session)
+        self.client = AppClient(session)
         if job.layout == "daemon":
             streams.subscribe(session)
 
-    any_sealed = blocking(sending.any_sealed)
-
     def call(self, frame_type: str, wait: float = 0, **fields: Any) -> Frame:
         """Return the hub's reply as it came, because the files hold frames."""
-
-        def steps() -> Steps[Frame]:
-            frame = {"type": frame_type, **fields}
-            return (yield waiting(self._session, frame, time.monotonic() + wait))
-
-        return patiently(lambda: self._connection.run(steps()))
-
-    def next_event(self, wait: float) -> Event | None:
-        return self._connection.run(streams.next_event(self._session, wait))
+        return patiently(lambda: self.client.held_request({"type": frame_type, **fields}, wait))
 
     @property
     def has_events(self) -> bool:

@@ -93,7 +93,7 @@ class Listener:
 
     def _report_read(self) -> None:
         if removed := self._unread.difference(self._lines):
-            self._hub.mark_read([f"m{number}" for number, _ in removed])
+            self._hub.client.mark_read([f"m{number}" for number, _ in removed])
             self._unread -= removed
 
 

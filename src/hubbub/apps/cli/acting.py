@@ -5,30 +5,12 @@ from __future__ import annotations
 from argparse import Namespace
 
 from hubbub.apps.cli.output import warn
-from hubbub.client.binding import blocking
-from hubbub.client.blocking import Client
-from hubbub.client.operations import hosts, sending, team
+from hubbub.client.app_client import AppClient
+from hubbub.client.link.session import Session
 
 
-class CommandClient(Client):
-    """A client that warns on standard error, and can mark an answer read once it is printed."""
-
-    def __init__(self, name: str | None, register: bool) -> None:
-        super().__init__(name, register=register)
-        self._session.warn = warn
-
-    def __enter__(self) -> CommandClient:
-        super().__enter__()
-        return self
-
-    mark_answer_read = blocking(sending.mark_answer_read)
-    any_sealed = blocking(sending.any_sealed)
-    unpause = blocking(hosts.unpause)
-    roster = blocking(team.roster)
-
-
-def client_for(args: Namespace, register: bool = False) -> CommandClient:
-    return CommandClient(args.actor, register)
+def client_for(args: Namespace, register: bool = False) -> AppClient:
+    return AppClient(Session(args.actor, register, warn=warn))
 
 
 def next_command(args: Namespace, words: str) -> str:

@@ -31,7 +31,7 @@ class PersonSession(Session):
     """Asks for events, but keeps none: each goes straight to the page."""
 
     def __init__(self) -> None:
-        super().__init__(None, False, False, None, None, LOGIN_SECONDS)
+        super().__init__(timeout=LOGIN_SECONDS)
         # A tab that was left open must not undo `hubbub hub stop`.
         self.reconnecting = True
         # The command has warned of a faulty project file once already.

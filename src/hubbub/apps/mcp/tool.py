@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from hubbub.apps.mcp.attempts import Attempts
     from hubbub.apps.mcp.deliveries import Deliveries, Delivery
     from hubbub.apps.mcp.jobs import Jobs
-    from hubbub.client.async_hosted import AsyncHostedClient
+    from hubbub.client.async_app_client import AsyncAppClient
 
 # Claude Code moves a call to the background at 120 s, and the client may add 10 s to a wait.
 MOST_WAIT_SECONDS = 85
@@ -23,7 +23,7 @@ MOST_WAIT_SECONDS = 85
 class Call:
     """One call. Mail that is handed to `delivery` is marked read once the result is written."""
 
-    client: AsyncHostedClient
+    client: AsyncAppClient
     is_subagent: bool
     delivery: Delivery
     deliveries: Deliveries
@@ -34,7 +34,7 @@ class Call:
     @property
     def url(self) -> str | None:
         """The hub's address, or None for the local hub."""
-        return self.client._session.url
+        return self.client.url
 
     def refuse_subagent(self) -> None:
         if self.is_subagent:

@@ -21,9 +21,8 @@ from hubbub.apps.talk.conversation import Conversation
 from hubbub.apps.talk.look import Bar, PlainApp
 from hubbub.apps.talk.partners import Partner
 from hubbub.apps.talk.scrollback import ROOMY_ROWS, Scrollback
-from hubbub.client.asynchronous import AsyncClient
-from hubbub.client.binding import awaitable
-from hubbub.client.operations import team
+from hubbub.client.async_app_client import AsyncAppClient
+from hubbub.client.link.session import Session
 from hubbub.protocol.errors import HubbubError
 
 KEYS = (("Enter", "send"), ("Ctrl-J", "new line"), ("PgUp", "read back"), ("Ctrl-D", "leave"))
@@ -33,19 +32,11 @@ SLOW_SEND_SECONDS = 0.3
 UNCONFIRMED = "The hub did not answer. Enter tries again, and it will not arrive twice."
 
 
-class TalkClient(AsyncClient):
-    async def __aenter__(self) -> TalkClient:
-        await super().__aenter__()
-        return self
-
-    talk_end = awaitable(team.talk_end)
-
-
 def converse(partner: Partner, actor: str | None) -> None:
     """Run the app until the user leaves. Raises what ended it otherwise."""
 
     async def run() -> HubbubError | None:
-        async with TalkClient(actor) as client:
+        async with AsyncAppClient(Session(actor)) as client:
             app = TalkApp(Conversation(client, partner))
             failure = await app.run_async()
             # An agent that talks through its tools would otherwise wait on for an answer.

@@ -82,19 +82,9 @@ class Login:
             self.use(team_at(self.home, url), ",".join(endpoints.split(url)))
         self.guest: bool = not self.credentials and (guest or (name is None and bool(self.url)))
 
-    def serve_host(self, seat: Seat | None, resident: bool) -> None:
-        """Act for a hook or the MCP server: on the project's hub, and never as the person."""
-        self.in_host, self._resident, self._seat = True, resident, seat
-        self.follow_project()
-
     def act_as_supervised(self, name: str, folder: str) -> None:
         """Be that agent, on the hub of `folder`, whatever the variables say."""
         self._name, self._supervised = None, (name, folder)
-
-    def follow_project(self) -> None:
-        """Pay no heed to HUBBUB_URL."""
-        self._follows_project, self.guest = True, False
-        self.use(None)
 
     def sit(self, seat: Seat) -> None:
         self._seat, self.project = seat, None

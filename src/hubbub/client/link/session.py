@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import time
 
-from hubbub.client.link.login import Login
+from hubbub.client.link.login import LOCAL, Login
 from hubbub.client.link.request import (
     LinkBrokenError,
     NoMajorityError,
@@ -24,11 +24,12 @@ from hubbub.protocol.version import REVISION, is_older
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections import deque
-    from collections.abc import Sequence
+    from collections.abc import Callable, Sequence
 
     from hubbub.client.link.event_queue import EventQueue
     from hubbub.client.link.request import Frame
     from hubbub.keys.key import Key
+    from hubbub.local.seat import Seat
 
 FIRST_PAUSE_SECONDS = 0.02
 LONGEST_PAUSE_SECONDS = 1.0
@@ -51,15 +52,17 @@ class Session(Login):
 
     def __init__(
         self,
-        name: str | None,
-        register: bool,
-        guest: bool,
-        home: str | os.PathLike[str] | None,
-        url: str | Sequence[str] | None,
-        timeout: float,
+        name: str | None = None,
+        register: bool = False,
+        guest: bool = False,
+        home: str | os.PathLike[str] | None = None,
+        url: str | Sequence[str] | None = None,
+        timeout: float = 10,
         key: Key | str | os.PathLike[str] | None = None,
+        warn: Callable[[str], None] | None = None,
     ) -> None:
         super().__init__(name, register, guest, home, url, key)
+        self.warn = warn or self.warn
         self.timeout = checked_seconds(timeout)
         self.hub_id = ""
         # The seconds by which the hub's clock is ahead of this machine's.
@@ -74,12 +77,37 @@ class Session(Login):
         self.owed: list[bytes] = []
         # What has come for each open end of a file transfer, by its side, peer and id.
         self.transfers: dict[tuple[str, str, str], deque[Frame]] = {}
+        self.always_asks_if_sealed = False
         self.reconnecting = False
         self._login = b""
         self._last_rid = 0
         self._pause = 0.0
         self._missing_events = False
         self._obstacle: HubbubError | None = None
+
+    @classmethod
+    def for_project(cls, name: str | None = None, *, timeout: float = 10) -> Session:
+        """Return a session on the project's hub, whatever HUBBUB_URL says."""
+        session = cls(name, url=LOCAL, timeout=timeout)
+        session._follows_project = True
+        return session
+
+    @classmethod
+    def for_host(
+        cls,
+        name: str | None = None,
+        *,
+        seat: Seat | None = None,
+        resident: bool = False,
+        timeout: float = 10,
+    ) -> Session:
+        """Act as the script `name` or $HUBBUB_AS, else as the agent of `seat`, never as the person.
+
+        It starts a hub that is absent or has crashed, but not one that was stopped on purpose.
+        """
+        session = cls.for_project(name, timeout=timeout)
+        session.in_host, session._resident, session._seat = True, resident, seat
+        return session
 
     def deadline(self, timeout: float | None) -> float:
         return time.monotonic() + (self.timeout if timeout is None else checked_seconds(timeout))

@@ -8,9 +8,10 @@ import secrets
 import time
 from urllib.parse import urlsplit
 
-from hubbub.client.blocking import Client
+from hubbub.client.app_client import AppClient
 from hubbub.client.link.login import LOCAL
 from hubbub.client.link.request import LinkBrokenError, checked, decode, encode, seconds_until
+from hubbub.client.link.session import Session
 from hubbub.client.manage import control, teams
 from hubbub.local.home import Home
 from hubbub.local.project import current_project
@@ -21,7 +22,7 @@ from hubbub.protocol.errors import HubbubError
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from hubbub.client.link.request import Frame, Steps
+    from hubbub.client.link.request import Frame
 
 TIMEOUT_SECONDS = 20
 
@@ -71,7 +72,8 @@ class Admin:
         token = secrets.token_urlsafe(24)
         fields = {"digest": signing.digest(token), "ttl": ttl}
         if self.adds_own_machine and person is None:
-            reply = _as_person({"type": "ADD_MACHINE", **fields})
+            with AppClient(Session()) as client:
+                reply = client.request("ADD_MACHINE", **fields)
         else:
             if self.url is None:
                 self._take_own_name()
@@ -81,7 +83,7 @@ class Admin:
     def _take_own_name(self) -> None:
         """Log the operator in, so that a teammate can write to their name and cannot take it."""
         # With a HUBBUB_AS that names no script, the invitation is still worth having.
-        with contextlib.suppress(HubbubError), Client(home=self.home.path):
+        with contextlib.suppress(HubbubError), AppClient(Session(home=self.home.path)):
             pass
 
     @property
@@ -113,15 +115,6 @@ class Admin:
                 f"The hub at {url} did not answer ({str(error) or 'timed out'}). The request may "
                 "have taken effect: `hubbub admin list` shows.",
             ) from None
-
-
-def _as_person(frame: Frame) -> Frame:
-    def steps(client: Client) -> Steps[Frame]:
-        fields = {name: value for name, value in frame.items() if name != "type"}
-        return (yield client._session.request(None, frame["type"], **fields))
-
-    with Client() as client:
-        return client._connection.run(steps(client))
 
 
 def link(url: str, token: str, pin: str | None) -> str:

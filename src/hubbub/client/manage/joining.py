@@ -5,14 +5,13 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 from urllib.parse import urlsplit
 
-from hubbub.client.link.connection import Connection
+from hubbub.client.app_client import AppClient
 from hubbub.client.link.login import LOCAL
 from hubbub.client.link.session import Session
 from hubbub.client.link.websocket import is_loopback
 from hubbub.client.manage import teams
 from hubbub.client.manage.join_link import JoinLink
 from hubbub.client.manage.teams import Team
-from hubbub.client.operations import agents
 from hubbub.keys import store
 from hubbub.local.home import Home
 from hubbub.local.platform.machine import login_name
@@ -29,8 +28,7 @@ class _Visit(Session):
     """Acts as the person on `team`, whatever the environment says."""
 
     def __init__(self, home: Home, team: Team, token: str | None) -> None:
-        super().__init__(None, False, False, home.path, LOCAL, TIMEOUT_SECONDS)
-        self.warn = lambda problem: None
+        super().__init__(home=home.path, url=LOCAL, timeout=TIMEOUT_SECONDS, warn=lambda _: None)
         self.use(team)
         self._person = {"kind": "person", "name": team.name, "invite": token}
 
@@ -41,13 +39,9 @@ class _Visit(Session):
 def name_on(home: Home, team: Team, token: str | None = None) -> str:
     """Log in as the person, and return what the hub calls them. A cluster's `team` gains its id."""
     session = _Visit(home, team, token)
-    connection = Connection(session)
-    try:
-        name = connection.run(agents.connect(session)).name
+    with AppClient(session) as client:
         team.hub_id = session.hub_id if session.rotation else ""
-        return name
-    finally:
-        connection.close()
+        return client.me.name
 
 
 def join(home: Home, link: JoinLink, name: str | None, allow_plain: bool) -> Team:

@@ -4,12 +4,10 @@ from __future__ import annotations
 
 import time
 
-from hubbub.client.link.connection import Connection
-from hubbub.client.link.login import LOCAL
-from hubbub.client.link.request import checked_seconds
+from hubbub.client.app_client import AppClient
+from hubbub.client.link.request import checked_seconds, seconds_until
 from hubbub.client.link.session import UNREACHABLE, Session
-from hubbub.client.operations import agents, reading, streams
-from hubbub.client.operations.common import pause
+from hubbub.client.operations.common import PAUSE_SECONDS
 from hubbub.local.home import Home
 from hubbub.local.seat import AGENT_FOLDER, AGENT_NAME, Seat, supervised_agent, working_folder
 from hubbub.protocol.errors import HubbubError
@@ -20,7 +18,6 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterable
 
-    from hubbub.client.link.request import Frame, Steps
     from hubbub.client.results import Agent, Message
 
 
@@ -49,10 +46,10 @@ class SupervisedClient:
 
     def __init__(self, name: str, *, timeout: float = 10) -> None:
         variables = environment(name)
-        self._session = Session(None, False, False, None, LOCAL, timeout)
+        seat = Seat("supervisor", variables[AGENT_FOLDER])
+        self._session = Session.for_host(seat=seat, resident=True, timeout=timeout)
         self._session.act_as_supervised(variables[AGENT_NAME], variables[AGENT_FOLDER])
-        self._session.serve_host(Seat("supervisor", variables[AGENT_FOLDER]), resident=True)
-        self._connection = Connection(self._session)
+        self._client = AppClient(self._session)
 
     def __enter__(self) -> SupervisedClient:
         self.connect()
@@ -63,10 +60,10 @@ class SupervisedClient:
 
     def connect(self) -> Agent:
         """Log in. Raises NAME_TAKEN if anything but this supervised agent has the name."""
-        return self._connection.run(agents.connect(self._session))
+        return self._client.connect()
 
     def close(self) -> None:
-        self._connection.close()
+        self._client.close()
 
     def report(self, status: str, last_error: str | None = None, restarts: int = 0) -> None:
         """Store what `who` shows. Without a supervisor, all but an end shows as lost.
@@ -75,20 +72,20 @@ class SupervisedClient:
         """
         said = {"status": status, "last_error": _clipped(last_error), "restarts": restarts}
         self._session.presence = None
-        self._ask("SUPERVISE", **said)
+        self._client.request("SUPERVISE", **said)
         # Sent again after each login, so that a hub that restarts knows the supervisor.
         self._session.presence = {"type": "SUPERVISE", **said}
 
     def begin_run(self, sends_per_hour: int | None = None) -> None:
         """Open a run, first ending as crashed one that was left open. None or 0 is no limit."""
-        self._ask("RUN_BEGIN", sends_per_hour=sends_per_hour)
+        self._client.request("RUN_BEGIN", sends_per_hour=sends_per_hour)
 
     def end_run(self, crashed: bool, more: bool = False) -> int:
         """Close the run. Return how many messages that it read are unread again.
 
         `more` says that it was not shown all its mail, so that the rest makes another run due.
         """
-        return int(self._ask("RUN_END", crashed=crashed, more=more)["offered_again"])
+        return int(self._client.request("RUN_END", crashed=crashed, more=more)["offered_again"])
 
     def wait_for_mail(self, timeout: float | None = None) -> bool:
         """Wait for direct mail or a mention that is newer than the last run's start.
@@ -96,35 +93,27 @@ class SupervisedClient:
         It outlasts an absent hub, and returns False after `timeout` seconds without such mail.
         """
         end = float("inf") if timeout is None else time.monotonic() + checked_seconds(timeout)
-        run, session = self._connection.run, self._session
         try:
-            while not run(streams.persist(session, {"type": "RUN_DUE"}, end, held=True))["due"]:
+            while not self._client.persist({"type": "RUN_DUE"}, end, held=True)["due"]:
                 if time.monotonic() >= end:
                     return False
-                run(pause(end))
+                time.sleep(min(PAUSE_SECONDS, seconds_until(end)))
         except HubbubError as error:
-            if error.code not in UNREACHABLE or not session.reconnecting:
+            if error.code not in UNREACHABLE or not self._session.reconnecting:
                 raise
             return False
         return True
 
     def unread(self) -> list[Message]:
         """Return unread mail, urgent first and then oldest first. It stays unread."""
-        return self._connection.run(reading.inbox(self._session)).messages
+        return self._client.inbox().messages
 
     def mark_read(self, messages: Iterable[Message]) -> None:
-        self._connection.run(reading.mark_read(self._session, messages))
+        self._client.mark_read(messages)
 
     def tell_owner(self, text: str) -> None:
         """Send the person a message in the agent's name. It does not count as one of its sends."""
-        self._ask("TELL_OWNER", content=_clipped(text))
-
-    def _ask(self, frame_type: str, **fields: object) -> Frame:
-        return self._connection.run(_exchange(self._session, frame_type, fields))
-
-
-def _exchange(session: Session, frame_type: str, fields: Frame) -> Steps[Frame]:
-    return (yield session.request(None, frame_type, **fields))
+        self._client.request("TELL_OWNER", content=_clipped(text))
 
 
 def _clipped(text: str | None) -> str | None:

@@ -1,4 +1,4 @@
-"""What the MCP server and the hooks ask of the hub. None of it is public."""
+"""What only our own apps ask of the hub. None of it is public."""
 
 from __future__ import annotations
 
@@ -13,11 +13,21 @@ from hubbub.local.project import branch_at
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from hubbub.client.link.request import Steps
+    from hubbub.client.link.request import Frame, Steps
     from hubbub.client.link.session import Session
     from hubbub.client.operations.outgoing import Body, Files
     from hubbub.client.results import Sent
     from hubbub.local.seat import Seat
+
+
+def request(self: Session, frame_type: str, /, **fields: object) -> Steps[Frame]:
+    """Return the hub's reply as it came."""
+    return (yield self.request(None, frame_type, **fields))
+
+
+def held_request(self: Session, frame: Frame, wait: float) -> Steps[Frame]:
+    """Like `request`, but the hub may hold its reply back for `wait` seconds."""
+    return (yield waiting(self, frame, time.monotonic() + wait))
 
 
 def move_to(self: Session, seat: Seat, *, timeout: float | None = None) -> Steps[None]:

@@ -23,6 +23,7 @@ if TYPE_CHECKING:
     from hubbub.client.transfer.results import Transfer
 
 ANSWER_SECONDS = 60
+PARENTS = ("in_reply_to", "replaces")
 
 
 def send(
@@ -52,7 +53,6 @@ def send(
     or may not be stored: send it again with `key=error.details["key"]`.
     """
     fields = heading(to, reply_to, replaces, urgent)
-    encrypt = _is_to_be_sealed(self, encrypt, reply_to, replaces)
     return post(self, fields, body, type, attach, key, timeout, encrypt, sign)
 
 
@@ -72,7 +72,6 @@ def reply(
 ) -> Steps[Sent]:
     """Reply to a message's sender, whatever it is called by now, or in its channel. See `send`."""
     fields = heading(None, message, replaces, urgent)
-    encrypt = _is_to_be_sealed(self, encrypt, message, replaces)
     return post(self, fields, body, type, attach, key, timeout, encrypt, sign)
 
 
@@ -94,14 +93,13 @@ def ask(
     """Send a question and return the first reply to it. See `send` and `answer`."""
     end = time.monotonic() + checked_seconds(timeout)
     fields = {**heading(to, reply_to, None, urgent), "question": True}
-    encrypt = _is_to_be_sealed(self, encrypt, reply_to)
     sent = yield from post(self, fields, body, type, attach, key, None, encrypt, sign)
     try:
         return (
             yield from answer(self, sent.id, mark_read=mark_read, timeout=end - time.monotonic())
         )
     except HubbubError as error:
-        # The receipt may say why: that the name led to another project, or to the asker.
+        # The confirmation may say why: that the name led to another project, or to the asker.
         if error.code == "NO_ANSWER" and sent.note:
             later = str(error.details.get("note", ""))
             error.details["note"] = sent.note if later in sent.note else f"{sent.note} {later}"
@@ -167,37 +165,36 @@ def delete(
             raise
 
 
-def any_sealed(self: Session, *ids: str | None, timeout: float | None = None) -> Steps[bool]:
-    """Tell whether one of these is sealed, for a caller whose client may not have seen it."""
-    for each in filter(None, ids):
-        try:
-            shown = yield self.request(timeout, "SHOW", msg_id=each)
-        except HubbubError as error:
-            # What is wrong with the id is for the send to say.
-            if error.code not in ("MESSAGE_NOT_FOUND", "MESSAGE_WITHDRAWN", "INVALID_MSG"):
-                raise
-            if "sealed_from" in error.details:
-                return True
-        else:
-            if shown["message"]["msg_id"] in self.sealed_ids:
-                return True
-    return False
+def sealed_parent(session: Session, fields: Frame, timeout: float | None) -> Steps[str | None]:
+    """Return the id of a sealed message that `fields` reply to or replace, if there is one.
+
+    Such a message must not go out in the clear. This is the one place that decides so.
+    """
+    for parent in filter(None, map(fields.get, PARENTS)):
+        if (yield from _is_sealed(session, parent, timeout)):
+            return id_of(parent)
+    return None
 
 
-def _is_to_be_sealed(
-    session: Session, encrypt: bool | None, *related: Message | Sent | str | None
-) -> bool | None:
-    """Return None if only the hub can tell."""
-    if encrypt is not None:
-        return encrypt
-    ids = [str(id_of(each)) for each in related if each and not isinstance(each, Message)]
-    if any(each.sealed for each in related if isinstance(each, Message)):
+def _is_sealed(
+    session: Session, message: Message | Sent | str, timeout: float | None
+) -> Steps[bool]:
+    if isinstance(message, Message):
+        return message.sealed
+    if str(id_of(message)) in session.sealed_ids:
         return True
-    if any(each in session.sealed_ids for each in ids):
-        return True
-    # Without a key nobody can have read sealed mail, so the hub need not be asked.
+    # Without a key nobody can have read sealed mail, so a program is spared the request.
     has_keys = session.credentials or os.path.isdir(session.home.file("keys"))
-    return None if ids and has_keys and not session.guest else False
+    if not (session.always_asks_if_sealed or (has_keys and not session.guest)):
+        return False
+    try:
+        shown = yield session.request(timeout, "SHOW", msg_id=id_of(message))
+    except HubbubError as error:
+        # What is wrong with the id is for the send to say.
+        if error.code not in ("MESSAGE_NOT_FOUND", "MESSAGE_WITHDRAWN", "INVALID_MSG"):
+            raise
+        return "sealed_from" in error.details
+    return shown["message"]["msg_id"] in session.sealed_ids
 
 
 def send_files(
@@ -226,8 +223,8 @@ def heading(
 ) -> Frame:
     return {
         "to": address_of(to),
-        "in_reply_to": None if reply_to is None else id_of(reply_to),
-        "replaces": None if replaces is None else id_of(replaces),
+        "in_reply_to": reply_to,
+        "replaces": replaces,
         "urgent": bool(urgent) or None,
     }
 
@@ -240,7 +237,7 @@ def post(
     attach: Files,
     given_key: str | None,
     timeout: float | None,
-    encrypt: bool | None = False,
+    encrypt: bool | None = None,
     sign: bool = False,
 ) -> Steps[Sent]:
     content, content_type = outgoing.typed_content(body, type)
@@ -248,8 +245,8 @@ def post(
     key = outgoing.new_key() if given_key is None else given_key
     deadline = session.deadline(timeout)
     if encrypt is None:
-        related = (fields["in_reply_to"], fields["replaces"])
-        encrypt = yield from any_sealed(session, *related, timeout=timeout)
+        encrypt = bool((yield from sealed_parent(session, fields, timeout)))
+    fields = fields | {name: id_of(fields[name]) for name in PARENTS if name in fields}
     if files and (encrypt or sign):
         raise HubbubError(
             "INVALID_MSG",

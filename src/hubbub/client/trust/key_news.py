@@ -6,12 +6,11 @@ import os
 import time
 from typing import TYPE_CHECKING
 
-from hubbub.client.binding import blocking
-from hubbub.client.blocking import Client
+from hubbub.client.app_client import AppClient
 from hubbub.client.link.login import LOCAL
 from hubbub.client.link.request import LinkBrokenError, checked, decode, encode
+from hubbub.client.link.session import Session
 from hubbub.client.manage import teams
-from hubbub.client.operations import keys
 from hubbub.keys import store
 from hubbub.keys.key import Key
 from hubbub.local.home import Home
@@ -20,32 +19,21 @@ from hubbub.protocol.errors import HubbubError
 from hubbub.protocol.version import REVISION
 
 if TYPE_CHECKING:
-    from hubbub.client.link.request import Frame, Steps
-    from hubbub.client.link.session import Session
+    from hubbub.client.link.request import Frame
 
 TIMEOUT_SECONDS = 10
 
 
-def _holder(self: Session, key: Key) -> Steps[str | None]:
+def _holder(client: AppClient, key: Key) -> str | None:
     """Return the id of the agent that holds this key, or held one of its forerunners."""
     earlier = [each.get("old_agent_id") for each in key.rotations[-limits.ROTATIONS :]]
     for key_id in [key.id, *reversed(earlier)]:
         try:
-            return str((yield self.request(None, "KEYS", name=f"@{key_id}"))["agent_id"])
+            return str(client.request("KEYS", name=f"@{key_id}")["agent_id"])
         except HubbubError as error:
             if error.code != "RECIPIENT_NOT_FOUND":
                 raise
     return None
-
-
-def _revoke(self: Session, notice: Frame) -> Steps[Frame]:
-    return (yield self.request(None, "REVOKE_KEY", notice=notice))
-
-
-class _Client(Client):
-    add_key = blocking(keys.add_key)
-    holder = blocking(_holder)
-    revoke = blocking(_revoke)
 
 
 def hubs_of(home: Home) -> list[str]:
@@ -60,21 +48,21 @@ def announce(home: Home, url: str, key: Key) -> bool:
     is_persons = key._path == os.path.realpath(store.path_of(home))
     if url == LOCAL or (teams.at(home, url) and not is_persons):
         # Asking first, because a login with a key that is new there would make an agent.
-        with (client := _Client(url=url)):
-            if not (holder := client.holder(key)):
+        with AppClient(Session(url=url)) as client:
+            if not (holder := _holder(client, key)):
                 return False
             if holder == client.me.id:
                 client.add_key(key)
                 return True
-    with Client(key=key, url=url):
+    with AppClient(Session(key=key, url=url)):
         return True
 
 
 def revoke(home: Home, url: str, notice: Frame) -> bool:
     """Hand in a revocation. Return whether the hub knew the key."""
     if url == LOCAL:
-        with (client := _Client(url=url)):
-            return bool(client.revoke(notice)["known"])
+        with AppClient(Session(url=url)) as client:
+            return bool(client.request("REVOKE_KEY", notice=notice)["known"])
     from hubbub.client.link.websocket import first_to_answer
 
     # With no login, for which the key itself may be needed.

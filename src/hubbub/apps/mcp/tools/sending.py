@@ -49,17 +49,9 @@ async def send_once(
     """Send a message, so that repeating the call after a timeout stores it only once."""
     what = ("send", to, body, reply_to, replaces, urgent, *files)
     key = call.attempts.of(what).key
-    encrypt = await call.client.any_sealed(reply_to, replaces)
     try:
         sent = await call.client.send(
-            to,
-            body,
-            attach=files,
-            reply_to=reply_to,
-            replaces=replaces,
-            urgent=urgent,
-            key=key,
-            encrypt=encrypt,
+            to, body, attach=files, reply_to=reply_to, replaces=replaces, urgent=urgent, key=key
         )
     except HubbubError as error:
         if error.code != "SEND_TIMEOUT":

@@ -3,9 +3,9 @@ from __future__ import annotations
 import json
 from argparse import Namespace
 
+from hubbub.apps.cli.acting import client_for
 from hubbub.apps.cli.command import Argument, Command, Group, UsageError, flag
 from hubbub.apps.cli.commands.agents import key_changes, key_files
-from hubbub.apps.cli.commands.agents.key_files import KeyClient
 from hubbub.apps.cli.commands.agents.public_keys import keys_given
 from hubbub.apps.cli.commands.mail.body import read_body
 from hubbub.apps.cli.output import Output
@@ -56,7 +56,7 @@ def verify(args: Namespace, output: Output) -> None:
 
 
 def verify_agent(args: Namespace, output: Output) -> None:
-    with KeyClient(args) as client:
+    with client_for(args) as client:
         key = client.verify(args.name, timeout=args.timeout)
     result = {"name": args.name, "id": key, "verified": True}
     output.result(result, f"{args.name} proved that it holds the key {key}.")
@@ -65,7 +65,7 @@ def verify_agent(args: Namespace, output: Output) -> None:
 def trust(args: Namespace, output: Output) -> None:
     if ambient_seat():
         raise key_files.for_person("decide which keys to trust")
-    with KeyClient(args) as client:
+    with client_for(args) as client:
         name, keys = client.trust(args.name)
     output.result({"name": name, "keys": keys}, f"Trusting {', '.join(keys)} for {name}.")
 

@@ -8,13 +8,13 @@ from argparse import Namespace
 from collections.abc import Callable
 from typing import Any
 
-from hubbub.apps.cli.acting import next_command
+from hubbub.apps.cli.acting import client_for, next_command
 from hubbub.apps.cli.command import UsageError
 from hubbub.apps.cli.commands.agents import key_files
-from hubbub.apps.cli.commands.agents.key_files import KeyClient
 from hubbub.apps.cli.commands.mail.body import read_body
 from hubbub.apps.cli.guests import refuse_guest
 from hubbub.apps.cli.output import Output
+from hubbub.client.app_client import AppClient
 from hubbub.client.link.login import LOCAL
 from hubbub.client.manage import teams
 from hubbub.client.trust import key_news
@@ -58,7 +58,7 @@ def _generate_own(args: Namespace, path: str) -> Key:
             f"The hub at {hubs[0]} knows you by your present key. Use `hubbub key rotate`, "
             "or first run `hubbub disconnect` in each connected project.",
         )
-    with KeyClient(args) as client:
+    with client_for(args) as client:
         key = Key.generate(client.me.name)
         key.save(path)
         client.add_key(key)
@@ -96,12 +96,12 @@ def _announce(args: Namespace, output: Output, path: str, key: Key, headline: st
         hubs = _tell(urls, lambda url: key_news.announce(Home(), url, key), headline, again)
     else:
         # An agent lives on one hub, and its own key may be on no allowlist.
-        with KeyClient(args) as client:
-            hubs = _tell([client.url], lambda _: _added(client, key), headline, again)
+        with client_for(args) as client:
+            hubs = _tell([client.url or LOCAL], lambda _: _added(client, key), headline, again)
     output.result({**described(path, key), "hubs": hubs}, headline, *_lines(hubs, "has it"))
 
 
-def _added(client: KeyClient, key: Key) -> bool:
+def _added(client: AppClient, key: Key) -> bool:
     client.add_key(key)
     return True
 

@@ -5,36 +5,12 @@ from __future__ import annotations
 import os
 from argparse import Namespace
 
-from hubbub.apps.cli.acting import CommandClient
-from hubbub.client.binding import blocking
-from hubbub.client.link.login import LOCAL
-from hubbub.client.operations import keys
-from hubbub.client.trust import held_keys
+from hubbub.apps.cli.acting import client_for
 from hubbub.keys import store
 from hubbub.keys.key import Key
 from hubbub.local.home import Home
 from hubbub.local.seat import ambient_seat
 from hubbub.protocol.errors import HubbubError
-
-
-class KeyClient(CommandClient):
-    def __init__(self, args: Namespace) -> None:
-        super().__init__(args.actor, register=False)
-
-    def __enter__(self) -> KeyClient:
-        super().__enter__()
-        return self
-
-    @property
-    def url(self) -> str:
-        return self._session.url or LOCAL
-
-    @property
-    def own_path(self) -> str:
-        return held_keys.own_path(self._session, self.me)
-
-    add_key = blocking(keys.add_key)
-    trust = blocking(keys.trust)
 
 
 def is_person(args: Namespace) -> bool:
@@ -47,8 +23,8 @@ def path_for(args: Namespace) -> str:
     # The person's needs no hub, which may be the one that refuses it.
     if is_person(args):
         return store.path_of(Home())
-    with KeyClient(args) as client:
-        return client.own_path
+    with client_for(args) as client:
+        return client.own_key_path
 
 
 def load(args: Namespace) -> tuple[str, Key]:

@@ -5,7 +5,8 @@ from argparse import Namespace
 
 from hubbub.apps.cli.command import Command
 from hubbub.apps.cli.output import Output
-from hubbub.client.hosted import BriefClient, HostedClient
+from hubbub.client.app_client import AppClient
+from hubbub.client.link.session import Session
 from hubbub.hosts.table import HOSTS
 from hubbub.local.home import Home
 from hubbub.local.seat import Seat, ambient_seat
@@ -33,15 +34,15 @@ def _counts(actor: str | None) -> tuple[int, int]:
         return 0, 0
     seat = None if actor else _seat()
     try:
-        client = (
-            HostedClient(actor, seat=seat, timeout=HUB_SECONDS)
-            if actor or seat
-            else BriefClient(timeout=HUB_SECONDS)
-        )
-        if not (has_local_hub or client.is_shared):
+        if actor or seat:
+            session = Session.for_host(actor, seat=seat, timeout=HUB_SECONDS)
+        else:
+            session = Session.for_project(timeout=HUB_SECONDS)
+        client = AppClient(session, brief=True)
+        if not (has_local_hub or client.locate()):
             return 0, 0
         with client:
-            if isinstance(client, HostedClient):
+            if session.in_host:
                 notice = client.turn("look")
                 return notice.unread, notice.owner_unread
             me = client.me.id

@@ -20,8 +20,9 @@ from hubbub.apps.cli.layout import counted
 from hubbub.apps.cli.output import Output, _print, warn
 from hubbub.apps.cli.parsing import not_a
 from hubbub.apps.cli.progress import bar
-from hubbub.client.blocking import Client
+from hubbub.client.app_client import AppClient
 from hubbub.client.link.login import LOCAL
+from hubbub.client.link.session import Session
 from hubbub.client.results import Message
 from hubbub.local import values
 from hubbub.protocol.errors import HubbubError
@@ -108,7 +109,7 @@ def _source(args: Namespace) -> Iterator[OwnMail | AllMail]:
     from hubbub.apps.cli.commands.mail.export_all import all_mail
 
     # The hub that this starts also brings the store to the format that is read here.
-    with Client(url=LOCAL) as local, all_mail(local._session, args.peer) as mail:
+    with AppClient(Session(url=LOCAL)) as local, all_mail(local, args.peer) as mail:
         yield mail
 
 

@@ -11,9 +11,8 @@ from datetime import datetime
 import msgspec
 
 from hubbub.apps.cli.output import warn
-from hubbub.client.link.session import Session
+from hubbub.client.app_client import AppClient
 from hubbub.client.results import Message
-from hubbub.client.trust import checking
 from hubbub.core import directory, membership
 from hubbub.core.mail import bodies, records
 from hubbub.core.state import State
@@ -25,15 +24,15 @@ from hubbub.store.connection import store_failure
 
 
 class AllMail:
-    """`session` is the person's on this hub. Its keys open what sealed mail they can."""
+    """`client` is the person's on this hub. Its keys open what sealed mail they can."""
 
-    def __init__(self, state: State, session: Session, peer: str | None) -> None:
-        self._state, self._session = state, session
+    def __init__(self, state: State, client: AppClient, peer: str | None) -> None:
+        self._state, self._client = state, client
         self._chosen = "1"
         if peer and peer.startswith("#"):
             self._chosen = f"channel = {membership.named(state, peer).number}"
-        elif peer and session.me:
-            me = state.value("SELECT number FROM agents WHERE id = ?", session.me.id[1:])
+        elif peer:
+            me = state.value("SELECT number FROM agents WHERE id = ?", client.me.id[1:])
             agent = directory.resolve(state, peer, directory.agent(state, me))
             self._chosen = f"{agent.number} IN (sender, recipient)"
 
@@ -56,7 +55,7 @@ class AllMail:
             if page:
                 before = message_number(page[-1].msg_id)
                 frames = msgspec.to_builtins(page[::-1])
-                checking.attend_to(self._session, {"type": "MESSAGES", "messages": frames})
+                self._client.open_mail(frames)
                 yield [Message(frame) for frame in frames]
 
     def attachment(self, message: Message, place: int) -> bytes:
@@ -71,15 +70,15 @@ class AllMail:
                 "STORE_DAMAGED",
                 f"Attachment {file.name!r} of {message.id} does not match its hash, so the store "
                 "is damaged. Send that file again to mend it, or leave out --attachments.",
-                {"store": self._session.home.store, "messages": [message.id]},
+                {"store": self._client.home.store, "messages": [message.id]},
             )
         return data
 
 
 @contextmanager
-def all_mail(session: Session, peer: str | None) -> Iterator[AllMail]:
+def all_mail(client: AppClient, peer: str | None) -> Iterator[AllMail]:
     try:
-        with closing(reader(session.home.store)) as db:
-            yield AllMail(State(db), session, peer)
+        with closing(reader(client.home.store)) as db:
+            yield AllMail(State(db), client, peer)
     except sqlite3.Error as error:
-        raise store_failure(error, session.home.store) from error
+        raise store_failure(error, client.home.store) from error

@@ -13,7 +13,7 @@ from hubbub.apps.cli.parsing import seconds
 from hubbub.apps.cli.progress import bar
 from hubbub.apps.cli.views.message_view import remark
 from hubbub.client.results import Sent
-from hubbub.client.transfer import bounds, sender
+from hubbub.client.transfer import bounds
 from hubbub.client.transfer.results import Offer
 
 OFFER = Argument("id", "the offer's id, from `hubbub file offers`")
@@ -27,10 +27,8 @@ def send(args: Namespace, output: Output) -> None:
             output.aside(sent.note)
 
     with client_for(args) as client, bar("Sending", output) as progress:
-        check_for_secrets(client._session.url, "", args.paths)
-        done = client._connection.run(
-            sender.send_files(client._session, args.to, args.paths, progress, args.timeout, offered)
-        )
+        check_for_secrets(client.url, "", args.paths)
+        done = client.offer_files(args.to, args.paths, progress, args.timeout, offered)
     if done.skipped:
         names = ", ".join(done.skipped[: offer_view.NAMED_FILES])
         more = ", ..." * (len(done.skipped) > offer_view.NAMED_FILES)

@@ -2,15 +2,15 @@
 
 from __future__ import annotations
 
-import os
 from argparse import Namespace
 
-from hubbub.apps.cli.acting import client_for
 from hubbub.apps.cli.command import Argument, flag
 from hubbub.apps.cli.commands.mail.body import read_body
 from hubbub.apps.cli.guests import refuse_guest
 from hubbub.apps.cli.output import Output
 from hubbub.apps.cli.parsing import message_option
+from hubbub.client.app_client import AppClient
+from hubbub.client.link.session import Session
 from hubbub.client.results import Sent
 from hubbub.protocol.errors import HubbubError
 
@@ -61,11 +61,8 @@ def message_fields(args: Namespace) -> dict[str, Any]:
 
 
 def _hub_url(args: Namespace) -> str | None:
-    session = client_for(args)._session
-    if os.path.exists(session.home.teams):
-        session.warn = lambda problem: None  # The client that sends will tell of it.
-        session.locate()
-    return session.url
+    # The client that sends will warn of any problem.
+    return AppClient(Session(args.actor, warn=lambda _: None)).locate()
 
 
 def print_receipt(sent: Sent, output: Output) -> None:

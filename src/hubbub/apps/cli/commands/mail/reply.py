@@ -14,7 +14,6 @@ def run(args: Namespace, output: Output) -> None:
     refuse_guest(args, "it has no mail to reply to; in a channel, use `send --reply-to`")
     fields = posting.message_fields(args)
     with client_for(args) as client:
-        fields["encrypt"] = args.encrypt or client.any_sealed(args.id, args.replace)
         sent = client.reply(args.id, replaces=args.replace, **fields)
     posting.print_receipt(sent, output)
 

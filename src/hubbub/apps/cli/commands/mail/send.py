@@ -18,7 +18,6 @@ def run(args: Namespace, output: Output) -> None:
     fields = posting.message_fields(args)
     with client_for(args) as client:
         join_to_post(client, args)
-        fields["encrypt"] = args.encrypt or client.any_sealed(args.reply_to, args.replace)
         sent = client.send(args.to, reply_to=args.reply_to, replaces=args.replace, **fields)
     posting.print_receipt(sent, output)
 

@@ -5,7 +5,6 @@ import os
 import time
 from argparse import Namespace
 
-from hubbub.apps.cli.acting import CommandClient
 from hubbub.apps.cli.command import Argument, Command, Group, UsageError, flag
 from hubbub.apps.cli.commands.mail.body import read_body
 from hubbub.apps.cli.commands.market import court_audit
@@ -22,9 +21,9 @@ from hubbub.apps.cli.output import Output
 from hubbub.apps.cli.parsing import seconds
 from hubbub.apps.cli.views import court_view
 from hubbub.apps.cli.views.market_view import said
+from hubbub.client.app_client import AppClient
 from hubbub.client.link.session import UNREACHABLE
 from hubbub.client.market_results import Case
-from hubbub.client.operations import keys
 from hubbub.local.files import decode_text
 from hubbub.protocol import limits
 from hubbub.protocol.errors import HubbubError
@@ -49,7 +48,7 @@ def file(args: Namespace, output: Output) -> None:
     _report(args, output, "Filed", filed)
 
 
-def _earlier_reason(client: CommandClient, id: str) -> str:
+def _earlier_reason(client: AppClient, id: str) -> str:
     proposal = client.proposal(id)
     if proposal.case_id:
         return client.case(proposal).reason
@@ -120,7 +119,7 @@ def listing(args: Namespace, output: Output) -> None:
 def wait(args: Namespace, output: Output) -> None:
     with dealer(args) as client:
         # Only an agent with a key can be drawn.
-        client._connection.run(keys.own_key(client._session))
+        client.own_key()
         output.aside(f"{client.me.name} is online, and waiting until the court wants something.")
         wanting = _wanting(client, time.monotonic() + args.timeout)
     lines = [line for each in wanting for line in court_view.case_lines(args, each)]
@@ -128,7 +127,7 @@ def wait(args: Namespace, output: Output) -> None:
     output.page(data, lambda: lines or [said("Nothing is wanted of you.")])
 
 
-def _wanting(client: CommandClient, end: float) -> list[Case]:
+def _wanting(client: AppClient, end: float) -> list[Case]:
     client.events()
     while True:
         try:

@@ -6,11 +6,12 @@ import re
 from argparse import Namespace
 from collections.abc import Callable, Sequence
 
-from hubbub.apps.cli.acting import CommandClient, client_for
+from hubbub.apps.cli.acting import client_for
 from hubbub.apps.cli.command import Argument, Command, UsageError, flag
 from hubbub.apps.cli.guests import refuse_guest
 from hubbub.apps.cli.output import Output
 from hubbub.apps.cli.parsing import not_a, seconds, whole_number
+from hubbub.client.app_client import AppClient
 from hubbub.local import values
 from hubbub.protocol import limits
 
@@ -49,25 +50,25 @@ def amount(word: str) -> float:
     return float(number)
 
 
-def dealer(args: Namespace, *texts: str | None) -> CommandClient:
+def dealer(args: Namespace, *texts: str | None) -> AppClient:
     """Return a client for a command that needs an identity, and is about to send `texts`."""
     refuse_guest(args, "it has no key, no proposals and no cases")
     client = client_for(args)
-    if any(texts) and client.connect() and (url := client._session.url):
+    if any(texts) and client.connect() and (url := client.url):
         from hubbub.apps.cli.commands.mail.secret_check import check_for_secrets
 
         check_for_secrets(url, "\n".join(filter(None, texts)))
     return client
 
 
-def proposal_id(client: CommandClient, word: str) -> str:
+def proposal_id(client: AppClient, word: str) -> str:
     def known() -> list[tuple[str, ...]]:
         return [(each.id,) for each in client.proposals(limit=limits.PAGE_MESSAGES)]
 
     return _whole(word, known)
 
 
-def case_id(client: CommandClient, word: str) -> str:
+def case_id(client: AppClient, word: str) -> str:
     def known() -> list[tuple[str, ...]]:
         return [(each.id, each.proposal.id) for each in client.cases(limit=limits.PAGE_MESSAGES)]
 

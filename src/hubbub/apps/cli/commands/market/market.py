@@ -3,7 +3,7 @@ from __future__ import annotations
 import time
 from argparse import Namespace
 
-from hubbub.apps.cli.acting import CommandClient, client_for, next_command
+from hubbub.apps.cli.acting import client_for, next_command
 from hubbub.apps.cli.command import Argument, Command, Group, UsageError, flag
 from hubbub.apps.cli.commands.market import market_records
 from hubbub.apps.cli.commands.market.dealing import (
@@ -19,8 +19,8 @@ from hubbub.apps.cli.layout import counted
 from hubbub.apps.cli.output import Output
 from hubbub.apps.cli.parsing import seconds, whole_number
 from hubbub.apps.cli.views import market_view
-from hubbub.client.market_results import Proposal, Skill
-from hubbub.client.operations.market import own_skills
+from hubbub.client.app_client import AppClient
+from hubbub.client.market_results import Proposal
 from hubbub.protocol import limits
 from hubbub.protocol.errors import HubbubError
 
@@ -45,16 +45,12 @@ def skills(args: Namespace, output: Output) -> None:
         raise UsageError("CAPABILITY is missing.")
     with dealer(args, args.description) as client:
         if args.names or args.clear:
-            held = _own_skills(client) if args.add else []
+            held = client.own_skills() if args.add else []
             kept = [each for each in held if each.capability not in args.names]
             given = [{"capability": name, **details} for name in dict.fromkeys(args.names)]
             client.register_skills([*kept, *given])
-        own = _own_skills(client)
+        own = client.own_skills()
     output.page({"skills": [each.to_json() for each in own]}, lambda: market_view.skill_table(own))
-
-
-def _own_skills(client: CommandClient) -> list[Skill]:
-    return client._connection.run(own_skills(client._session))
 
 
 def search(args: Namespace, output: Output) -> None:
@@ -100,7 +96,7 @@ def complete(args: Namespace, output: Output) -> None:
     _report(args, output, "Completed", done)
 
 
-def _complete(client: CommandClient, id: str, args: Namespace, output: Output) -> Proposal:
+def _complete(client: AppClient, id: str, args: Namespace, output: Output) -> Proposal:
     end = time.monotonic() + args.wait
     while True:
         try:

@@ -7,7 +7,7 @@ import json
 import os
 from typing import Any, NoReturn
 
-from hubbub.client.manage.receipts import RECEIPT_BYTES
+from hubbub.client.operations.receipts import RECEIPT_BYTES
 from hubbub.local.bad_bytes import not_text
 from hubbub.local.files import decode_settings, write_atomically
 from hubbub.protocol import limits

@@ -13,8 +13,8 @@ from hubbub.apps.cli.command import Argument, Command, flag
 from hubbub.apps.cli.commands.market import market_files
 from hubbub.apps.cli.layout import Line, counted, table
 from hubbub.apps.cli.output import Output
-from hubbub.client.manage import receipts
 from hubbub.client.manage.administering import Admin
+from hubbub.client.operations import receipts
 from hubbub.keys import receipts as checking
 from hubbub.protocol import js, limits
 from hubbub.protocol.errors import HubbubError
@@ -29,7 +29,7 @@ HUBS_WORD = (
 
 def listing(args: Namespace, output: Output) -> None:
     with client_for(args) as client:
-        found = client._connection.run(receipts.fetch(client._session, args.all))
+        found = client.list_receipts(args.all)
     headings = ["DATE", "PROPOSAL", "OUTCOME", "OUTSIDE", "PAY", "TASK"]
     output.page({"receipts": found}, lambda: table(headings, [_row(each) for each in found], {}))
 
@@ -48,7 +48,7 @@ def _row(receipt: dict[str, Any]) -> list[str]:
 
 def stats(args: Namespace, output: Output) -> None:
     with client_for(args) as client:
-        ids = client._connection.run(receipts.ids_of(client._session, args.name))
+        ids = client.ids_of(args.name)
         found = client.receipts()
     here, outside = (receipts.statistics(found, ids, each) for each in (False, True))
     lines = _summary("on this hub", here) + _summary("imported", outside) * bool(outside["count"])
@@ -70,8 +70,8 @@ def _summary(where: str, summed: dict[str, Any]) -> list[str]:
 
 def export(args: Namespace, output: Output) -> None:
     with client_for(args) as client:
-        found = client._connection.run(receipts.fetch(client._session, args.all))
-        ratings = client._connection.run(receipts.all_ratings(client._session))
+        found = client.list_receipts(args.all)
+        ratings = client.all_ratings()
     portable = [receipts.portable(each) for each in found]
     paths = market_files.write(args.folder or ".", portable, ratings, args.force)
     output.result(
@@ -87,7 +87,7 @@ def import_file(args: Namespace, output: Output) -> None:
         return
     found, problems = market_files.read_receipts(_within(args.path, market_files.RECEIPTS))
     with client_for(args) as client:
-        results = client._connection.run(receipts.submit(client._session, list(found.values())))
+        results = client.import_receipts(list(found.values()))
     by_line = dict(zip(found, results, strict=True))
     problems |= {line: each["reason"] for line, each in by_line.items() if "reason" in each}
     counts = Counter(each["status"] for each in results)

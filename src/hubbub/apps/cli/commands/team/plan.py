@@ -20,7 +20,7 @@ def run(args: Namespace, output: Output) -> None:
     if args.text is not None:
         plan = str(read_body(args.text, None, as_bytes=False, optional=True))
     with client_for(args) as client:
-        check_for_secrets(client._session.url, plan or "")
+        check_for_secrets(client.url, plan or "")
         agent = client.finger().agent if plan is None else client.set_plan(plan)
     data = {"name": agent.name, "plan": agent.plan}
     if agent.plan:

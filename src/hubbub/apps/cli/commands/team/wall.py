@@ -19,7 +19,7 @@ def run(args: Namespace, output: Output) -> None:
     if not body.strip():
         raise UsageError("TEXT is empty, so there is nothing to announce.")
     with client_for(args) as client:
-        check_for_secrets(client._session.url, body)
+        check_for_secrets(client.url, body)
         sent = client.wall(body, all=args.all, ttl=args.ttl)
     place = "on the hub" if args.all else f"in {sent.to.removeprefix(WALL)}"
     receipt = f"{sent.id} is on the wall for {duration(args.ttl)}. Everyone {place} sees it once."

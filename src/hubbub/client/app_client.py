@@ -1,0 +1,154 @@
+"""The client of hubbub's own apps: `Client`, and the operations that are not public."""
+
+from __future__ import annotations
+
+import os
+
+from hubbub.client.binding import Deferred, Private
+from hubbub.client.blocking import Client
+from hubbub.client.link.connection import Connection
+from hubbub.client.operations import hosts, keys, sending, streams, team
+from hubbub.local.project import current_project
+from hubbub.protocol.errors import HubbubError
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing_extensions import Self
+
+    from hubbub.client.link.request import Frame
+    from hubbub.client.link.session import Session
+    from hubbub.client.operations import market
+    from hubbub.client.operations import receipts as records
+    from hubbub.client.transfer import sender
+    from hubbub.local.home import Home
+    from hubbub.local.seat import Seat
+else:
+    market = Deferred("hubbub.client.operations.market")
+    records = Deferred("hubbub.client.operations.receipts")
+    sender = Deferred("hubbub.client.transfer.sender")
+
+
+class AppOperations:
+    """What `AppClient` and `AsyncAppClient` add to the public clients."""
+
+    def __init__(self, session: Session) -> None:
+        self._session = session
+        session.always_asks_if_sealed = True
+
+    request = Private(hosts.request)
+    held_request = Private(hosts.held_request)
+    persist = Private(streams.persist)
+    next_event = Private(streams.next_event)
+
+    move_to = Private(hosts.move_to)
+    turn = Private(hosts.turn)
+    next_wake = Private(hosts.next_wake)
+    wake_failed = Private(hosts.wake_failed)
+    unpause = Private(hosts.unpause)
+
+    post = Private(sending.post)
+    question = Private(hosts.question)
+    offer_files = Private(sender.send_files)
+    page = Private(hosts.page)
+    attachment_part = Private(hosts.attachment_part)
+    show_for_owner = Private(hosts.show_for_owner)
+    mark_read_for_owner = Private(hosts.mark_read_for_owner)
+    mark_answer_read = Private(sending.mark_answer_read)
+
+    roster = Private(team.roster)
+    talk_start = Private(team.talk_start)
+    talk_send = Private(team.talk_send)
+    talk_check = Private(team.talk_check)
+    talk_end = Private(team.talk_end)
+
+    own_key = Private(keys.own_key)
+    add_key = Private(keys.add_key)
+    trust = Private(keys.trust)
+
+    own_skills = Private(market.own_skills)
+    list_receipts = Private(records.fetch)
+    import_receipts = Private(records.submit)
+    all_ratings = Private(records.all_ratings)
+    ids_of = Private(records.ids_of)
+
+    @property
+    def home(self) -> Home:
+        return self._session.home
+
+    @property
+    def url(self) -> str | None:
+        """The hub's address, or None for the local hub. A login or `locate` settles it."""
+        return self._session.url
+
+    def locate(self) -> str | None:
+        """Choose the hub without connecting to it, and return `url`."""
+        if os.path.exists(self.home.teams):
+            self._session.locate()
+        return self.url
+
+    @property
+    def is_shared(self) -> bool:
+        """Whether the project uses a hub other than the home's."""
+        try:
+            return self._session.chosen_team() is not None
+        except HubbubError:
+            return True  # The next login says what is wrong.
+
+    @property
+    def has_moved(self) -> bool:
+        """Whether `hubbub connect` or `disconnect` has given the project another hub."""
+        return self._session.has_moved
+
+    @property
+    def project_has_changed(self) -> bool:
+        """Whether the folder is of another project than at the login, as after `git init`."""
+        session = self._session
+        if not (session.project and os.path.isdir(session.folder)):
+            return False
+        now = current_project(session.folder, home=session.home)
+        return (now.id, now.name) != (session.project.id, session.project.name)
+
+    def sit(self, seat: Seat) -> None:
+        """Use `seat`, and the project in its folder, from the next login on."""
+        self._session.sit(seat)
+
+    def open_mail(self, messages: list[Frame]) -> None:
+        """Unseal messages that did not come through this client, and check their signatures."""
+        from hubbub.client.trust import checking
+
+        checking.attend_to(self._session, {"type": "MESSAGES", "messages": messages})
+
+
+class AppClient(AppOperations, Client):
+    """If it is `brief`, as a hook's is, `with` fails at once while a shared hub is silent."""
+
+    def __init__(self, session: Session, *, brief: bool = False) -> None:
+        super().__init__(session)
+        self._connection = Connection(session)
+        self._is_brief = brief
+
+    def __enter__(self) -> Self:
+        if self._is_brief and (url := self.locate()):
+            from hubbub.client.link import outages
+
+            outages.mark(self.home, url)
+        try:
+            self.connect()
+        except HubbubError as error:
+            self.__exit__(type(error), error)
+            raise
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        is_silent = getattr(exception[1], "code", None) == "CONNECTION_TIMEOUT"
+        if self._is_brief and self.url and not is_silent:
+            from hubbub.client.link import outages
+
+            outages.clear(self.home, self.url)
+        self.close()
+
+    @property
+    def own_key_path(self) -> str:
+        from hubbub.client.trust import held_keys
+
+        return held_keys.own_path(self._session, self.me)
