@@ -14,6 +14,7 @@ from hubbub.protocol import names
 from hubbub.protocol.codec import Frame
 from hubbub.protocol.errors import HubbubError
 from hubbub.protocol.frames import Identify, Project, Register, Retire, SetNick
+from hubbub.protocol.next_steps import step
 
 
 def person_for(state: State, login: str) -> Agent:
@@ -46,13 +47,13 @@ def script_for(
         return directory.create(state, "script", directory.check_free(state, name, person), person)
     if not known:
         near = directory.did_you_mean(directory.suggestions(state, name))
-        step = f"{near} To make it, run `hubbub register NAME`."
+        advice: str = f"{near} To make it, run " + step("register") + "."
     elif known[0].kind == "script":
-        step = f" It is called {known[0].name} now."
+        advice = f" It is called {known[0].name} now."
     else:
-        step = f" That name is a {known[0].kind}'s, and only a script can be acted as."
+        advice = f" That name is a {known[0].kind}'s, and only a script can be acted as."
     raise HubbubError(
-        "IDENTITY_NOT_REGISTERED", f"No script is registered as {name!r}.{step}", {"name": name}
+        "IDENTITY_NOT_REGISTERED", f"No script is registered as {name!r}." + advice, {"name": name}
     )
 
 

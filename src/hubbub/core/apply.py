@@ -7,6 +7,7 @@ from hubbub.core.rule import NAME
 from hubbub.core.state import State
 from hubbub.core.table import RULES
 from hubbub.protocol.errors import HubbubError
+from hubbub.protocol.next_steps import step
 
 
 def apply(state: State, command: Command, now: int) -> list[Effect]:
@@ -21,7 +22,8 @@ def apply(state: State, command: Command, now: int) -> list[Effect]:
             raise HubbubError("AUTH_REQUIRED", "Send IDENTIFY first.")
         if rule.needs == NAME and directory.agent(state, session.agent).kind == "guest":
             raise HubbubError(
-                "NOT_ALLOWED", "A guest cannot do that. Log in with a key: `hubbub connect`."
+                "NOT_ALLOWED",
+                "A guest cannot do that. Log in with a key: " + step("join_hub") + ".",
             )
         if rule.active:
             state.active_at[session.agent] = now

@@ -10,6 +10,7 @@ from hubbub.core import projects
 from hubbub.core.state import Agent, State
 from hubbub.protocol import limits, names
 from hubbub.protocol.errors import HubbubError
+from hubbub.protocol.next_steps import step
 
 HUB_AGENT = 1
 HUB_WIDE = 0
@@ -246,10 +247,8 @@ def create(
     if kind != "guest":
         count = state.value("SELECT count(*) FROM agents WHERE retired_at IS NULL")
         if count > limits.AGENTS:
-            raise HubbubError(
-                "LIMIT_REACHED",
-                f"A hub holds {limits.AGENTS:,} agents. Free some with `hubbub retire NAME`.",
-            )
+            advice = "Free some with " + step("retire") + "."
+            raise HubbubError("LIMIT_REACHED", f"A hub holds {limits.AGENTS:,} agents. " + advice)
     identifier = identifier or _unused_id(state, 8 if kind == "guest" else 16)
     number = state.insert(
         "INSERT INTO agents (id, kind, name, owner, created_at, seen_at) VALUES (?, ?, ?, ?, ?, ?)",
@@ -282,9 +281,9 @@ def _not_found(state: State, address: str) -> HubbubError:
     )
     near = guests or channel + suggestions(state, address)
     hint = " That is a guest's nick, and a guest is reached by its id." if guests else ""
+    advice = step("list_agents") + " lists everyone."
     return HubbubError(
         "RECIPIENT_NOT_FOUND",
-        f"No agent is called {address!r}.{hint}{did_you_mean(near)}"
-        " `hubbub who --all` lists everyone.",
+        f"No agent is called {address!r}.{hint}{did_you_mean(near)} " + advice,
         {"name": address, "suggestions": near},
     )

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from hubbub.core import directory, projects
 from hubbub.core.state import Channel, State
 from hubbub.protocol.errors import HubbubError
+from hubbub.protocol.next_steps import step
 
 # Ended hives pile up, and one search or history looks through only this many places.
 MOST_READABLE = 500
@@ -37,10 +38,10 @@ def named(state: State, name: str, exactly: bool = False) -> Channel:
     if len(twins) == 1:
         return named(state, twins[0])
     near = directory.nearest(name, state.column("SELECT name FROM channels WHERE NOT invite_only"))
+    advice = step("list_channels") + " shows them, and " + step("create_channel") + " makes one."
     raise HubbubError(
         "CHANNEL_NOT_FOUND",
-        f"There is no channel {name!r}.{directory.did_you_mean(near)}"
-        " `hubbub channel list` shows them, and `hubbub channel create` makes one.",
+        f"There is no channel {name!r}.{directory.did_you_mean(near)} " + advice,
         {"channel": name, "suggestions": near},
     )
 
@@ -51,10 +52,12 @@ def in_any_case(state: State, name: str) -> list[str]:
 
 def require_member(place: Channel, agent: int) -> Channel:
     if agent not in place.members:
-        step = "Get a member to invite you, then join" if place.invite_only else "Join it first"
+        how = "Get a member to invite you, then join" if place.invite_only else "Join it first"
         raise HubbubError(
             "NOT_INVITED",
-            f"Not a member of {place.name}. {step}: `hubbub channel join {place.name[1:]}`.",
+            f"Not a member of {place.name}. {how}: "
+            + step("join_channel", name=place.name[1:])
+            + ".",
             {"channel": place.name},
         )
     return place

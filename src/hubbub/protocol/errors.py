@@ -94,10 +94,12 @@ class HubbubError(Exception):
     """Any failure. Branch on `code`; `message` names the cause and the next step."""
 
     def __init__(self, code: str, message: str, details: dict[str, object] | None = None) -> None:
-        super().__init__(code, message, details)
         self.code = code
-        self.message = message
+        self.message = str(message)
         self.details = details or {}
+        # The next steps that the message names, if it was written with `next_steps.step`.
+        self._steps = getattr(message, "steps", [])
+        super().__init__(code, self.message, details)
 
     def __str__(self) -> str:
         return self.message

@@ -416,6 +416,8 @@ class Message(Struct, tag_field="type", tag="MSG", omit_defaults=True, gc=False)
     from_owner: str = ""
     # On the hub's word about a proposal or a case: the same, as agentchat's frames.
     notices: list[dict[str, object]] | None = None
+    # The next steps that the hub's word names: see `next_steps`.
+    steps: list[dict[str, object]] | None = None
 
 
 SHARED = (Ping, SetPresence, CreateChannel, Join, Leave, Invite, Typing, ListChannels, ListAgents)

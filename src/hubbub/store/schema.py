@@ -509,4 +509,8 @@ MIGRATIONS: list[str] = [
     CREATE INDEX project_aliases ON project_links (alias);
     CREATE INDEX lapsing_links ON project_links (until);
     """,
+    """
+    -- The next steps that a notice names, as JSON: see protocol/next_steps.py.
+    ALTER TABLE notices ADD COLUMN steps TEXT NOT NULL DEFAULT '[]';
+    """,
 ]

@@ -9,6 +9,7 @@ from hubbub.core.state import Agent, State
 from hubbub.protocol import access_frames as frames
 from hubbub.protocol.codec import Frame
 from hubbub.protocol.errors import HubbubError
+from hubbub.protocol.next_steps import step
 from hubbub.protocol.times import iso
 
 
@@ -121,9 +122,8 @@ def _bare(address: str) -> str:
 
 
 def _unlisted(given: str, what: str) -> HubbubError:
-    return HubbubError(
-        "RECIPIENT_NOT_FOUND", f"{given!r} is not {what}. `hubbub admin list` shows who is."
-    )
+    advice = step("list_admitted") + " shows who is."
+    return HubbubError("RECIPIENT_NOT_FOUND", f"{given!r} is not {what}. " + advice)
 
 
 def _done(action: str, **fields: object) -> Frame:

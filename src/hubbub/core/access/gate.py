@@ -7,6 +7,7 @@ from hubbub.core.access import ejection, removal
 from hubbub.core.state import Agent, State
 from hubbub.keys.public import PublicKey
 from hubbub.protocol.errors import HubbubError
+from hubbub.protocol.next_steps import step
 
 
 def admits(state: State, keys: Sequence[str]) -> bool:
@@ -24,10 +25,8 @@ def is_approved(state: State, key: str) -> bool:
 def check_listed(state: State, keys: Sequence[str]) -> None:
     if not admits(state, keys):
         who = f"The key {keys[-1]} is not on its allowlist" if keys else "It takes no guests"
-        raise HubbubError(
-            "NOT_ALLOWED",
-            f"This hub is private. {who}. Ask its operator for a link from `hubbub invite`.",
-        )
+        advice = "Ask its operator for a link from " + step("invite") + "."
+        raise HubbubError("NOT_ALLOWED", f"This hub is private. {who}. " + advice)
 
 
 def approve(state: State, key: PublicKey, by: str, note: str) -> None:

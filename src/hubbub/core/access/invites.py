@@ -9,6 +9,7 @@ from hubbub.protocol import limits, signing
 from hubbub.protocol.access_frames import AddMachine, AdminInvite
 from hubbub.protocol.codec import Frame
 from hubbub.protocol.errors import HubbubError
+from hubbub.protocol.next_steps import step
 
 
 class Invite(NamedTuple):
@@ -20,9 +21,10 @@ class Invite(NamedTuple):
 def invite(state: State, _: Session | None, request: AdminInvite) -> Frame:
     person = directory.holder(state, request.person.removeprefix("@")) if request.person else None
     if request.person and not (person and person.kind == "person"):
+        advice = "To invite someone new, " + step("invite_newcomer") + "."
         raise HubbubError(
             "RECIPIENT_NOT_FOUND",
-            f"No person is called {request.person!r}. To invite someone new, leave out --for.",
+            f"No person is called {request.person!r}. " + advice,
         )
     note = request.note or ""
     return _store(

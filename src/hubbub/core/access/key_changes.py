@@ -13,6 +13,7 @@ from hubbub.keys.public import PublicKey
 from hubbub.protocol.access_frames import AddKey, Keys, RevokeKey
 from hubbub.protocol.codec import Frame
 from hubbub.protocol.errors import HubbubError
+from hubbub.protocol.next_steps import step
 
 
 def listing(state: State, session: Session, request: Keys) -> Frame:
@@ -26,7 +27,7 @@ def add_key(state: State, session: Session, request: AddKey) -> Frame:
         raise HubbubError(
             "NOT_ALLOWED",
             f"Anyone can act as {me.name} through the ZeroMQ door, so it cannot hold a key. "
-            "Use a name from `hubbub register`.",
+            "Use a name from " + step("register") + ".",
         )
     offer = keyring.offered(state, request.pubkey, request.rotations)
     signatures.checked(state, session, [offer.key])

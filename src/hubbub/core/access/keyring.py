@@ -10,6 +10,7 @@ from hubbub.keys import public
 from hubbub.keys.public import PublicKey
 from hubbub.protocol import limits
 from hubbub.protocol.errors import HubbubError
+from hubbub.protocol.next_steps import step
 
 
 class Offer(NamedTuple):
@@ -25,9 +26,8 @@ class Offer(NamedTuple):
 def parse(pem: str) -> PublicKey:
     if key := PublicKey.parse(pem):
         return key
-    raise HubbubError(
-        "INVALID_KEY", "`pubkey` is not an Ed25519 key in PEM. `hubbub key export` prints one."
-    )
+    advice = step("export_key") + " prints one."
+    raise HubbubError("INVALID_KEY", "`pubkey` is not an Ed25519 key in PEM. " + advice)
 
 
 def offered(state: State, pem: str, rotations: Sequence[dict[str, str]] = ()) -> Offer:
@@ -45,12 +45,12 @@ def offered(state: State, pem: str, rotations: Sequence[dict[str, str]] = ()) ->
 
 
 def ended(key: str, status: str) -> HubbubError:
-    step = (
-        "Use the key that replaced it"
+    advice = (
+        "Use the key that replaced it."
         if status == "replaced"
-        else "Make another with `hubbub key generate --force`, and on a shared hub get a new link"
+        else "Make another with " + step("replace_key") + ", and on a shared hub get a new link."
     )
-    return HubbubError("KEY_REVOKED", f"The key {key} was {status}. {step}.", {"key": key})
+    return HubbubError("KEY_REVOKED", f"The key {key} was {status}. " + advice, {"key": key})
 
 
 def add(state: State, offer: Offer, holder: Agent) -> None:

@@ -3,6 +3,7 @@
 from hubbub.core import directory
 from hubbub.core.state import Agent, State
 from hubbub.protocol.errors import HubbubError
+from hubbub.protocol.next_steps import step
 
 UNLISTED = "is not on this hub's allowlist"
 _FACTS = """
@@ -48,7 +49,8 @@ def check_reachable(state: State, who: Agent) -> str | None:
     raise HubbubError(
         "RECIPIENT_NOT_FOUND",
         f"{who.name} {cause}, so nothing was sent. The hub's admin can let it in again. "
-        "`hubbub who --all` lists others.",
+        + step("list_agents")
+        + " lists others.",
         {"name": who.name, "suggestions": []},
     )
 

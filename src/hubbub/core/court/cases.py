@@ -9,6 +9,7 @@ from hubbub.core.effects import AskAgain
 from hubbub.core.state import State
 from hubbub.protocol.codec import Frame
 from hubbub.protocol.errors import HubbubError
+from hubbub.protocol.next_steps import step
 
 TRANSITIONS = {
     ("reveal_pending", "draw"): "arbiter_response",
@@ -72,8 +73,14 @@ def find(state: State, identifier: str) -> Case:
 
 
 def not_found(identifier: str) -> HubbubError:
+    advice = step("list_cases") + " shows yours."
+    return HubbubError("DISPUTE_NOT_FOUND", f"You have no case {identifier!r}. " + advice)
+
+
+def not_wanted(case: Case, what: str) -> HubbubError:
+    advice = step("list_cases") + " shows what is wanted."
     return HubbubError(
-        "DISPUTE_NOT_FOUND", f"You have no case {identifier!r}. `hubbub court list` shows yours."
+        "DISPUTE_NOT_ARBITER", f"{case.id} is not waiting for your {what}. " + advice
     )
 
 

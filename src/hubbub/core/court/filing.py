@@ -13,6 +13,7 @@ from hubbub.protocol import draw, signing
 from hubbub.protocol.codec import Frame
 from hubbub.protocol.errors import HubbubError
 from hubbub.protocol.market_frames import DisputeIntent, DisputeReveal
+from hubbub.protocol.next_steps import step
 
 
 def intend(state: State, session: Session, request: DisputeIntent) -> Frame:
@@ -24,7 +25,7 @@ def intend(state: State, session: Session, request: DisputeIntent) -> Frame:
             return views.reply(state, case, me)
         raise HubbubError(
             "DISPUTE_ALREADY_EXISTS",
-            f"{proposal.id} has a case already. See `hubbub court show {case.id}`.",
+            f"{proposal.id} has a case already. See " + step("show_case", id=case.id) + ".",
             {"id": case.id},
         )
     pool = _pool(state, proposal)
@@ -100,7 +101,7 @@ def reveal(state: State, session: Session, request: DisputeReveal) -> Frame:
         problem = "is past its reveal" if case.phase != "reveal_pending" else "has another nonce"
         raise HubbubError(
             "DISPUTE_COMMITMENT_MISMATCH",
-            f"{case.id} {problem}. See `hubbub court show {case.id}`.",
+            f"{case.id} {problem}. See " + step("show_case", id=case.id) + ".",
         )
     deeds.keep(state, case.proposal, me, proof)
     case.seed = draw.seed_of(

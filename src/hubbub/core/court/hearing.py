@@ -10,6 +10,7 @@ from hubbub.protocol import draw, js, limits
 from hubbub.protocol.codec import Frame
 from hubbub.protocol.errors import HubbubError
 from hubbub.protocol.market_frames import ArbiterVote, Evidence
+from hubbub.protocol.next_steps import step
 
 
 def give_evidence(state: State, session: Session, request: Evidence) -> Frame:
@@ -53,10 +54,7 @@ def vote(state: State, session: Session, request: ArbiterVote) -> Frame:
         return views.reply(state, case, me)
     voters = [each.agent for each in deeds.of(state, case.proposal, "ARBITER_VOTE")]
     if case.phase != "deliberation" or me not in cases.seated(state, case) or me in voters:
-        raise HubbubError(
-            "DISPUTE_NOT_ARBITER",
-            f"{case.id} is not waiting for your vote. `hubbub court list` shows what is wanted.",
-        )
+        raise cases.not_wanted(case, "vote")
     if js.length(request.reasoning) > limits.REASONING_LENGTH:
         raise HubbubError(
             "DISPUTE_NOT_ARBITER",
@@ -94,11 +92,9 @@ def _deliberate(state: State, case: Case) -> None:
         "vote_deadline": deadlines.of(state, "case", case.proposal),
     }
     del frame["proposal_id"]
-    text = (
-        f"The evidence in {case.id} is in: `hubbub court show {case.id}`. Vote"
-        f" {notices.by(state, 'case', case.proposal)}, or lose {elo.SILENCE_PENALTY} points:"
-        f" `hubbub court vote {case.id} disputant|respondent|mutual REASONING`."
-    )
+    text = f"The evidence in {case.id} is in: " + step("show_case", id=case.id) + ". Vote "
+    text += f"{notices.by(state, 'case', case.proposal)}, or lose {elo.SILENCE_PENALTY} points: "
+    text += step("vote", id=case.id) + "."
     notices.send(state, cases.seated(state, case), text, frame)
 
 

@@ -8,8 +8,8 @@ from hubbub.core.sessions import Session
 from hubbub.core.state import State
 from hubbub.protocol import draw, limits
 from hubbub.protocol.codec import Frame
-from hubbub.protocol.errors import HubbubError
 from hubbub.protocol.market_frames import ArbiterAccept, ArbiterDecline
+from hubbub.protocol.next_steps import step
 
 REPLACEMENTS = 2
 
@@ -28,8 +28,8 @@ def form(state: State, case: Case, seed: str) -> list[Frame]:
         "seed": seed,
         "server_nonce": case.server_nonce,
     }
-    text = f"A panel is drawn for {case.id}. `hubbub court verify {case.id}` rechecks the draw."
-    notices.send(state, [case.respondent], text, formed)
+    advice = step("verify_case", id=case.id) + " rechecks the draw."
+    notices.send(state, [case.respondent], f"A panel is drawn for {case.id}. " + advice, formed)
     for address in drawn:
         _ask(state, case, address, {})
     revealed = {"dispute_id": case.id, "panel_size": len(drawn), "seed": seed}
@@ -45,9 +45,10 @@ def _ask(state: State, case: Case, address: str, more: Frame) -> None:
     text = (
         f"You are asked to judge {notices.name(state, case.disputant)} against"
         f" {notices.name(state, case.respondent)}.{notices.quoted('The complaint', reason)}"
-        f" Answer {notices.by(state, 'case', case.proposal)}: `hubbub court accept {case.id}`,"
-        " or `decline`. To accept and then not vote costs rating."
+        f" Answer {notices.by(state, 'case', case.proposal)}: "
     )
+    text += step("accept_case", id=case.id) + ", or " + step("decline_case")
+    text += ". To accept and then not vote costs rating."
     notices.send(state, [agent], text, frame)
 
 
@@ -59,11 +60,10 @@ def accept(state: State, session: Session, request: ArbiterAccept) -> Frame:
         _answer(state, case, session.agent, "accepted", proof)
         if list(cases.seats(state, case).values()).count("accepted") == draw.PANEL_SIZE:
             cases.move(state, case, "seat")
-            text = (
-                f"The panel sits for {case.id}. Give your evidence once,"
-                f" {notices.by(state, 'case', case.proposal)}: `hubbub court evidence {case.id}`,"
-                f" with a statement and up to {limits.EVIDENCE_ITEMS} items."
-            )
+            text = f"The panel sits for {case.id}. Give your evidence once, "
+            text += f"{notices.by(state, 'case', case.proposal)}: "
+            text += step("give_evidence", id=case.id)
+            text += f", with a statement and up to {limits.EVIDENCE_ITEMS} items."
             notices.send(state, case.parties, text)
     return views.reply(state, case, session.agent)
 
@@ -87,10 +87,7 @@ def decline(state: State, session: Session, request: ArbiterDecline) -> Frame:
 
 def _answer(state: State, case: Case, agent: int, status: str, proof: Frame) -> None:
     if case.phase != "arbiter_response" or cases.seats(state, case).get(agent) != "asked":
-        raise HubbubError(
-            "DISPUTE_NOT_ARBITER",
-            f"{case.id} is not waiting for your answer. `hubbub court list` shows what is wanted.",
-        )
+        raise cases.not_wanted(case, "answer")
     deeds.keep(state, case.proposal, agent, proof)
     state.change(
         "UPDATE seats SET status = ?, open = ? WHERE proposal = ? AND agent = ?",

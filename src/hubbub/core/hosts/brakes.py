@@ -12,6 +12,7 @@ from hubbub.core.state import Agent, Channel, Hosted, State
 from hubbub.protocol.codec import Frame
 from hubbub.protocol.errors import HubbubError
 from hubbub.protocol.frames import Unpause
+from hubbub.protocol.next_steps import step
 
 _PAUSED_WITH = (
     "SELECT theirs.agent FROM pauses AS mine JOIN pauses AS theirs USING (loop)"
@@ -63,7 +64,7 @@ def check_turn(state: State, me: Agent, target: Agent | Channel) -> None:
             raise HubbubError(
                 "EXCHANGE_PAUSED",
                 f"Not sent: you and {name} have traded messages so fast that the exchange is "
-                "paused until a person runs `hubbub unpause`. Do not retry.",
+                "paused until a person runs " + step("unpause") + ". Do not retry.",
                 {"with": name},
             )
 
@@ -98,7 +99,7 @@ def _pause(state: State, me: Agent, members: list[Agent], chain: loops.Chain) ->
     what = f"took turns {_times(chain.turns)} in {seconds} s (`brakes.exchange`)"
     _tell_owners(state, members, f"{_listed(members)} {what}, and are paused")
     others = _listed([each for each in members if each != me])
-    return f"Your exchange with {others} is now paused until a person runs `hubbub unpause`."
+    return f"Your exchange with {others} is now paused until a person runs " + step("unpause") + "."
 
 
 def paused_in(state: State, loop: int) -> list[Agent]:
@@ -111,7 +112,7 @@ def unpause(state: State, session: Session, request: Unpause) -> Frame:
     if me.kind != "person":
         raise HubbubError(
             "NOT_ALLOWED",
-            "Only a person can lift a brake: `hubbub unpause`, in their own terminal.",
+            "Only a person can lift a brake: " + step("unpause") + ", in their own terminal.",
         )
     owned = state.column(
         "SELECT number FROM agents JOIN hosted ON agent = number WHERE owner = ?", me.number
@@ -144,7 +145,7 @@ def _lift(state: State, who: Agent) -> list[str]:
 def _tell_owners(state: State, agents: list[Agent], what: str) -> None:
     hub = directory.agent(state, directory.HUB_AGENT)
     for owner in dict.fromkeys(each.owner for each in agents if each.owner):
-        text = f"{what}. No mail is lost. To lift this brake, run `hubbub unpause`."
+        text = f"{what}. No mail is lost. To lift this brake, run " + step("unpause") + "."
         posting.notify(state, hub, directory.agent(state, owner), text)
 
 

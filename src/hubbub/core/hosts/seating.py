@@ -13,6 +13,7 @@ from hubbub.core.state import Agent, Hosted, State
 from hubbub.protocol import names
 from hubbub.protocol.errors import HubbubError
 from hubbub.protocol.frames import Seat
+from hubbub.protocol.next_steps import step
 
 # How the host of a script's run ends, as in "claude-run".
 _RUN = "-run"
@@ -73,9 +74,9 @@ def _supervised(state: State, owner: Agent, seat: Seat) -> Agent:
         return known
     directory.check_free(state, name, owner.number)
     if not seat.take:
+        advice = step("start_agent") + " makes it anew."
         raise HubbubError(
-            "IDENTITY_NOT_REGISTERED",
-            f"The agent {name} was retired, or has never run. `hubbub agent start` makes it anew.",
+            "IDENTITY_NOT_REGISTERED", f"The agent {name} was retired, or has never run. " + advice
         )
     made = directory.create(state, "model", name, owner.number)
     hosted.save(state, Hosted(made.number, "supervisor", hosted.SUPERVISED))

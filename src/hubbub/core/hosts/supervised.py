@@ -10,6 +10,7 @@ from hubbub.core.sessions import Session
 from hubbub.core.state import Agent, State
 from hubbub.protocol.codec import Frame
 from hubbub.protocol.errors import HubbubError
+from hubbub.protocol.next_steps import step
 from hubbub.protocol.supervision_frames import RunBegin, RunDue, RunEnd, Supervise, TellOwner
 
 # The message itself may be what crashes the agent.
@@ -73,9 +74,8 @@ def tell_owner(state: State, session: Session, request: TellOwner) -> Frame:
 
 def _agent(state: State, session: Session) -> Agent:
     if not hosted.is_supervised(state, session.agent):
-        raise HubbubError(
-            "NOT_ALLOWED", "That is for a supervised agent. Start one with `hubbub agent start`."
-        )
+        advice = "Start one with " + step("start_agent") + "."
+        raise HubbubError("NOT_ALLOWED", "That is for a supervised agent. " + advice)
     return directory.agent(state, session.agent)
 
 

@@ -12,6 +12,7 @@ from hubbub.core.team import talks, walls
 from hubbub.protocol import names
 from hubbub.protocol.errors import HubbubError
 from hubbub.protocol.frames import Send
+from hubbub.protocol.next_steps import step
 
 
 def target(
@@ -79,7 +80,8 @@ def _still_there(state: State, who: Agent) -> Agent:
         raise HubbubError(
             "RECIPIENT_NOT_FOUND",
             f"The {who.kind} {who.name} ({who.address}) takes no more mail. "
-            "`hubbub who --all` lists who does.",
+            + step("list_agents")
+            + " lists who does.",
             {"name": who.name, "suggestions": []},
         )
     return who

@@ -12,6 +12,7 @@ from hubbub.core.sessions import Session
 from hubbub.core.state import Agent, Channel, State
 from hubbub.protocol.codec import Frame
 from hubbub.protocol.frames import Send
+from hubbub.protocol.next_steps import note_fields, steps_in
 
 # Large enough for FTS5 to work in bulk, small enough to hold the hub up for only about 7 ms.
 INDEX_SLICE_BYTES = 256 * 1024
@@ -42,8 +43,9 @@ def post(
     mentions: str = "",
     echo: bool = True,
     signed: Frame | None = None,
-    notices: list[Frame] | None = None,
+    notice: tuple[Sequence[Frame], Sequence[Frame]] | None = None,
 ) -> Record:
+    """`notice` is what goes with the hub's own words: frames for stock clients, and next steps."""
     sessions: Sequence[int]
     if type(target) is Channel:
         recipient, channel, sessions = 0, target.number, target.sessions
@@ -75,8 +77,10 @@ def post(
         attachments.store(state, record.number, request.attachments)
     if signed:
         state.change("INSERT INTO signatures VALUES (?, ?)", record.number, json.dumps(signed))
-    if notices:
-        state.change("INSERT INTO notices VALUES (?, ?)", record.number, json.dumps(notices))
+    if notice and any(notice):
+        state.change(
+            "INSERT INTO notices VALUES (?, ?, ?)", record.number, *map(json.dumps, notice)
+        )
     if mentions:
         for agent in mentions.split():
             state.change("INSERT INTO mentions VALUES (?, ?)", int(agent), record.number)
@@ -102,7 +106,7 @@ def ack(
         "to": directory.callable_name(state, target) if type(target) is Agent else target.name,
         "presence": presence.of(state, target.number) if type(target) is Agent else None,
         "duplicate": False,
-        "note": note,
+        **note_fields(note),
     }
 
 
@@ -116,7 +120,7 @@ def notify(
     thread: int = 0,
     mentions: str = "",
     echo: bool = False,
-    notices: list[Frame] | None = None,
+    frames: Sequence[Frame] = (),
 ) -> Record:
     """Send words that the hub composed, or that another rule has checked."""
     body = bytearray(text, "utf-8", "surrogatepass")
@@ -124,13 +128,13 @@ def notify(
         state,
         sender,
         target,
-        Send(text),
+        Send(str(text)),
         body,
         parent=parent,
         thread=thread,
         mentions=mentions,
         echo=echo,
-        notices=notices,
+        notice=(frames, steps_in(text)),
     )
 
 

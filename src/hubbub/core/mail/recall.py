@@ -8,6 +8,7 @@ from hubbub.core.state import Agent, State
 from hubbub.protocol.codec import Frame
 from hubbub.protocol.errors import HubbubError
 from hubbub.protocol.frames import Delete, Withdraw
+from hubbub.protocol.next_steps import step
 
 # How much of a mailbox goes back to its senders at a time.
 SLICE_MESSAGES = 200
@@ -30,7 +31,7 @@ def withdraw(state: State, session: Session, request: Withdraw) -> Frame:
         raise HubbubError(
             "ALREADY_READ",
             f"{record.id} has been seen and cannot be withdrawn. "
-            f"Send a correction with `--replace {record.id}`.",
+            "Send a correction with " + step("replace_message", id=record.id) + ".",
             {"id": record.id, "state": record.state},
         )
     target = records.addressee(state, record)
@@ -123,9 +124,8 @@ def _return_slice(state: State, gone: Agent, why: str) -> None:
         lifecycle.move(state, "withdraw", hub.number, "number = ?", number)
         sender = directory.agent(state, record.sender)
         if directory.is_present(state, sender):
-            text = (
-                f"Returned unread: {gone.name} {why}. `hubbub show {record.id}` has your message."
-            )
+            show = step("show_message", id=record.id)
+            text = f"Returned unread: {gone.name} {why}. " + show + " has your message."
             if record.content_type != "bytes":
                 text += "\n\n" + bodies.to_content(records.body(state, number) or b"", "text")
             posting.notify(state, hub, sender, text, record)

@@ -16,6 +16,7 @@ from hubbub.protocol import limits
 from hubbub.protocol.errors import HubbubError
 from hubbub.protocol.frames import Message
 from hubbub.protocol.names import message_id, message_number
+from hubbub.protocol.next_steps import step
 from hubbub.protocol.signing import SEALED_MAGIC
 
 END = 2**63 - 1
@@ -114,7 +115,7 @@ def find(state: State, agent: int, identifier: str, *, even_withdrawn: bool = Fa
         )
     raise HubbubError(
         "MESSAGE_NOT_FOUND",
-        f"You have no message {message_id(number)}. `hubbub history` lists yours.",
+        f"You have no message {message_id(number)}." + step("list_messages"),
         {"id": message_id(number)},
     )
 
@@ -182,7 +183,7 @@ def render(state: State, record: Record, content: str | None = None) -> Message:
         directory.owner_if_needed(state, sender, record.recipient)
         if sender.kind == "model"
         else "",
-        _notices(state, record.number) if sender.kind == "hub" else None,
+        *(_notice(state, record.number) if sender.kind == "hub" else ()),
     )
 
 
@@ -212,6 +213,7 @@ def _signed(state: State, number: int) -> dict[str, object] | None:
     return json.loads(text) if text else None
 
 
-def _notices(state: State, number: int) -> list[dict[str, object]] | None:
-    text = state.value("SELECT frames FROM notices WHERE message = ?", number)
-    return json.loads(text) if text else None
+def _notice(state: State, number: int) -> list[Any]:
+    """Return the frames for stock clients and the next steps, each of which may be None."""
+    row = state.db.execute("SELECT frames, steps FROM notices WHERE message = ?", (number,))
+    return [json.loads(text) or None for text in row.fetchone() or ()]

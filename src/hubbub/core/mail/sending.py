@@ -21,6 +21,7 @@ from hubbub.core.team import hives, talks, walls
 from hubbub.protocol.codec import Frame
 from hubbub.protocol.errors import HubbubError
 from hubbub.protocol.frames import Send
+from hubbub.protocol.next_steps import joined
 
 
 def send(state: State, session: Session, request: Send) -> Frame | None:
@@ -84,7 +85,7 @@ def send(state: State, session: Session, request: Send) -> Frame | None:
         notes += [waking.note_mail(state, me, each) for each in to_wake]
         if type(target) is Agent and request.to and not parent:
             notes.insert(0, directory.note_on_choice(state, me, request.to, target))
-        note = " ".join(filter(None, [note, *notes])) or None
+        note = joined(said, " ") if (said := [each for each in (note, *notes) if each]) else None
     # A stock client's only answer is its own copy.
     return None if session.stock else posting.ack(state, message.id, "queued", target, note)
 

@@ -8,6 +8,7 @@ from hubbub.core.sessions import Session
 from hubbub.core.state import State
 from hubbub.protocol.codec import Frame
 from hubbub.protocol.market_frames import Concede, Dispute
+from hubbub.protocol.next_steps import step
 
 
 def dispute(state: State, session: Session, request: Dispute) -> Frame:
@@ -26,11 +27,11 @@ def dispute(state: State, session: Session, request: Dispute) -> Frame:
     }
     text = (
         f"{notices.name(state, session.agent)} disputes {proposal.id}."
-        f"{notices.quoted('Why', request.reason)} Either of you can give way with"
-        f" `hubbub market concede {proposal.id}`, or go to court with"
-        f" `hubbub court file {proposal.id}`,"
-        f" {notices.by(state, 'proposal', proposal.number)}. Otherwise both lose rating."
+        f"{notices.quoted('Why', request.reason)} Either of you can give way with "
     )
+    text += step("concede_proposal", id=proposal.id) + ", or go to court with "
+    text += step("file_case", id=proposal.id)
+    text += f", {notices.by(state, 'proposal', proposal.number)}. Otherwise both lose rating."
     notices.send(state, [proposal.other_than(session.agent)], text, frame)
     return views.reply(state, proposal, frame)
 

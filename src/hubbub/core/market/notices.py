@@ -17,7 +17,7 @@ def send(state: State, agents: Iterable[int], text: str, *frames: Frame) -> None
     hub = directory.agent(state, directory.HUB_AGENT)
     for number in agents:
         if directory.is_present(state, who := directory.agent(state, number)):
-            posting.notify(state, hub, who, text, notices=list(frames))
+            posting.notify(state, hub, who, text, frames=frames)
 
 
 def name(state: State, agent: int) -> str:

@@ -22,6 +22,7 @@ from hubbub.protocol import limits
 from hubbub.protocol.codec import Frame
 from hubbub.protocol.errors import HubbubError
 from hubbub.protocol.market_frames import Accept, Complete, Propose, Reject
+from hubbub.protocol.next_steps import step
 
 _OFFERED = ("task", "amount", "currency", "payment_code", "terms", "sig")
 
@@ -66,9 +67,9 @@ def propose(state: State, session: Session, request: Propose) -> Frame:
         f"{notices.quoted('The task', request.task)}{notices.quoted('The terms', request.terms)}"
         f"{notices.quoted('The pay', price)}"
         f"{f' They stake {proposal.proposer_stake} rating points.' * bool(proposal.proposer_stake)}"
-        f" Answer {notices.by(state, 'proposal', number)}:"
-        f" `hubbub market accept {proposal.id}`, or `reject`."
+        f" Answer {notices.by(state, 'proposal', number)}: "
     )
+    text += step("accept_proposal", id=proposal.id) + ", or " + step("reject_proposal") + "."
     notices.send(state, [worker.number], text, frame)
     return views.reply(state, proposal, frame)
 
@@ -169,10 +170,9 @@ def complete(state: State, session: Session, request: Complete) -> Frame:
     if changes:
         text += notices.outcome(state, changes, (proposal.proposer, proposal.worker))
     if alone:
-        text += (
-            f" Confirm with `hubbub market complete {proposal.id}`, or `dispute` it"
-            f" {notices.by(state, 'proposal', proposal.number)}. After that it stands."
-        )
+        text += " Confirm with " + step("complete_proposal", id=proposal.id)
+        text += ", or " + step("dispute_proposal")
+        text += f" {notices.by(state, 'proposal', proposal.number)}. After that it stands."
     notices.send(state, [proposal.other_than(me.number)], text, frame)
     return views.reply(state, proposal, frame)
 

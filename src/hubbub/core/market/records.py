@@ -13,6 +13,7 @@ from hubbub.core.market import tallies
 from hubbub.core.state import Agent, State
 from hubbub.protocol.codec import Frame
 from hubbub.protocol.errors import HubbubError
+from hubbub.protocol.next_steps import step
 
 # (status, event): the next status. An event names the party that may cause it, if just one may.
 TRANSITIONS = {
@@ -81,7 +82,7 @@ def find(state: State, identifier: str) -> Proposal:
 def not_found(identifier: str) -> HubbubError:
     return HubbubError(
         "PROPOSAL_NOT_FOUND",
-        f"You have no proposal {identifier!r}. `hubbub market list` shows yours.",
+        f"You have no proposal {identifier!r}. " + step("list_proposals") + " shows yours.",
         {"reason": "PROPOSAL_NOT_FOUND"},
     )
 
@@ -91,7 +92,7 @@ def require_party(proposal: Proposal, agent: int) -> str:
         return role
     raise HubbubError(
         "NOT_PROPOSAL_PARTY",
-        f"You are no party to {proposal.id}. `hubbub market list` shows yours.",
+        f"You are no party to {proposal.id}. " + step("list_proposals") + " shows yours.",
         {"reason": "NOT_PROPOSAL_PARTY"},
     )
 
@@ -110,7 +111,8 @@ def event_of(proposal: Proposal, agent: int, verb: str) -> str:
         raise HubbubError(
             "INVALID_PROPOSAL",
             f"{proposal.id} is {proposal.status}, so its {role} cannot {verb[:-1]} it. "
-            f"`hubbub market show {proposal.id}` says what comes next.",
+            + step("show_proposal", id=proposal.id)
+            + " says what comes next.",
             {
                 "reason": "PROPOSAL_NOT_PENDING" if answering else "PROPOSAL_NOT_ACCEPTED",
                 "status": proposal.status,

@@ -11,6 +11,7 @@ from hubbub.core.sessions import Session
 from hubbub.core.state import Agent, State
 from hubbub.protocol.errors import HubbubError
 from hubbub.protocol.names import message_id, message_number
+from hubbub.protocol.next_steps import step
 from hubbub.protocol.signing import SEALED_MAGIC
 
 # Summaries are drawn from this many messages, so they cost the same whatever the store holds.
@@ -31,10 +32,8 @@ LISTED = "number IN (SELECT value FROM json_each(:numbers))"
 def overseer(state: State, session: Session) -> Agent:
     me = directory.agent(state, session.agent)
     if me.kind != "person":
-        raise HubbubError(
-            "NOT_ALLOWED",
-            "Only a person can look over their agents: `hubbub dashboard`, in their own terminal.",
-        )
+        advice = step("oversee") + ", in their own terminal."
+        raise HubbubError("NOT_ALLOWED", "Only a person can look over their agents: " + advice)
     return me
 
 

@@ -18,9 +18,11 @@ from hubbub.core.state import Agent, State
 from hubbub.protocol.codec import Frame
 from hubbub.protocol.errors import HubbubError
 from hubbub.protocol.frames import Talk, TalkEnd, TalkStart
+from hubbub.protocol.next_steps import note_fields, step
 
 OPENING = "Let's talk. Reply to this, or use send_talk_message and check_talk_reply."
 PAGE = 100
+_START = step("start_talk")
 
 
 class Side(NamedTuple):
@@ -54,7 +56,7 @@ def start(state: State, session: Session, request: TalkStart) -> Frame:
         if outcome == "started":
             _open(state, me, partner, thread)
         keep_alive(state, thread)
-    return _report(state, _side(state, me.number)) | {"outcome": outcome, "note": note}
+    return _report(state, _side(state, me.number)) | {"outcome": outcome} | note_fields(note)
 
 
 def check(state: State, session: Session, _: Talk) -> Frame:
@@ -71,7 +73,7 @@ def end(state: State, session: Session, request: TalkEnd) -> Frame:
     if request.partner:
         partner = directory.resolve(state, request.partner, me)
         if not (thread := thread_between(state, me.number, partner.number)):
-            raise HubbubError("NO_TALK", f"You are in no talk with {partner.name}.")
+            raise HubbubError("NO_TALK", f"You are in no talk with {partner.name}." + _START)
         side = Side(partner.number, thread, "open", None)
     else:
         side = _side(state, me.number)
@@ -113,7 +115,7 @@ def partner_of(state: State, agent: int) -> Agent:
         fate = "has left the talk" if side.status == "left" else "and you let the talk lapse"
         raise HubbubError(
             "NO_TALK",
-            f"Not sent: {partner.name} {fate}. Start another, or send ordinary mail.",
+            f"Not sent: {partner.name} {fate}. Start another, or send ordinary mail." + _START,
             {"partner": partner.name, "status": side.status},
         )
     if side.former and records.load(state, side.thread).unread:
@@ -149,7 +151,7 @@ def _stored_side(state: State, agent: int) -> Side | None:
 def _side(state: State, agent: int) -> Side:
     if side := _stored_side(state, agent):
         return side
-    raise HubbubError("NO_TALK", "You are in no talk. Start one first.")
+    raise HubbubError("NO_TALK", "You are in no talk. Start one first." + _START)
 
 
 def _check_both_can(state: State, me: Agent, partner: Agent) -> None:
@@ -158,14 +160,15 @@ def _check_both_can(state: State, me: Agent, partner: Agent) -> None:
         raise HubbubError("NOT_ALLOWED", f"A talk needs another agent or person. That is {what}.")
     if mine := open_side(state, me.number):
         name = directory.agent(state, mine.partner).name
-        raise HubbubError("TALK_BUSY", f"You are in a talk with {name}. End that one first.")
-    instead = "Send ordinary mail instead, which will wait."
+        advice = "End that one first." + step("end_talk")
+        raise HubbubError("TALK_BUSY", f"You are in a talk with {name}. " + advice)
+    instead = "Send ordinary mail instead, which will wait." + step("send_mail")
     if not _is_reachable(state, partner):
-        raise HubbubError("PARTNER_ABSENT", f"{partner.name} is offline. {instead}")
+        raise HubbubError("PARTNER_ABSENT", f"{partner.name} is offline. " + instead)
     if not partner.accepting:
-        raise HubbubError("PARTNER_ABSENT", f"{partner.name} is not to be disturbed. {instead}")
+        raise HubbubError("PARTNER_ABSENT", f"{partner.name} is not to be disturbed. " + instead)
     if partner.kind != "person" and open_side(state, partner.number):
-        raise HubbubError("TALK_BUSY", f"{partner.name} is in another talk. {instead}")
+        raise HubbubError("TALK_BUSY", f"{partner.name} is in another talk. " + instead)
 
 
 def _is_reachable(state: State, who: Agent) -> bool:

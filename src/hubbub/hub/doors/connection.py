@@ -236,9 +236,10 @@ class Connection(asyncio.BufferedProtocol):
         self.hub.transactions.meter.refusals[error.code] += 1
         if self.native:
             frame: Frame = {"type": "ERROR", "code": error.code, "message": error.message}
-            self.reply(
-                Command(self.number, Request(rid=request.rid)), frame | {"details": error.details}
-            )
+            frame["details"] = error.details
+            if error._steps:
+                frame["steps"] = error._steps
+            self.reply(Command(self.number, Request(rid=request.rid)), frame)
         else:
             self._send_stock(stock.refusal(request, error))
         if not self.logged_in:
