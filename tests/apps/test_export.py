@@ -7,7 +7,7 @@ import pytest
 from markdown_it import MarkdownIt
 
 from hubbub import Client
-from hubbub.apps.cli.commands.mail import export_own
+from hubbub.apps.cli.commands.mail import export as exporting
 from hubbub.apps.cli.main import main
 from tests.apps.terminal import terminal
 from tests.support.waiting import eventually
@@ -38,7 +38,7 @@ def test_bodies_are_whole_and_stay_unread(ok, person, bob):
 
 
 def test_pages_come_out_oldest_first(person, monkeypatch):
-    monkeypatch.setattr(export_own, "PAGE_MESSAGES", 2)
+    monkeypatch.setattr(exporting, "PAGE_MESSAGES", 2)
     monkeypatch.setattr("hubbub.protocol.limits.PAGE_BYTES", 4)
     sent = [person.send("bob", f"é{number}").id for number in range(7)]
     for more in ([], ["--all", "--overwrite"]):

@@ -129,7 +129,7 @@ def test_the_command_asks_a_person_and_warns_a_script(hub, bob, monkeypatch, cap
 
 def test_nothing_is_said_about_a_sealed_message(hub, ok, monkeypatch, capfd):
     ok("key", "generate")
-    monkeypatch.setattr("hubbub.apps.cli.commands.mail.posting._hub_url", lambda args: REMOTE)
+    monkeypatch.setattr("hubbub.apps.cli.commands.mail.send._hub_url", lambda args: REMOTE)
     assert main(["send", "alice", TOKEN, "--encrypt"]) == 0
     assert capfd.readouterr().err == ""
     assert main(["send", "alice", TOKEN]) == 0

@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from hubbub.apps.cli.views.team_view import duration
+from hubbub.apps.cli.views.agent_view import duration
 from tests.support.peers import bodies
 from tests.support.waiting import eventually
 

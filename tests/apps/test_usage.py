@@ -8,10 +8,9 @@ import sys
 import pytest
 
 from hubbub.apps.cli import table
-from hubbub.apps.cli.command import Command
-from hubbub.apps.cli.commands.about.shells import places
-from hubbub.apps.cli.main import find
-from hubbub.apps.cli.parsing import parse
+from hubbub.apps.cli.command import Command, parse
+from hubbub.apps.cli.commands.about.completion import places
+from hubbub.apps.cli.table import find
 from hubbub.protocol.version import VERSION
 from tests.support.environment import REPOSITORY
 from tests.support.peers import bodies
@@ -149,7 +148,8 @@ def test_send_imports_nothing_slow(cli, bob):
     env = {"PYTHONPROFILEIMPORTTIME": "1", "COVERAGE_PROCESS_START": ""}
     modules = imported(cli("send", "bob", "hi", env=env).stderr)
     assert {name for name in modules if ".commands." in name} == {
-        "hubbub.apps.cli.commands.mail.send"
+        "hubbub.apps.cli.commands.mail",
+        "hubbub.apps.cli.commands.mail.send",
     }
     slow = {"rich", "asyncio", "shutil", "typing", "dataclasses", "msgspec", "hubbub.hub"}
     assert not modules & slow

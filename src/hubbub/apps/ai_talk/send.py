@@ -8,7 +8,7 @@ from hubbub.apps.ai_talk import config, folders
 from hubbub.apps.ai_talk.door import Door
 from hubbub.apps.ai_talk.program import Parser, number
 from hubbub.apps.ai_talk.sender import STAGES, Sender
-from hubbub.apps.cli.commands.mail.body import read_body
+from hubbub.apps.cli.body import read_body
 from hubbub.apps.cli.output import Output
 from hubbub.protocol.errors import HubbubError
 from hubbub.protocol.limits import MOST_MESSAGE_BYTES

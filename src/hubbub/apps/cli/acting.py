@@ -2,11 +2,15 @@
 
 from __future__ import annotations
 
+import os
 from argparse import Namespace
 
 from hubbub.apps.cli.output import warn
 from hubbub.client.app_client import AppClient
+from hubbub.client.link.login import LOCAL, team_at
 from hubbub.client.link.session import Session
+from hubbub.local.home import Home
+from hubbub.protocol.errors import HubbubError
 
 
 def client_for(args: Namespace, register: bool = False) -> AppClient:
@@ -16,3 +20,27 @@ def client_for(args: Namespace, register: bool = False) -> AppClient:
 def next_command(args: Namespace, words: str) -> str:
     """Return a command to suggest. Without this one's `--as`, it would open another mailbox."""
     return f"`hubbub {words} --as {args.actor}`" if args.actor else f"`hubbub {words}`"
+
+
+def is_guest(args: Namespace) -> bool:
+    """With HUBBUB_URL each command is a new guest, who has no past and is gone when it ends."""
+    url = os.environ.get("HUBBUB_URL") or LOCAL
+    if url == LOCAL or args.actor or os.environ.get("HUBBUB_AS"):
+        return False
+    return team_at(Home(), url) is None
+
+
+def refuse_guest(args: Namespace, consequence: str) -> None:
+    """Raise NOT_ALLOWED for a guest. `consequence` completes "each command is a new guest, so"."""
+    if is_guest(args):
+        raise HubbubError(
+            "NOT_ALLOWED",
+            f"With HUBBUB_URL each command is a new guest, so {consequence}. "
+            "Unset it to use the local hub, or stay connected with the Python client.",
+        )
+
+
+def join_to_post(client: Client, args: Namespace) -> None:
+    """Join the channel that a guest posts to, since no earlier command can have done so."""
+    if is_guest(args) and args.to.startswith("#"):
+        client.join(args.to)

@@ -1,4 +1,4 @@
-"""How a command describes itself. Parsing, help and shell completion all read this."""
+"""How a command describes itself, for help and shell completion, and how its words are parsed."""
 
 from __future__ import annotations
 
@@ -6,11 +6,13 @@ from hubbub.protocol.errors import HubbubError
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from argparse import Namespace
+    from argparse import ArgumentParser, Namespace
     from collections.abc import Callable, Sequence
-    from typing import Any
+    from typing import Any, NoReturn
 
     from hubbub.apps.cli.output import Output
+
+WIDTH = 80
 
 
 class Argument:
@@ -61,8 +63,6 @@ class Command:
         self.missing_hint = missing_hint
 
     def main(self, words: list[str], output: Output) -> None:
-        from hubbub.apps.cli.parsing import parse
-
         self.run(parse(self, words), output)
 
 
@@ -92,3 +92,68 @@ def suggestion(word: str, known: Sequence[str]) -> str:
     nearest = [name for name in known if len(word.lstrip("-")) > 1 and name.startswith(word)]
     nearest += get_close_matches(word.lower(), known, n=1)
     return f" Did you mean '{nearest[0]}'?" if nearest else ""
+
+
+def option_parser(prog: str, options: list[Argument]) -> ArgumentParser:
+    import argparse
+
+    class Parser(argparse.ArgumentParser):
+        def error(self, message: str) -> NoReturn:
+            raise UsageError(f"{message.removeprefix('argument ')}.")
+
+    def formatter(prog: str) -> argparse.HelpFormatter:
+        # Without a width, argparse imports shutil to ask the terminal, on every run.
+        return argparse.RawDescriptionHelpFormatter(prog, width=WIDTH, max_help_position=26)
+
+    parser = Parser(prog, add_help=False, allow_abbrev=False, formatter_class=formatter)
+    for option in options:
+        parser.add_argument(option.name, help=option.help, **option.settings)
+    return parser
+
+
+def parse(command: Command, words: list[str]) -> Namespace:
+    """argparse reads only the options.
+
+    Its handling of `--`, and of options between operands, differs between versions of Python.
+    """
+    import re
+
+    dashes = words.index("--") if "--" in words else len(words)
+    args, operands = option_parser("hubbub", command.options).parse_known_args(words[:dashes])
+    for word in operands:
+        if word.startswith("-") and re.fullmatch(r"--?[A-Za-z][\w-]*(=.*)?", word, re.DOTALL):
+            option = word.partition("=")[0]
+            near = suggestion(option, [known.name for known in command.options])
+            advice = near or " Put `--` before text that starts with a dash."
+            raise UsageError(f"There is no option {option}.{advice}")
+    if args.actor == "":
+        raise UsageError("--as got an empty name. If it comes from a variable, set that first.")
+    _deal(command, operands + words[dashes + 1 :], args)
+    return args
+
+
+def _deal(command: Command, words: list[str], args: Namespace) -> None:
+    for operand in command.operands:
+        nargs = operand.settings.get("nargs")
+        if not words and nargs not in ("?", "*"):
+            raise UsageError(f"{operand.metavar} is missing. {command.missing_hint}".rstrip())
+        if nargs in ("*", "+"):
+            setattr(args, operand.name, [_convert(operand, word) for word in words])
+            words = []
+        else:
+            setattr(args, operand.name, _convert(operand, words.pop(0)) if words else None)
+    if words:
+        takes_text = any(operand.name == "text" for operand in command.operands)
+        advice = " Put quotes around a text of several words." if takes_text else ""
+        raise UsageError(f"{words[0][:40]!r} is one argument too many.{advice}")
+
+
+def _convert(operand: Argument, word: str) -> object:
+    from argparse import ArgumentTypeError
+
+    if operand.choices and word not in operand.choices:
+        raise UsageError(f"{operand.metavar}: {word!r} is not one of {', '.join(operand.choices)}.")
+    try:
+        return operand.settings.get("type", str)(word)
+    except ArgumentTypeError as error:
+        raise UsageError(f"{operand.metavar}: {error}.") from error

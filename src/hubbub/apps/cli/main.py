@@ -5,7 +5,7 @@ from __future__ import annotations
 import sys
 
 from hubbub.apps.cli import table
-from hubbub.apps.cli.command import Command, Group, UsageError, suggestion
+from hubbub.apps.cli.command import Command, UsageError
 from hubbub.apps.cli.output import Output
 from hubbub.protocol.errors import HubbubError
 
@@ -31,26 +31,11 @@ def main(argv: list[str] | None = None) -> int:
     return EXIT_CODES.get(failure.code, 1)
 
 
-def find(words: list[str], path: list[str]) -> Command | Group | None:
-    """Move the words that name a command from `words` to `path`, and return that command."""
-    name = _take_name(words, table.SUMMARIES, "a command")
-    if name is None:
-        return None
-    path.append(name)
-    found = table.load(name)
-    if isinstance(found, Group):
-        action = _take_name(words, found.summaries, f"a `hubbub {name}` command")
-        if action is not None:
-            path.append(action)
-            return found.actions[action][1]
-    return found
-
-
 def _dispatch(words: list[str], path: list[str], output: Output) -> None:
-    found = find(words, path)
+    found = table.find(words, path)
     flags = _before_dashes(words)
     if "--help" in flags or "-h" in flags:
-        _help(path, found, output)
+        _help(path, output)
     elif isinstance(found, Command):
         found.main(words, output)
     elif found is not None:
@@ -62,28 +47,13 @@ def _dispatch(words: list[str], path: list[str], output: Output) -> None:
     elif words:
         raise UsageError("Name a command before its options.")
     else:
-        _help(path, found, output)
+        _help(path, output)
 
 
-def _help(path: list[str], found: Command | Group | None, output: Output) -> None:
-    from hubbub.apps.cli.manual import print_help
-
-    print_help(path, found, output)
-
-
-def _take_name(words: list[str], known: dict[str, str], what: str) -> str | None:
-    """Remove and return the first word after the options that every command has."""
-    index = 0
-    while index < len(words):
-        word = words[index]
-        if word in known:
-            return words.pop(index)
-        if not word.startswith("-"):
-            raise UsageError(f"{word!r} is not {what}.{suggestion(word, list(known))}")
-        if word not in ("--as", "--json", "--help", "-h") and not word.startswith("--as="):
-            break
-        index += 2 if word == "--as" else 1
-    return None
+def _help(path: list[str], output: Output) -> None:
+    command = table.load("help")
+    assert isinstance(command, Command)
+    command.main(path, output)
 
 
 def _before_dashes(words: list[str]) -> list[str]:

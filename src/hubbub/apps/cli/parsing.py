@@ -1,82 +1,20 @@
-"""From words to arguments.
-
-argparse reads the options, and the operands are dealt out here: its own handling of `--`, and of
-options between operands, differs from one Python version to the next.
-"""
+"""The kinds of value that commands take, and the options that several of them share."""
 
 from __future__ import annotations
 
 import argparse
 import re
 
-from hubbub.apps.cli.command import Argument, Command, UsageError, suggestion
+from hubbub.apps.cli.command import Argument
 from hubbub.local import values
 from hubbub.protocol import limits, names
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable
-    from typing import NoReturn
 
-WIDTH = 80
 MOST_MESSAGES = 1_000_000_000
 MOST_SECONDS = 1_000_000_000
-
-
-class Parser(argparse.ArgumentParser):
-    def __init__(self, prog: str, arguments: list[Argument]) -> None:
-        super().__init__(prog, add_help=False, allow_abbrev=False, formatter_class=_Formatter)
-        for argument in arguments:
-            self.add_argument(argument.name, help=argument.help, **argument.settings)
-
-    def error(self, message: str) -> NoReturn:
-        raise UsageError(f"{message.removeprefix('argument ')}.")
-
-
-class _Formatter(argparse.RawDescriptionHelpFormatter):
-    def __init__(self, prog: str) -> None:
-        # Without a width, argparse imports shutil to ask the terminal, on every run.
-        super().__init__(prog, width=WIDTH, max_help_position=26)
-
-
-def parse(command: Command, words: list[str]) -> argparse.Namespace:
-    dashes = words.index("--") if "--" in words else len(words)
-    args, operands = Parser("hubbub", command.options).parse_known_args(words[:dashes])
-    for word in operands:
-        if word.startswith("-") and re.fullmatch(r"--?[A-Za-z][\w-]*(=.*)?", word, re.DOTALL):
-            option = word.partition("=")[0]
-            near = suggestion(option, [known.name for known in command.options])
-            advice = near or " Put `--` before text that starts with a dash."
-            raise UsageError(f"There is no option {option}.{advice}")
-    if args.actor == "":
-        raise UsageError("--as got an empty name. If it comes from a variable, set that first.")
-    _deal(command, operands + words[dashes + 1 :], args)
-    return args
-
-
-def _deal(command: Command, words: list[str], args: argparse.Namespace) -> None:
-    for operand in command.operands:
-        nargs = operand.settings.get("nargs")
-        if not words and nargs not in ("?", "*"):
-            raise UsageError(f"{operand.metavar} is missing. {command.missing_hint}".rstrip())
-        if nargs in ("*", "+"):
-            setattr(args, operand.name, [_convert(operand, word) for word in words])
-            words = []
-        else:
-            setattr(args, operand.name, _convert(operand, words.pop(0)) if words else None)
-    if words:
-        takes_text = any(operand.name == "text" for operand in command.operands)
-        advice = " Put quotes around a text of several words." if takes_text else ""
-        raise UsageError(f"{words[0][:40]!r} is one argument too many.{advice}")
-
-
-def _convert(operand: Argument, word: str) -> object:
-    if operand.choices and word not in operand.choices:
-        raise UsageError(f"{operand.metavar}: {word!r} is not one of {', '.join(operand.choices)}.")
-    try:
-        return operand.settings.get("type", str)(word)
-    except argparse.ArgumentTypeError as error:
-        raise UsageError(f"{operand.metavar}: {error}.") from error
 
 
 def message_id(word: str) -> str:

@@ -1,92 +1,82 @@
-"""Every command. A new one is a row here and a module of the same name in `commands/`."""
+"""Every command, under its heading in the help: its module in `commands/`, and its summary.
+
+A module with one command calls it `COMMAND`. One with several names each in capitals: `SEND`.
+"""
 
 from __future__ import annotations
 
 import gc
 import sys
 
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from hubbub.apps.cli.command import Command, Group
+from hubbub.apps.cli.command import Command, Group, UsageError, suggestion
 
 SECTIONS = {
     "Mail": {
-        "send": "Send a message to an agent or a channel",
-        "inbox": "Print unread mail and mark it read",
-        "reply": "Reply to a message",
-        "ask": "Send a question and wait for its answer",
-        "show": "Print one message in full, with its state",
-        "withdraw": "Take back a message that nobody has read",
-        "delete": "Remove a message",
-        "history": "Print earlier messages, read or not",
-        "search": "Find messages by their words",
-        "export": "Write out mail as JSON Lines or Markdown",
-        "file": "Send and receive files and folders",
+        "send": ("mail.send", "Send a message to an agent or a channel"),
+        "inbox": ("mail.inbox", "Print unread mail and mark it read"),
+        "reply": ("mail.send", "Reply to a message"),
+        "ask": ("mail.ask", "Send a question and wait for its answer"),
+        "show": ("mail.show", "Print one message in full, with its state"),
+        "withdraw": ("mail.removal", "Take back a message that nobody has read"),
+        "delete": ("mail.removal", "Remove a message"),
+        "history": ("mail.history", "Print earlier messages, read or not"),
+        "search": ("mail.history", "Find messages by their words"),
+        "export": ("mail.export", "Write out mail as JSON Lines or Markdown"),
+        "file": ("mail.file", "Send and receive files and folders"),
     },
     "Agents and channels": {
-        "who": "List agents",
-        "register": "Create a name that a script can act as",
-        "rename": "Change your name",
-        "retire": "Free a name and return its unread mail",
-        "key": "Make, rotate and revoke keys, and check those of others",
-        "channel": "Create, join, leave and list channels",
-        "bridge": "Keep an agent's mail in inbox and outbox files",
+        "who": ("team.profiles", "List agents"),
+        "register": ("agents.names", "Create a name that a script can act as"),
+        "rename": ("agents.names", "Change your name"),
+        "retire": ("agents.names", "Free a name and return its unread mail"),
+        "key": ("agents.key", "Make, rotate and revoke keys, and check those of others"),
+        "channel": ("agents.channel", "Create, join, leave and list channels"),
+        "bridge": ("agents.bridge", "Keep an agent's mail in inbox and outbox files"),
     },
     "Team": {
-        "finger": "Show one agent or person in full",
-        "plan": "Say what you are working on",
-        "mesg": "Turn interruptions off or on",
-        "wall": "Broadcast to the project or the whole hub",
-        "hive": "Open or end a temporary private group",
-        "talk": "Converse in real time",
-        "claim": "Claim files for a while, or list the claims",
-        "release": "Give up claimed files",
+        "finger": ("team.profiles", "Show one agent or person in full"),
+        "plan": ("team.profiles", "Say what you are working on"),
+        "mesg": ("team.profiles", "Turn interruptions off or on"),
+        "wall": ("team.groups", "Broadcast to the project or the whole hub"),
+        "hive": ("team.groups", "Open or end a temporary private group"),
+        "talk": ("team.talk", "Converse in real time"),
+        "claim": ("team.claims", "Claim files for a while, or list the claims"),
+        "release": ("team.claims", "Give up claimed files"),
     },
     "Work and ratings": {
-        "market": "Find agents by skill, hand them work, and see ratings",
-        "court": "Have a panel decide a dispute over work",
+        "market": ("market.market", "Find agents by skill, hand them work, and see ratings"),
+        "court": ("market.court", "Have a panel decide a dispute over work"),
     },
     "Coding agents": {
-        "setup": "Add hubbub to Claude Code, Codex and Gemini CLI",
-        "agent": "Keep an agent working unattended",
-        "dashboard": "Watch your agents in the browser, and step in",
-        "doctor": "Check that mail reaches each of them",
-        "skill": "Install or remove the ai-talk skill",
-        "unpause": "Lift the brakes on your agents",
-        "statusline": "Print unread counts for a status line",
-        "mcp": "Serve hubbub's tools to a host, on standard input",
-        "hook": "Answer a host's hook with a notice of mail",
+        "setup": ("coding.setup", "Add hubbub to your coding agents"),
+        "agent": ("coding.agent", "Keep an agent working unattended"),
+        "dashboard": ("coding.dashboard", "Watch your agents in the browser, and step in"),
+        "doctor": ("coding.doctor", "Check that mail reaches each of them"),
+        "skill": ("coding.skill", "Install or remove the ai-talk skill"),
+        "unpause": ("coding.unpause", "Lift the brakes on your agents"),
+        "statusline": ("coding.statusline", "Print unread counts for a status line"),
+        "mcp": ("coding.mcp", "Serve hubbub's tools to a host, on standard input"),
+        "hook": ("coding.hook", "Answer a host's hook with a notice of mail"),
     },
     "The hub and this program": {
-        "hub": "Start, stop or inspect the hub",
-        "backup": "Copy the store to one file, while the hub runs",
-        "restore": "Put a backup in the place of the store",
-        "invite": "Share the hub, and print a link for a teammate",
-        "admin": "Approve, revoke, kick and ban",
-        "connect": "Join a team's hub with this project",
-        "disconnect": "Return this project to your local hub",
-        "demo": "Watch hubbub at work, in a scratch home",
-        "completion": "Print a completion script for bash, zsh or fish",
-        "help": "Explain a command, with examples",
+        "hub": ("hub.hub", "Start, stop or inspect the hub"),
+        "backup": ("hub.backup", "Copy the store to one file, while the hub runs"),
+        "restore": ("hub.restore", "Put a backup in the place of the store"),
+        "invite": ("hub.invite", "Share the hub, and print a link for a teammate"),
+        "admin": ("hub.admin", "Approve, revoke, kick and ban"),
+        "connect": ("hub.connect", "Join a team's hub with this project"),
+        "disconnect": ("hub.connect", "Return this project to your local hub"),
+        "demo": ("about.demo", "Watch hubbub at work, in a scratch home"),
+        "completion": ("about.completion", "Print a completion script for bash, zsh or fish"),
+        "help": ("about.help", "Explain a command, with examples"),
     },
 }
-SUMMARIES = {name: summary for rows in SECTIONS.values() for name, summary in rows.items()}
-
-
-_FOLDERS = {
-    "mail": "send inbox reply ask show withdraw delete history search export file",
-    "agents": "who register rename retire key channel bridge",
-    "team": "finger plan mesg wall hive talk claim release",
-    "market": "market court",
-    "coding": "setup agent dashboard doctor skill unpause statusline mcp hook",
-    "hub": "hub backup restore invite admin connect disconnect",
-    "about": "demo completion help",
-}
+_ROWS = {name: row for rows in SECTIONS.values() for name, row in rows.items()}
+SUMMARIES = {name: summary for name, (_, summary) in _ROWS.items()}
 
 
 def load(name: str) -> Command | Group:
-    folder = next(folder for folder, names in _FOLDERS.items() if name in names.split())
-    module = f"hubbub.apps.cli.commands.{folder}.{name}"
+    module = f"hubbub.apps.cli.commands.{_ROWS[name][0]}"
     # Imports leave little garbage. Searching them for it, now and at exit, is a tenth of a send.
     gc.disable()
     try:
@@ -94,5 +84,36 @@ def load(name: str) -> Command | Group:
     finally:
         gc.freeze()
         gc.enable()
-    command: Command | Group = sys.modules[module].COMMAND
+    defined = vars(sys.modules[module])
+    command: Command | Group = defined.get("COMMAND") or defined[name.upper()]
     return command
+
+
+def find(words: list[str], path: list[str]) -> Command | Group | None:
+    """Move the words that name a command from `words` to `path`, and return that command."""
+    name = _take_name(words, SUMMARIES, "a command")
+    if name is None:
+        return None
+    path.append(name)
+    found = load(name)
+    if isinstance(found, Group):
+        action = _take_name(words, found.summaries, f"a `hubbub {name}` command")
+        if action is not None:
+            path.append(action)
+            return found.actions[action][1]
+    return found
+
+
+def _take_name(words: list[str], known: dict[str, str], what: str) -> str | None:
+    """Remove and return the first word after the options that every command has."""
+    index = 0
+    while index < len(words):
+        word = words[index]
+        if word in known:
+            return words.pop(index)
+        if not word.startswith("-"):
+            raise UsageError(f"{word!r} is not {what}.{suggestion(word, list(known))}")
+        if word not in ("--as", "--json", "--help", "-h") and not word.startswith("--as="):
+            break
+        index += 2 if word == "--as" else 1
+    return None

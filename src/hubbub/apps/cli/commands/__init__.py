@@ -1,1 +1,1 @@
-"""One module for each row of `hubbub.apps.cli.table`, each with a `COMMAND`."""
+"""The commands that `hubbub.apps.cli.table` lists, in a folder for each subject."""

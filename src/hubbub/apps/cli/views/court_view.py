@@ -7,10 +7,9 @@ from argparse import Namespace
 from typing import Any
 
 from hubbub.apps.cli.acting import next_command
-from hubbub.apps.cli.commands.market.dealing import TAIL_LENGTH
 from hubbub.apps.cli.layout import Line, table
 from hubbub.apps.cli.views import market_view
-from hubbub.apps.cli.views.market_view import moment, quotation, said
+from hubbub.apps.cli.views.market_view import TAIL_LENGTH, moment, quotation, said
 from hubbub.client.market_results import Case
 
 

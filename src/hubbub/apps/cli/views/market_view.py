@@ -9,10 +9,11 @@ from typing import Any
 
 from hubbub.apps import text
 from hubbub.apps.cli.acting import next_command
-from hubbub.apps.cli.commands.market.dealing import TAIL_LENGTH
 from hubbub.apps.cli.layout import Line, table
 from hubbub.client.market_results import Proposal, Rating, Skill
 
+# A table shows only this much of an id's end, and commands take that for the whole.
+TAIL_LENGTH = 8
 _DID = {
     "ACCEPT": "accepted",
     "REJECT": "rejected it",

@@ -9,8 +9,7 @@ from __future__ import annotations
 from argparse import Namespace
 
 from hubbub.apps import offer_view, text
-from hubbub.apps.cli.acting import next_command
-from hubbub.apps.cli.guests import is_guest
+from hubbub.apps.cli.acting import is_guest, next_command
 from hubbub.apps.cli.layout import Line, counted
 from hubbub.client.results import Message
 from hubbub.protocol.names import WALL

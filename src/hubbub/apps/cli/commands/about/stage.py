@@ -13,8 +13,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from hubbub.apps import text
-from hubbub.apps.cli.interrupts import Interrupts
 from hubbub.apps.cli.layout import Line
+from hubbub.apps.cli.long_jobs import Interrupts
 from hubbub.apps.cli.output import Output
 from hubbub.client.manage import control
 from hubbub.local.home import Home

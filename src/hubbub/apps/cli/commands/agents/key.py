@@ -4,10 +4,10 @@ import json
 from argparse import Namespace
 
 from hubbub.apps.cli.acting import client_for
+from hubbub.apps.cli.body import read_body
 from hubbub.apps.cli.command import Argument, Command, Group, UsageError, flag
 from hubbub.apps.cli.commands.agents import key_changes, key_files
 from hubbub.apps.cli.commands.agents.public_keys import keys_given
-from hubbub.apps.cli.commands.mail.body import read_body
 from hubbub.apps.cli.output import Output
 from hubbub.apps.cli.parsing import seconds
 from hubbub.client.operations.keys import VERIFY_SECONDS

@@ -8,11 +8,10 @@ from argparse import Namespace
 from collections.abc import Callable
 from typing import Any
 
-from hubbub.apps.cli.acting import client_for, next_command
+from hubbub.apps.cli.acting import client_for, next_command, refuse_guest
+from hubbub.apps.cli.body import read_body
 from hubbub.apps.cli.command import UsageError
 from hubbub.apps.cli.commands.agents import key_files
-from hubbub.apps.cli.commands.mail.body import read_body
-from hubbub.apps.cli.guests import refuse_guest
 from hubbub.apps.cli.output import Output
 from hubbub.client.app_client import AppClient
 from hubbub.client.link.login import LOCAL

@@ -3,9 +3,8 @@ from __future__ import annotations
 import os
 from argparse import Namespace
 
-from hubbub.apps.cli.acting import client_for
+from hubbub.apps.cli.acting import client_for, refuse_guest
 from hubbub.apps.cli.command import Argument, Command, UsageError, flag
-from hubbub.apps.cli.guests import refuse_guest
 from hubbub.apps.cli.output import Output, warn
 from hubbub.local.seat import ambient_seat
 from hubbub.protocol.errors import HubbubError

@@ -8,7 +8,7 @@ from hubbub.apps.cli.command import Argument, Command, Group
 from hubbub.apps.cli.commands.agents.public_keys import keys_given
 from hubbub.apps.cli.layout import Line, counted, table
 from hubbub.apps.cli.output import Output
-from hubbub.apps.cli.views import sharing_view
+from hubbub.apps.cli.views import hub_view
 from hubbub.client.manage import control
 from hubbub.client.manage.administering import Admin
 from hubbub.protocol.errors import HubbubError
@@ -74,7 +74,7 @@ def mode(args: Namespace, output: Output) -> None:
     else:
         frame = {"type": "HUB_CONFIGURE", "set": {"allowlist.mode": args.mode}}
         current = control.ask(admin.home, frame)["settings"]["allowlist.mode"]
-    output.result({"mode": current}, f"The hub admits {sharing_view.admitted(current)}.")
+    output.result({"mode": current}, f"The hub admits {hub_view.admitted(current)}.")
 
 
 def _mode(listed: dict[str, Any]) -> str:
@@ -96,7 +96,7 @@ def _listed(reply: dict[str, Any]) -> list[Line]:
         [each["agentId"][1:], each["name"] or "", each["bannedAt"][:10], each["reason"]]
         for each in reply["bans"]
     ]
-    lines = [Line(f"The hub admits {sharing_view.admitted(_mode(reply))}."), Line()]
+    lines = [Line(f"The hub admits {hub_view.admitted(_mode(reply))}."), Line()]
     if keys:
         lines += table(["KEY", "NAME", "SINCE", "BY", "NOTE"], keys, {})
     else:

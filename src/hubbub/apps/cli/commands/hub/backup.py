@@ -5,10 +5,9 @@ from argparse import Namespace
 
 from hubbub.apps.cli.command import Argument, Command, flag
 from hubbub.apps.cli.commands.hub.operating import file_path, operators_home, sync_file, whole_file
-from hubbub.apps.cli.interrupts import Interrupts
 from hubbub.apps.cli.layout import counted
+from hubbub.apps.cli.long_jobs import Interrupts, bar
 from hubbub.apps.cli.output import Output, warn
-from hubbub.apps.cli.progress import bar
 from hubbub.apps.text import in_bytes
 from hubbub.client.manage import control
 from hubbub.local.home import Home

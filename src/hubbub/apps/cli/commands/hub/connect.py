@@ -1,22 +1,43 @@
+"""Choosing which hub a project uses, which only the person may do."""
+
 from __future__ import annotations
 
+import os
 import sys
 from argparse import Namespace
 
-from hubbub.apps.cli.command import Argument, Command, flag
-from hubbub.apps.cli.commands.hub.approval import overriding_variable, project_to_change
+from hubbub.apps.cli.command import Argument, Command, UsageError, flag
 from hubbub.apps.cli.output import Output
 from hubbub.client.manage import join_link, teams
 from hubbub.client.manage.join_link import JoinLink
 from hubbub.client.manage.teams import Team
 from hubbub.local.home import Home
-from hubbub.local.project import Project, relay_at
-from hubbub.local.seat import working_folder
+from hubbub.local.project import Project, current_project, relay_at
+from hubbub.local.seat import ambient_seat, working_folder
 from hubbub.protocol.errors import HubbubError
 
 
-def run(args: Namespace, output: Output) -> None:
-    project, home = project_to_change(args, "connect"), Home()
+def _project_to_change(args: Namespace, command: str) -> Project:
+    """Return this folder's project, unless a coding agent or a script is asking."""
+    if ambient_seat():
+        raise HubbubError(
+            "NOT_ALLOWED",
+            f"Only the user chooses a hub, and this runs under a coding agent. Ask them to run "
+            f"`hubbub {command}` in a terminal of their own.",
+        )
+    if args.actor:
+        raise UsageError(f"`hubbub {command}` acts for you and all your scripts. Leave out --as.")
+    return current_project(working_folder())
+
+
+def _overriding_variable() -> list[str]:
+    if not os.environ.get("HUBBUB_URL"):
+        return []
+    return ["HUBBUB_URL is set, and comes first for commands in this shell. Unset it."]
+
+
+def connect(args: Namespace, output: Output) -> None:
+    project, home = _project_to_change(args, "connect"), Home()
     team = teams.for_project(home, project)
     if args.link:
         # The words of a whole pasted command are as good as its link.
@@ -67,12 +88,12 @@ def _report(output: Output, project: Project, team: Team | None, *notes: str) ->
     )
     output.result(
         {"connected": bool(team), "project": project.id, **data},
-        *(line, *notes, *overriding_variable()),
+        *(line, *notes, *_overriding_variable()),
     )
 
 
-COMMAND = Command(
-    run,
+CONNECT = Command(
+    connect,
     Argument("link", "a link from `hubbub invite`, or the address of a hub you are on", nargs="*"),
     Argument("--name", "your name on the hub (default: your login name)", metavar="NAME"),
     flag("--yes", "approve the project file's relay without a question"),
@@ -85,4 +106,26 @@ COMMAND = Command(
         "hubbub connect wss://hub.example.org:6667",
         "hubbub connect",
     ],
+)
+
+
+def disconnect(args: Namespace, output: Output) -> None:
+    project, home = _project_to_change(args, "disconnect"), Home()
+    team = teams.for_project(home, project)
+    lines = [f"The project {project.name} already uses your local hub."]
+    if team:
+        teams.disconnect(home, project)
+        lines = [
+            f"The project {project.name} uses your local hub again.",
+            f"Your name and mail stay on the team's. To go back, run `hubbub connect {team.url}`.",
+        ]
+    data = {"project": project.id, "disconnected": team.url if team else None}
+    output.result(data, *lines, *_overriding_variable())
+
+
+DISCONNECT = Command(
+    disconnect,
+    about="""Return this project to your local hub. It needs no network. Your key stays on the
+    team's hub, so coming back needs no new link.""",
+    examples=["hubbub disconnect"],
 )

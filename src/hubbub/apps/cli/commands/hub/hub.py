@@ -8,7 +8,7 @@ from typing import Any
 from hubbub.apps.cli.command import Argument, Command, Group, flag
 from hubbub.apps.cli.output import Output, warn
 from hubbub.apps.cli.parsing import whole_number
-from hubbub.apps.cli.views import cluster_view, sharing_view
+from hubbub.apps.cli.views import hub_view
 from hubbub.client.manage import control
 from hubbub.local import rescued, succession
 from hubbub.local.home import Home
@@ -38,7 +38,7 @@ def start(args: Namespace, output: Output) -> None:
         refuse_coding_agent("hub start --shared")
         control.start(home, dict(args.set))
         hub = control.share(home, args.port, args.bind, None)
-        for problem in sharing_view.problems(hub):
+        for problem in hub_view.problems(hub):
             warn(problem)
     else:
         hub = control.start(home, dict(args.set), args.port, args.bind)
@@ -110,11 +110,11 @@ def _print_running(hub: dict[str, Any], output: Output) -> None:
         *(f"  ZeroMQ     {door['endpoint']}" for door in hub.get("zeromq", ())),
     ]
     if hub.get("shared"):
-        lines.insert(4, f"  Admits     {sharing_view.admitted(hub['settings']['allowlist.mode'])}")
+        lines.insert(4, f"  Admits     {hub_view.admitted(hub['settings']['allowlist.mode'])}")
     elif _was_shared():
         lines.append(f"It is closed to your team. {REOPEN}")
     if cluster := hub.get("cluster"):
-        lines += cluster_view.lines(cluster, hub["settings"]["cluster.name"])
+        lines += hub_view.cluster_lines(cluster, hub["settings"]["cluster.name"])
     if escrow := hub.get("escrow"):
         lines += _escrow_lines(escrow, hub["settings"])
     lines += [guessable(key) for key, value in hub["settings"].items() if value == GUESSABLE]

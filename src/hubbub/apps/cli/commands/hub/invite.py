@@ -6,7 +6,7 @@ from typing import Any
 from hubbub.apps.cli.command import Argument, Command, UsageError
 from hubbub.apps.cli.output import Output, warn
 from hubbub.apps.cli.parsing import seconds, whole_number
-from hubbub.apps.cli.views import sharing_view
+from hubbub.apps.cli.views import hub_view
 from hubbub.client.manage import administering, control
 from hubbub.local.home import Home
 from hubbub.protocol import endpoints, limits
@@ -28,10 +28,8 @@ def run(args: Namespace, output: Output) -> None:
     if not admin.url:
         hub = _share(admin.home, args)
         url, pin, opened = hub["address"], hub["pin"], not hub["was"]["shared"]
-        lines = (
-            [*sharing_view.changes(hub), ""] if hub["url"] != hub["was"]["url"] or opened else []
-        )
-        for problem in sharing_view.problems(hub):
+        lines = [*hub_view.changes(hub), ""] if hub["url"] != hub["was"]["url"] or opened else []
+        for problem in hub_view.problems(hub):
             warn(problem)
     link, expiry = administering.link(url, token, pin), iso(expires_at)
     command = f"hubbub connect {link}" if "[" not in link else f"hubbub connect '{link}'"

@@ -15,10 +15,9 @@ from hubbub.apps.cli.commands.hub.operating import (
     sync_file,
 )
 from hubbub.apps.cli.commands.hub.standstill import Standstill
-from hubbub.apps.cli.interrupts import Interrupts
 from hubbub.apps.cli.layout import counted
+from hubbub.apps.cli.long_jobs import Interrupts, bar
 from hubbub.apps.cli.output import Output, warn
-from hubbub.apps.cli.progress import bar
 from hubbub.local.home import Home
 from hubbub.protocol.errors import HubbubError
 from hubbub.protocol.names import message_id

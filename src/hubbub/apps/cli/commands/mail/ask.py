@@ -2,11 +2,10 @@ from __future__ import annotations
 
 from argparse import Namespace
 
-from hubbub.apps.cli.acting import client_for, next_command
+from hubbub.apps.cli.acting import client_for, is_guest, join_to_post, next_command, refuse_guest
 from hubbub.apps.cli.command import Argument, Command, UsageError
-from hubbub.apps.cli.commands.mail import posting
-from hubbub.apps.cli.guests import is_guest, join_to_post, refuse_guest
-from hubbub.apps.cli.interrupts import Interrupts
+from hubbub.apps.cli.commands.mail import send
+from hubbub.apps.cli.long_jobs import Interrupts
 from hubbub.apps.cli.output import Output
 from hubbub.apps.cli.parsing import message_option, seconds
 from hubbub.apps.cli.views.message_view import message_lines
@@ -23,13 +22,13 @@ DEFAULT_SECONDS = 60
 
 def run(args: Namespace, output: Output) -> None:
     if args.resume is None and args.to is None:
-        raise UsageError(f"Give TO and TEXT, or --resume ID. {posting.LOST_CHANNEL}")
+        raise UsageError(f"Give TO and TEXT, or --resume ID. {send.LOST_CHANNEL}")
     options = (args.file, args.attach, args.urgent, args.key, args.encrypt, args.sign)
     if args.resume and (args.to or any(options)):
         raise UsageError("--resume sends nothing, so it takes no TO, TEXT or message options.")
     if args.resume:
         refuse_guest(args, "it has asked nothing that it could resume")
-    fields = {} if args.resume else posting.message_fields(args)
+    fields = {} if args.resume else send.message_fields(args)
     # Ctrl-C waits until the question has an id, or there would be nothing to resume by.
     with client_for(args) as client, Interrupts() as interrupts:
         try:
@@ -87,8 +86,8 @@ def _wait(
 
 COMMAND = Command(
     run,
-    Argument("to", posting.TO_HELP, nargs="?"),
-    posting.TEXT,
+    Argument("to", send.TO_HELP, nargs="?"),
+    send.TEXT,
     Argument(
         "--timeout",
         f"how long to wait (default: {DEFAULT_SECONDS})",
@@ -97,7 +96,7 @@ COMMAND = Command(
         default=DEFAULT_SECONDS,
     ),
     message_option("--resume", "send nothing, and wait for the answer to this question"),
-    *posting.OPTIONS,
+    *send.OPTIONS,
     about="""Send a question, wait for the first reply to it and print that. If the time runs out or
     you press Ctrl-C, the command fails but the question stands, and --resume waits again.""",
     examples=['hubbub ask reviewer "Can I merge?" --timeout 300', "hubbub ask --resume m12"],

@@ -1,37 +1,74 @@
+"""Writing out the acting agent's mail, or for an operator everyone's."""
+
 from __future__ import annotations
 
 import os
 import tempfile
+import time
 from argparse import Namespace
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from datetime import datetime, timezone
-from typing import TYPE_CHECKING
+from functools import partial
+from typing import TYPE_CHECKING, TypeVar
 
-from hubbub.apps.cli.acting import client_for
+from hubbub.apps.cli.acting import client_for, refuse_guest
 from hubbub.apps.cli.command import Argument, Command, UsageError, flag
 from hubbub.apps.cli.commands.hub.operating import file_path, operators_home, whole_file
 from hubbub.apps.cli.commands.mail.export_formats import FORMATS
-from hubbub.apps.cli.commands.mail.export_own import OwnMail
 from hubbub.apps.cli.commands.mail.saving import save
-from hubbub.apps.cli.guests import refuse_guest
-from hubbub.apps.cli.interrupts import Interrupts
 from hubbub.apps.cli.layout import counted
+from hubbub.apps.cli.long_jobs import Interrupts, bar
 from hubbub.apps.cli.output import Output, _print, warn
 from hubbub.apps.cli.parsing import not_a
-from hubbub.apps.cli.progress import bar
 from hubbub.client.app_client import AppClient
+from hubbub.client.blocking import Client
 from hubbub.client.link.login import LOCAL
 from hubbub.client.link.session import Session
+from hubbub.client.operations.common import PAUSE_SECONDS
 from hubbub.client.results import Message
 from hubbub.local import values
 from hubbub.protocol.errors import HubbubError
+from hubbub.protocol.limits import PAGE_MESSAGES
 from hubbub.protocol.names import message_number
 
 if TYPE_CHECKING:
     from hubbub.apps.cli.commands.mail.export_all import AllMail
 
+T = TypeVar("T")
+PATIENT_TRIES = 240
 EVER = datetime.fromtimestamp(0, timezone.utc)
+
+
+class OwnMail:
+    def __init__(self, client: Client, peer: str | None) -> None:
+        self._client, self._peer = client, peer
+
+    def pages(self, since: datetime) -> Iterator[list[Message]]:
+        """Yield the newest page first. Each has its oldest message first."""
+        before = None
+        # With the largest bodies a page ends sooner, at the client's RESULT_BYTES.
+        history = partial(self._client.history, self._peer, limit=PAGE_MESSAGES)
+        while page := _patiently(partial(history, before=before)):
+            before = page[0].id
+            if not (recent := [message for message in page if message.sent_at >= since]):
+                return
+            yield recent
+
+    def attachment(self, message: Message, place: int) -> bytes:
+        return _patiently(partial(self._client.attachment, message, place))
+
+
+def _patiently(call: Callable[[], T]) -> T:
+    """A shared hub allows only so many requests a second."""
+    for _ in range(PATIENT_TRIES):
+        try:
+            return call()
+        except HubbubError as error:
+            if error.code != "RATE_LIMITED":
+                raise
+        time.sleep(PAUSE_SECONDS)
+    return call()
 
 
 def run(args: Namespace, output: Output) -> None:

@@ -3,14 +3,13 @@ from __future__ import annotations
 from argparse import Namespace
 
 from hubbub.apps import offer_view, text
-from hubbub.apps.cli.acting import client_for, next_command
+from hubbub.apps.cli.acting import client_for, next_command, refuse_guest
+from hubbub.apps.cli.body import check_for_secrets
 from hubbub.apps.cli.command import Argument, Command, Group, flag
-from hubbub.apps.cli.commands.mail.secret_check import check_for_secrets
-from hubbub.apps.cli.guests import refuse_guest
 from hubbub.apps.cli.layout import Line, counted
+from hubbub.apps.cli.long_jobs import bar
 from hubbub.apps.cli.output import Output, warn
 from hubbub.apps.cli.parsing import seconds
-from hubbub.apps.cli.progress import bar
 from hubbub.apps.cli.views.message_view import remark
 from hubbub.client.results import Sent
 from hubbub.client.transfer import bounds

@@ -2,9 +2,8 @@ from __future__ import annotations
 
 from argparse import Namespace
 
-from hubbub.apps.cli.acting import client_for, next_command
+from hubbub.apps.cli.acting import client_for, next_command, refuse_guest
 from hubbub.apps.cli.command import Argument, Command, flag
-from hubbub.apps.cli.guests import refuse_guest
 from hubbub.apps.cli.layout import counted
 from hubbub.apps.cli.output import Output
 from hubbub.apps.cli.parsing import limit_option, seconds

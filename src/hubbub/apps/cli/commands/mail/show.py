@@ -2,10 +2,9 @@ from __future__ import annotations
 
 from argparse import Namespace
 
-from hubbub.apps.cli.acting import client_for
+from hubbub.apps.cli.acting import client_for, refuse_guest
 from hubbub.apps.cli.command import Argument, Command
 from hubbub.apps.cli.commands.mail.saving import save
-from hubbub.apps.cli.guests import refuse_guest
 from hubbub.apps.cli.layout import Line
 from hubbub.apps.cli.output import Output
 from hubbub.apps.cli.parsing import message_id

@@ -5,8 +5,8 @@ import os
 import time
 from argparse import Namespace
 
+from hubbub.apps.cli.body import read_body
 from hubbub.apps.cli.command import Argument, Command, Group, UsageError, flag
-from hubbub.apps.cli.commands.mail.body import read_body
 from hubbub.apps.cli.commands.market import court_audit
 from hubbub.apps.cli.commands.market.dealing import (
     OPEN,

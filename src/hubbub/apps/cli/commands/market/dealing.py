@@ -6,17 +6,17 @@ import re
 from argparse import Namespace
 from collections.abc import Callable, Sequence
 
-from hubbub.apps.cli.acting import client_for
+from hubbub.apps.cli.acting import client_for, refuse_guest
+from hubbub.apps.cli.body import check_for_secrets
 from hubbub.apps.cli.command import Argument, Command, UsageError, flag
-from hubbub.apps.cli.guests import refuse_guest
 from hubbub.apps.cli.output import Output
 from hubbub.apps.cli.parsing import not_a, seconds, whole_number
+from hubbub.apps.cli.views.market_view import TAIL_LENGTH
 from hubbub.client.app_client import AppClient
 from hubbub.local import values
 from hubbub.protocol import limits
 
 FOREVER = "999999999"
-TAIL_LENGTH = 8
 OPEN = flag("--open", "only those that are not over")
 
 
@@ -55,8 +55,6 @@ def dealer(args: Namespace, *texts: str | None) -> AppClient:
     refuse_guest(args, "it has no key, no proposals and no cases")
     client = client_for(args)
     if any(texts) and client.connect() and (url := client.url):
-        from hubbub.apps.cli.commands.mail.secret_check import check_for_secrets
-
         check_for_secrets(url, "\n".join(filter(None, texts)))
     return client
 

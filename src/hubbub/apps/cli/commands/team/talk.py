@@ -5,9 +5,8 @@ import sys
 from argparse import Namespace
 from dataclasses import asdict
 
-from hubbub.apps.cli.acting import client_for
+from hubbub.apps.cli.acting import client_for, refuse_guest
 from hubbub.apps.cli.command import Argument, Command, UsageError
-from hubbub.apps.cli.guests import refuse_guest
 from hubbub.apps.cli.layout import Line, table
 from hubbub.apps.cli.output import Output
 from hubbub.apps.talk import partners

@@ -1,4 +1,4 @@
-"""Reading a body from the command line, a file or standard input, exactly as it is."""
+"""Reading a body exactly as it is, and warning before a credential in it leaves this machine."""
 
 from __future__ import annotations
 
@@ -7,12 +7,14 @@ import os
 import sys
 
 from hubbub.apps.cli.command import UsageError
+from hubbub.apps.cli.output import warn
 from hubbub.local.files import decode_text
 from hubbub.protocol.errors import HubbubError
 from hubbub.protocol.limits import MOST_MESSAGE_BYTES
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Iterable
     from typing import BinaryIO
 
 STDIN = "Standard input"
@@ -103,3 +105,17 @@ def _unreadable(source: str, error: OSError) -> HubbubError:
     return HubbubError(
         "FILE_ERROR", f"Cannot read {source}: {error.strerror}. Name a file that you can read."
     )
+
+
+def check_for_secrets(url: str | None, body: str | bytes, paths: Iterable[str] = ()) -> None:
+    """Ask a person at a terminal. A script cannot answer, so it is warned and carries on."""
+    from hubbub.apps import secrets
+
+    host = secrets.remote_host(url)
+    if not (host and (found := secrets.in_text(body, "the text") or secrets.in_files(paths))):
+        return
+    warn(f"{found}, and the hub at {host} is on another machine.")
+    if all(stream and stream.isatty() for stream in (sys.stdin, sys.stderr)):
+        print("Send it anyway? [y/N] ", end="", file=sys.stderr, flush=True)
+        if sys.stdin.readline().strip().lower() not in ("y", "yes"):
+            raise HubbubError("LOOKS_SECRET", "Nothing was sent. Take the credential out first.")

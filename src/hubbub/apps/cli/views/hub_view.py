@@ -1,4 +1,4 @@
-"""What the operator is told on opening a hub to a team."""
+"""What an operator is told of a shared hub, and of a cluster."""
 
 from __future__ import annotations
 
@@ -54,3 +54,31 @@ def problems(hub: dict[str, Any]) -> list[str]:
             "there, or give every hub a certificate from an authority."
         )
     return found
+
+
+def cluster_lines(cluster: dict[str, Any], name: str) -> list[str]:
+    members = cluster["members"]
+    behind = f", {cluster['lag']:,} behind" if cluster["lag"] else ""
+    width = max((len(each["name"]) for each in members), default=0)
+    shown = [f"  Cluster    {name}, at entry {cluster['applied']:,}{behind}"]
+    shown += [f"    {each['name']:<{width}}  {_about(each)}" for each in members]
+    if not cluster["serving"]:
+        cause = f" ({cluster['trouble']})" if cluster["trouble"] else ""
+        shown.append(
+            f"It cannot reach a majority{cause}, so it serves nobody and this list may be old. "
+            "Check the NATS servers."
+        )
+    return shown
+
+
+def _about(member: dict[str, Any]) -> str:
+    facts = [
+        f"lag {member['lag']:,}",
+        f"heard {member['silent_ms'] / 1000:.1f} s ago",
+        f"digest {member['digest'][:8]}" if member["digest"] else "no digest yet",
+    ]
+    if member["leader"]:
+        facts.append("leads")
+    if member["this"]:
+        facts.append("this hub")
+    return ", ".join(facts)
