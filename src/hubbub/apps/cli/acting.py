@@ -40,7 +40,7 @@ def refuse_guest(args: Namespace, consequence: str) -> None:
         )
 
 
-def join_to_post(client: Client, args: Namespace) -> None:
+def join_to_post(client: AppClient, args: Namespace) -> None:
     """Join the channel that a guest posts to, since no earlier command can have done so."""
     if is_guest(args) and args.to.startswith("#"):
         client.join(args.to)
