@@ -10,7 +10,7 @@ from hubbub.protocol.errors import HubbubError
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Iterator
+    from collections.abc import Iterator, Sequence
     from datetime import datetime
     from typing import Any, overload
 
@@ -20,8 +20,15 @@ if TYPE_CHECKING:
 class _Result:
     """Stands in for a frozen dataclass: importing dataclasses costs more than a whole send."""
 
+    # The next steps that the hub names in a `note`, or in the `body` of its own message.
+    _steps: Sequence[Frame] = ()
+
     def _fill(self, **fields: object) -> None:
         vars(self).update(fields)
+
+    def _keep_steps(self, frame: Frame) -> None:
+        if "steps" in frame:
+            self._fill(_steps=frame["steps"])
 
     def _compared(self) -> dict[str, Any]:
         return vars(self)
@@ -120,6 +127,7 @@ class Message(_Result):
             _milliseconds=frame["ts"],
             _next_unread=frame.get("next_unread", False),
         )
+        self._keep_steps(frame)
 
     def _compared(self) -> dict[str, Any]:
         return {**vars(self), "_next_unread": None}
@@ -188,6 +196,7 @@ class Sent(_Result):
             duplicate=frame["duplicate"],
             note=frame["note"],
         )
+        self._keep_steps(frame)
 
 
 class Inbox(_Result):
@@ -363,6 +372,7 @@ class Talk(_Result):
             name: frame.get(name) for name in ("partner", "thread", "status", "outcome", "note")
         }
         self._fill(**fields, messages=list(map(Message, frame["messages"])))
+        self._keep_steps(frame)
 
 
 class Event(_Result):

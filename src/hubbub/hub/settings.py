@@ -252,7 +252,8 @@ def _parse(key: str, value: object, source: str) -> object:
             is_secret = key in ("escrow.webhook", "cluster.url")
             found = "." if is_secret else f", not {value!r:.80}.{doubt(value)}"
             problem = f"{key} must be {error}{found}"
-    raise HubbubError("INVALID_SETTING", f"In {source}: {problem}", {"key": key, "source": source})
+    details: dict[str, object] = {"key": key, "source": source, "problem": problem}
+    raise HubbubError("INVALID_SETTING", f"In {source}: {problem}", details)
 
 
 def _is_left_out(key: str, value: object) -> bool:

@@ -105,6 +105,13 @@ class HubbubError(Exception):
         return self.message
 
 
+def copy_of(error: HubbubError) -> HubbubError:
+    """Return the same failure for one more caller, who may add to its details."""
+    copy = HubbubError(error.code, error.message, dict(error.details))
+    copy._steps = error._steps
+    return copy
+
+
 def envelope(error: HubbubError) -> dict[str, object]:
     """Return the JSON object that a failing command prints."""
     return {

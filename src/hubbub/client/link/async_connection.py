@@ -15,7 +15,7 @@ from typing import TYPE_CHECKING
 from hubbub.client.link.async_links import AsyncLink, open_link
 from hubbub.client.link.request import LinkBrokenError, Request, checked, seconds_until
 from hubbub.client.link.session import Session
-from hubbub.protocol.errors import HubbubError
+from hubbub.protocol.errors import HubbubError, copy_of
 
 if TYPE_CHECKING:
     from hubbub.client.link.request import Frame, Steps, T
@@ -89,7 +89,7 @@ class AsyncConnection:
             return
         if isinstance(outcome, HubbubError):
             # A copy, since each caller adds its own traceback and details.
-            reply.set_exception(HubbubError(outcome.code, outcome.message, dict(outcome.details)))
+            reply.set_exception(copy_of(outcome))
         elif isinstance(outcome, BaseException):
             reply.set_exception(outcome)
         else:

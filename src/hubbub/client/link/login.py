@@ -196,7 +196,7 @@ class Login:
         )
 
     def _no_majority(self, cause: Exception) -> HubbubError:
-        if isinstance(cause, HubbubError) and "`cluster.url`" in cause.message:
+        if isinstance(cause, HubbubError) and cause.details.get("key") == "cluster.url":
             # A local hub that could not even start says what to check.
             return cause
         return HubbubError(

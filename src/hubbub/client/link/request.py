@@ -100,5 +100,7 @@ def decode(data: bytes) -> Frame:
 def checked(reply: Frame) -> Frame:
     """Return a reply, or raise it if it is a refusal."""
     if reply["type"] == "ERROR":
-        raise HubbubError(reply["code"], reply["message"], reply.get("details"))
+        error = HubbubError(reply["code"], reply["message"], reply.get("details"))
+        error._steps = reply.get("steps", [])
+        raise error
     return reply

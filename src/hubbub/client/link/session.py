@@ -18,7 +18,7 @@ from hubbub.client.link.request import (
 )
 from hubbub.client.results import Agent
 from hubbub.protocol import limits
-from hubbub.protocol.errors import HubbubError
+from hubbub.protocol.errors import HubbubError, copy_of
 from hubbub.protocol.version import REVISION, is_older
 
 TYPE_CHECKING = False
@@ -312,7 +312,7 @@ class Session(Login):
 
     def out_of_time(self) -> HubbubError:
         if obstacle := self._obstacle:
-            return HubbubError(obstacle.code, obstacle.message, dict(obstacle.details))
+            return copy_of(obstacle)
         return HubbubError(
             "CONNECTION_TIMEOUT", f"No answer came from {self._hub} in time. {self._advice}"
         )

@@ -82,7 +82,7 @@ def start(
         if key not in inherited or error.details.get("source") != "--set":
             raise
         source = f"the variable {variables.variable_of(key)}"
-        message = error.message.replace("--set", source, 1)
+        message = f"In {source}: {error.details.get('problem', error.message)}"
         raise HubbubError(error.code, message, {**error.details, "source": source}) from error
 
 

@@ -11,6 +11,7 @@ from hubbub.client.transfer.end import GONE, End, call
 from hubbub.client.transfer.results import Offer
 from hubbub.protocol.errors import HubbubError
 from hubbub.protocol.names import TRANSFER_ID
+from hubbub.protocol.next_steps import step
 
 if TYPE_CHECKING:
     from hubbub.client.link.request import Steps
@@ -45,10 +46,8 @@ def find(session: Session, tid: str) -> Steps[Offer]:
 
 
 def not_found(tid: str, reason: str) -> HubbubError:
-    return HubbubError(
-        "OFFER_NOT_FOUND",
-        f"No offer {tid!r:.70} is waiting. {reason}. `hubbub file offers` lists those that are.",
-    )
+    advice = step("list_offers") + " lists those that are."
+    return HubbubError("OFFER_NOT_FOUND", f"No offer {tid!r:.70} is waiting. {reason}. " + advice)
 
 
 def _unanswered(session: Session, tid: str, deadline: float) -> Steps[list[Offer]]:

@@ -107,6 +107,7 @@ class ClusterLoop(CommitLoop):
                 "CLUSTER_UNAVAILABLE",
                 f"Cannot join the cluster: {stream.trouble or causes.in_words(error)}. Check "
                 "`cluster.url`, the credentials, and that most of the NATS servers are up.",
+                {"key": "cluster.url"},
             ) from error
         self._serving = self.spawn(self._serve())
 

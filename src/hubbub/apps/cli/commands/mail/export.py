@@ -126,15 +126,14 @@ def _save_attachments(mail: OwnMail | AllMail, message: Message, folder: str | N
     folder = os.path.join(folder, f"m{message_number(message.id)}")
     try:
         return [
-            save(folder, file.name, mail.attachment(message, place))
+            save(folder, file.name, mail.attachment(message, place), "--attachments")
             for place, file in enumerate(message.attachments)
         ]
     except HubbubError as error:
         if error.code in ("MESSAGE_NOT_FOUND", "MESSAGE_WITHDRAWN"):
             warn(f"{message.id} was removed before its attachments could be saved.")
             return []
-        advice = error.message.replace("Give --save ", "Give --attachments ")
-        raise HubbubError(error.code, advice, error.details) from error
+        raise
 
 
 @contextmanager

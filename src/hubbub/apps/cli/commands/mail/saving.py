@@ -16,7 +16,7 @@ SUFFIX_LENGTH = 16
 _WINDOWS_DEVICE = r"(?i)(con|prn|aux|nul|com[0-9]|lpt[0-9]) *(\.|$)"
 
 
-def save(folder: str, name: str, data: bytes) -> str:
+def save(folder: str, name: str, data: bytes, flag: str = "--save") -> str:
     """Return the path of a file in `folder` that holds `data`, named as near `name` as is free."""
     stem, suffix = _safe_name(name)
     try:
@@ -30,7 +30,7 @@ def save(folder: str, name: str, data: bytes) -> str:
         raise HubbubError(
             "FILE_ERROR",
             f"Cannot save {stem}{suffix} in {folder}: {error.strerror}. "
-            "Give --save a folder that you can write.",
+            f"Give {flag} a folder that you can write.",
         ) from error
 
 
