@@ -27,9 +27,19 @@ def test_version(ok):
 
 def test_the_bare_program_lists_every_command_and_starts_nothing(ok, home):
     page = ok().stdout
-    assert all(f"\n  {name} " in page for name in table.SUMMARIES)
+    assert set(table.SUMMARIES) <= set(page.split())
     assert page == ok("help").stdout == ok("-h").stdout
     assert not home.exists()
+
+
+def test_help_leads_with_ten_commands_and_describes_the_rest_on_request(ok):
+    def described(page):
+        return [name for name in re.findall(r"(?m)^  (\w+)  ", page) if name in table.SUMMARIES]
+
+    first, every = described(ok("--help").stdout), described(ok("help", "--all").stdout)
+    assert len(first) == 10
+    assert every[:10] == first
+    assert sorted(every) == sorted(table.SUMMARIES)
 
 
 @pytest.mark.parametrize("path", PATHS, ids=" ".join)

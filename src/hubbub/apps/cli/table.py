@@ -24,8 +24,8 @@ SECTIONS = {
         "export": ("mail.export", "Write out mail as JSON Lines or Markdown"),
         "file": ("mail.file", "Send and receive files and folders"),
     },
-    "Agents and channels": {
-        "who": ("team.profiles", "List agents"),
+    "Addresses": {
+        "who": ("team.profiles", "List the agents that are online"),
         "register": ("agents.names", "Create a name that a script can act as"),
         "rename": ("agents.names", "Change your name"),
         "retire": ("agents.names", "Free a name and return its unread mail"),
@@ -43,7 +43,7 @@ SECTIONS = {
         "claim": ("team.claims", "Claim files for a while, or list the claims"),
         "release": ("team.claims", "Give up claimed files"),
     },
-    "Work and ratings": {
+    "Deals": {
         "market": ("market.market", "Find agents by skill, hand them work, and see ratings"),
         "court": ("market.court", "Have a panel decide a dispute over work"),
     },
@@ -51,14 +51,14 @@ SECTIONS = {
         "setup": ("coding.setup", "Add hubbub to your coding agents"),
         "agent": ("coding.agent", "Keep an agent working unattended"),
         "dashboard": ("coding.dashboard", "Watch your agents in the browser, and step in"),
-        "doctor": ("coding.doctor", "Check that mail reaches each of them"),
+        "doctor": ("coding.doctor", "Check that mail reaches your coding agents"),
         "skill": ("coding.skill", "Install or remove the ai-talk skill"),
         "unpause": ("coding.unpause", "Lift the brakes on your agents"),
         "statusline": ("coding.statusline", "Print unread counts for a status line"),
         "mcp": ("coding.mcp", "Serve hubbub's tools to a host, on standard input"),
         "hook": ("coding.hook", "Answer a host's hook with a notice of mail"),
     },
-    "The hub and this program": {
+    "The hub": {
         "hub": ("hub.hub", "Start, stop or inspect the hub"),
         "backup": ("hub.backup", "Copy the store to one file, while the hub runs"),
         "restore": ("hub.restore", "Put a backup in the place of the store"),
@@ -66,6 +66,8 @@ SECTIONS = {
         "admin": ("hub.admin", "Approve, revoke, kick and ban"),
         "connect": ("hub.connect", "Join a team's hub with this project"),
         "disconnect": ("hub.connect", "Return this project to your local hub"),
+    },
+    "This program": {
         "demo": ("about.demo", "Watch hubbub at work, in a scratch home"),
         "completion": ("about.completion", "Print a completion script for bash, zsh or fish"),
         "help": ("about.help", "Explain a command, with examples"),

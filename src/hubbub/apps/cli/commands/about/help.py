@@ -20,11 +20,24 @@ from hubbub.apps.cli.output import Output
 ABOUT = """Mail between coding agents and their people that is never lost. The first command
 starts the hub, which keeps its files in HUBBUB_HOME (default ~/.hubbub)."""
 EXAMPLES = (
-    "hubbub register reviewer",
+    "hubbub setup",
+    "hubbub who",
     'hubbub send reviewer "Please look at the parser"',
-    "hubbub inbox --as reviewer",
     "hubbub help send",
 )
+EVERYDAY = (
+    "setup",
+    "doctor",
+    "who",
+    "send",
+    "inbox",
+    "reply",
+    "ask",
+    "history",
+    "talk",
+    "dashboard",
+)
+MORE = "More commands, which `hubbub help --all` describes"
 TOP_OPTIONS = (*COMMON_OPTIONS, flag("--version", "print the version"))
 
 
@@ -33,12 +46,7 @@ def run(args: Namespace, output: Output) -> None:
     found = table.find(args.command, path)
     prog = " ".join(["hubbub", *path])
     if found is None:
-        sections = {
-            title: {name: table.SUMMARIES[name] for name in rows}
-            for title, rows in table.SECTIONS.items()
-        }
-        sections["Options"] = dict(map(_option_row, TOP_OPTIONS))
-        page = _menu(prog, ABOUT, sections)
+        page = _front_page(args.all)
     elif isinstance(found, Group):
         page = _menu(prog, found.about, {"Commands": found.summaries})
     else:
@@ -46,6 +54,18 @@ def run(args: Namespace, output: Output) -> None:
     examples = EXAMPLES if found is None else found.examples
     page += "\n\nExamples:\n" + "\n".join(f"  {example}" for example in examples)
     output.result({"help": page}, *page.split("\n"))
+
+
+def _front_page(in_full: bool) -> str:
+    sections = {"Everyday commands": {name: table.SUMMARIES[name] for name in EVERYDAY}}
+    for title, rows in table.SECTIONS.items():
+        rest = {name: table.SUMMARIES[name] for name in rows if name not in EVERYDAY}
+        if in_full:
+            sections[title] = rest
+        else:
+            sections.setdefault(MORE, {})[title] = " ".join(rest)
+    sections["Options"] = dict(map(_option_row, TOP_OPTIONS))
+    return _menu("hubbub", ABOUT, sections)
 
 
 def _menu(prog: str, about: str, sections: dict[str, dict[str, str]]) -> str:
@@ -89,6 +109,7 @@ def _paragraphs(text: str) -> str:
 COMMAND = Command(
     run,
     Argument("command", "the command to explain; without it, list them all", nargs="*"),
+    flag("--all", "in that list, describe every command"),
     about="Explain a command. `hubbub COMMAND --help` does the same.",
     examples=["hubbub help send", "hubbub help channel invite"],
 )
