@@ -58,3 +58,15 @@ def test_scenario_no_server_in_a_second_account(machine, claude, ci):
     assert "stay" in machine.run("hubbub", "setup", "--host", "claude", "--remove")
     del machine.environment["CLAUDE_CONFIG_DIR"]
     assert "in mid-turn" in machine.run("hubbub", "doctor", "--host", "claude")
+
+
+def test_codex_shows_failed_hooks_without_the_server_until_set_up_takes_them_out(machine):
+    """The manual states this limit. Once Codex can hide such a failure, set-up should ask it to."""
+    codex = machine.host("codex")
+    machine.run("codex", "mcp", "remove", "hubbub")
+    output = codex.finish(codex.start("Work.", Shell("true"), Say("All over.")))
+    assert "All over." in output
+    assert hook_complaints(output)
+
+    machine.run("hubbub", "setup", "--remove", "--host", "codex")
+    assert not hook_complaints(codex.finish(codex.start("Work.", Shell("true"))))
