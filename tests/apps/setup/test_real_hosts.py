@@ -6,7 +6,7 @@ import re
 
 import pytest
 
-from hubbub.apps.setup.slash_commands import SLASH_COMMANDS
+from hubbub.hosts.slash_commands import SLASH_COMMANDS
 from tests.hosts.checks import notices, wait_until
 from tests.hosts.rig.machine import DRIVERS, Machine, require_hosts
 from tests.hosts.rig.steps import Call, Held, Say, Shell

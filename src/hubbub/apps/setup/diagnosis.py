@@ -6,7 +6,7 @@ import os
 from dataclasses import dataclass
 from typing import Any
 
-from hubbub.apps.setup import dialects, slash_commands, versions
+from hubbub.apps.setup import dialects, versions
 from hubbub.apps.setup.host_settings import Hooks, HostSettings
 from hubbub.apps.setup.places import SERVER, Place, shortened
 from hubbub.apps.setup.server_entry import Server, environment_for
@@ -14,6 +14,7 @@ from hubbub.apps.setup.stdio_server import Broken
 from hubbub.apps.setup.switches import Switches
 from hubbub.apps.setup.trial import trial
 from hubbub.client.manage import control, teams
+from hubbub.hosts import slash_commands
 from hubbub.hosts.codex import trust
 from hubbub.hosts.hooks import NAMING_TURNS
 from hubbub.hosts.table import HOSTS

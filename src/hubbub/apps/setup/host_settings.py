@@ -8,7 +8,7 @@ from hubbub.apps.setup import versions
 from hubbub.apps.setup.json_document import Path
 from hubbub.apps.setup.parsed_file import ParsedFile
 from hubbub.apps.setup.places import SERVER, Place
-from hubbub.apps.setup.receipt import Receipt
+from hubbub.apps.setup.record import Receipt
 from hubbub.apps.setup.server_entry import VARIABLES, Server, recognise
 from hubbub.hosts.table import HOSTS
 

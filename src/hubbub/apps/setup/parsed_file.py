@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from typing import Any
 
 from hubbub.apps.setup.json_document import JsonDocument, Path
-from hubbub.apps.setup.receipt import Receipt
+from hubbub.apps.setup.record import Receipt
 from hubbub.apps.setup.settings_file import SettingsFile
 from hubbub.apps.setup.toml_document import TomlDocument
 

@@ -5,12 +5,13 @@ from __future__ import annotations
 import os
 from contextlib import suppress
 
-from hubbub.apps.setup import dialects, preview, slash_commands, versions
+from hubbub.apps.setup import dialects, preview, versions
 from hubbub.apps.setup.host_settings import HostSettings
 from hubbub.apps.setup.places import Place, other_accounts, shortened
 from hubbub.apps.setup.server_entry import Server, environment_for
 from hubbub.apps.setup.settings_file import SettingsFile
-from hubbub.apps.setup.slash_commands import MARK, SLASH_COMMANDS, SlashCommand
+from hubbub.hosts import slash_commands
+from hubbub.hosts.slash_commands import MARK, SLASH_COMMANDS, SlashCommand
 from hubbub.protocol.errors import HubbubError
 
 

@@ -10,7 +10,7 @@ from hubbub.apps.mcp.tool_sets import DEFAULT_SETS, TOOL_SETS
 from hubbub.apps.setup import launcher
 from hubbub.apps.setup.places import PLACES, Place, choose, shortened
 from hubbub.apps.setup.plan import Plan
-from hubbub.apps.setup.slash_commands import SLASH_COMMANDS, spelling
+from hubbub.hosts.slash_commands import SLASH_COMMANDS, spelling
 from hubbub.local.home import Home
 from hubbub.local.seat import ambient_seat
 from hubbub.protocol.errors import HubbubError

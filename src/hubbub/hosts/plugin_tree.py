@@ -1,6 +1,6 @@
 """The plugin, for people who install through their host's marketplace.
 
-`python -m hubbub.apps.setup.plugin_tree`, at the top of the repository, writes it again.
+`python -m hubbub.hosts.plugin_tree`, at the top of the repository, writes it again.
 """
 
 from __future__ import annotations
@@ -9,7 +9,7 @@ import json
 import pathlib
 
 from hubbub.apps.setup.places import SERVER
-from hubbub.apps.setup.slash_commands import SLASH_COMMANDS, skill_files
+from hubbub.hosts.slash_commands import SLASH_COMMANDS, skill_files
 from hubbub.hosts.table import HOSTS
 from hubbub.protocol.version import VERSION
 
