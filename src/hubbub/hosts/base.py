@@ -12,6 +12,7 @@ if TYPE_CHECKING:
 
     from hubbub.hosts.detection import Signs
     from hubbub.hosts.hooks import Hooks
+    from hubbub.hosts.installing import Installation
     from hubbub.hosts.waking import Waking
 
     Version: TypeAlias = tuple[int, ...]
@@ -47,6 +48,9 @@ class Host:
         """Tell whether this version runs an event or a type of hook."""
         known = version or self.oldest
         return all(known >= since for since, each in self.knows_since if each == word)
+
+    def installing(self) -> Installation | None:
+        return None
 
     def hooks(self) -> Hooks | None:
         return None

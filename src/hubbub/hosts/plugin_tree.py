@@ -1,4 +1,4 @@
-"""The plugin, for people who install through their host's marketplace.
+"""The plugin that Claude Code and Codex share, for people who install through a marketplace.
 
 `python -m hubbub.hosts.plugin_tree`, at the top of the repository, writes it again.
 """
@@ -8,9 +8,12 @@ from __future__ import annotations
 import json
 import pathlib
 
-from hubbub.apps.setup.places import SERVER
-from hubbub.hosts.slash_commands import SLASH_COMMANDS, skill_files
-from hubbub.hosts.table import HOSTS
+from hubbub.hosts.claude import Claude
+from hubbub.hosts.claude.installing import skill_fields
+from hubbub.hosts.codex import Codex
+from hubbub.hosts.codex.installing import SKILL_POLICY, SKILL_WORDS
+from hubbub.hosts.installing import SERVER
+from hubbub.hosts.slash_commands import SLASH_COMMANDS
 from hubbub.protocol.version import VERSION
 
 # A plugin is the same on every machine, so it can only look for hubbub on PATH.
@@ -28,9 +31,7 @@ def files() -> dict[str, str]:
         "author": AUTHOR,
         "license": "MIT",
     }
-    claude_hooks = (
-        HOSTS["claude"].hooks().installed_hooks(COMMAND, None, f"plugin:{SERVER}:{SERVER}")
-    )
+    claude_hooks = Claude().hooks().installed_hooks(COMMAND, None, f"plugin:{SERVER}:{SERVER}")
     documents = {
         ".claude-plugin/marketplace.json": {
             "name": SERVER,
@@ -43,12 +44,15 @@ def files() -> dict[str, str]:
         "plugin/hooks/hooks.json": {"hooks": claude_hooks},
         # Codex would load Claude Code's hooks, and fail on each field that its events lack.
         "plugin/.codex-plugin/plugin.json": {**manifest, "hooks": "./hooks/codex.json"},
-        "plugin/hooks/codex.json": {"hooks": HOSTS["codex"].hooks().installed_hooks(COMMAND, None)},
+        "plugin/hooks/codex.json": {"hooks": Codex().hooks().installed_hooks(COMMAND, None)},
     }
     texts = {path: json.dumps(value, indent=2) + "\n" for path, value in documents.items()}
     for command in SLASH_COMMANDS:
-        for name, text in skill_files(command, ["claude", "codex"], []).items():
-            texts[f"plugin/skills/{command.name}/{name}"] = text
+        folder = f"plugin/skills/{command.name}"
+        # Codex leaves Claude Code's placeholder as it is.
+        words = f"{SKILL_WORDS}. $ARGUMENTS"
+        texts[f"{folder}/SKILL.md"] = command.skill(words, [], skill_fields(command))
+        texts[f"{folder}/agents/openai.yaml"] = SKILL_POLICY
     return texts
 
 

@@ -7,7 +7,7 @@ import pytest
 import tomlkit
 
 from hubbub.apps.setup import launcher
-from hubbub.apps.setup.places import choose
+from hubbub.apps.setup.choosing import choose
 from hubbub.apps.setup.plan import Plan
 from hubbub.protocol.errors import HubbubError
 from tests.apps.setup.files import EVERY_HOST, edit, read, snapshot, write

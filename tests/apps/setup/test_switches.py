@@ -5,8 +5,8 @@ import subprocess
 import pytest
 import tomlkit
 
+from hubbub.apps.setup.choosing import choose
 from hubbub.apps.setup.host_settings import HostSettings
-from hubbub.apps.setup.places import choose
 from hubbub.apps.setup.switches import Switches
 from hubbub.hosts.claude import waking
 from tests.apps.setup.files import edit, write

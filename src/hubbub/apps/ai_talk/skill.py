@@ -8,7 +8,6 @@ from contextlib import suppress
 from importlib import resources
 
 from hubbub.apps.ai_talk.program import SCRIPTS
-from hubbub.apps.setup.places import Place
 from hubbub.local.files import remove_if_present, write_atomically
 from hubbub.protocol.errors import HubbubError
 
@@ -51,12 +50,6 @@ if status == {gone}:
 sys.exit(status)
 """
 GONE_STATUS = 127
-
-
-def skills_folder(place: Place) -> str:
-    if place.name == "codex":
-        return os.path.abspath(os.path.expanduser(os.path.join("~", ".agents", "skills")))
-    return os.path.join(place.folder, "skills")
 
 
 def check_ours(folder: str) -> None:

@@ -4,20 +4,24 @@ from __future__ import annotations
 
 import os
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 from hubbub.apps.setup import dialects, versions
-from hubbub.apps.setup.host_settings import Hooks, HostSettings
-from hubbub.apps.setup.places import SERVER, Place, shortened
-from hubbub.apps.setup.server_entry import Server, environment_for
+from hubbub.apps.setup.choosing import shortened
+from hubbub.apps.setup.host_settings import HookEntries, HostSettings
+from hubbub.apps.setup.server_entry import environment_for
 from hubbub.apps.setup.stdio_server import Broken
 from hubbub.apps.setup.switches import Switches
 from hubbub.apps.setup.trial import trial
 from hubbub.client.manage import control, teams
-from hubbub.hosts import slash_commands
-from hubbub.hosts.codex import trust
 from hubbub.hosts.hooks import NAMING_TURNS
-from hubbub.hosts.table import HOSTS
+from hubbub.hosts.installing import (
+    READING_TOOL,
+    SERVER,
+    Installation,
+    Server,
+)
 from hubbub.local import launch, succession
 from hubbub.local.home import Home
 from hubbub.local.project import current_project
@@ -26,7 +30,6 @@ from hubbub.protocol.errors import HubbubError
 from hubbub.protocol.version import VERSION, is_older
 
 NO_NOTICES = "this host gets no notices"
-WAYS_IN = {"claude": "through its inbox socket", "codex": "by `codex queue`"}
 
 
 @dataclass(frozen=True)
@@ -71,9 +74,9 @@ def check_hub() -> tuple[Finding, Finding | None]:
     return Finding("hub", "ok", f"running in {shortened(home.path)}"), wakes
 
 
-def check_host(place: Place, hub_doubt: Finding | None) -> list[Finding]:
+def check_host(installation: Installation, hub_doubt: Finding | None) -> list[Finding]:
     try:
-        return _Examination(HostSettings(place), hub_doubt).findings()
+        return _Examination(HostSettings(installation), hub_doubt).findings()
     except HubbubError as error:
         return [Finding("settings", "failed", f"unreadable, so {NO_NOTICES}", error.message)]
 
@@ -81,11 +84,14 @@ def check_host(place: Place, hub_doubt: Finding | None) -> list[Finding]:
 class _Examination:
     def __init__(self, settings: HostSettings, hub_doubt: Finding | None) -> None:
         self._settings = settings
-        self._place = settings.place
-        self._host = HOSTS[self._place.name]
+        self._installation = settings.installation
+        self._host = settings.installation.host
+        hooks = self._host.hooks()
+        self._turns = hooks.turns if hooks else {}
         self._hub_doubt = hub_doubt
+        self._hooks_path = shortened(self._installation.hooks_file or "")
         self._switches = Switches(settings)
-        self._version = versions.installed(self._place)
+        self._version = versions.installed(self._installation)
 
     def findings(self) -> list[Finding]:
         if sentences := dialects.unreadable(self._settings):
@@ -97,33 +103,38 @@ class _Examination:
         if server is None:
             return self._without_server()
         tools, notices = self._try(server)
-        found = [*self._home(server), tools, notices, *self._permission(), self._commands()]
+        found = [*self._home(server), tools, notices, *self._permission(), *self._commands()]
         return [self._of_version(), *found, self._waking(server, tools, notices)]
 
     def _of_version(self) -> Finding:
-        place, version = self._place, self._version
+        host, version = self._host, self._version
         if version is None:
-            oldest = versions.spelt(self._host.oldest)
-            detail = f"`{place.name} --version` gave none; hubbub needs {oldest} or later"
+            needs = f"; hubbub needs {versions.spelt(host.oldest)} or later" if host.oldest else ""
+            detail = f"`{host.name} --version` gave none{needs}"
             return Finding("version", "note", detail)
         spelt = versions.spelt(version)
         if rejected := self._rejected():
             detail = (
                 f"{spelt} is not known to run {' or '.join(rejected)} hooks, and may ignore "
-                f"all of {shortened(place.hooks_file)} because of hubbub's"
+                f"all of {self._hooks_path} because of hubbub's"
             )
             return Finding("version", "failed", detail, self._set_up_again())
-        if lacks := versions.shortcomings(place, version):
-            return Finding("version", "note", "; ".join([spelt, *lacks]), f"Update {place.title}.")
+        if lacks := versions.shortcomings(self._installation, version):
+            return Finding("version", "note", "; ".join([spelt, *lacks]), f"Update {host.title}.")
         return Finding("version", "ok", spelt)
 
     def _rejected(self) -> list[str]:
         hooks = self._settings.our_hooks()
         words = [*hooks, *sorted(_types(hooks))]
-        return versions.rejected(self._place, self._version, words) if self._version else []
+        return [
+            word for word in words if self._version and not self._host.knows(word, self._version)
+        ]
 
     def _without_server(self) -> list[Finding]:
-        where = shortened(self._place.servers_file)
+        own = self._settings.own_files
+        where = shortened(self._installation.servers_file or own[0].path)
+        if not self._installation.servers_file and own[0].is_users:
+            return [Finding("tools", "note", f"{where} is your own, and is not checked")]
         if self._settings.server_entry() is not None:
             detail = f"the server named {SERVER} in {where} is not one that set-up wrote"
             fix = f"Rename or remove that server. {self._set_up_again()}"
@@ -143,7 +154,7 @@ class _Examination:
         return Finding("notices", "failed", detail, fix)
 
     def _home(self, server: Server) -> list[Finding]:
-        if server.home == environment_for(self._place).get("HUBBUB_HOME"):
+        if server.home == environment_for(self._installation).get("HUBBUB_HOME"):
             return []
         detail = f"its agents use the hub in {server.home or '~/.hubbub'}, and this shell another"
         fix = (
@@ -158,8 +169,8 @@ class _Examination:
         if switch := self._switches.turning_off("tools"):
             return Finding("tools", "failed", "turned off", f"Change {switch}."), no_tools
         try:
-            with trial(self._place, server) as attempt:
-                if "check_messages" not in attempt.tools:
+            with trial(self._installation, server) as attempt:
+                if READING_TOOL not in attempt.tools:
                     fix = f"Run `hubbub setup --host {self._host.name} --tools mail,team`."
                     return Finding("tools", "failed", "none of them reads mail", fix), silent
                 attempt.deliver()
@@ -167,16 +178,22 @@ class _Examination:
                 if rival := self._switches.turning_off("entry"):
                     detail = f"they work, but here {rival} takes their place, and is not checked"
                     tools = Finding("tools", "note", detail)
+                if not self._turns:
+                    return tools, Finding("notices", "note", f"{NO_NOTICES}, since it has no hooks")
                 if obstacle := self._obstacle_to_notices(server):
                     return tools, obstacle
                 try:
                     for event, entries in self._settings.our_hooks().items():
-                        if self._host.hooks().turns.get(event) in NAMING_TURNS:
+                        if self._turns.get(event) in NAMING_TURNS:
                             attempt.notify(event, entries[0]["hooks"][0])
+                    for event, hook in attempt.own_hooks().items():
+                        attempt.notify(event, hook)
                 except Broken as broken:
                     return tools, Finding("notices", "failed", str(broken), self._set_up_again())
         except Broken as broken:
             return Finding("tools", "failed", str(broken), self._set_up_again()), no_tools
+        if not (self._installation.hooks_file or self._installation.trial_commands(server)):
+            return tools, Finding("notices", "note", "installed, but not tried")
         detail = "shown at the next prompt, in mid-turn and before stopping"
         shown = Finding("notices", "ok", detail)
         if self._has_other_type_of_hooks(server):
@@ -187,19 +204,24 @@ class _Examination:
     def _has_other_type_of_hooks(self, server: Server) -> bool:
         """Tell whether every step has a hook, though not of the type that set-up would write."""
         present = self._settings.our_hooks()
-        is_whole = set(NAMING_TURNS) <= set(map(self._host.hooks().turns.get, present))
+        is_whole = set(NAMING_TURNS) <= set(map(self._turns.get, present))
         return is_whole and _types(present) != _types(self._settings.wanted_hooks(server))
 
     def _obstacle_to_notices(self, server: Server) -> Finding | None:
-        where = shortened(self._place.hooks_file)
+        where = self._hooks_path
         present = _essence(self._settings.our_hooks())
         wanted = _essence(self._settings.wanted_hooks(server))
         wrong = [event for event in wanted | present if present.get(event) != wanted.get(event)]
         if switch := self._switches.turning_off("notices"):
             detail, fix = f"hooks are turned off, so {NO_NOTICES}", f"Change {switch}."
+        elif stale := self._stale_files(server):
+            detail = f"missing or out of date: {', '.join(stale)}"
+            fix = self._set_up_again()
+        elif not self._installation.hooks_file:
+            return None
         elif self._rejected() or not wanted:
             detail = f"{NO_NOTICES} from these hooks in this version"
-            fix = self._set_up_again() if wanted else f"Update {self._place.title}."
+            fix = self._set_up_again() if wanted else f"Update {self._host.title}."
         elif not present:
             detail, fix = f"{where} has no hooks of hubbub's, so {NO_NOTICES}", self._set_up_again()
         elif wrong and not self._has_other_type_of_hooks(server):
@@ -209,74 +231,79 @@ class _Examination:
             return None
         return Finding("notices", "failed", detail, fix)
 
+    def _stale_files(self, server: Server) -> list[str]:
+        texts = self._installation.own_files(server)
+        ours = [file for file in self._settings.own_files if not file.is_users]
+        return [shortened(file.path) for file in ours if file.text != texts[file.path]]
+
     def _trust(self) -> Finding | None:
-        if self._host.name != "codex" or not trust.untrusted_events(self._settings):
+        read = partial(self._settings.read, self._installation.servers_file)
+        if all(self._installation.trusts(hook, read) for hook in self._settings.placed_hooks()):
             return None
         detail = f"the hooks work, but {NO_NOTICES} until you trust them"
-        return Finding(
-            "notices", "failed", detail, "Start Codex and accept its review, or use /hooks."
-        )
+        return Finding("notices", "failed", detail, self._installation.trust_fix)
 
     def _permission(self) -> list[Finding]:
         detail = "the host may ask you before each tool call"
         if switch := self._switches.turning_off("permission"):
             return [Finding("permission", "note", detail, f"Change {switch}.")]
         entry = self._settings.server_entry() or {}
-        has_fields = all(entry.get(name) == on for name, on in self._place.server_fields.items())
-        if has_fields and (self._settings.has_rule() or not self._place.allow_rule):
+        has_fields = all(
+            entry.get(name) == on for name, on in self._installation.server_fields.items()
+        )
+        if has_fields and (self._settings.has_rule() or not self._installation.allow_rule):
             return []
         return [Finding("permission", "note", detail)]
 
-    def _commands(self) -> Finding:
-        names: dict[bool, list[str]] = {True: [], False: []}
-        for command in slash_commands.SLASH_COMMANDS:
-            exists = os.path.exists(next(iter(slash_commands.files(self._place, command))))
-            is_there = exists or slash_commands.rival(self._place, command) is not None
-            names[is_there].append(slash_commands.spelling(self._place, command))
-        if missing := names[False]:
-            return Finding(
-                "commands", "failed", f"missing {', '.join(missing)}", self._set_up_again()
-            )
-        return Finding("commands", "ok", ", ".join(names[True]))
+    def _commands(self) -> list[Finding]:
+        installation, names, missing = self._installation, [], []
+        for command in installation.slash_commands():
+            ours = next(iter(installation.command_files(command)))
+            names.append(installation.command_prefix + command.name)
+            if not any(map(os.path.exists, [ours, *installation.rival_commands(command.name)])):
+                missing.append(names[-1])
+        if missing:
+            detail = f"missing {', '.join(missing)}"
+            return [Finding("commands", "failed", detail, self._set_up_again())]
+        return [Finding("commands", "ok", ", ".join(names))] if names else []
 
     def _waking(self, server: Server, tools: Finding, notices: Finding) -> Finding:
-        name = self._host.name
-        if name not in WAYS_IN:
-            return _unwoken("the host has no way in, so mail waits for the next prompt")
+        if not (way_in := self._installation.way_in):
+            until = "for the next prompt" if self._turns else "until the agent checks for it"
+            return _unwoken(f"the host has no way in, so mail waits {until}")
         if tools.state == "failed":
             return _unwoken("its tools do not work")
         since = versions.spelt(self._host.wakes_since)
         if self._version and self._version < self._host.wakes_since:
-            return _unwoken(f"that needs version {since}", f"Update {self._place.title}.")
+            return _unwoken(f"that needs version {since}", f"Update {self._host.title}.")
         if switch := self._switches.turning_off("waking"):
             return _unwoken("a setting keeps wake-ups out", f"Change {switch}.")
-        has_codex = os.access(server.env.get("HUBBUB_CODEX", ""), os.X_OK) or self._place.program
-        if name == "codex" and not has_codex:
-            return _unwoken("`codex` is not found", f"Put it on PATH. {self._set_up_again()}")
+        if program := self._installation.missing_for_waking(server):
+            return _unwoken(f"`{program}` is not found", f"Put it on PATH. {self._set_up_again()}")
         if self._hub_doubt:
             return self._hub_doubt
         if notices.state == "failed":
-            # Only its hooks tell the hub that a session is idle.
+            # Only its hooks tell the hub that an agent is idle.
             return Finding("waking", "note", "may not be woken until its notices work")
         if since and not self._version:
             return Finding("waking", "note", f"can be woken only if it is version {since} or later")
-        return Finding("waking", "ok", f"can be woken, {WAYS_IN[name]} (not tried)")
+        return Finding("waking", "ok", f"can be woken, {way_in} (not tried)")
 
     def _set_up_again(self) -> str:
         try:
-            for file in self._settings.files:
+            for file in [*self._settings.files, *self._settings.own_files]:
                 file.check_writable()
         except HubbubError as error:
             return error.message
         return f"Run `hubbub setup --host {self._host.name}`."
 
 
-def _types(hooks: Hooks) -> set[str]:
+def _types(hooks: HookEntries) -> set[str]:
     entries = (entry for listed in hooks.values() for entry in listed)
     return {str(hook.get("type")) for entry in entries for hook in entry["hooks"]}
 
 
-def _essence(hooks: Hooks) -> dict[str, list[Any]]:
+def _essence(hooks: HookEntries) -> dict[str, list[Any]]:
     """Leave out the time-outs, which the user may tune."""
     return {
         event: [

@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from typing import Any
 
 from hubbub.apps.setup.json_document import JsonDocument, Path
-from hubbub.apps.setup.record import Receipt
+from hubbub.apps.setup.record import InstallRecord
 from hubbub.apps.setup.settings_file import SettingsFile
 from hubbub.apps.setup.toml_document import TomlDocument
 
@@ -16,9 +16,9 @@ from hubbub.apps.setup.toml_document import TomlDocument
 class ParsedFile:
     """A removal also takes away the containers, and the file, that were made for that value."""
 
-    def __init__(self, path: str, receipt: Receipt) -> None:
+    def __init__(self, path: str, record: InstallRecord) -> None:
         self.file = SettingsFile(path)
-        self._receipt = receipt
+        self._record = record
         kind = TomlDocument if path.endswith(".toml") else JsonDocument
         with self.file.placing_faults():
             self._document = kind(self.file.original or "")
@@ -32,7 +32,7 @@ class ParsedFile:
             if isinstance(document, JsonDocument):
                 for depth in range(len(path)):
                     if (vacancy := document.vacancy(path[:depth])) is not None:
-                        self._receipt.note_found(self.file.path, path[:depth], vacancy)
+                        self._record.note_found(self.file.path, path[:depth], vacancy)
             document.put(path, value)
 
     def append(self, path: Path, value: object) -> None:
@@ -44,12 +44,12 @@ class ParsedFile:
             if isinstance(document, JsonDocument):
                 self._tidy(document, path[:-1])
         # A file that the user has since moved among their dotfiles is theirs.
-        is_ours = self._receipt.was_created(self.file.path) and not os.path.islink(self.file.path)
+        is_ours = self._record.was_created(self.file.path) and not os.path.islink(self.file.path)
         if is_ours and not self._document.text.strip():
             self.file.text = None
 
     def _tidy(self, document: JsonDocument, path: Path) -> None:
-        if (vacancy := self._receipt.found(self.file.path, path)) is not None:
+        if (vacancy := self._record.found(self.file.path, path)) is not None:
             document.restore(path, vacancy)
         elif path and document.is_bare(path):
             document.remove(path)

@@ -6,25 +6,28 @@ import os
 from contextlib import suppress
 
 from hubbub.apps.setup import dialects, preview, versions
+from hubbub.apps.setup.choosing import shortened
 from hubbub.apps.setup.host_settings import HostSettings
-from hubbub.apps.setup.places import Place, other_accounts, shortened
-from hubbub.apps.setup.server_entry import Server, environment_for
+from hubbub.apps.setup.server_entry import environment_for
 from hubbub.apps.setup.settings_file import SettingsFile
-from hubbub.hosts import slash_commands
-from hubbub.hosts.slash_commands import MARK, SLASH_COMMANDS, SlashCommand
+from hubbub.hosts.installing import (
+    Installation,
+    Server,
+)
+from hubbub.hosts.slash_commands import SlashCommand
 from hubbub.protocol.errors import HubbubError
 
 
 class Plan:
     """Call `install` or `remove`, which write nothing, then `carry_out`. Raises SETUP_FAILED."""
 
-    def __init__(self, place: Place) -> None:
-        self.place = place
+    def __init__(self, installation: Installation) -> None:
+        self.installation = installation
         self.notes: list[str] = []
-        self._settings = HostSettings(place)
-        self._receipt = self._settings.receipt
+        self._settings = HostSettings(installation)
+        self._record = self._settings.record
         self._before = preview.our_entries(self._settings)
-        self._files = list(self._settings.files)
+        self._files = [*self._settings.files, *self._settings.own_files]
         self._is_removal = False
 
     @property
@@ -35,7 +38,7 @@ class Plan:
         """Without `tools`, an earlier choice of them stays."""
         earlier = self._settings.server()
         tools = tools or (earlier.tools if earlier else None)
-        env = environment_for(self.place)
+        env = environment_for(self.installation)
         if earlier and earlier.home != env.get("HUBBUB_HOME"):
             self.notes.append(f"Its agents move from the hub in {earlier.home or '~/.hubbub'}.")
         if sentences := dialects.unreadable(self._settings):
@@ -43,45 +46,54 @@ class Plan:
             raise HubbubError("SETUP_FAILED", f"{'. '.join(sentences)}. {remedy}.")
         if self._settings.has_plugin():
             self.notes.append("The hubbub plugin is on too. Uninstall it, or tools appear twice.")
-        version = versions.for_hooks(self.place)
-        if version and (lacks := versions.shortcomings(self.place, version)):
+        version = versions.for_hooks(self.installation)
+        if version and (lacks := versions.shortcomings(self.installation, version)):
             self.notes.append(f"It is version {versions.spelt(version)}: {'; '.join(lacks)}.")
-        self._settings.install(Server(command, tools, env))
-        for slash_command in SLASH_COMMANDS:
+        server = Server(command, tools, env)
+        self._settings.install(server)
+        texts = self.installation.own_files(server)
+        for file in self._settings.own_files:
+            if file.is_users:
+                self.notes.append(f"Your own {shortened(file.path)} stays, in place of hubbub's.")
+            file.replace_ours(texts[file.path])
+        for slash_command in self.installation.slash_commands():
             self._install_slash_command(slash_command)
         for file in self.changes:
-            self._receipt.note_created(file.path)
+            self._record.note_created(file.path)
         if self.changes:
-            self._receipt.keep()
+            self._record.keep()
         self._check_writable()
 
     def remove(self) -> None:
         self._is_removal = True
-        others = [each for each in other_accounts(self.place) if _has_server(each)]
+        others = [each for each in self.installation.other_accounts() if _has_server(each)]
         self._remove_settings(others)
-        for command in SLASH_COMMANDS:
-            theirs = [path for each in others for path in slash_commands.files(each, command)]
+        for file in self._settings.own_files:
+            file.replace_ours(None)
+        for command in self.installation.slash_commands():
+            theirs = [path for each in others for path in each.command_files(command)]
             shared = set(map(os.path.realpath, theirs))
-            paths = slash_commands.files(self.place, command)
+            paths = self.installation.command_files(command)
             files = [SettingsFile(path) for path in paths if os.path.realpath(path) not in shared]
-            if not any(map(_is_users, files[:1])):
+            if not any(file.is_users for file in files[:1]):
                 for file in files:
-                    file.text = file.original if _is_users(file) else None
+                    file.replace_ours(None)
                 self._files += files
-        self._receipt.file.text = None
+        self._record.file.text = None
         self._check_writable()
 
-    def _remove_settings(self, others: list[Place]) -> None:
-        real = os.path.realpath(self.place.hooks_file)
-        sharers = [each.folder for each in others if os.path.realpath(each.hooks_file) == real]
-        if sharers:
+    def _remove_settings(self, others: list[Installation]) -> None:
+        path = self.installation.hooks_file or ""
+        real = os.path.realpath(path)
+        sharers = [it.folder for it in others if os.path.realpath(it.hooks_file or "") == real]
+        if path and sharers:
             self.notes.append(
                 f"The hooks stay in {shortened(real)}, since the account in "
                 f"{shortened(sharers[0])} uses them. They do nothing in this one."
             )
             self._settings.remove_server()
             return
-        if os.path.islink(self.place.hooks_file) and self._settings.our_hooks():
+        if os.path.islink(path) and self._settings.our_hooks():
             self.notes.append(
                 f"The hooks are taken out of {shortened(real)}, and so from any other account "
                 "that links to it."
@@ -108,42 +120,36 @@ class Plan:
                 file.revert()
             raise
         if self._is_removal:
-            for path in self._receipt.created_paths():
+            for path in self._record.created_paths():
                 # It fails for a file, and for a folder that now holds something else.
                 with suppress(OSError):
                     os.rmdir(path)
 
     def _writes(self) -> list[SettingsFile]:
-        # The receipt is first in and last out, so that it covers a run that is killed.
-        receipt = [self._receipt.file] if self._receipt.file.is_changed else []
-        return self.changes + receipt if self._is_removal else receipt + self.changes
+        # The install record is first in and last out, so that it covers a run that is killed.
+        record = [self._record.file] if self._record.file.is_changed else []
+        return self.changes + record if self._is_removal else record + self.changes
 
     def _check_writable(self) -> None:
-        for file in sorted(self._writes(), key=lambda file: file is self._receipt.file):
+        for file in sorted(self._writes(), key=lambda file: file is self._record.file):
             file.check_writable()
 
     def _install_slash_command(self, command: SlashCommand) -> None:
-        texts = slash_commands.files(self.place, command)
+        texts = self.installation.command_files(command)
         files = [SettingsFile(path) for path in texts]
-        own = files[0].path if _is_users(files[0]) else None
-        if own or (
-            files[0].original is None and (own := slash_commands.rival(self.place, command))
-        ):
-            name = slash_commands.spelling(self.place, command)
+        rivals = self.installation.rival_commands(command.name) if files[0].original is None else []
+        own = files[0].path if files[0].is_users else next(filter(os.path.exists, rivals), None)
+        if own:
+            name = self.installation.command_prefix + command.name
             self.notes.append(f"Your own {name} ({shortened(own)}) stays, in place of hubbub's.")
             return
         for file in files:
-            if not _is_users(file):
-                file.text = texts[file.path]
+            file.replace_ours(texts[file.path])
         self._files += files
 
 
-def _has_server(place: Place) -> bool:
+def _has_server(installation: Installation) -> bool:
     try:
-        return HostSettings(place).server() is not None
+        return HostSettings(installation).server() is not None
     except HubbubError:
         return False
-
-
-def _is_users(file: SettingsFile) -> bool:
-    return file.original is not None and MARK not in file.original

@@ -9,25 +9,28 @@ from typing import Any
 import tomlkit
 
 from hubbub.apps.setup.host_settings import HostSettings
-from hubbub.apps.setup.places import SERVER
-from hubbub.apps.setup.server_entry import VARIABLES
+from hubbub.apps.setup.server_entry import entry_for, our_variables
+from hubbub.hosts.installing import (
+    SERVER,
+)
 
 
 def our_entries(settings: HostSettings) -> dict[str, str]:
     """Return, by path, each settings file as it would read with nothing of the user's in it."""
-    place = settings.place
+    installation = settings.installation
     parts: dict[str, dict[str, Any]] = {file.path: {} for file in settings.files}
-    if settings.server() and (entry := settings.server_entry()):
-        shown = {
-            name: entry[name] for name in ("command", "args", *place.server_fields) if name in entry
-        }
-        if env := {name: text for name, text in entry.get("env", {}).items() if name in VARIABLES}:
-            shown["env"] = env
-        parts[place.servers_file][place.servers_key] = {SERVER: shown}
-    if hooks := settings.our_hooks():
-        parts[place.hooks_file]["hooks"] = hooks
-    if settings.has_rule():
-        parts[place.hooks_file]["permissions"] = {"allow": [place.allow_rule]}
+    servers, hooks_file = installation.servers_file, installation.hooks_file
+    if servers and (server := settings.server()) and (entry := settings.server_entry()):
+        env_key, ours = installation.env_key, our_variables(installation)
+        names = [*entry_for(installation, server), *installation.server_fields]
+        shown = {name: entry[name] for name in names if name in entry and name != env_key}
+        if env := {name: text for name, text in entry.get(env_key, {}).items() if name in ours}:
+            shown[env_key] = env
+        parts[servers][installation.servers_key] = {SERVER: shown}
+    if hooks_file and (hooks := settings.our_hooks()):
+        parts[hooks_file]["hooks"] = hooks
+    if hooks_file and settings.has_rule():
+        parts[hooks_file]["permissions"] = {"allow": [installation.allow_rule]}
     return {path: _written(path, part) for path, part in parts.items()}
 
 

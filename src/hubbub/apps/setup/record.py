@@ -1,4 +1,4 @@
-"""What `--remove` cannot tell from the settings: what set-up made, and what was there but empty."""
+"""The install record: what set-up made, and what was there but empty, for `--remove` to know."""
 
 from __future__ import annotations
 
@@ -7,7 +7,6 @@ import os
 
 import msgspec
 
-from hubbub.apps.setup.places import Place
 from hubbub.apps.setup.settings_file import SettingsFile
 
 NAME = "hubbub-setup.json"
@@ -21,10 +20,10 @@ class Notes(msgspec.Struct):
     found: dict[str, str] = {}
 
 
-class Receipt:
-    def __init__(self, place: Place) -> None:
-        self._folder = place.folder
-        self.file = SettingsFile(os.path.join(place.folder, NAME))
+class InstallRecord:
+    def __init__(self, folder: str) -> None:
+        self._folder = folder
+        self.file = SettingsFile(os.path.join(folder, NAME))
         try:
             self._notes = msgspec.convert(json.loads(self.file.original or "{}"), Notes)
         except (ValueError, msgspec.ValidationError):

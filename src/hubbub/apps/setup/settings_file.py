@@ -10,6 +10,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from hubbub.apps.setup.json_syntax import Malformed
+from hubbub.hosts.installing import MARK
 from hubbub.local.files import encoding_of, remove_if_present, write_atomically
 from hubbub.local.platform.disk import copy_owner
 from hubbub.protocol.errors import HubbubError
@@ -41,6 +42,15 @@ class SettingsFile:
     @property
     def is_changed(self) -> bool:
         return self.text != self.original
+
+    @property
+    def is_users(self) -> bool:
+        """Whether the person has written, or taken over, a file that set-up would write whole."""
+        return self.original is not None and MARK not in self.original
+
+    def replace_ours(self, text: str | None) -> None:
+        if not self.is_users:
+            self.text = text
 
     @contextmanager
     def placing_faults(self) -> Iterator[None]:

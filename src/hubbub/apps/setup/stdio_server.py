@@ -43,17 +43,17 @@ class StdioServer:
         threading.Thread(target=self._collect, daemon=True).start()
 
     def greet(self, client_name: str) -> list[str]:
-        """Open the conversation and return the names of the tools."""
+        """Open the connection and return the names of the tools."""
         client = {"name": client_name, "version": VERSION}
         self._request("initialize", protocolVersion=PROTOCOL, capabilities={}, clientInfo=client)
         self._send({"method": "notifications/initialized"})
         return [tool["name"] for tool in self._request("tools/list")["tools"]]
 
-    def call(self, tool: str, arguments: dict[str, str], meta: dict[str, str]) -> str:
-        result = self._request("tools/call", name=tool, arguments=arguments, _meta=meta)
+    def call(self, params: dict[str, Any]) -> str:
+        result = self._request("tools/call", **params)
         text = "".join(block.get("text", "") for block in result["content"])
         if result.get("isError"):
-            raise Broken(f"its tool {tool} said: {text.rstrip('.')}")
+            raise Broken(f"its tool {params['name']} said: {text.rstrip('.')}")
         return text
 
     def close(self) -> None:

@@ -1,6 +1,6 @@
 """Real mail through a host's installed server and hooks, with this process playing the host.
 
-It runs on a scratch hub with waking off, and passes on no variable that belongs to a live session,
+It runs on a scratch hub with waking off, and passes on no variable that belongs to a live agent,
 so it can neither leave anything in the user's hub nor disturb an agent.
 """
 
@@ -17,13 +17,16 @@ from contextlib import ExitStack, closing, contextmanager
 from dataclasses import replace
 from typing import Any
 
-from hubbub.apps.setup.places import Place
-from hubbub.apps.setup.server_entry import Server
+from hubbub.apps.setup.server_entry import entry_for
 from hubbub.apps.setup.stdio_server import PATIENCE_SECONDS, Broken, StdioServer
 from hubbub.client.blocking import Client
 from hubbub.client.manage import control
 from hubbub.hosts.detection import ATTENDED
-from hubbub.hosts.table import HOSTS
+from hubbub.hosts.installing import (
+    READING_TOOL,
+    Installation,
+    Server,
+)
 from hubbub.local.home import Home
 from hubbub.local.platform.machine import POSIX_SHELL
 from hubbub.presence.side_door import FOLDER
@@ -39,13 +42,13 @@ PAUSE_SECONDS = 0.2
 class Trial:
     """Every method raises Broken."""
 
-    def __init__(self, place: Place, server: Server, folder: str, stack: ExitStack) -> None:
-        self._host = HOSTS[place.name]
+    def __init__(
+        self, installation: Installation, server: Server, folder: str, stack: ExitStack
+    ) -> None:
+        self._installation = installation
         self._installed = server
         self._folder = folder
-        self._session = str(uuid.uuid4())
-        is_codex = place.name == "codex"
-        self._meta = dict.fromkeys(["threadId", "sessionId"], self._session) if is_codex else {}
+        self._conversation = str(uuid.uuid4())
         self._home = home = Home(os.path.join(folder, "hub"))
         stack.callback(control.stop, home)
         control.start(home, {"wake.enabled": "off"})
@@ -53,15 +56,22 @@ class Trial:
         self._env = {name: os.environ[name] for name in INHERITED if name in os.environ}
         # A script's run of a host may be what runs this trial.
         self._env |= {"HUBBUB_HOME": home.path, ATTENDED: "1"}
-        entry = replace(server, env={**server.env, "HUBBUB_HOME": home.path}).entry(place)
-        words, env = [entry["command"], *entry["args"]], self._env | entry.get("env", {})
+        self._scratch = replace(server, env={**server.env, "HUBBUB_HOME": home.path})
+        entry = entry_for(installation, self._scratch)
+        words = [str(word) for word in installation.words_in(entry)]
+        env = self._env | entry.get(installation.env_key, {})
         self._server = stack.enter_context(closing(StdioServer(words, env, folder)))
-        self.tools = self._server.greet(self._host.client_name)
+        self.tools = self._server.greet(installation.host.client_name)
 
     def deliver(self) -> None:
         """Send a message, and read it with the tools alone."""
-        self._server.call("list_active_sessions", {}, self._meta)
+        self._call("list_active_sessions", {})
         self._read(self._send())
+
+    def own_hooks(self) -> dict[str, dict[str, Any]]:
+        """Return the hook for each event, as files of hubbub's own would run it."""
+        lines = self._installation.trial_commands(self._scratch)
+        return {event: {"type": "own", "command": line} for event, line in lines.items()}
 
     def notify(self, event: str, hook: dict[str, Any]) -> None:
         """Send a message, see this hook announce it, and read it."""
@@ -75,29 +85,35 @@ class Trial:
         self._read(body)
         raise Broken(f"the {event} hook said nothing of a waiting message")
 
+    def _call(self, tool: str, arguments: dict[str, Any]) -> str:
+        return self._server.call(self._installation.trial_call(tool, arguments, self._conversation))
+
     def _send(self) -> str:
         agents = [agent for agent in self._sender.who(all=True) if agent.kind == "model"]
         if len(agents) != 1:
-            raise Broken(f"one session became {len(agents)} agents")
+            raise Broken(f"one conversation became {len(agents)} agents")
         body = f"Trial {uuid.uuid4().hex}"
         self._sender.send(agents[0].id, body)
         return body
 
     def _read(self, body: str) -> None:
-        if body not in self._server.call("check_messages", {}, self._meta):
+        if body not in self._call(READING_TOOL, {}):
             raise Broken("check_messages did not return the message that was sent")
 
     def _run(self, event: str, hook: dict[str, Any]) -> str:
-        fields = {"hook_event_name": event, "session_id": self._session, "cwd": self._folder}
+        fields = self._installation.trial_event(event, self._conversation, self._folder)
         if hook["type"] == "mcp_tool":
             arguments = {
                 name: fields.get(text[2:-1], "") if text.startswith("${") else text
                 for name, text in hook["input"].items()
             }
-            return self._server.call(hook["tool"], arguments, self._meta)
-        if self._installed.home:
+            return self._call(hook["tool"], arguments)
+        if self._installed.home and hook["type"] == "command":
             # The user's home is spelt out in the line, so take the same line for the scratch one.
-            hooks = self._host.hooks().installed_hooks(self._installed.command, self._home.path)
+            declared = self._installation.host.hooks()
+            hooks = (
+                declared.installed_hooks(self._scratch.command, self._home.path) if declared else {}
+            )
             if event not in hooks:
                 raise Broken(f"the {event} hook is not one that set-up writes")
             hook = hooks[event][0]["hooks"][0]
@@ -119,16 +135,16 @@ class Trial:
         # The server looks past launchers for its host, and this process may pass for one.
         doors = self._home.file(FOLDER)
         pids = filter(str.isdecimal, os.listdir(doors) if os.path.isdir(doors) else [])
-        return {"GEMINI_SESSION_ID": self._session, "CLAUDE_PID": next(pids, "")}
+        return self._installation.trial_variables(self._conversation, next(pids, ""))
 
 
 @contextmanager
-def trial(place: Place, server: Server) -> Iterator[Trial]:
+def trial(installation: Installation, server: Server) -> Iterator[Trial]:
     """Yield a trial, and leave no process or file of it behind. Raises Broken."""
     try:
         with ExitStack() as stack:
             folder = stack.enter_context(tempfile.TemporaryDirectory(prefix="hubbub-"))
-            yield Trial(place, server, folder, stack)
+            yield Trial(installation, server, folder, stack)
     except HubbubError as error:
         raise Broken(f"the scratch hub failed: {error.message.rstrip('.')}") from error
     except OSError as error:

@@ -7,11 +7,11 @@ import os
 import re
 import subprocess
 import tempfile
-from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
-from hubbub.apps.setup.places import Place
-from hubbub.hosts.table import HOSTS
+from hubbub.hosts.installing import (
+    Installation,
+)
 
 if TYPE_CHECKING:
     from hubbub.hosts.base import Version
@@ -19,48 +19,39 @@ if TYPE_CHECKING:
 PATIENCE_SECONDS = 30
 
 
-def installed(place: Place) -> Version | None:
+def installed(installation: Installation) -> Version | None:
     """Return the version of the host that is on PATH, if there is one and it tells."""
-    return _ask(program) if (program := place.program) else None
+    program = installation.program
+    return _ask(program, installation.folder_variables) if program else None
 
 
-def for_hooks(place: Place) -> Version | None:
+def for_hooks(installation: Installation) -> Version | None:
     """Return the version to write hooks for. A host that may be slow to ask is asked if need be."""
-    return installed(place) if HOSTS[place.name].hooks_vary else None
+    return installed(installation) if installation.host.hooks_vary else None
 
 
 def spelt(version: Version) -> str:
     return ".".join(map(str, version))
 
 
-def is_too_old(place: Place, version: Version | None) -> bool:
-    return version is not None and version < HOSTS[place.name].oldest
-
-
-def shortcomings(place: Place, version: Version) -> list[str]:
+def shortcomings(installation: Installation, version: Version) -> list[str]:
     """Return what hubbub cannot do in this version, and from which version on it can."""
-    host = HOSTS[place.name]
-    if is_too_old(place, version):
+    host = installation.host
+    if version < host.oldest:
         outcome = "it gets no hooks and no notices" if host.hooks_vary else "it is untested"
         return [f"hubbub supports {spelt(host.oldest)} and later, so {outcome}"]
     lacks = [(host.wakes_since, "an idle agent cannot be woken"), *host.lacks_before]
     return [f"before {spelt(since)}, {what}" for since, what in lacks if version < since]
 
 
-def rejected(place: Place, version: Version | None, words: Iterable[object]) -> list[str]:
-    """Return those of these events and types of hook that the version is not known to run."""
-    host = HOSTS[place.name]
-    return [word for word in dict.fromkeys(map(str, words)) if not host.knows(word, version)]
-
-
 @functools.cache
-def _ask(program: str) -> Version | None:
+def _ask(program: str, folder_variables: tuple[str, ...]) -> Version | None:
     try:
         with tempfile.TemporaryDirectory(prefix="hubbub-") as folder:
             done = subprocess.run(
                 [program, "--version"],
                 # Even for this, a host may write in its folder.
-                env=os.environ | dict.fromkeys(["CODEX_HOME", "GEMINI_CLI_HOME"], folder),
+                env=os.environ | dict.fromkeys(folder_variables, folder),
                 stdin=subprocess.DEVNULL,
                 capture_output=True,
                 timeout=PATIENCE_SECONDS,

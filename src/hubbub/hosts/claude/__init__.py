@@ -8,6 +8,7 @@ from hubbub.hosts.detection import Signs
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from hubbub.hosts.claude.hooks import ClaudeHooks
+    from hubbub.hosts.installing import Installation
     from hubbub.hosts.waking import Waking
 
 
@@ -34,6 +35,11 @@ class Claude(Host):
     hooks_vary = True
     has_status_line = True
     call_field = "claudecode/toolUseId"
+
+    def installing(self) -> Installation:
+        from hubbub.hosts.claude.installing import ClaudeInstallation
+
+        return ClaudeInstallation(self)
 
     def hooks(self) -> ClaudeHooks:
         from hubbub.hosts.claude.hooks import ClaudeHooks

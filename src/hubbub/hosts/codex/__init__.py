@@ -8,6 +8,7 @@ from hubbub.hosts.detection import Signs
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from hubbub.hosts.codex.hooks import CodexHooks
+    from hubbub.hosts.installing import Installation
     from hubbub.hosts.waking import Waking
 
 # Some earlier versions read a hook that calls a server, and then fail to run it.
@@ -35,6 +36,11 @@ class Codex(Host):
     hooks_vary = True
     shares_process = True
     conversation_field, parent_field = "threadId", "sessionId"
+
+    def installing(self) -> Installation:
+        from hubbub.hosts.codex.installing import CodexInstallation
+
+        return CodexInstallation(self)
 
     def hooks(self) -> CodexHooks:
         from hubbub.hosts.codex.hooks import CodexHooks

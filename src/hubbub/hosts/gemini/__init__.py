@@ -8,6 +8,7 @@ from hubbub.hosts.detection import Signs
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from hubbub.hosts.gemini.hooks import GeminiHooks
+    from hubbub.hosts.installing import Installation
 
 
 class Gemini(Host):
@@ -25,6 +26,11 @@ class Gemini(Host):
     client_name = "gemini-cli"
     oldest = (0, 72, 0)
     cancels_calls = False
+
+    def installing(self) -> Installation:
+        from hubbub.hosts.gemini.installing import GeminiInstallation
+
+        return GeminiInstallation(self)
 
     def hooks(self) -> GeminiHooks:
         from hubbub.hosts.gemini.hooks import GeminiHooks

@@ -6,8 +6,8 @@ from dataclasses import asdict
 from hubbub.apps.cli.command import Argument, Command
 from hubbub.apps.cli.layout import Line, counted
 from hubbub.apps.cli.output import Output
+from hubbub.apps.setup.choosing import INSTALLABLE, choose
 from hubbub.apps.setup.diagnosis import Finding, check_host, check_hub
-from hubbub.apps.setup.places import PLACES, choose
 from hubbub.apps.text import harmless
 from hubbub.protocol.errors import HubbubError
 
@@ -18,11 +18,13 @@ def run(args: Namespace, output: Output) -> None:
     hub, doubt = check_hub()
     _show(output, "Hub", [hub])
     findings, hosts = [hub], []
-    for place in choose(args.host or ()):
-        checks = check_host(place, doubt)
-        _show(output, place.title, checks)
+    for installation in choose(args.host or ()):
+        checks = check_host(installation, doubt)
+        _show(output, installation.host.title, checks)
         findings += checks
-        hosts.append({"host": place.name, "checks": [asdict(check) for check in checks]})
+        hosts.append(
+            {"host": installation.host.name, "checks": [asdict(check) for check in checks]}
+        )
     data = {"hub": asdict(hub), "hosts": hosts}
     if failed := sum(finding.state == "failed" for finding in findings):
         message = f"{counted(failed, 'check')} failed. Apply the fixes and run it again."
@@ -44,13 +46,13 @@ COMMAND = Command(
     run,
     Argument(
         "--host",
-        f"only this host: {', '.join(PLACES)}; may be repeated",
+        f"only this host: {', '.join(INSTALLABLE)}; may be repeated",
         metavar="HOST",
-        choices=list(PLACES),
+        choices=list(INSTALLABLE),
         action="append",
     ),
     about="""Check the hub, then send a real message through the server and hooks that each host has
     installed, and name the fix for whatever fails. The messages go through a scratch hub, so your
     own agents and mail are not touched.""",
-    examples=["hubbub doctor", "hubbub doctor --host codex --json"],
+    examples=["hubbub doctor", f"hubbub doctor --host {INSTALLABLE[0]} --json"],
 )

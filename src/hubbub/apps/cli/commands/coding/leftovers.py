@@ -12,8 +12,8 @@ from typing import NamedTuple
 
 from hubbub.apps.ai_talk import folders, skill
 from hubbub.apps.bridge import process as bridges
+from hubbub.apps.setup.choosing import installations, shortened
 from hubbub.apps.setup.host_settings import HostSettings
-from hubbub.apps.setup.places import PLACES, choose, shortened
 from hubbub.client.manage import control
 from hubbub.local import holder, rescued
 from hubbub.local.files import remove_if_present
@@ -42,9 +42,9 @@ class Leftover(NamedTuple):
 def homes() -> list[Home]:
     """Return this shell's home, and any other that a host's entry names."""
     paths = [Home().path]
-    for place in choose(list(PLACES)):
+    for installation in installations():
         with suppress(HubbubError):
-            if server := HostSettings(place).server():
+            if server := HostSettings(installation).server():
                 paths.append(Home(server.home or os.path.join("~", ".hubbub")).path)
     return [Home(path) for path in dict.fromkeys(paths)]
 
@@ -61,7 +61,7 @@ def find(of: list[Home]) -> list[Leftover]:
 
 
 def keep_stopped(of: list[Home]) -> None:
-    """Stop a hub that came up meanwhile, and keep open sessions from reviving a crashed one."""
+    """Stop a hub that came up meanwhile, and keep open windows from reviving a crashed one."""
     for home in of:
         control.stop(home)
 
@@ -73,10 +73,10 @@ def mail(home: Home) -> list[Leftover]:
 def steps(of: list[Home]) -> list[str]:
     """Return what only the person can take away, once the rest has gone."""
     found = []
-    for place in choose(list(PLACES)):
+    for installation in installations():
         with suppress(HubbubError):
-            if HostSettings(place).has_plugin():
-                found.append(f"Uninstall the hubbub plugin in {place.title}.")
+            if HostSettings(installation).has_plugin():
+                found.append(f"Uninstall the hubbub plugin in {installation.host.title}.")
     units = os.path.expanduser(os.path.join("~", ".config", "systemd", "user"))
     for path in _matching(units, "hubbub-*.service"):
         command = f"systemctl --user disable {os.path.basename(path)}"
@@ -90,8 +90,8 @@ def steps(of: list[Home]) -> list[str]:
 
 
 def _skills() -> Iterator[str]:
-    for place in choose(list(PLACES)):
-        path = os.path.join(skill.skills_folder(place), skill.NAME)
+    for folder in dict.fromkeys(filter(None, (each.skills_folder for each in installations()))):
+        path = os.path.join(folder, skill.NAME)
         # A skill of that name from elsewhere is not ours to take.
         with suppress(HubbubError, OSError):
             skill.check_ours(path)

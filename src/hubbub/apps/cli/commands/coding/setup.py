@@ -8,9 +8,11 @@ from hubbub.apps.cli.commands.coding import leftovers
 from hubbub.apps.cli.output import Output
 from hubbub.apps.mcp.tool_sets import DEFAULT_SETS, TOOL_SETS
 from hubbub.apps.setup import launcher
-from hubbub.apps.setup.places import PLACES, Place, choose, shortened
+from hubbub.apps.setup.choosing import INSTALLABLE, choose, installations, shortened
 from hubbub.apps.setup.plan import Plan
-from hubbub.hosts.slash_commands import SLASH_COMMANDS, spelling
+from hubbub.hosts.installing import (
+    Installation,
+)
 from hubbub.local.home import Home
 from hubbub.local.seat import ambient_seat
 from hubbub.protocol.errors import HubbubError
@@ -38,17 +40,22 @@ def run(args: Namespace, output: Output) -> None:
     _check_options(args)
     tools = None if args.tools is None else _checked(args.tools)
     if args.all:
-        places = [place for place in choose(list(PLACES)) if place.is_present]
+        chosen = [installation for installation in installations() if installation.is_present]
     else:
-        places = choose(args.host or ())
+        chosen = choose(args.host or ())
     command = None if args.remove else launcher.find_command()
     # Before the entries go, since they say where their hubs are.
     homes = leftovers.homes() if args.remove else []
-    outcomes = [(place, _change(place, command, tools, args.dry_run)) for place in places]
+    outcomes = [
+        (installation, _change(installation, command, tools, args.dry_run))
+        for installation in chosen
+    ]
     steps = _steps(outcomes)
-    for place, outcome in outcomes:
-        output.progress(*_report(place, outcome))
-    errors = [f"{p.title}: {outcome.error['message']}" for p, outcome in outcomes if outcome.error]
+    for installation, outcome in outcomes:
+        output.progress(*_report(installation, outcome))
+    errors = [
+        f"{it.host.title}: {outcome.error['message']}" for it, outcome in outcomes if outcome.error
+    ]
     data: dict[str, object] = {"hosts": [asdict(outcome) for _, outcome in outcomes]}
     if args.all:
         data["leftovers"] = _remove_the_rest(args, homes, output, errors)
@@ -123,10 +130,12 @@ def _checked(tools: str) -> str:
     return ",".join(names)
 
 
-def _change(place: Place, command: list[str] | None, tools: str | None, dry_run: bool) -> Outcome:
+def _change(
+    installation: Installation, command: list[str] | None, tools: str | None, dry_run: bool
+) -> Outcome:
     """Install `command` in one host, or with None remove hubbub from it."""
     try:
-        plan = Plan(place)
+        plan = Plan(installation)
         if command:
             plan.install(command, tools)
         else:
@@ -134,47 +143,47 @@ def _change(place: Place, command: list[str] | None, tools: str | None, dry_run:
         if not dry_run:
             plan.carry_out()
     except HubbubError as error:
-        return Outcome(place.name, "failed", error={"message": error.message, **error.details})
+        return Outcome(
+            installation.host.name, "failed", error={"message": error.message, **error.details}
+        )
     files = [file.path for file in plan.changes]
     state = "planned" if dry_run else "installed" if command else "removed"
     diff = plan.diff() if dry_run else []
-    return Outcome(place.name, state if files else "unchanged", files, plan.notes, diff)
+    return Outcome(installation.host.name, state if files else "unchanged", files, plan.notes, diff)
 
 
-def _report(place: Place, outcome: Outcome) -> list[str]:
-    settings = dict.fromkeys([place.servers_file, place.hooks_file])
-    parts = [shortened(path) for path in settings if path in outcome.files]
+def _report(installation: Installation, outcome: Outcome) -> list[str]:
+    own = installation.own_paths
+    settings = dict.fromkeys([installation.servers_file, installation.hooks_file, *own])
+    parts = [shortened(path) for path in settings if path and path in outcome.files]
     parts += ["slash commands"] if len(parts) < len(outcome.files) else []
     where = f" ({', '.join(parts)})" if parts else ""
     notes = [f"  {note}" for note in outcome.notes]
-    if outcome.state == "installed":
-        notes.insert(0, f"  Commands: {' '.join(spelling(place, each) for each in SLASH_COMMANDS)}")
-    return [f"{place.title}: {HEADLINES[outcome.state]}{where}", *notes, *outcome.diff]
+    names = [installation.command_prefix + each.name for each in installation.slash_commands()]
+    if names and outcome.state == "installed":
+        notes.insert(0, f"  Commands: {' '.join(names)}")
+    return [f"{installation.host.title}: {HEADLINES[outcome.state]}{where}", *notes, *outcome.diff]
 
 
-def _steps(outcomes: list[tuple[Place, Outcome]]) -> list[str]:
-    changed = [place.title for place, done in outcomes if done.state in ("installed", "removed")]
-    installed = {place.name: place for place, done in outcomes if done.state == "installed"}
+def _steps(outcomes: list[tuple[Installation, Outcome]]) -> list[str]:
+    changed = [it.host.title for it, done in outcomes if done.state in ("installed", "removed")]
+    installed = [(it, done.files) for it, done in outcomes if done.state == "installed"]
     steps = [f"Restart any open session of {', '.join(changed)}."] if changed else []
-    for place, outcome in outcomes:
-        if place.name == "codex" and place.name in installed and place.hooks_file in outcome.files:
-            steps.append("Start Codex and trust hubbub's hooks. Until then it gets no notices.")
+    steps += [it.trust_step for it, files in installed if it.trust_step and it.hooks_file in files]
     if installed and launcher.is_temporary():
         steps.append("This hubbub runs from a cache. Install it for good and run setup again.")
     if installed:
         steps.append("Check the result with `hubbub doctor`.")
-    if "claude" in installed:
-        steps.append("Optional: use `hubbub statusline` as Claude Code's status line.")
-    return steps
+    return steps + [it.optional_step for it, _ in installed if it.optional_step]
 
 
 COMMAND = Command(
     run,
     Argument(
         "--host",
-        f"only this host, found or not: {', '.join(PLACES)}; may be repeated",
+        f"only this host, found or not: {', '.join(INSTALLABLE)}; may be repeated",
         metavar="HOST",
-        choices=list(PLACES),
+        choices=list(INSTALLABLE),
         action="append",
     ),
     Argument(
@@ -184,12 +193,12 @@ COMMAND = Command(
     flag("--all", "with --remove: also the skill, and stop agents, bridges and the hub"),
     flag("--delete-mail", "with --remove --all: also delete the hub's store, for good"),
     flag("--dry-run", "show the changes and write nothing"),
-    about="""Add hubbub's MCP server, hooks, permissions and slash commands to Claude Code, Codex
-    and Gemini CLI, whichever are installed. Everything else in their settings stays as it is, and
-    running it again is harmless.""",
+    about=f"""Add hubbub's MCP server, hooks, permissions and slash commands to whichever of these
+    are installed: {", ".join(each.host.title for each in installations())}. Everything else in
+    their settings stays as it is, and running it again is harmless.""",
     examples=[
         "hubbub setup",
-        "hubbub setup --host codex --dry-run",
+        f"hubbub setup --host {INSTALLABLE[0]} --dry-run",
         "hubbub setup --remove",
         "hubbub setup --remove --all",
     ],

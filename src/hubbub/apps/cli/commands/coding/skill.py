@@ -7,7 +7,8 @@ from collections.abc import Callable
 from hubbub.apps.ai_talk import skill
 from hubbub.apps.cli.command import Argument, Command, Group, UsageError
 from hubbub.apps.cli.output import Output, warn
-from hubbub.apps.setup import launcher, places
+from hubbub.apps.setup import launcher
+from hubbub.apps.setup.choosing import choose, installations, shortened
 from hubbub.protocol.errors import HubbubError
 
 
@@ -17,7 +18,7 @@ def install(args: Namespace, output: Output) -> None:
         _apply(change, folders)
     if launcher.is_temporary():
         warn("this hubbub is in a cache, and the scripts end with it. Use `uv tool install`.")
-    lines = [f"Installed the ai-talk skill in {places.shortened(each)}." for each in folders]
+    lines = [f"Installed the ai-talk skill in {shortened(each)}." for each in folders]
     output.result({"installed": folders}, *lines)
 
 
@@ -25,7 +26,7 @@ def remove(args: Namespace, output: Output) -> None:
     folders = _folders(args)
     _apply(skill.check_ours, folders)
     removed = _apply(skill.remove, folders)
-    lines = [f"Removed the ai-talk skill from {places.shortened(each)}." for each in removed]
+    lines = [f"Removed the ai-talk skill from {shortened(each)}." for each in removed]
     output.result({"removed": removed}, *lines or ["The ai-talk skill is not installed."])
 
 
@@ -35,12 +36,11 @@ def _folders(args: Namespace) -> list[str]:
             raise UsageError("Give --dir a folder, or give --host, but not both.")
         parents = [os.path.abspath(os.path.expanduser(args.dir))]
     else:
-        try:
-            parents = [skill.skills_folder(place) for place in places.choose(args.host)]
-        except HubbubError as error:
+        chosen = choose(args.host) if args.host else [it for it in installations() if it.is_present]
+        if not (parents := [each.skills_folder for each in chosen if each.skills_folder]):
             advice = "Found no coding host. Name one with --host, or a skills folder with --dir."
-            raise HubbubError(error.code, advice) from error
-    return [os.path.join(parent, skill.NAME) for parent in parents]
+            raise HubbubError("SETUP_FAILED", advice)
+    return [os.path.join(parent, skill.NAME) for parent in dict.fromkeys(parents)]
 
 
 def _apply(change: Callable[[str], object], folders: list[str]) -> list[str]:
@@ -53,11 +53,12 @@ def _apply(change: Callable[[str], object], folders: list[str]) -> list[str]:
         ) from error
 
 
+WITH_SKILLS = [each.host.name for each in installations() if each.skills_folder]
 OPTIONS = (
     Argument(
         "--host",
         "only this host; repeatable (default: each one found)",
-        choices=tuple(places.PLACES),
+        choices=WITH_SKILLS,
         action="append",
         default=[],
     ),
@@ -68,13 +69,13 @@ INSTALL = Command(
     *OPTIONS,
     about="""Write SKILL.md and the five scripts to ai-talk/ in a host's skills folder. The scripts
     run this copy of hubbub, so install them again if it moves.""",
-    examples=["hubbub skill install", "hubbub skill install --dir .claude/skills"],
+    examples=["hubbub skill install", "hubbub skill install --dir skills"],
 )
 REMOVE = Command(
     remove,
     *OPTIONS,
     about="Remove the files that `hubbub skill install` wrote. Mail and ~/.ai-talk stay.",
-    examples=["hubbub skill remove", "hubbub skill remove --host codex"],
+    examples=["hubbub skill remove", f"hubbub skill remove --host {WITH_SKILLS[0]}"],
 )
 COMMAND = Group(
     {"install": ("Install the ai-talk skill", INSTALL), "remove": ("Remove it", REMOVE)},
