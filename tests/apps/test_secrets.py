@@ -10,7 +10,7 @@ import pytest
 
 from hubbub.apps import secrets
 from hubbub.apps.cli.main import main
-from hubbub.apps.mcp.secret_guard import SecretGuard
+from hubbub.apps.mcp.toolbox import SecretGuard
 from hubbub.apps.mcp.tools.sending import SEND_MESSAGE
 from hubbub.protocol.errors import HubbubError
 from tests.support.peers import bodies

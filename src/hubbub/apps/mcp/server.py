@@ -15,14 +15,13 @@ from mcp.server.context import ServerRequestContext
 from mcp.server.lowlevel import Server
 from mcp.server.stdio import stdio_server
 
-from hubbub.apps.mcp.attempts import Attempts
 from hubbub.apps.mcp.deliveries import Deliveries
 from hubbub.apps.mcp.failures import explain
-from hubbub.apps.mcp.jobs import Jobs
 from hubbub.apps.mcp.pipes import Pipes
-from hubbub.apps.mcp.secret_guard import SecretGuard
+from hubbub.apps.mcp.repeats import Attempts, Jobs
 from hubbub.apps.mcp.tool import Call, Tool, misuse
 from hubbub.apps.mcp.tool_sets import INSTRUCTIONS
+from hubbub.apps.mcp.toolbox import SecretGuard
 from hubbub.hosts.hooks import HOOK_TOOL
 from hubbub.local.platform import lifetime
 from hubbub.presence.resident import Resident

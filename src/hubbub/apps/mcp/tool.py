@@ -10,9 +10,8 @@ from hubbub.apps.mcp.parameters import Parameter
 from hubbub.protocol.errors import HubbubError
 
 if TYPE_CHECKING:
-    from hubbub.apps.mcp.attempts import Attempts
     from hubbub.apps.mcp.deliveries import Deliveries, Delivery
-    from hubbub.apps.mcp.jobs import Jobs
+    from hubbub.apps.mcp.repeats import Attempts, Jobs
     from hubbub.client.async_app_client import AsyncAppClient
 
 # Claude Code moves a call to the background at 120 s, and the client may add 10 s to a wait.

@@ -7,7 +7,8 @@ import time
 from functools import partial
 from typing import TYPE_CHECKING
 
-from hubbub.apps.mcp import excerpts, worktree
+from hubbub.apps.mcp import caller as worktree
+from hubbub.apps.mcp import excerpts
 from hubbub.apps.mcp.parameters import SECONDS, TEXT, UPLOADS
 from hubbub.apps.mcp.tool import MOST_WAIT_SECONDS, Call, Tool
 from hubbub.apps.mcp.tools.agentchat.results import encode, leading, not_shown, success

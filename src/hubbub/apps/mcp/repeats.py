@@ -1,21 +1,53 @@
-"""Work that may outlast one tool call. Repeating the call goes on waiting for it."""
+"""What is remembered between calls, since a model repeats one whose end it did not see."""
 
 from __future__ import annotations
 
 import asyncio
 from collections.abc import Callable, Coroutine, Hashable
+from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
+from hubbub.client.operations.outgoing import new_key
 from hubbub.protocol.errors import HubbubError
 
-# Each may hold a whole transfer in memory.
+MOST_ATTEMPTS = 200
+# Each job may hold a whole transfer in memory.
 MOST_RUNNING = 4
-MOST_REMEMBERED = 50
+MOST_ENDED = 50
 
 Outcome = TypeVar("Outcome")
 
 
+@dataclass
+class Attempt:
+    """A send under `key` is stored once. `id` is known when the hub has acknowledged it."""
+
+    key: str = field(default_factory=new_key)
+    id: str | None = None
+    # How often the model had been handed mail by then.
+    reads: int = 0
+
+
+class Attempts:
+    """Keeps an Attempt for each distinct send, which `what` describes."""
+
+    def __init__(self) -> None:
+        # By hash, since a body can be large.
+        self._open: dict[int, Attempt] = {}
+
+    def of(self, what: tuple[object, ...]) -> Attempt:
+        attempt = self._open.setdefault(hash(what), Attempt())
+        if len(self._open) > MOST_ATTEMPTS:
+            del self._open[next(iter(self._open))]
+        return attempt
+
+    def forget(self, what: tuple[object, ...]) -> None:
+        self._open.pop(hash(what), None)
+
+
 class Jobs:
+    """Work that may outlast one call. Repeating the call goes on waiting for it."""
+
     def __init__(self) -> None:
         self._tasks: dict[Hashable, asyncio.Task[Any]] = {}
 
@@ -46,7 +78,7 @@ class Jobs:
             raise HubbubError(
                 "LIMIT_REACHED", f"{MOST_RUNNING} transfers are under way. Wait for one to end."
             )
-        if len(ended) >= MOST_REMEMBERED:
+        if len(ended) >= MOST_ENDED:
             self._tasks.pop(ended[0]).exception()  # Fetched, so that asyncio does not log it.
         self._tasks[what] = task = asyncio.create_task(work())
         return task
