@@ -5,13 +5,16 @@ import io
 import os
 import sys
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 
 from hubbub.apps import secrets
 from hubbub.apps.cli.main import main
-from hubbub.apps.mcp.toolbox import SecretGuard
+from hubbub.apps.mcp.caller import Caller, Files
+from hubbub.apps.mcp.toolbox import Toolbox
 from hubbub.apps.mcp.tools.sending import SEND_MESSAGE
+from hubbub.local.home import Home
 from hubbub.protocol.errors import HubbubError
 from tests.support.peers import bodies
 
@@ -89,11 +92,12 @@ def test_files_and_folders_are_searched_but_not_pipes():
 
 
 def test_a_model_is_refused_once_for_each_call_that_holds_one():
-    guard = SecretGuard()
+    toolbox, files = Toolbox({}), Files(str(Path.cwd()), str(Path.home()), Home())
     Path(".env").write_text(TOKEN)
 
     def check(url, **arguments):
-        asyncio.run(guard.check(url, SEND_MESSAGE, arguments))
+        caller = Caller(SimpleNamespace(url=url), files=files)
+        asyncio.run(toolbox.check_secrets(caller, SEND_MESSAGE, arguments))
 
     check(None, to="bob", body=TOKEN)
     check(REMOTE, to="bob", body="Hello", urgent=True)

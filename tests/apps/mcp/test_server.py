@@ -132,5 +132,5 @@ def test_a_wait_outlasts_a_hub_that_is_killed(hub, agent, cli):
 def test_a_stopped_hub_stays_stopped(hub, start, cli):
     hub.stop()
     told = start().fails("check_messages")
-    assert "`hubbub hub start`. Leave that command to your user." in told
+    assert "`hubbub hub start`. Leave any command to your user." in told
     assert cli("hub", "status", "--json").json["running"] is False

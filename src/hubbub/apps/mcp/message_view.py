@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 
 from hubbub.apps import offer_view, text
 from hubbub.apps.mcp import excerpts
-from hubbub.apps.mcp.next_steps import notice_with_tools
+from hubbub.apps.mcp.next_steps import with_tools
 from hubbub.protocol.names import WALL
 
 if TYPE_CHECKING:
@@ -56,7 +56,7 @@ def header(message: Message, in_full: bool = False) -> str:
 
 def whole_text(message: Message, body: str, offered: Container[str]) -> str:
     """Return a body to show uncut. One that is cut must stay as stored, for offsets to hold."""
-    return notice_with_tools(body, offered) if message.sender_kind == "hub" else body
+    return with_tools(body, message._steps, offered)
 
 
 def to_read(
@@ -86,7 +86,9 @@ def attachments(message: Message, as_owner: bool) -> list[str]:
 def handle(message: Message, as_owner: bool, **arguments: int) -> str:
     """Return the call that reads more of a message."""
     words = [f"{name}={value}" for name, value in arguments.items() if value]
-    return " ".join([f"read_message id={message.id}", *words, *["owner=true"] * as_owner])
+    if as_owner:
+        words.append("owner=true")
+    return " ".join([f"read_message id={message.id}", *words])
 
 
 def _block(

@@ -1,46 +1,84 @@
-"""The hub words a next step as a command. A model has tools where a person has commands."""
+"""Telling a model what to do next. It has tools where a person has commands."""
 
 from __future__ import annotations
 
-import re
-from collections.abc import Container
+from collections.abc import Container, Mapping, Sequence
+from typing import TYPE_CHECKING, Any
 
-# (the hub's wording, the tool that takes the step, the new wording with TOOL for that tool)
-_STEPS = (
-    (r"`hubbub who --all`", "list_active_sessions", "`TOOL all=true`"),
-    (r"`hubbub history`", "search_messages", "`TOOL`"),
-    (r"`--replace (\w+)`", "send_message", r"`TOOL replaces=\1`"),
-    (r"`hubbub channel (list|create)`", "channel", r"`TOOL action=\1`"),
-    (r"`hubbub channel join ([\w-]+)`", "channel", r"`TOOL action=join name=\1`"),
-    (r"`hubbub channel list`", "agentchat_channels", "`TOOL`"),
-    (r"`hubbub channel create`", "agentchat_create_channel", "`TOOL`"),
-    (r"`hubbub file offers`", "agentchat_file_list_offers", "`TOOL`"),
-    (r"`hubbub (?:market|court) list`", "agentchat_show", "`TOOL`"),
-    (r"`hubbub (?:market|court) show (\w+)`", "agentchat_show", r"`TOOL id=\1`"),
-    (r"`hubbub market accept (\w+)`", "agentchat_accept", r"`TOOL proposal_id=\1`"),
-    (r"`hubbub market complete (\w+)`", "agentchat_complete", r"`TOOL proposal_id=\1`"),
-    (r"`hubbub market concede (\w+)`", "agentchat_concede", r"`TOOL proposal_id=\1`"),
-    (r"`hubbub court file (\w+)`", "agentchat_dispute_file", r"`TOOL proposal_id=\1`"),
-    (r"`hubbub court accept (\w+)`", "agentchat_arbiter_accept", r"`TOOL dispute_id=\1`"),
-    (r"`hubbub court evidence (\w+)`", "agentchat_evidence", r"`TOOL dispute_id=\1`"),
-    (r"`hubbub court vote (\w+)[^`]*`", "agentchat_arbiter_vote", r"`TOOL dispute_id=\1`"),
-    (r", or `reject`", "agentchat_reject", ", or `TOOL`"),
-    (r", or `dispute` it", "agentchat_dispute", ", or object with `TOOL`"),
-    (r", or `decline`", "agentchat_arbiter_decline", ", or `TOOL`"),
-)
-_QUOTATION = r'("(?:[^"\\]|\\.)*"?)'
+from hubbub.apps.mcp.excerpts import label
+from hubbub.protocol.errors import HubbubError
+
+if TYPE_CHECKING:
+    from hubbub.client.results import Sent, Talk
+
+ERROR_BYTES = 600
+
+# step: {a tool that takes it: its wording}. The first tool that is on offer is named.
+TOOLS = {
+    "list_agents": {"list_active_sessions": "`{tool} all=true`"},
+    "list_messages": {"search_messages": " `{tool}` lists yours."},
+    "show_message": {"read_message": "`{tool} id={id}`"},
+    "replace_message": {"send_message": "`{tool} replaces={id}`"},
+    "list_channels": {"channel": "`{tool} action=list`", "agentchat_channels": "`{tool}`"},
+    "create_channel": {"channel": "`{tool} action=create`", "agentchat_create_channel": "`{tool}`"},
+    "join_channel": {"channel": "`{tool} action=join name={name}`"},
+    "list_offers": {"agentchat_file_list_offers": "`{tool}`"},
+    "list_proposals": {"agentchat_show": "`{tool}`"},
+    "show_proposal": {"agentchat_show": "`{tool} id={id}`"},
+    "accept_proposal": {"agentchat_accept": "`{tool} proposal_id={id}`"},
+    "reject_proposal": {"agentchat_reject": "`{tool}`"},
+    "complete_proposal": {"agentchat_complete": "`{tool} proposal_id={id}`"},
+    "dispute_proposal": {"agentchat_dispute": "object with `{tool}`"},
+    "concede_proposal": {"agentchat_concede": "`{tool} proposal_id={id}`"},
+    "file_case": {"agentchat_dispute_file": "`{tool} proposal_id={id}`"},
+    "list_cases": {"agentchat_show": "`{tool}`"},
+    "show_case": {"agentchat_show": "`{tool} id={id}`"},
+    "accept_case": {"agentchat_arbiter_accept": "`{tool} dispute_id={id}`"},
+    "decline_case": {"agentchat_arbiter_decline": "`{tool}`"},
+    "give_evidence": {"agentchat_evidence": "`{tool} dispute_id={id}`"},
+    "vote": {"agentchat_arbiter_vote": "`{tool} dispute_id={id}`"},
+    "send_mail": {"send_message": " Use `{tool}`."},
+    "start_talk": {"talk_start": " Use `{tool}`."},
+    "end_talk": {"talk_end": " Use `{tool}`."},
+}
+# Faults of the installation or of keys, which no tool can mend.
+_FOR_THE_USER = {"HUB_NOT_RUNNING", "HUB_OUTDATED", "HOME_UNUSABLE", "CLUSTER_UNAVAILABLE"}
+_FOR_THE_USER |= {"STORE_DAMAGED", "INVALID_SETTING", "INVALID_KEY", "KEY_CHANGED", "NO_PUBKEY"}
+
+Step = Mapping[str, Any]
 
 
-def with_tools(words: str, offered: Container[str]) -> str:
-    """Return the hub's `words`, with each command that one of the `offered` tools replaces."""
-    for wording, tool, step in _STEPS:
-        if tool in offered:
-            words = re.sub(wording, step.replace("TOOL", tool), words)
+def with_tools(words: str, steps: Sequence[Step], offered: Container[str]) -> str:
+    """Return the hub's `words`, with a tool in the place of each step that an offered one takes."""
+    for step in reversed(steps):
+        if (wording := _wording(step, offered)) is not None:
+            words = words[: step["start"]] + wording + words[step["end"] :]
     return words
 
 
-def notice_with_tools(notice: str, offered: Container[str]) -> str:
-    """Like `with_tools`, but what the hub quotes from an agent stays as it was written."""
-    parts = re.split(_QUOTATION, notice)
-    parts[::2] = [with_tools(part, offered) for part in parts[::2]]
-    return "".join(parts)
+def note_of(confirmation: Sent | Talk, offered: Container[str]) -> str:
+    return with_tools(confirmation.note or "", confirmation._steps, offered)
+
+
+def explain(error: HubbubError, offered: Container[str]) -> str:
+    """Return the cause of a failure and the next step."""
+    message = label(with_tools(error.message, error._steps, offered), ERROR_BYTES)
+    if error.code == "SEND_TIMEOUT":
+        message = (
+            "The hub did not confirm the message, which may or may not be stored. "
+            "Repeat this very call: it is stored only once."
+        )
+    elif any(_wording(each, offered) is None for each in error._steps):
+        message += " Leave that command to your user."
+    elif error.code in _FOR_THE_USER:
+        message += " Leave any command to your user."
+    return f"{message} [{error.code}]"
+
+
+def _wording(step: Step, offered: Container[str]) -> str | None:
+    """Return None for a step that stays a command."""
+    for tool, wording in TOOLS.get(step["do"], {}).items():
+        if tool in offered:
+            return wording.format(tool=tool, **step["args"])
+    # The user's history does not hold the agent's mail, and an empty step is no command.
+    return "" if step["do"] == "list_messages" or step["start"] == step["end"] else None

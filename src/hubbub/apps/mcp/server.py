@@ -8,6 +8,7 @@ import threading
 import time
 from collections.abc import Mapping
 from contextlib import suppress
+from functools import partial
 from typing import Any, cast
 
 import mcp_types as types
@@ -15,15 +16,18 @@ from mcp.server.context import ServerRequestContext
 from mcp.server.lowlevel import Server
 from mcp.server.stdio import stdio_server
 
-from hubbub.apps.mcp.deliveries import Deliveries
-from hubbub.apps.mcp.failures import explain
+from hubbub.apps.mcp.caller import Caller, Files
+from hubbub.apps.mcp.next_steps import explain
 from hubbub.apps.mcp.pipes import Pipes
-from hubbub.apps.mcp.repeats import Attempts, Jobs
-from hubbub.apps.mcp.tool import Call, Tool, misuse
+from hubbub.apps.mcp.tool import Tool
 from hubbub.apps.mcp.tool_sets import INSTRUCTIONS
-from hubbub.apps.mcp.toolbox import SecretGuard
+from hubbub.apps.mcp.toolbox import Toolbox
+from hubbub.apps.talk.pane import open_pane
+from hubbub.client.async_app_client import AsyncAppClient
 from hubbub.hosts.hooks import HOOK_TOOL
+from hubbub.local.home import Home
 from hubbub.local.platform import lifetime
+from hubbub.local.seat import working_folder
 from hubbub.presence.resident import Resident
 from hubbub.protocol.errors import HubbubError
 from hubbub.protocol.version import VERSION
@@ -33,18 +37,15 @@ HOOK_PATIENCE_SECONDS = 1
 LEAVING_SECONDS = 3
 
 
-class Conversation:
+class Connection:
     """Answers one host, and follows what becomes of each answer."""
 
     def __init__(self, tools: Mapping[str, Tool], resident: Resident) -> None:
-        self._tools = tools
+        self.toolbox = Toolbox(tools)
+        self.deliveries = self.toolbox.deliveries
         self._resident = resident
-        self._attempts = Attempts()
-        self._secrets = SecretGuard()
         self._client_name: str | None = None
         self._greeting: asyncio.Task[None] | None = None
-        self.deliveries = Deliveries()
-        self.jobs = Jobs()
 
     def on_read(self, message: dict[str, Any]) -> None:
         method, params = message.get("method"), message.get("params")
@@ -69,7 +70,7 @@ class Conversation:
     async def list_tools(
         self, context: ServerRequestContext[Any], params: object
     ) -> types.ListToolsResult:
-        listed = [types.Tool.model_validate(tool.listing()) for tool in self._tools.values()]
+        listed = [types.Tool.model_validate(tool.listing()) for tool in self.toolbox.tools.values()]
         return types.ListToolsResult(tools=listed)
 
     async def call_tool(
@@ -84,30 +85,19 @@ class Conversation:
             else:
                 text = await self._run(str(context.request_id), params.name, meta, arguments)
         except HubbubError as error:
-            return _result(explain(error, self._tools), is_error=True)
+            return _result(explain(error, self.toolbox.tools), is_error=True)
         return _result(text, is_error=False)
 
     async def _run(
         self, request: str, name: str, meta: dict[str, Any], arguments: dict[str, Any]
     ) -> str:
-        if name not in self._tools:
-            raise misuse(f"There is no tool {name!r:.40}. There are: {', '.join(self._tools)}.")
-        tool = self._tools[name]
+        tool = self.toolbox.find(name)
         parsed = tool.parse(arguments)
         delivery = self.deliveries.of(request)
         async with self._resident.call(self._client_name, meta) as hosted:
-            call = Call(
-                hosted.client,
-                hosted.is_subagent,
-                delivery,
-                self.deliveries,
-                self._attempts,
-                self.jobs,
-                self._tools,
-            )
-            await self._secrets.check(call.url, tool, parsed)
+            caller = _local_caller(hosted.client, hosted.is_subagent)
             began = time.monotonic()
-            text = await tool.run(call, **parsed)
+            text = await self.toolbox.run(caller, tool, parsed, delivery)
         waited = time.monotonic() - began > UNWATCHED_SECONDS
         if waited and delivery.messages and not self._resident.hears_of_cancellation:
             # The person may have pressed Esc meanwhile, and then nobody would read this result.
@@ -125,8 +115,8 @@ class Conversation:
 async def serve(tools: Mapping[str, Tool], actor: str | None, parent: int) -> None:
     """Serve until the input ends, a signal comes or the process `parent` is gone."""
     async with Resident(actor) as resident:
-        conversation = Conversation(tools, resident)
-        pipes = Pipes(conversation.on_read, conversation.on_written)
+        connection = Connection(tools, resident)
+        pipes = Pipes(connection.on_read, connection.on_written)
         loop = asyncio.get_running_loop()
         lifetime.on_stop_signal(loop, pipes.close)
         lifetime.on_parent_exit(loop, parent, pipes.close)
@@ -135,14 +125,20 @@ async def serve(tools: Mapping[str, Tool], actor: str | None, parent: int) -> No
             "hubbub",
             version=VERSION,
             instructions=INSTRUCTIONS,
-            on_list_tools=conversation.list_tools,
-            on_call_tool=conversation.call_tool,
+            on_list_tools=connection.list_tools,
+            on_call_tool=connection.call_tool,
         )
         async with stdio_server(cast(Any, pipes), cast(Any, pipes)) as (incoming, outgoing):
             await server.run(incoming, outgoing, server.create_initialization_options())
-        await conversation.jobs.cancel()
-        await conversation.deliveries.finish()
+        await connection.toolbox.jobs.cancel()
+        await connection.deliveries.finish()
         await deadline
+
+
+def _local_caller(client: AsyncAppClient, is_subagent: bool) -> Caller:
+    """The host started this process, so its folders and its terminal are the caller's."""
+    files = Files(working_folder(), os.path.expanduser("~"), Home())
+    return Caller(client, is_subagent, files, partial(open_pane, actor=None))
 
 
 async def _leave_in_time(pipes: Pipes) -> None:

@@ -6,48 +6,33 @@ from collections.abc import Awaitable, Callable, Container, Mapping
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
+from hubbub.apps.mcp.caller import Caller
 from hubbub.apps.mcp.parameters import Parameter
 from hubbub.protocol.errors import HubbubError
 
 if TYPE_CHECKING:
     from hubbub.apps.mcp.deliveries import Deliveries, Delivery
     from hubbub.apps.mcp.repeats import Attempts, Jobs
-    from hubbub.client.async_app_client import AsyncAppClient
 
-# Claude Code moves a call to the background at 120 s, and the client may add 10 s to a wait.
+# Some hosts move a call to the background at 120 s, and the client may add 10 s to a wait.
 MOST_WAIT_SECONDS = 85
 
 
-@dataclass(frozen=True)
-class Call:
+@dataclass(frozen=True, kw_only=True)
+class Call(Caller):
     """One call. Mail that is handed to `delivery` is marked read once the result is written."""
 
-    client: AsyncAppClient
-    is_subagent: bool
     delivery: Delivery
     deliveries: Deliveries
     attempts: Attempts
     jobs: Jobs
     offered: Container[str]
 
-    @property
-    def url(self) -> str | None:
-        """The hub's address, or None for the local hub."""
-        return self.client.url
-
-    def refuse_subagent(self) -> None:
-        if self.is_subagent:
-            raise HubbubError(
-                "NOT_ALLOWED",
-                "This mailbox is the main agent's, and you are its subagent. "
-                "To get an answer of your own, use ask.",
-            )
-
 
 class Tool:
     """`run` takes a Call and the parameters by name, and gives the tool its own name.
 
-    Claude Code hides a tool until the model searches for it, unless it is `always_loaded`.
+    Some hosts hide a tool until the model searches for it, unless it is `always_loaded`.
     """
 
     def __init__(
@@ -72,7 +57,7 @@ class Tool:
         schema: dict[str, Any] = {"type": "object", "properties": properties}
         if required := [name for name, each in self.parameters.items() if each.is_required]:
             schema["required"] = required
-        # Codex runs a tool unattended only if it has one of these two sets of hints.
+        # Some hosts run a tool unattended only if it has one of these two sets of hints.
         hints = {"destructiveHint": False, "openWorldHint": False}
         entry = {
             "name": self.name,

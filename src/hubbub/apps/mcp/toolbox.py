@@ -1,33 +1,61 @@
-"""Warning a model before it sends what looks like a credential to another machine.
-
-A warning in a result would come too late, so the call is refused once, and a repeat goes through.
-"""
+"""Running the tools for one connection, whatever carries it and whoever calls."""
 
 from __future__ import annotations
 
 import asyncio
-import os
 from collections import deque
 from collections.abc import Iterator, Mapping
 from typing import Any
 
 from hubbub.apps import secrets
-from hubbub.apps.mcp.tool import Tool
+from hubbub.apps.mcp.caller import Caller
+from hubbub.apps.mcp.deliveries import Deliveries, Delivery
+from hubbub.apps.mcp.repeats import Attempts, Jobs
+from hubbub.apps.mcp.tool import Call, Tool, misuse
 from hubbub.protocol.errors import HubbubError
 
 MOST_REMEMBERED = 200
 
 
-class SecretGuard:
-    def __init__(self) -> None:
+class Toolbox:
+    """The tools on offer, and what they remember from one call to the next."""
+
+    def __init__(self, tools: Mapping[str, Tool]) -> None:
+        self.tools = tools
+        self.deliveries = Deliveries()
+        self.jobs = Jobs()
+        self._attempts = Attempts()
         # By hash, so that no credential is kept.
         self._warned: deque[int] = deque(maxlen=MOST_REMEMBERED)
 
-    async def check(self, url: str | None, tool: Tool, arguments: Mapping[str, Any]) -> None:
-        """Raise LOOKS_SECRET, unless this very call has had that answer before."""
-        if not (host := secrets.remote_host(url)):
+    def find(self, name: str) -> Tool:
+        if name not in self.tools:
+            raise misuse(f"There is no tool {name!r:.40}. There are: {', '.join(self.tools)}.")
+        return self.tools[name]
+
+    async def run(
+        self, caller: Caller, tool: Tool, arguments: Mapping[str, Any], delivery: Delivery
+    ) -> str:
+        """Run a tool on arguments that it has parsed."""
+        await self.check_secrets(caller, tool, arguments)
+        call = Call(
+            **vars(caller),
+            delivery=delivery,
+            deliveries=self.deliveries,
+            attempts=self._attempts,
+            jobs=self.jobs,
+            offered=self.tools,
+        )
+        return await tool.run(call, **arguments)
+
+    async def check_secrets(self, caller: Caller, tool: Tool, arguments: Mapping[str, Any]) -> None:
+        """Refuse once a call that would send a credential to another machine.
+
+        A warning in the result would come too late. A repeat of the call goes through.
+        """
+        if not (host := secrets.remote_host(caller.client.url)):
             return
-        if not (found := await asyncio.to_thread(_find, tool, arguments)):
+        if not (found := await asyncio.to_thread(_find_secret, caller, tool, arguments)):
             return
         call = hash((host, tool.name, repr(sorted(arguments.items())), found))
         if call not in self._warned:
@@ -40,10 +68,12 @@ class SecretGuard:
             )
 
 
-def _find(tool: Tool, arguments: Mapping[str, Any]) -> secrets.Finding | None:
+def _find_secret(
+    caller: Caller, tool: Tool, arguments: Mapping[str, Any]
+) -> secrets.Finding | None:
     for name, value in arguments.items():
         if tool.parameters[name].is_uploaded:
-            found = secrets.in_files(map(os.path.expanduser, value))
+            found = secrets.in_files(map(caller.require_files().path, value))
         else:
             found = secrets.in_text("\n".join(_texts(value)), f"`{name}`")
         if found:

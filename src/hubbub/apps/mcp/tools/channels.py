@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 
 from hubbub.apps import text
 from hubbub.apps.mcp import agent_view, excerpts, message_view
+from hubbub.apps.mcp.next_steps import note_of
 from hubbub.apps.mcp.parameters import BODY, FLAG, NAMES, SECONDS, TEXT, one_of
 from hubbub.apps.mcp.tool import Call, Tool, misuse
 
@@ -67,7 +68,7 @@ def _line(channel: Channel) -> str:
 async def wall(call: Call, body: str, all: bool = False, ttl: float = WALL_SECONDS) -> str:
     sent = await call.client.wall(body, all=all, ttl=ttl)
     reach = "on the hub" if all else "in this project"
-    return text.harmless(f"{sent.id} to everyone {reach}. {sent.note or ''}".rstrip())
+    return text.harmless(f"{sent.id} to everyone {reach}. {note_of(sent, call.offered)}".rstrip())
 
 
 async def hive(

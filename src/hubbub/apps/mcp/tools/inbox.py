@@ -52,9 +52,9 @@ async def unread_mail(
 
 def hand_over_page(call: Call, waiting: list[Message], as_owner: bool = False) -> list[str]:
     """Return as many messages as fit a result, and have those marked read once it is written."""
-    # Only ever the first few: marking a post read also marks those before it in its channel.
+    # None is skipped, since marking a post read also marks those before it in its channel.
     alone = len(waiting) == 1
-    # The person's notices ask steps of the person, who has commands.
+    # The steps in the user's mail are theirs to take, with commands.
     offered = () if as_owner else call.offered
     blocks = excerpts.leading(
         message_view.to_read(each, as_owner, alone, offered) for each in waiting

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 
 from hubbub.apps import text
 from hubbub.apps.mcp import message_view
+from hubbub.apps.mcp.next_steps import note_of
 from hubbub.apps.mcp.parameters import BODY, FLAG, MESSAGE_ID, SECONDS, TEXT, UPLOADS
 from hubbub.apps.mcp.tool import MOST_WAIT_SECONDS, Call, Tool, misuse
 from hubbub.protocol.errors import HubbubError
@@ -33,8 +34,8 @@ async def send_message(
         raise misuse("send_message needs `body`: the text to send.")
     if not (to or reply_to or replaces):
         raise misuse("Give `to`, a name from list_active_sessions, or `reply_to`, a message id.")
-    files = [_plain_file(path) for path in attach]
-    return receipt(await send_once(call, to, body, reply_to, replaces, urgent, files))
+    files = [_plain_file(call, path) for path in attach]
+    return confirmation(call, await send_once(call, to, body, reply_to, replaces, urgent, files))
 
 
 async def send_once(
@@ -73,12 +74,12 @@ async def ask(
     if not (to and body):
         raise misuse("ask needs `to` and `body`, or the `id` of an earlier question.")
     sent = await _put_question(call, to, body)
-    return await _await_answer(call, sent.id, wait, receipt(sent))
+    return await _await_answer(call, sent.id, wait, confirmation(call, sent))
 
 
 async def withdraw_message(call: Call, id: str) -> str:
     sent = await call.client.withdraw(id)
-    return text.harmless(f"{sent.id} withdrawn. {sent.note or ''}".rstrip())
+    return text.harmless(f"{sent.id} withdrawn. {note_of(sent, call.offered)}".rstrip())
 
 
 async def _await_answer(call: Call, id: str, wait: float, *preface: str) -> str:
@@ -96,7 +97,7 @@ async def _await_answer(call: Call, id: str, wait: float, *preface: str) -> str:
                 f"No reply yet, but other mail has come: call check_messages. Then ask id={id}"
             )
         note = text.harmless(str(error.details.get("note", "")))
-        # The receipt for a new question has said the same.
+        # The confirmation of a new question has said the same.
         is_news = note and not any(note in line for line in preface)
         return "\n".join([*preface, note, pending] if is_news else [*preface, pending])
     mark = partial(call.client.mark_answer_read, answer)
@@ -128,8 +129,8 @@ async def _is_closed(call: Call, question: str, reads: int) -> bool:
     return call.deliveries.was_seen(answer)
 
 
-def _plain_file(given: str) -> str:
-    path = os.path.expanduser(given)
+def _plain_file(call: Call, given: str) -> str:
+    path = call.require_files().path(given)
     # Reading a pipe or a device could hold up the whole server.
     if not os.path.isfile(path):
         raise HubbubError(
@@ -138,10 +139,10 @@ def _plain_file(given: str) -> str:
     return path
 
 
-def receipt(sent: Sent) -> str:
+def confirmation(call: Call, sent: Sent) -> str:
     presence = f" ({sent.presence})" if sent.presence else ""
     earlier = ", sent earlier" if sent.duplicate else ""
-    note = f". {sent.note}" if sent.note else ""
+    note = f". {note_of(sent, call.offered)}" if sent.note else ""
     return text.harmless(f"{sent.id} to {sent.to}{presence}: {sent.state}{earlier}{note}")
 
 

@@ -7,11 +7,11 @@ import time
 from typing import TYPE_CHECKING
 
 from hubbub.apps import text
+from hubbub.apps.mcp.next_steps import note_of
 from hubbub.apps.mcp.parameters import BODY, SECONDS, TEXT
 from hubbub.apps.mcp.tool import MOST_WAIT_SECONDS, Call, Tool, misuse
 from hubbub.apps.mcp.tools.inbox import hand_over_page
-from hubbub.apps.mcp.tools.sending import ASK_SECONDS, receipt
-from hubbub.apps.talk.pane import open_pane
+from hubbub.apps.mcp.tools.sending import ASK_SECONDS, confirmation
 
 if TYPE_CHECKING:
     from hubbub.client.results import Message, Talk
@@ -28,7 +28,7 @@ async def talk_start(call: Call, user: str, body: str | None = None) -> str:
     talk = await call.client.talk_start(user, body)
     opening = "Already talking" if talk.outcome == "already" else "Talking"
     step = "check_talk_reply" if body or talk.messages else "send_talk_message"
-    note = f" {talk.note}" if talk.note else ""
+    note = f" {note_of(talk, call.offered)}" if talk.note else ""
     return text.harmless(f"{opening} with {talk.partner}.{note} Next: {step}.")
 
 
@@ -40,9 +40,9 @@ async def talk_start_realtime(call: Call, user: str) -> str:
     if is_channel:
         await call.client.members(user)
     elif call.client.me.id in [each.id for each in (await call.client.finger(user)).agents]:
-        # It named its own person, who is the one at the pane.
+        # The agent named its own user, so the pane is for them to talk with the agent.
         partner = call.client.me.name
-    if await asyncio.to_thread(open_pane, partner, None):
+    if call.open_pane is not None and await asyncio.to_thread(call.open_pane, partner):
         return text.harmless(
             f"Your user can now talk with {partner} in a tmux pane. Ctrl-D ends it."
         )
@@ -53,7 +53,7 @@ async def talk_start_realtime(call: Call, user: str) -> str:
 
 async def send_talk_message(call: Call, body: str, user: str | None = None) -> str:
     await _check_caller(call, user)
-    return receipt(await call.client.talk_send(body))
+    return confirmation(call, await call.client.talk_send(body))
 
 
 async def check_talk_reply(call: Call, wait: float = ASK_SECONDS, user: str | None = None) -> str:

@@ -7,7 +7,6 @@ import time
 from functools import partial
 from typing import TYPE_CHECKING
 
-from hubbub.apps.mcp import caller as worktree
 from hubbub.apps.mcp import excerpts
 from hubbub.apps.mcp.parameters import SECONDS, TEXT, UPLOADS
 from hubbub.apps.mcp.tool import MOST_WAIT_SECONDS, Call, Tool
@@ -29,7 +28,7 @@ EARLIER = "This is the transfer that you began earlier. Call again to send the f
 async def agentchat_file_send(
     call: Call, target: str, paths: list[str], wait: float = ASK_SECONDS
 ) -> str:
-    sources = [str(worktree.inside(path)) for path in paths]
+    sources = [str(call.require_files().in_worktree(path)) for path in paths]
     what = ("send", call.client.me.id, target, *sources)
     note = {"note": EARLIER} if what in call.jobs else {}
     work = partial(call.client.send_files, target, sources)
@@ -50,8 +49,9 @@ async def agentchat_file_receive(
     call: Call, transfer_id: str, save_directory: str | None = None
 ) -> str:
     call.refuse_subagent()
-    given = save_directory or str(worktree.top() / RECEIVED_FOLDER / transfer_id)
-    folder = worktree.inside(given)
+    files = call.require_files()
+    given = save_directory or str(files.worktree() / RECEIVED_FOLDER / transfer_id)
+    folder = files.in_worktree(given)
 
     async def receive() -> Transfer:
         _check_unused(str(folder))

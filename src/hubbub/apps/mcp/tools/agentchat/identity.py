@@ -1,4 +1,4 @@
-"""Who the agent is. The host's session and the person settle that, so a tool only renames it."""
+"""Who the agent is. Its conversation and its user settle that, so a tool only renames it."""
 
 from __future__ import annotations
 
@@ -19,7 +19,7 @@ async def agentchat_connect(
     server_url: str | None = None,
     identity_path: str | None = None,
 ) -> str:
-    server = call.url or LOCAL
+    server = call.client.url or LOCAL
     if identity_path:
         raise HubbubError(
             "NOT_ALLOWED",

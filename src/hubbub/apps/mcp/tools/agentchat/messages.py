@@ -8,6 +8,7 @@ from functools import partial
 from typing import TYPE_CHECKING
 
 from hubbub.apps.mcp import excerpts, message_view
+from hubbub.apps.mcp.next_steps import note_of
 from hubbub.apps.mcp.parameters import BODY, MESSAGE_ID, NAMES, SECONDS, TEXT, WHOLE_NUMBER
 from hubbub.apps.mcp.tool import MOST_WAIT_SECONDS, Call, Tool
 from hubbub.apps.mcp.tools import inbox, sending
@@ -28,7 +29,7 @@ async def agentchat_send(
     sent = await sending.send_once(call, target, message, reply_to=in_reply_to)
     echo = start_of(message, message_view.PREVIEW_BYTES)
     fields = {"from": call.client.me.id, "msg_id": sent.id, "state": sent.state}
-    note = {"note": sent.note} if sent.note else {}
+    note = {"note": note_of(sent, call.offered)} if sent.note else {}
     return success(target=target, message=echo, **fields, **note)
 
 
@@ -39,7 +40,7 @@ async def agentchat_listen(
     began = time.monotonic()
     await join_all(call, channels)
     waiting, page = await inbox.unread_mail(call, 0 if tail else wait)
-    # Only ever the first few: marking a post read also marks those before it in its channel.
+    # None is skipped, since marking a post read also marks those before it in its channel.
     first = waiting[: tail or None]
     entries = leading(_entry(message, len(first) == 1, call.offered) for message in first)
     if shown := first[: len(entries)]:
