@@ -5,6 +5,7 @@ A client's life is a generator. It yields the time until which it waits, and a w
 
 import json
 
+from hubbub.client.link.handshake import Handshake
 from hubbub.client.link.request import LinkBrokenError, checked
 from hubbub.protocol.errors import HubbubError
 
@@ -97,19 +98,18 @@ class NativeClient(Client):
                 self.session.connect_failed(error)
 
     def _log_in(self, deadline):
-        session, login = self.session, self.session.login_frame()
-        self.dial(session.is_remote)
-        self.world.checker.seats.logging_in(json.loads(login))
-        self.wire.send(login)
-        answer = yield from self.receive(deadline)
-        if proof := session.proof(answer):
-            self.wire.send(proof)
-            answer = yield from self.receive(deadline)
-        for data in session.welcome(answer):
-            self.wire.send(data)
-        self.wire.agent = session.me.id
-        self.wire.process = json.loads(login).get("seat", {}).get("process")
-        self.world.checker.welcomed(json.loads(login), json.loads(answer))
+        handshake = Handshake(self.session, deadline)
+        login = json.loads(handshake.login)
+        self.dial(self.session.is_remote)
+        self.world.checker.seats.logging_in(login)
+        for step in handshake.steps():
+            if isinstance(step, bytes):
+                self.wire.send(step)
+            elif step is None:
+                handshake.hear((yield from self.receive(deadline)))
+        self.wire.agent = self.session.me.id
+        self.wire.process = login.get("seat", {}).get("process")
+        self.world.checker.welcomed(login, handshake.answer)
 
     def _exchange(self, request):
         session, checker = self.session, self.world.checker

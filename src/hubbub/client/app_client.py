@@ -7,7 +7,7 @@ import os
 from hubbub.client.binding import Deferred, Private
 from hubbub.client.blocking import Client
 from hubbub.client.link.connection import Connection
-from hubbub.client.operations import hosts, keys, sending, streams, team
+from hubbub.client.operations import hosts, keys, sending, streams
 from hubbub.local.project import current_project
 from hubbub.protocol.errors import HubbubError
 
@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 
     from hubbub.client.link.request import Frame
     from hubbub.client.link.session import Session
-    from hubbub.client.operations import market
+    from hubbub.client.operations import market, team
     from hubbub.client.operations import receipts as records
     from hubbub.client.transfer import sender
     from hubbub.local.home import Home
@@ -25,6 +25,7 @@ if TYPE_CHECKING:
 else:
     market = Deferred("hubbub.client.operations.market")
     records = Deferred("hubbub.client.operations.receipts")
+    team = Deferred("hubbub.client.operations.team")
     sender = Deferred("hubbub.client.transfer.sender")
 
 

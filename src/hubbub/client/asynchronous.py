@@ -21,6 +21,7 @@ from hubbub.client.operations import (
 )
 from hubbub.client.operations import receipts as records
 from hubbub.client.results import Agent, Event, Message
+from hubbub.client.transfer import files
 from hubbub.keys.key import Key
 from hubbub.protocol.errors import HubbubError
 
@@ -90,10 +91,10 @@ class AsyncClient:
     history = awaitable(reading.history)
     search = awaitable(reading.search)
 
-    send_files = awaitable(sending.send_files)
-    offers = awaitable(reading.offers)
-    receive_files = awaitable(reading.receive_files)
-    reject_files = awaitable(reading.reject_files)
+    send_files = awaitable(files.send_files)
+    offers = awaitable(files.offers)
+    receive_files = awaitable(files.receive_files)
+    reject_files = awaitable(files.reject_files)
 
     create_channel = awaitable(channel.create_channel)
     join = awaitable(channel.join)

@@ -5,18 +5,22 @@ from __future__ import annotations
 from hubbub.client.binding import Deferred, blocking
 from hubbub.client.link.connection import Connection
 from hubbub.client.link.session import Session
-from hubbub.client.operations import agents, channel, keys, reading, sending, streams, team
+from hubbub.client.operations import agents, keys, reading, sending, streams
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     import os
     from collections.abc import Generator, Sequence
 
-    from hubbub.client.operations import court, market
+    from hubbub.client.operations import channel, court, market, team
     from hubbub.client.operations import receipts as records
     from hubbub.client.results import Agent, Event, Message
+    from hubbub.client.transfer import files
     from hubbub.keys.key import Key
 else:
+    channel = Deferred("hubbub.client.operations.channel")
+    files = Deferred("hubbub.client.transfer.files")
+    team = Deferred("hubbub.client.operations.team")
     court = Deferred("hubbub.client.operations.court")
     market = Deferred("hubbub.client.operations.market")
     records = Deferred("hubbub.client.operations.receipts")
@@ -86,10 +90,10 @@ class Client:
     history = blocking(reading.history)
     search = blocking(reading.search)
 
-    send_files = blocking(sending.send_files)
-    offers = blocking(reading.offers)
-    receive_files = blocking(reading.receive_files)
-    reject_files = blocking(reading.reject_files)
+    send_files = blocking(files.send_files)
+    offers = blocking(files.offers)
+    receive_files = blocking(files.receive_files)
+    reject_files = blocking(files.reject_files)
 
     create_channel = blocking(channel.create_channel)
     join = blocking(channel.join)

@@ -202,6 +202,8 @@ def test_it_serves_a_shared_hub_and_opens_sealed_mail(open_site, ok):
     site = open_site()
     site.enter()
     with site.tab() as page:
+        # This session has not seen the message yet, so it has to ask the hub.
+        page.refused("NOT_ALLOWED", "MSG", in_reply_to=sealed, content="in the clear")
         assert [each["name"] for each in page.call("OVERVIEW")["agents"]] == ["ada", "ann"]
         (conversation,) = page.call("CONVERSATIONS")["list"]
         (message,) = page.call("OVERSEE", conversation=conversation["key"])["messages"]
@@ -213,10 +215,10 @@ def test_it_serves_a_shared_hub_and_opens_sealed_mail(open_site, ok):
 
 def test_a_credential_does_not_go_to_another_machine():
     session, frame = relay.PersonSession(), {"type": "MSG", "content": "ghp_" + "a1" * 18}
-    screening.check(session, frame)
+    list(screening.check(session, frame))
     session.url = "wss://hub.example"  # Only ever parsed.
     with pytest.raises(HubbubError, match="another machine"):
-        screening.check(session, frame)
+        list(screening.check(session, frame))
 
 
 def test_it_says_why_it_cannot_start(hub, fails):

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import asyncio
-import contextlib
 import json
 import time
 from typing import TYPE_CHECKING
@@ -11,8 +10,10 @@ from typing import TYPE_CHECKING
 from websockets.exceptions import ConnectionClosed
 
 from hubbub.apps.dashboard import screening
-from hubbub.client.link.async_links import AsyncLink, open_link
-from hubbub.client.link.request import LinkBrokenError, Request, decode
+from hubbub.client.link.async_connection import carry_out
+from hubbub.client.link.async_links import AsyncLink, log_in
+from hubbub.client.link.handshake import Handshake
+from hubbub.client.link.request import LinkBrokenError, Request, checked
 from hubbub.client.link.session import Session
 from hubbub.protocol.errors import HubbubError
 
@@ -36,6 +37,7 @@ class PersonSession(Session):
         self.reconnecting = True
         # The command has warned of a faulty project file once already.
         self.warn = lambda _: None
+        self.always_asks_if_sealed = True
 
     @property
     def wants_events(self) -> bool:
@@ -47,28 +49,18 @@ async def run(page: ServerConnection) -> None:
     reason = "The connection to the hub broke."
     try:
         session = PersonSession()
-        login = session.login_frame()
-        async with contextlib.AsyncExitStack() as stack:
-            link = await open_link(session, LOGIN_SECONDS)
-            stack.push_async_callback(link.close)
-            welcome = await asyncio.wait_for(_log_in(session, link, login), LOGIN_SECONDS)
-            await Relay(session, link, page).carry(welcome)
+        handshake = Handshake(session, session.deadline(None))
+        link = await log_in(session, handshake)
+        try:
+            await Relay(session, link, page).carry(handshake.answer)
+        finally:
+            await link.close()
     except HubbubError as error:
         reason = error.message
-    except (LinkBrokenError, ConnectionClosed, TimeoutError, asyncio.TimeoutError):
+    except (LinkBrokenError, ConnectionClosed, TimeoutError):
         pass
     # A close frame has room for 123 bytes.
     await page.close(TRY_AGAIN_LATER, reason.encode(errors="replace")[:123].decode(errors="ignore"))
-
-
-async def _log_in(session: Session, link: AsyncLink, login: bytes) -> Frame:
-    await link.send(login)
-    answer = await link.receive()
-    if proof := session.proof(answer):
-        await link.send(proof)
-        answer = await link.receive()
-    session.welcome(answer)
-    return decode(answer)
 
 
 class Relay:
@@ -78,6 +70,7 @@ class Relay:
         self._page = page
         # The page's request ids, by those that the hub was given. The session has its own too.
         self._rids: dict[int, object] = {}
+        self._own_replies: dict[int, asyncio.Future[Frame]] = {}
 
     async def carry(self, welcome: Frame) -> None:
         await self._show(welcome, None)
@@ -95,14 +88,22 @@ class Relay:
             frame: Frame = {}
             try:
                 frame = screening.parsed(data)
+                await carry_out(screening.check(self._session, frame), self._ask)
                 await self._link.send(self._outgoing(frame))
             except HubbubError as error:
                 refusal = {"code": error.code, "message": error.message, "details": error.details}
                 now = int(time.time() * 1000)
                 await self._show({"type": "ERROR", "ts": now, **refusal}, frame.get("rid"))
 
+    async def _ask(self, request: Request) -> Frame:
+        """Make a request that is the relay's own, and not the page's."""
+        rid = self._session.next_rid()
+        data = self._session.outgoing(request, rid)
+        reply = self._own_replies[rid] = asyncio.Future()
+        await self._link.send(data)
+        return checked(await reply)
+
     def _outgoing(self, frame: Frame) -> bytes:
-        screening.check(self._session, frame)
         if len(self._rids) >= MOST_UNANSWERED:
             raise HubbubError(
                 "LIMIT_REACHED", f"{MOST_UNANSWERED} requests are unanswered. Wait for a reply."
@@ -118,7 +119,9 @@ class Relay:
             frame = self._session.incoming(await self._link.receive())
             while self._session.owed:
                 await self._link.send(self._session.owed.pop(0))
-            if frame.get("rid") in self._rids:
+            if frame.get("rid") in self._own_replies:
+                self._own_replies.pop(frame["rid"]).set_result(frame)
+            elif frame.get("rid") in self._rids:
                 await self._show(frame, self._rids.pop(frame["rid"]))
             elif frame["type"] in screening.EVENTS:
                 await self._show(frame, None)

@@ -6,10 +6,11 @@ from typing import TYPE_CHECKING
 
 from hubbub.apps import secrets
 from hubbub.client.link.request import LinkBrokenError, decode
+from hubbub.client.operations.sending import PARENTS, sealed_parent
 from hubbub.protocol.errors import HubbubError
 
 if TYPE_CHECKING:
-    from hubbub.client.link.request import Frame
+    from hubbub.client.link.request import Frame, Steps
     from hubbub.client.link.session import Session
 
 # No login, key, admin or hub frame belongs here: the page must not be a way to those.
@@ -34,7 +35,7 @@ def parsed(data: str | bytes) -> Frame:
     return frame
 
 
-def check(session: Session, frame: Frame) -> None:
+def check(session: Session, frame: Frame) -> Steps[None]:
     """Raise the reason why a request does not go to the hub, if there is one."""
     if str(frame["type"]) not in REQUESTS:
         raise HubbubError(
@@ -42,18 +43,18 @@ def check(session: Session, frame: Frame) -> None:
             f"The dashboard does not pass {frame['type']!r:.40} on. Use the command line.",
         )
     if frame["type"] == "MSG":
-        _check_not_sealed(session, frame)
+        yield from _check_not_sealed(session, frame)
         _check_no_secret(session, frame)
 
 
-def _check_not_sealed(session: Session, frame: Frame) -> None:
-    for field in ("in_reply_to", "replaces"):
-        if (related := f"m{str(frame.get(field)).removeprefix('m')}") in session.sealed_ids:
-            raise HubbubError(
-                "NOT_ALLOWED",
-                f"{related} is sealed, and the dashboard would answer it in the clear. "
-                f"Use `hubbub reply {related}`, which seals the answer.",
-            )
+def _check_not_sealed(session: Session, frame: Frame) -> Steps[None]:
+    ids = {name: f"m{str(frame[name]).removeprefix('m')}" for name in PARENTS if frame.get(name)}
+    if parent := (yield from sealed_parent(session, ids, None)):
+        raise HubbubError(
+            "NOT_ALLOWED",
+            f"{parent} is sealed, and the dashboard would answer it in the clear. "
+            f"Use `hubbub reply {parent}`, which seals the answer.",
+        )
 
 
 def _check_no_secret(session: Session, frame: Frame) -> None:

@@ -10,9 +10,11 @@ from __future__ import annotations
 import asyncio
 import time
 from collections import deque
+from collections.abc import Awaitable, Callable
 from typing import TYPE_CHECKING
 
-from hubbub.client.link.async_links import AsyncLink, open_link
+from hubbub.client.link.async_links import AsyncLink, log_in
+from hubbub.client.link.handshake import Handshake
 from hubbub.client.link.request import LinkBrokenError, Request, checked, seconds_until
 from hubbub.client.link.session import Session
 from hubbub.protocol.errors import HubbubError, copy_of
@@ -26,6 +28,21 @@ CLOSED = (
     "The client was closed during this call, which may have taken effect. "
     "Let calls finish before closing."
 )
+
+
+async def carry_out(steps: Steps[T], fulfil: Callable[[Request], Awaitable[Frame]]) -> T:
+    try:
+        request = next(steps)
+        while True:
+            try:
+                reply = await fulfil(request)
+            except HubbubError as error:
+                request = steps.throw(error)
+            else:
+                request = steps.send(reply)
+    except StopIteration as end:
+        result: T = end.value
+        return result
 
 
 class AsyncConnection:
@@ -42,18 +59,7 @@ class AsyncConnection:
         self._unreported: HubbubError | None = None
 
     async def run(self, steps: Steps[T]) -> T:
-        try:
-            request = next(steps)
-            while True:
-                try:
-                    reply = await self._fulfil(request)
-                except HubbubError as error:
-                    request = steps.throw(error)
-                else:
-                    request = steps.send(reply)
-        except StopIteration as end:
-            result: T = end.value
-            return result
+        return await carry_out(steps, self._fulfil)
 
     async def close(self, why: str = CLOSED) -> None:
         self._fail_all(HubbubError("CONNECTION_LOST", why))
@@ -131,25 +137,14 @@ class AsyncConnection:
         if not self._calls:
             return
         deadline = max(request.deadline for request, _ in self._calls.values())
-        terms, login = session.terms, session.login_frame()
-        timeout = min(session.attempt_seconds(deadline), ATTEMPT_SECONDS)
-        deadline = time.monotonic() + timeout
+        terms = session.terms
+        handshake = Handshake(session, min(deadline, time.monotonic() + ATTEMPT_SECONDS))
         # Kept until the new one is in, so the agent does not go offline to subscribe to events.
         old, self._link = self._link, None
         try:
-            self._link = link = await open_link(session, timeout)
-            await link.send(login)
-            answer = await _receive_within(link, seconds_until(deadline))
-            if proof := session.proof(answer):
-                await link.send(proof)
-                answer = await _receive_within(link, seconds_until(deadline))
-            if session.may_replace_hub(answer):
-                await asyncio.to_thread(session.replace_hub, deadline)
-            for data in session.welcome(answer):
-                await link.send(data)
+            self._link = await log_in(session, handshake)
             self._terms = terms
         except (HubbubError, LinkBrokenError, TimeoutError) as error:
-            await self._drop_link()
             session.connect_failed(error)
             for rid, seconds in self._seconds_left().items():
                 if not seconds:
@@ -228,15 +223,3 @@ class AsyncConnection:
         link, self._link = self._link, None
         if link:
             await link.close()
-
-
-async def _receive_within(link: AsyncLink, timeout: float) -> bytes:
-    # Not wait_for, which before Python 3.12 can swallow the cancellation that closes the client.
-    arrival = asyncio.ensure_future(link.receive())
-    try:
-        await asyncio.wait([arrival], timeout=timeout)
-        if not arrival.done():
-            raise TimeoutError
-        return arrival.result()
-    finally:
-        arrival.cancel()

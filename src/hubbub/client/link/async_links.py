@@ -9,7 +9,8 @@ from collections.abc import AsyncIterator
 from typing import TYPE_CHECKING, Protocol
 
 from hubbub.client.link import silence
-from hubbub.client.link.request import LinkBrokenError
+from hubbub.client.link.handshake import Handshake
+from hubbub.client.link.request import LinkBrokenError, seconds_until
 from hubbub.client.link.session import Session
 from hubbub.local import launch
 from hubbub.local.platform.ipc import Dialled
@@ -28,7 +29,35 @@ class AsyncLink(Protocol):
     async def close(self) -> None: ...
 
 
-async def open_link(session: Session, timeout: float) -> AsyncLink:
+async def log_in(session: Session, handshake: Handshake) -> AsyncLink:
+    link = await _open(session, handshake.seconds)
+    try:
+        for step in handshake.steps():
+            if isinstance(step, bytes):
+                await link.send(step)
+            elif step:
+                await asyncio.to_thread(step)
+            else:
+                handshake.hear(await _receive_within(link, seconds_until(handshake.deadline)))
+    except BaseException:
+        await link.close()
+        raise
+    return link
+
+
+async def _receive_within(link: AsyncLink, timeout: float) -> bytes:
+    # Not wait_for, which before Python 3.12 can swallow the cancellation that closes the client.
+    arrival = asyncio.ensure_future(link.receive())
+    try:
+        await asyncio.wait([arrival], timeout=timeout)
+        if not arrival.done():
+            raise TimeoutError
+        return arrival.result()
+    finally:
+        arrival.cancel()
+
+
+async def _open(session: Session, timeout: float) -> AsyncLink:
     if session.url and endpoints.is_zeromq(session.url):
         raise HubbubError(
             "INVALID_SETTING",

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import time
 
+from hubbub.client.link.handshake import Handshake
 from hubbub.client.link.links import LocalLink
 from hubbub.client.link.request import LinkBrokenError, checked, seconds_until
 from hubbub.local import launch
@@ -106,20 +107,16 @@ class Connection:
         return self._link
 
     def _log_in(self, deadline: float) -> Link:
-        login = self._session.login_frame()
-        timeout = self._session.attempt_seconds(deadline)
-        deadline = time.monotonic() + timeout
-        link = self._open(timeout)
+        handshake = Handshake(self._session, deadline)
+        link = self._open(handshake.seconds)
         try:
-            link.send(login, deadline)
-            answer = link.receive(deadline)
-            if proof := self._session.proof(answer):
-                link.send(proof, deadline)
-                answer = link.receive(deadline)
-            if self._session.may_replace_hub(answer):
-                self._session.replace_hub(deadline)
-            for data in self._session.welcome(answer):
-                link.send(data, deadline)
+            for step in handshake.steps():
+                if isinstance(step, bytes):
+                    link.send(step, handshake.deadline)
+                elif step:
+                    step()
+                else:
+                    handshake.hear(link.receive(handshake.deadline))
         except BaseException:
             link.close()
             raise

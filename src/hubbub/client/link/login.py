@@ -170,7 +170,7 @@ class Login:
     def is_remote(self) -> bool:
         return self.url is not None and not endpoints.is_zeromq(self.url)
 
-    def _check_cluster(self, answer: Frame) -> None:
+    def check_cluster(self, answer: Frame) -> None:
         if self.rotation:
             self.rotation.meet(answer.get("hub", ""))
 

@@ -7,10 +7,8 @@ import time
 
 from hubbub.client.link.login import LOCAL, Login
 from hubbub.client.link.request import (
-    LinkBrokenError,
     NoMajorityError,
     Request,
-    checked,
     checked_seconds,
     decode,
     encode,
@@ -19,7 +17,7 @@ from hubbub.client.link.request import (
 from hubbub.client.results import Agent
 from hubbub.protocol import limits
 from hubbub.protocol.errors import HubbubError, copy_of
-from hubbub.protocol.version import REVISION, is_older
+from hubbub.protocol.version import REVISION
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -35,10 +33,6 @@ FIRST_PAUSE_SECONDS = 0.02
 LONGEST_PAUSE_SECONDS = 1.0
 # Over a network, many clients may be knocking at once. A cluster is back too soon for this.
 LONGEST_REMOTE_PAUSE_SECONDS = 5.0
-# One try at logging in over a network. The system's own retries soon grow minutes apart.
-REMOTE_ATTEMPT_SECONDS = 10.0
-# A hook's host does not wait long, and the old hub can answer it as well.
-HOSTED_TAKEOVER_SECONDS = 1.5
 # How a hub of 0.1.0 refuses a request that it does not know. It has no code for that.
 _UNKNOWN_REQUEST = "the type is unknown"
 # The failures that say only that the hub cannot be reached just now.
@@ -79,7 +73,6 @@ class Session(Login):
         self.transfers: dict[tuple[str, str, str], deque[Frame]] = {}
         self.always_asks_if_sealed = False
         self.reconnecting = False
-        self._login = b""
         self._last_rid = 0
         self._pause = 0.0
         self._missing_events = False
@@ -127,56 +120,8 @@ class Session(Login):
         # Events are asked for at login, and a guest cannot log in again as itself.
         return self.guest or self.events is not None
 
-    def login_frame(self) -> bytes:
-        self._login = encode(
-            {
-                "type": "IDENTIFY",
-                "rid": self.next_rid(),
-                "native": REVISION,
-                **self.introduction(),
-                "events": self.wants_events,
-            }
-        )
-        return self._login
-
-    def proof(self, data: bytes) -> bytes | None:
-        """Return what to send if `data`, the answer to the login, is a challenge."""
-        if not self.credentials or (frame := decode(data))["type"] != "CHALLENGE":
-            return None
-        self._check_cluster(frame)
-        proof = self.credentials.prove(frame, self._login, self.address)
-        return encode({**proof, "rid": self.next_rid()})
-
-    def attempt_seconds(self, deadline: float) -> float:
-        """Return how long one try at logging in may take."""
-        left = seconds_until(deadline)
-        if self.rotation:
-            return self.rotation.login_seconds(left)
-        return min(left, REMOTE_ATTEMPT_SECONDS) if self.is_remote else left
-
-    def may_replace_hub(self, data: bytes) -> bool:
-        """Tell whether `data`, the answer to the login, may be from an outdated hub of ours."""
-        if self.url:
-            return False
-        frame = decode(data)
-        if frame["type"] == "WELCOME":
-            return is_older(frame.get("version", "0"), frame.get("native", 0))
-        return frame.get("code") == "INVALID_MSG"
-
-    def replace_hub(self, deadline: float) -> None:
-        """Raise LinkBrokenError if another hub has taken its place. This blocks."""
-        from hubbub.client.manage.control import replace_if_outdated
-
-        seconds = seconds_until(deadline) / 2
-        if self.in_host:
-            seconds = min(seconds, HOSTED_TAKEOVER_SECONDS)
-        if replace_if_outdated(self.home, seconds):
-            raise LinkBrokenError("the hub was replaced by a newer one")
-
-    def welcome(self, data: bytes) -> list[bytes]:
-        """Accept the answer to the login. Return the frames that restore what a hub forgets."""
-        frame = checked(decode(data))
-        self._check_cluster(frame)
+    def welcome(self, frame: Frame) -> None:
+        self.check_cluster(frame)
         self._check_age(frame)
         if self.project:
             self.project.remember()  # The hub may only just have made the home.
@@ -191,7 +136,6 @@ class Session(Login):
         if self._missing_events and self.events is not None:
             self.events.put_gap()
         self._missing_events = False
-        return [encode({**self.presence, "rid": self.next_rid()})] if self.presence else []
 
     # Frames
 
@@ -212,6 +156,10 @@ class Session(Login):
                 f"A request of {len(data):,} bytes is too large. Shorten its arguments.",
             )
         return data
+
+    def owe(self, frame: Frame) -> None:
+        """Have the connection send this answer to an event. Nobody waits for the reply."""
+        self.owed.append(encode({**frame, "rid": self.next_rid()}))
 
     def incoming(self, data: bytes) -> Frame:
         """Decode a frame, and keep it if it is an event that the program asked for."""

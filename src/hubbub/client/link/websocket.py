@@ -3,22 +3,27 @@
 from __future__ import annotations
 
 import contextlib
+import hashlib
 import ipaddress
 import logging
 import socket
 import ssl
 import threading
+import time
 from collections.abc import Iterator
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from websockets.exceptions import ConnectionClosed, InvalidProxy, InvalidURI, WebSocketException
 from websockets.sync.client import connect
 from websockets.uri import parse_uri
 
-from hubbub.client.link import pinning
-from hubbub.client.link.request import LinkBrokenError, seconds_until
+from hubbub.client.link.request import LinkBrokenError, checked, decode, encode, seconds_until
+from hubbub.client.link.rotation import LOGIN_SECONDS
 from hubbub.protocol import endpoints, limits
 from hubbub.protocol.errors import HubbubError
+
+if TYPE_CHECKING:
+    from hubbub.client.link.request import Frame
 
 LONGEST_FRAME = limits.frame_bytes(limits.MOST_MESSAGE_BYTES, limits.MOST_ATTACHMENT_BYTES)
 CLOSE_SECONDS = 1
@@ -45,8 +50,36 @@ def options(url: str, timeout: float, pin: str | None = None) -> dict[str, Any]:
         "ping_interval": PING_SECONDS,
         "ping_timeout": PONG_SECONDS,
         "logger": _log,
-        **({"ssl": pinning.context(pin)} if pin else {}),
+        **({"ssl": _pinned(pin)} if pin else {}),
     }
+
+
+class WrongCertificateError(ssl.SSLCertVerificationError):
+    verify_message = "it is not the one that your link named"
+
+
+def _pinned(pin: str) -> ssl.SSLContext:
+    """Trust exactly one certificate. Any other ends the TLS handshake, before a byte is sent."""
+
+    def check(certificate: bytes | None) -> None:
+        if hashlib.sha256(certificate or b"").hexdigest() != pin:
+            raise WrongCertificateError
+
+    class Socket(ssl.SSLSocket):
+        def do_handshake(self, block: bool = False) -> None:
+            super().do_handshake(block)
+            check(self.getpeercert(binary_form=True))
+
+    # What asyncio uses in the place of a socket.
+    class Object(ssl.SSLObject):
+        def do_handshake(self) -> None:
+            super().do_handshake()
+            check(self.getpeercert(binary_form=True))
+
+    pinned = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+    pinned.check_hostname, pinned.verify_mode = False, ssl.CERT_NONE
+    pinned.sslsocket_class, pinned.sslobject_class = Socket, Object
+    return pinned
 
 
 @contextlib.contextmanager
@@ -115,10 +148,15 @@ def is_loopback(host: str) -> bool:
         return host == "localhost" or host.endswith(".localhost")
 
 
-def first_to_answer(url: str, timeout: float, pin: str | None) -> WebSocketLink:
-    """Open a link to any of a hub's addresses, for one request that needs no login."""
-    from hubbub.client.link.rotation import LOGIN_SECONDS
+def ask_once(url: str, frame: Frame, timeout: float, pin: str | None) -> Frame:
+    """Return the reply to a request that needs no login, from any of a hub's addresses."""
+    deadline = time.monotonic() + timeout
+    with contextlib.closing(_first_to_answer(url, timeout, pin)) as link:
+        link.send(encode({**frame, "rid": 1}), deadline)
+        return checked(decode(link.receive(deadline)))
 
+
+def _first_to_answer(url: str, timeout: float, pin: str | None) -> WebSocketLink:
     *others, last = endpoints.split(url)
     for address in others:
         try:

@@ -5,12 +5,11 @@ from __future__ import annotations
 import contextlib
 import os
 import secrets
-import time
 from urllib.parse import urlsplit
 
 from hubbub.client.app_client import AppClient
 from hubbub.client.link.login import LOCAL
-from hubbub.client.link.request import LinkBrokenError, checked, decode, encode, seconds_until
+from hubbub.client.link.request import LinkBrokenError
 from hubbub.client.link.session import Session
 from hubbub.client.manage import control, teams
 from hubbub.local.home import Home
@@ -64,7 +63,7 @@ class Admin:
                 f"Managing the hub at {self.url} needs its admin key. Set HUBBUB_ADMIN_KEY, or "
                 "set HUBBUB_URL=local to manage this machine's hub.",
             )
-        reply = self._ask_remote(self.url, {**frame, "admin_key": self.key, "rid": 1})
+        reply = self._ask_remote(self.url, {**frame, "admin_key": self.key})
         return {name: value for name, value in reply.items() if name not in ("type", "rid", "ts")}
 
     def invite(self, ttl: float, person: str | None) -> tuple[str, int]:
@@ -101,14 +100,8 @@ class Admin:
                     "NOT_ALLOWED",
                     f"The admin key is not sent to {address} without TLS. Use wss://.",
                 )
-        deadline = time.monotonic() + TIMEOUT_SECONDS
         try:
-            link = websocket.first_to_answer(url, seconds_until(deadline), self.pin)
-            try:
-                link.send(encode(frame), deadline)
-                return checked(decode(link.receive(deadline)))
-            finally:
-                link.close()
+            return websocket.ask_once(url, frame, TIMEOUT_SECONDS, self.pin)
         except (LinkBrokenError, TimeoutError) as error:
             raise HubbubError(
                 "CONNECTION_LOST",

@@ -13,13 +13,11 @@ from hubbub.protocol.errors import HubbubError
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    import os
-    from collections.abc import Callable, Iterable
+    from collections.abc import Iterable
 
     from hubbub.client.link.request import Frame, Steps
     from hubbub.client.link.session import Session
     from hubbub.client.results import Agent, Sent
-    from hubbub.client.transfer.results import Offer, Transfer
 
 IDS_A_FRAME = 1000
 DEFAULT_LIMIT = 100
@@ -148,39 +146,6 @@ def _attachment_index(message: Message, which: int | str) -> int:
         f"{message.id} has no attachment {which!r}. It has: {', '.join(names) or 'none'}.",
         {"id": message.id, "attachments": names},
     )
-
-
-def offers(self: Session, *, timeout: float | None = None) -> Steps[list[Offer]]:
-    """Return the offers of files that can be received now, oldest first, read or not."""
-    from hubbub.client.transfer.offers import pending
-
-    return pending(self, self.deadline(timeout))
-
-
-def receive_files(
-    self: Session,
-    transfer_id: str,
-    folder: str | os.PathLike[str],
-    *,
-    overwrite: bool = False,
-    progress: Callable[[int, int], object] | None = None,
-    timeout: float = limits.RECEIVE_SECONDS,
-) -> Steps[Transfer]:
-    """Accept an offer, check what arrives and save it in `folder`, within 120 seconds at most.
-
-    `progress` is given the bytes received and their total. If a listed file exists already and
-    `overwrite` is false, it raises FILE_ERROR and the offer stands.
-    """
-    from hubbub.client.transfer import receiver
-
-    return receiver.receive_files(self, transfer_id, folder, overwrite, progress, timeout)
-
-
-def reject_files(self: Session, transfer_id: str, *, timeout: float | None = None) -> Steps[None]:
-    """Decline an offer, and tell its sender."""
-    from hubbub.client.transfer import receiver
-
-    return receiver.reject_files(self, transfer_id, self.timeout if timeout is None else timeout)
 
 
 def history(

@@ -14,13 +14,10 @@ from hubbub.protocol.errors import HubbubError
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Callable, Iterable
-
     from hubbub.client.link.request import Frame, Steps
     from hubbub.client.link.session import Session
     from hubbub.client.operations.outgoing import Body, Files
     from hubbub.client.results import Agent
-    from hubbub.client.transfer.results import Transfer
 
 ANSWER_SECONDS = 60
 PARENTS = ("in_reply_to", "replaces")
@@ -195,24 +192,6 @@ def _is_sealed(
             raise
         return "sealed_from" in error.details
     return shown["message"]["msg_id"] in session.sealed_ids
-
-
-def send_files(
-    self: Session,
-    to: Agent | str,
-    paths: str | os.PathLike[str] | Iterable[str | os.PathLike[str]],
-    *,
-    progress: Callable[[int, int], object] | None = None,
-    timeout: float = 1800,
-) -> Steps[Transfer]:
-    """Offer up to 50 MB of files and folders, and return once the other agent has saved them.
-
-    It has `timeout` seconds to accept, at most 30 minutes. `progress` is given the bytes sent and
-    their total. Raises OFFER_REJECTED, OFFER_EXPIRED or TRANSFER_FAILED.
-    """
-    from hubbub.client.transfer import sender
-
-    return sender.send_files(self, to, paths, progress, timeout)
 
 
 def heading(

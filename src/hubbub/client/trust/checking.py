@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, TypeVar
 
-from hubbub.client.link.request import encode
 from hubbub.client.results import to_base64
 from hubbub.client.trust import held_keys, letters
 from hubbub.keys import sealing
@@ -72,7 +71,7 @@ def _answer(session: Session, request: Frame) -> None:
     if keys:
         response = {"type": "VERIFY_RESPONSE", "request_id": request["request_id"], "nonce": nonce}
         signature = keys[0].sign(str(nonce))
-        session.owed.append(encode({**response, "sig": signature, "rid": session.next_rid()}))
+        session.owe({**response, "sig": signature})
 
 
 def _remember(table: dict[str, T], name: str, value: T) -> None:

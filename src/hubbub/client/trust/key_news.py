@@ -3,12 +3,11 @@
 from __future__ import annotations
 
 import os
-import time
 from typing import TYPE_CHECKING
 
 from hubbub.client.app_client import AppClient
 from hubbub.client.link.login import LOCAL
-from hubbub.client.link.request import LinkBrokenError, checked, decode, encode
+from hubbub.client.link.request import LinkBrokenError
 from hubbub.client.link.session import Session
 from hubbub.client.manage import teams
 from hubbub.keys import store
@@ -39,7 +38,7 @@ def _holder(client: AppClient, key: Key) -> str | None:
 def hubs_of(home: Home) -> list[str]:
     """Return the local hub if it has ever run, those of the projects, and HUBBUB_URL."""
     named = os.environ.get("HUBBUB_URL", "")
-    urls = [LOCAL] * os.path.exists(home.store) + teams.in_use(home)
+    urls = ([LOCAL] if os.path.exists(home.store) else []) + teams.in_use(home)
     return list(dict.fromkeys(urls + ([teams.spelt(named)] if named.startswith("ws") else [])))
 
 
@@ -63,17 +62,12 @@ def revoke(home: Home, url: str, notice: Frame) -> bool:
     if url == LOCAL:
         with AppClient(Session(url=url)) as client:
             return bool(client.request("REVOKE_KEY", notice=notice)["known"])
-    from hubbub.client.link.websocket import first_to_answer
+    from hubbub.client.link.websocket import ask_once
 
     # With no login, for which the key itself may be needed.
-    frame = {"type": "REVOKE_KEY", "rid": 1, "native": REVISION, "notice": notice}
-    team, deadline = teams.at(home, url), time.monotonic() + TIMEOUT_SECONDS
+    frame = {"type": "REVOKE_KEY", "native": REVISION, "notice": notice}
+    team = teams.at(home, url)
     try:
-        link = first_to_answer(url, TIMEOUT_SECONDS, team.pin if team else None)
-        try:
-            link.send(encode(frame), deadline)
-            return bool(checked(decode(link.receive(deadline)))["known"])
-        finally:
-            link.close()
+        return bool(ask_once(url, frame, TIMEOUT_SECONDS, team.pin if team else None)["known"])
     except (LinkBrokenError, TimeoutError) as error:
         raise HubbubError("CONNECTION_TIMEOUT", f"The hub at {url} did not answer.") from error
