@@ -14,11 +14,15 @@ if TYPE_CHECKING:
     from typing import Any
 
 
-def start(command: list[str], log: str, seconds: float) -> tuple[Popen[bytes], bytes | None]:
+def start(
+    module: str, arguments: list[str], log: str, seconds: float
+) -> tuple[Popen[bytes], bytes | None]:
     """Return the process and its report: empty if it ended without one, None if it is late."""
     import threading
 
-    process = spawn_detached(command, log)
+    from hubbub.local.python import python_module
+
+    process = spawn_detached([*python_module(module, at_root=True), *arguments], log)
     heard: list[bytes] = []
     reported = threading.Event()
 

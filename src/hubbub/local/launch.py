@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-import sys
 import time
 
 from hubbub.local import detached
@@ -104,8 +103,7 @@ def _check_may_start(home: Home, start: str) -> None:
 
 def _start(home: Home, deadline: float) -> None:
     """Spawn a hub, and return when it listens, when another has won, or at the deadline."""
-    command = [sys.executable, "-m", "hubbub.hub", home.path]
-    _, line = detached.start(command, home.log, deadline - time.monotonic())
+    _, line = detached.start("hubbub.hub", [home.path], home.log, deadline - time.monotonic())
     if line is None:
         return
     try:

@@ -7,7 +7,6 @@ hub could not take over. It keeps every client from starting one of its own.
 from __future__ import annotations
 
 import os
-import sys
 import time
 
 from hubbub.local import detached
@@ -23,7 +22,6 @@ if TYPE_CHECKING:
 
 # After this long, an attempt that failed or never ended is made again.
 RETRY_SECONDS = 60
-_ON_DEMAND = ["-m", "hubbub.hub"]
 
 
 def is_due(hub: dict[str, Any]) -> bool:
@@ -36,7 +34,7 @@ def _left_to_its_operator(hub: dict[str, Any]) -> str | None:
         # Its successor would stop every other member.
         return "Stop every hub of the cluster, upgrade all, and start them."
     process = find_process(hub["pid"])
-    if not process or process.arguments[1:3] != _ON_DEMAND:
+    if not process or process.arguments[1:3] != ["-m", "hubbub.hub"]:
         # Only its command has its options, and systemd would fight a hub that took its place.
         return (
             "Restart `hubbub hub run` where it runs, or under systemd run "
@@ -64,7 +62,7 @@ def begin(home: Home) -> None:
             pass
     except FileExistsError:
         return
-    detached.start([sys.executable, *_ON_DEMAND, home.path], home.log, 0)
+    detached.start("hubbub.hub", [home.path], home.log, 0)
 
 
 def is_under_way(home: Home) -> bool:

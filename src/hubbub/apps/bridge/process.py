@@ -6,7 +6,6 @@ import contextlib
 import json
 import os
 import signal
-import sys
 import time
 from collections.abc import Iterator
 from typing import Any, NamedTuple
@@ -75,8 +74,8 @@ def start(job: Job) -> tuple[dict[str, Any], bool]:
 
 def _spawn(job: Job) -> dict[str, Any] | None:
     """Return the state of a new bridge, or None if another got there first."""
-    command = [sys.executable, "-m", "hubbub.apps.bridge", json.dumps(job._asdict())]
-    child, line = detached.start(command, job.file("log"), job.timeout + START_SECONDS)
+    orders, seconds = json.dumps(job._asdict()), job.timeout + START_SECONDS
+    child, line = detached.start("hubbub.apps.bridge", [orders], job.file("log"), seconds)
     see = f"See {job.file('log')}."
     report = detached.read_report(child, line, job.layout, "connect", see)
     if report["status"] == "error":

@@ -7,10 +7,11 @@ import subprocess
 import sys
 
 import hubbub
+from hubbub.local.python import ISOLATED
 from hubbub.protocol.errors import HubbubError
 
 # Isolated, so that neither a project's own `hubbub` folder nor its PYTHONPATH is imported.
-MODULE_WORDS = ["-I", "-m", "hubbub"]
+MODULE_WORDS = [*ISOLATED, "hubbub"]
 
 
 def find_command() -> list[str]:

@@ -7,11 +7,11 @@ import json
 import os
 import re
 import subprocess
-import sys
 import threading
 
 from hubbub.local.home import Home
 from hubbub.local.platform.machine import login_name
+from hubbub.local.python import python_module
 from hubbub.local.seat import working_folder
 from hubbub.protocol import names
 from hubbub.protocol.errors import HubbubError
@@ -81,8 +81,7 @@ def _find(host_pane: str, mark: str) -> str | None:
 def _split(host_pane: str, mark: str, orders: str) -> str:
     columns = int(_tmux("display-message", "-p", "-t", host_pane, "#{pane_width}"))
     direction = "-h" if columns >= SIDE_BY_SIDE_COLUMNS else "-v"
-    # Started at the root and with -E, so that no project's own modules are imported.
-    command = [sys.executable, "-E", "-m", "hubbub.apps.talk.in_pane", orders]
+    command = [*python_module("hubbub.apps.talk.in_pane", isolated=True), orders]
     options = [direction, "-t", host_pane, "-c", os.sep, "-P", "-F", "#{pane_id}"]
     pane = _tmux("split-window", *options, *command)
     set_option = ["set-option", "-p", "-t", pane]

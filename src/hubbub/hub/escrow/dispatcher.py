@@ -5,7 +5,6 @@ import contextlib
 import json
 import logging
 import sqlite3
-import sys
 from typing import Any
 
 from hubbub.core.market import escrow_queue
@@ -13,17 +12,13 @@ from hubbub.core.market.escrow_queue import EventHandled, EventProgress, Pending
 from hubbub.hub.commit_loop import CommitLoop
 from hubbub.hub.settings import Escrow
 from hubbub.hub.waiting import within
+from hubbub.local.python import python_module
 from hubbub.protocol.errors import HubbubError
 
 log = logging.getLogger(__name__)
 
 LONGEST_PAUSE = 300
 WEBHOOK = ""
-# Without the first line, a file in the hub's folder could stand in for a module.
-_RUNNER = (
-    "import sys; sys.path[:] = filter(None, sys.path)\n"
-    "from hubbub.hub.escrow.runner import main; main()"
-)
 
 
 def pause_after(attempts: int) -> float:
@@ -141,7 +136,7 @@ class _Runner:
         if not self.process:
             pipe = asyncio.subprocess.PIPE
             self.process = await asyncio.create_subprocess_exec(
-                sys.executable, "-c", _RUNNER, stdin=pipe, stdout=pipe
+                *python_module("hubbub.hub.escrow.runner"), stdin=pipe, stdout=pipe
             )
             # By the pipe, since others can read a command line.
             lines.insert(0, {"webhook": self.settings.webhook, "secret": self.settings.secret})

@@ -73,3 +73,7 @@ def main() -> None:
         answer = handlers.answer(json.loads(lines.get()))
         sys.stdout.flush()
         answers.write(json.dumps(answer).encode() + b"\n")
+
+
+if __name__ == "__main__":
+    main()

@@ -11,9 +11,9 @@ from anthropic.types import ToolParam, ToolResultBlockParam, ToolUseBlock
 from mcp import Client, MCPError, StdioServerParameters
 from mcp_types import CONNECTION_CLOSED, Implementation, TextContent
 
+from hubbub.local.python import python_module
 from hubbub.protocol.version import VERSION
 from hubbub.runtime.api.outcome import RunError, say
-from hubbub.runtime.runner.program import python_module
 
 # As in Claude Code, so that one mission or personality suits both.
 PREFIX = "mcp__hubbub__"
@@ -50,7 +50,7 @@ class HubTools:
 
 @asynccontextmanager
 async def hub_tools() -> AsyncIterator[HubTools]:
-    program, *arguments = python_module("hubbub")
+    program, *arguments = python_module("hubbub", isolated=True)
     variables = {name: value for name, value in os.environ.items() if "ANTHROPIC_" not in name}
     child = StdioServerParameters(command=program, args=[*arguments, "mcp"], env=variables)
     stack = AsyncExitStack()

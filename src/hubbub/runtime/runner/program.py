@@ -3,12 +3,9 @@
 from __future__ import annotations
 
 import functools
-import os
-import site
-import sys
 from typing import Any
 
-import hubbub
+from hubbub.local.python import python_module
 from hubbub.runtime.runner.events import PlainText
 from hubbub.runtime.runner.settings import Settings
 
@@ -45,12 +42,5 @@ class Program:
         return environment(self.settings.name)
 
     def server(self) -> dict[str, Any]:
-        command, *arguments = python_module("hubbub")
+        command, *arguments = python_module("hubbub", isolated=True)
         return {"command": command, "args": [*arguments, "mcp"], "env": self.identity}
-
-
-def python_module(name: str) -> list[str]:
-    """Return words that run a module of ours, and not one from the folder the agent works in."""
-    # Isolation would also hide `pip install --user`.
-    is_users = hubbub.__file__.startswith(site.getusersitepackages() + os.sep)
-    return [sys.executable, *([] if is_users else ["-I"]), "-m", name]

@@ -9,7 +9,8 @@ from collections.abc import Callable
 from hubbub.hosts.claude.headless import Claude
 from hubbub.hosts.codex.headless import Codex
 from hubbub.hosts.gemini.headless import Gemini
-from hubbub.runtime.runner.program import Program, python_module
+from hubbub.local.python import python_module
+from hubbub.runtime.runner.program import Program
 from hubbub.runtime.runner.settings import Settings, invalid
 
 HOSTS: dict[str, Callable[[Settings, str], Program]] = {
@@ -25,7 +26,7 @@ class Api(Program):
     def __init__(self, settings: Settings) -> None:
         if importlib.util.find_spec("anthropic") is None:
             raise invalid("The api runtime needs Anthropic's SDK. Install hubbub[api].")
-        super().__init__(settings, *python_module("hubbub.runtime.api"))
+        super().__init__(settings, *python_module("hubbub.runtime.api", isolated=True))
 
 
 class Command(Program):

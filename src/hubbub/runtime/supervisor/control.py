@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import contextlib
 import os
-import sys
 import time
 from typing import Any
 
@@ -25,10 +24,10 @@ FIRST_RUN_SECONDS = 1
 
 def start(folder: Folder) -> dict[str, Any]:
     """Start a supervisor with this process's variables and working folder."""
-    command = [sys.executable, "-m", "hubbub.runtime.supervisor", folder.name, os.getcwd()]
+    module, arguments = "hubbub.runtime.supervisor", [folder.name, os.getcwd()]
     with folder.in_use():
         folder.create()
-        child, line = detached.start(command, folder.log, START_SECONDS)
+        child, line = detached.start(module, arguments, folder.log, START_SECONDS)
     see = f"See `hubbub agent logs {folder.name}`."
     report = detached.read_report(child, line, "supervisor", "start", see)
     if report["status"] == "error":

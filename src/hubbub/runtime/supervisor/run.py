@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import os
 import subprocess
-import sys
 from collections.abc import Callable
 from typing import NamedTuple
 
 from hubbub.local.files import remove_if_present
 from hubbub.local.platform import ipc, lifetime
+from hubbub.local.python import python_module
 from hubbub.runtime.supervisor.folder import Folder, read_object
 from hubbub.runtime.supervisor.tree import MARK, Tree
 from hubbub.runtime.supervisor.watch import Watch
@@ -19,11 +19,6 @@ FATAL_STATUS = 78
 MEANWHILE_SECONDS = 2
 LINE_BYTES = 4096
 PIPE_BYTES = 65536
-# `python -m` would import from the agent's working folder, where any json.py outranks Python's.
-_RUN_MODULE = (
-    "import sys; sys.path[:] = filter(None, sys.path); import runpy; "
-    "runpy.run_module(sys.argv.pop(1), run_name='__main__', alter_sys=True)"
-)
 
 
 class Outcome(NamedTuple):
@@ -53,7 +48,7 @@ class Runs:
         try:
             remove_if_present(self._folder.niki)  # Its reason is an earlier run's.
             runner = subprocess.Popen(
-                [sys.executable, "-c", _RUN_MODULE, "hubbub.runtime.runner"],
+                python_module("hubbub.runtime.runner"),
                 stdin=subprocess.DEVNULL,
                 stdout=subprocess.DEVNULL,
                 stderr=subprocess.PIPE,

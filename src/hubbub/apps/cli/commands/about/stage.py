@@ -6,7 +6,6 @@ import os
 import shlex
 import signal
 import subprocess
-import sys
 import tempfile
 import time
 from collections.abc import Iterator
@@ -19,6 +18,7 @@ from hubbub.apps.cli.output import Output
 from hubbub.client.manage import control
 from hubbub.local.home import Home
 from hubbub.local.platform.disk import is_locked
+from hubbub.local.python import python_module
 from hubbub.protocol.errors import HubbubError
 
 PATIENCE_SECONDS = 30
@@ -48,7 +48,7 @@ class Stage:
     def start(self, *words: str, ending: str = " &") -> subprocess.Popen[str]:
         self._prompt(shlex.join(["hubbub", *words]) + ending)
         process = subprocess.Popen(
-            [sys.executable, "-m", "hubbub", *words],
+            [*python_module("hubbub"), *words],
             env=self._environment,
             cwd=self.home.path,
             stdin=subprocess.DEVNULL,
