@@ -11,9 +11,9 @@ from collections.abc import Awaitable, Callable
 from contextlib import suppress
 
 from hubbub.client.results import Notice
+from hubbub.hosts.hook_pipe import SideDoor
 from hubbub.hosts.hooks import HookEvent
 from hubbub.presence.quiet import Quiet
-from hubbub.presence.side_door import SideDoor
 
 MOST_WAITING_TURNS = 100
 

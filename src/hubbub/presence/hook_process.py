@@ -10,10 +10,10 @@ from hubbub.client.app_client import AppClient
 from hubbub.client.link.session import UNREACHABLE, Session
 from hubbub.client.results import Notice
 from hubbub.hosts.detection import is_one_shot, launching_process
+from hubbub.hosts.hook_pipe import SideDoor
 from hubbub.hosts.hooks import HOOK_SECONDS, NAMING_TURNS, NEEDS_SERVER, HookEvent, Hooks
 from hubbub.local.home import Home
 from hubbub.local.platform.ipc import has_input
-from hubbub.presence.side_door import SideDoor
 from hubbub.protocol import plain_json
 from hubbub.protocol.errors import HubbubError
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import asyncio
 
 from hubbub.client.async_app_client import AsyncAppClient
-from hubbub.presence.side_door import SideDoor
+from hubbub.hosts.hook_pipe import SideDoor
 
 # The events after which the count of unread mail may differ.
 MAIL_EVENTS = ("MSG", "RECEIPT", "GAP")

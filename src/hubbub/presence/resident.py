@@ -13,6 +13,7 @@ from hubbub.client.results import Claim, Notice
 from hubbub.hosts.base import Host
 from hubbub.hosts.codex.waking import window_port
 from hubbub.hosts.detection import is_one_shot, launching_process
+from hubbub.hosts.hook_pipe import SideDoor
 from hubbub.hosts.hooks import NAMING_TURNS, HookEvent, Hooks
 from hubbub.hosts.table import SIGNS, host_of_client
 from hubbub.local.files import remove_if_present, write_atomically
@@ -25,7 +26,6 @@ from hubbub.presence.door_keeper import DoorKeeper
 from hubbub.presence.edits import batches, edited_paths, warning
 from hubbub.presence.hub_state import has_ever_run
 from hubbub.presence.quiet import Quiet
-from hubbub.presence.side_door import SideDoor
 from hubbub.protocol.errors import HubbubError
 
 MOST_SUBAGENT_CALLS = 1000

@@ -10,7 +10,7 @@ import hashlib
 import os
 import time
 
-from hubbub.presence.side_door import FOLDER
+from hubbub.hosts.hook_pipe import FOLDER
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

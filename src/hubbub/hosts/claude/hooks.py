@@ -10,6 +10,7 @@ import os
 
 from hubbub.hosts.claude import Claude
 from hubbub.hosts.detection import is_one_shot, launching_process, named_process
+from hubbub.hosts.hook_pipe import SideDoor, shell_gate, shell_relay
 from hubbub.hosts.hooks import (
     NEEDS_SERVER,
     HookEvent,
@@ -19,7 +20,6 @@ from hubbub.hosts.hooks import (
     shell_line,
 )
 from hubbub.local.home import Home
-from hubbub.presence.side_door import SideDoor, shell_gate, shell_relay
 from hubbub.protocol.errors import HubbubError
 
 TYPE_CHECKING = False

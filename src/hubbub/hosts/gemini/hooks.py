@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from hubbub.hosts.hook_pipe import shell_shortcut
 from hubbub.hosts.hooks import (
     HOST_LIMIT_SECONDS,
     NAMING_TURNS,
@@ -12,7 +13,6 @@ from hubbub.hosts.hooks import (
 )
 from hubbub.local.platform.machine import POSIX_SHELL
 from hubbub.presence import wording
-from hubbub.presence.side_door import shell_shortcut
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

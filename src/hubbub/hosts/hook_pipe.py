@@ -1,0 +1,213 @@
+"""How a hook outside the MCP server reaches the server of the same host process.
+
+The server keeps a folder, `hosts/<the host's pid>` in the home:
+
+    server  holds the server's pid, and the script that it acts as, if any
+    pipe    a FIFO of lines `VERB WORD…`, which hooks write without waiting
+    quiet   holds the server's pid while the agent has no mail; a hook may then skip the hub
+    owed-*  notices that the hub gave to the server, and that the next hook is to show
+
+A line is `relay TURN SESSION` (report this turn), `did TURN SESSION` (the hook has reported it),
+`event TURN JSON` (as `relay`, with the start of the host's event),
+`at FOLDER` (the host works there; the path is in hex) or
+`subagent TOOL_USE_ID` (a subagent is about to make this call).
+"""
+
+from __future__ import annotations
+
+import os
+
+from hubbub.local.files import remove_if_present, write_atomically
+from hubbub.local.platform.ipc import open_fifo
+from hubbub.local.platform.processes import find_process
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from hubbub.local.home import Home
+    from hubbub.local.platform.processes import Process
+
+FOLDER = "hosts"
+# As much as a pipe holds, so a read never ends inside a line.
+READ_BYTES = 1 << 20
+# A line with a longer path might not be written to the pipe in one piece.
+MOST_PATH_BYTES = 250
+# Enough of an event for its session and folder, which come first.
+EVENT_HEAD_BYTES = 1000
+_IS_QUIET = (
+    'read -r hubbub_pid <"$hubbub_door/quiet" && kill -0 "$hubbub_pid" && '
+    '[ -p "$hubbub_door/pipe" ]'
+)
+
+
+def shell_shortcut(home: str, turn: str, session: str) -> str:
+    """Return shell builtins that relay a turn, or fail if the hub must be asked.
+
+    `home` and `session` are shell words.
+    """
+    return (
+        f"hubbub_door={home}/{FOLDER}/$PPID; "
+        f'{{ {_IS_QUIET} && echo relay {turn} {session} 1<>"$hubbub_door/pipe"; }} 2>/dev/null'
+    )
+
+
+def shell_gate(home: str, host_pid: str) -> str:
+    """Return shell builtins that end a hook unless its host has a server.
+
+    The shell word `host_pid` names the host where a wrapper stands between it and the hook.
+    """
+    return (
+        f"hubbub_doors={home}/{FOLDER}; hubbub_door=$hubbub_doors/$PPID; "
+        f'[ -e "$hubbub_door/server" ] || [ -e "$hubbub_doors/{host_pid}/server" ] || exit 0'
+    )
+
+
+def shell_relay(turn: str | None, otherwise: str) -> str:
+    """Return shell, to follow `shell_gate`, that relays a turn or else pipes the event on.
+
+    A subagent's event is always piped on. Without `turn`, no other is.
+    """
+    relay = (
+        f"{{ {_IS_QUIET} && printf 'event {turn} %.{EVENT_HEAD_BYTES}s\\n' "
+        '"$hubbub_event" 1<>"$hubbub_door/pipe"; } 2>/dev/null'
+    )
+    # Inside a JSON string, the quotes around these words would be escaped.
+    return (
+        'hubbub_event=$(command -p cat); case $hubbub_event in *\\"agent_id\\":*) false;; '
+        f'*) {relay if turn else ":"};; esac || printf %s "$hubbub_event" 2>/dev/null | {otherwise}'
+    )
+
+
+class SideDoor:
+    """The door only saves time or adds to what works without it, so only opening it can fail."""
+
+    def __init__(self, home: Home, host_pid: int) -> None:
+        self._home = home
+        self._folder = os.path.join(home.file(FOLDER), str(host_pid))
+        self._pipe: int | None = None
+
+    # The hook's side
+
+    def server(self) -> tuple[bool, str | None]:
+        """Return whether the host's server runs, and the script that it acts as."""
+        try:
+            with open(self._file("server"), encoding="utf-8") as file:
+                pid, _, actor = file.read().partition(" ")
+            return find_process(int(pid)) is not None, actor or None
+        except (OSError, ValueError):
+            return False, None
+
+    def leave_session(self, host: Process, session: str) -> None:
+        """Leave the conversation's id for a server that has yet to start, if one does."""
+        doors = os.path.dirname(self._folder)
+        try:
+            for name in os.listdir(doors):
+                pid, _, kind = name.partition(".")
+                if kind == "session" and pid.isdecimal() and not find_process(int(pid)):
+                    remove_if_present(os.path.join(doors, name))
+            write_atomically(f"{self._folder}.session", f"{host.key} {session}".encode())
+        except OSError:
+            return  # The agent is found at its first prompt.
+
+    def tell(self, *words: str | None) -> None:
+        try:
+            pipe = open_fifo(self._file("pipe"))
+            try:
+                os.write(pipe, f"{' '.join(filter(None, words))}\n".encode())
+            finally:
+                os.close(pipe)
+        except OSError:
+            return  # No server is there, or it has stopped reading.
+
+    def tell_folder(self, folder: str) -> None:
+        if len(path := os.fsencode(folder)) <= MOST_PATH_BYTES:
+            self.tell("at", path.hex())
+
+    def collect(self, notice: str) -> bool:
+        """Return whether this notice was owed. It no longer is."""
+        return self._remove(f"owed-{notice}")
+
+    # The server's side
+
+    def take_session(self, host: Process) -> str | None:
+        """Return the conversation's id that a hook has left for this server."""
+        try:
+            with open(f"{self._folder}.session", encoding="utf-8") as file:
+                key, _, session = file.read().rpartition(" ")
+            os.unlink(file.name)
+        except (OSError, ValueError):
+            return None
+        return session if key == host.key else None
+
+    def announce(self, actor: str | None) -> None:
+        """Tell hooks that the host has a server. Raises OSError or HubbubError."""
+        self._home.create()
+        os.makedirs(self._folder, mode=0o700, exist_ok=True)
+        write_atomically(self._file("server"), f"{os.getpid()} {actor or ''}".encode())
+
+    def open(self, actor: str | None) -> int:
+        """Return the descriptor that lines arrive on. Raises OSError or HubbubError."""
+        self.announce(actor)
+        for name in set(self._names()) - {"server"}:
+            remove_if_present(self._file(name))
+        self._pipe = open_fifo(self._file("pipe"), create=True)
+        return self._pipe
+
+    def lines(self) -> list[list[str]]:
+        """Return each line that has arrived, as its first two words and the rest."""
+        try:
+            data = b"" if self._pipe is None else os.read(self._pipe, READ_BYTES)
+        except BlockingIOError:
+            return []
+        return [line.decode(errors="replace").split(maxsplit=2) for line in data.splitlines()]
+
+    def owe(self, notice: str) -> None:
+        self._write(f"owed-{notice}", "")
+        self.set_quiet(False)
+
+    def set_quiet(self, quiet: bool) -> None:
+        if not quiet or any(name.startswith("owed-") for name in self._names()):
+            self._remove("quiet")
+        elif not os.path.exists(self._file("quiet")):
+            # A reader that finds it half written fails, which sends it to the hub.
+            self._write("quiet", f"{os.getpid()}\n")
+
+    def close(self) -> None:
+        if self._pipe is None:
+            return
+        pipe, self._pipe = self._pipe, None
+        try:
+            # A host that restarts its server may have let the new one in already.
+            if os.path.samestat(os.fstat(pipe), os.stat(self._file("pipe"))):
+                self._empty()
+                os.rmdir(self._folder)
+        except OSError:
+            return  # The home is gone or damaged.
+        finally:
+            os.close(pipe)
+
+    def _empty(self) -> None:
+        for name in self._names():
+            remove_if_present(self._file(name))
+
+    def _names(self) -> list[str]:
+        try:
+            return os.listdir(self._folder)
+        except OSError:
+            return []
+
+    def _write(self, name: str, text: str) -> None:
+        try:
+            with open(self._file(name), "w", encoding="ascii") as file:
+                file.write(text)
+        except OSError:
+            return
+
+    def _remove(self, name: str) -> bool:
+        try:
+            os.unlink(self._file(name))
+        except OSError:
+            return False
+        return True
+
+    def _file(self, name: str) -> str:
+        return os.path.join(self._folder, name)
