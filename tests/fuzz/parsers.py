@@ -14,13 +14,13 @@ from hubbub.apps.cli.commands.market import market_files
 from hubbub.client.manage import administering, join_link
 from hubbub.client.transfer import slurp as archives
 from hubbub.hosts.codex import waking
-from hubbub.hosts.hooks import ID_LENGTH, HookEvent
+from hubbub.hosts.hooks import ID_LENGTH
 from hubbub.hosts.table import HOSTS
 from hubbub.hub import settings
 from hubbub.keys import receipts as receipt_checks
 from hubbub.keys.key import Key
 from hubbub.local import project_file, remotes, values
-from hubbub.presence import door_keeper, edits, hook_process
+from hubbub.presence import hook_process
 from hubbub.protocol import codec, names
 from hubbub.protocol.errors import HubbubError
 
@@ -90,14 +90,13 @@ def config(data):
 
 
 def hook(data):
-    event = HookEvent(hook_process._object(bytearray(data)) or {})
-    assert os.path.isdir(event.cwd)
-    assert len(event.session or "") <= ID_LENGTH
-    assert os.path.isdir(door_keeper.event_from_head(data.decode(errors="replace")).cwd)
-    for host in (each.hooks() for each in HOSTS.values()):
-        assert host.turn(event) in (None, *host.turns.values())
-        if host.is_edit(event):
-            assert all(path.isprintable() for path in edits.edited_paths(event))
+    for hooks in filter(None, (host.hooks() for host in HOSTS.values())):
+        event = hooks.read(hook_process._object(bytearray(data)) or {})
+        assert os.path.isdir(event.cwd)
+        assert len(event.conversation or "") <= ID_LENGTH
+        assert event.turn in (None, "prompt", "tool", "stop", "idle", "end")
+        assert all(path.isprintable() for path in event.edits)
+        assert os.path.isdir(hooks.read_head(data.decode(errors="replace")).cwd)
 
 
 def codex_window(data):

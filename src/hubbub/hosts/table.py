@@ -31,6 +31,8 @@ ROWS: tuple[Host | Signs, ...] = (
 )
 SIGNS = {row.name: row.signs if isinstance(row, Host) else row for row in ROWS}
 HOSTS = {row.name: row for row in sorted(ROWS, key=lambda row: row.name) if isinstance(row, Host)}
+# Found without loading any host's hooks.
+WITH_HOOKS = [name for name, host in HOSTS.items() if type(host).hooks is not Host.hooks]
 
 
 def host_of_client(client_name: str | None) -> Host | None:

@@ -13,8 +13,9 @@ from typing import TypeVar
 from hubbub.client.async_app_client import AsyncAppClient
 from hubbub.client.link.session import UNREACHABLE, Session
 from hubbub.client.results import Notice
+from hubbub.hosts.base import Host
 from hubbub.hosts.hooks import HOOK_SECONDS
-from hubbub.hosts.waking import Bell
+from hubbub.hosts.waking import Waking
 from hubbub.local.home import Home
 from hubbub.local.project import branch_at, work_tree_at
 from hubbub.local.seat import Seat, working_folder, worktree
@@ -22,7 +23,7 @@ from hubbub.presence.calls import Calls
 from hubbub.presence.hub_state import is_stopped
 from hubbub.presence.outage import Outage
 from hubbub.presence.quiet import Quiet
-from hubbub.presence.waking import Waker, find_bell
+from hubbub.presence.waking import Waker
 from hubbub.protocol.errors import HubbubError
 
 # How often an idle server looks whether its folder has another name, branch, project or hub.
@@ -47,17 +48,17 @@ class Attendance:
         self._home = home
         self.calls = calls
         self.has_lost_window = False
-        self._has_host = False
-        self._bells: dict[str | None, Bell] = {}
+        self._host: Host | None = None
+        self._wakings: dict[str | None, Waking] = {}
         self._seated = False
         # A login that is refused fails every request that waits for it, so one is made at a time.
         self._logging_in = asyncio.Lock()
         self._outage = Outage(self._report_late)
         self._jobs: dict[str, asyncio.Task[None]] = {}
 
-    def begin(self, seat: Seat, has_host: bool, log_in: bool) -> None:
+    def begin(self, seat: Seat, host: Host | None, log_in: bool) -> None:
         """Without `log_in`, the hub hears nothing until the first call or hook."""
-        self.seat, self._has_host = seat, has_host
+        self.seat, self._host = seat, host
         self.start("following", self._follow_project)
         if log_in:
             self.start("greeting", lambda: self.attach(self.seat))
@@ -107,7 +108,7 @@ class Attendance:
                 await self.client.move_to(self.seat)
         if not self.seat.one_shot:
             self.start("waking", self._wake)
-        if self._bell(self.seat).outlives_window:
+        if self._waking(self.seat).outlives_window:
             self.start("window", self._follow_window)
         if self.quiet:
             self.start("quiet", self.quiet.keep)
@@ -148,7 +149,7 @@ class Attendance:
 
     async def report(self, seat: Seat, turn: str) -> Notice | None:
         if turn == "prompt":
-            self._bell(seat).note_prompt()
+            self._waking(seat).note_prompt()
         return await self.ask(seat, lambda left: self.client.turn(turn, timeout=left), turn)
 
     async def _report_late(self, seat: Seat, turn: str) -> None:
@@ -183,22 +184,25 @@ class Attendance:
         self.start("outage", self._outage.ride_out)
         return None
 
-    def _bell(self, seat: Seat) -> Bell:
-        if seat.session not in self._bells:
-            bell = find_bell(seat.host, seat.session) if self._has_host else Bell()
-            self._bells = {seat.session: bell}
-        return self._bells[seat.session]
+    def _waking(self, seat: Seat) -> Waking:
+        if seat.session not in self._wakings:
+            # A subagent's seat is named apart from its host, and is never woken.
+            host = self._host if self._host and self._host.name == seat.host else None
+            self._wakings = {
+                seat.session: (host.waking(seat.session) if host else None) or Waking()
+            }
+        return self._wakings[seat.session]
 
     async def _wake(self) -> None:
-        if self._bell(self.seat).can_ring():
-            await self.waker.ring_until_failure(lambda: self._bell(self.seat))
+        if self._waking(self.seat).can_wake():
+            await self.waker.wake_until_failure(lambda: self._waking(self.seat))
 
     async def _require_window(self, seat: Seat) -> None:
         """A turn that goes on with nobody watching is told of no mail, and takes none."""
-        if not (bell := self._bell(seat)).outlives_window:
+        if not (waking := self._waking(seat)).outlives_window:
             return
         with suppress(asyncio.TimeoutError):
-            self.has_lost_window = not await asyncio.wait_for(bell.has_window(), WINDOW_SECONDS)
+            self.has_lost_window = not await asyncio.wait_for(waking.has_window(), WINDOW_SECONDS)
             if self.has_lost_window:
                 raise HubbubError(
                     "INTERRUPTED",
@@ -208,7 +212,7 @@ class Attendance:
 
     async def _follow_window(self) -> None:
         """Go offline when the window closes, which frees the name for the next session."""
-        while await self._bell(self.seat).has_window():  # noqa: ASYNC110
+        while await self._waking(self.seat).has_window():  # noqa: ASYNC110
             await asyncio.sleep(WINDOW_SECONDS)
         self.has_lost_window = True
         self.calls.abandon()

@@ -3,16 +3,14 @@
 from __future__ import annotations
 
 import asyncio
-import json
 import os
-import re
 from collections import deque
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
 
 from hubbub.client.results import Notice
 from hubbub.hosts.hook_pipe import SideDoor
-from hubbub.hosts.hooks import HookEvent
+from hubbub.hosts.hooks import Hooks
 from hubbub.presence.quiet import Quiet
 
 MOST_WAITING_TURNS = 100
@@ -21,27 +19,19 @@ MOST_WAITING_TURNS = 100
 Report = Callable[[str | None, str, str], Awaitable[Notice | None]]
 
 
-def event_from_head(head: str) -> HookEvent:
-    """Return the session and the folder from the start of an event, which may end anywhere."""
-    fields: dict[str, object] = {}
-    for name, text in re.findall(r'"(session_id|cwd)": ?("(?:[^"\\]|\\.)*")', head):
-        with suppress(ValueError):
-            fields.setdefault(name, json.loads(text))
-    return HookEvent(fields)
-
-
 class DoorKeeper:
     """Opens `door`, or raises OSError or HubbubError. `on_turn` is to have `report_turns` run."""
 
     def __init__(
         self,
         door: SideDoor,
+        hooks: Hooks,
         actor: str | None,
         on_subagent: Callable[[str], None],
         on_turn: Callable[[str], None],
         on_move: Callable[[str], None],
     ) -> None:
-        self._door = door
+        self._door, self._hooks = door, hooks
         self._on_subagent, self._on_turn, self._on_move = on_subagent, on_turn, on_move
         self._turns: deque[tuple[str, str, str | None]] = deque(maxlen=MOST_WAITING_TURNS)
         self._pipe = door.open(actor)
@@ -60,10 +50,10 @@ class DoorKeeper:
                     with suppress(ValueError):
                         self._on_move(os.fsdecode(bytes.fromhex(path)))
                 case ["event", turn, head]:
-                    event = event_from_head(head)
-                    if folder := event.text("cwd"):
-                        self._on_move(folder)
-                    self._turns.append(("relay", turn, event.session))
+                    event = self._hooks.read_head(head)
+                    if event.folder:
+                        self._on_move(event.folder)
+                    self._turns.append(("relay", turn, event.conversation))
                     self._on_turn(turn)
                 case [("relay" | "did") as verb, turn, *session]:
                     self._turns.append((verb, turn, session[0] if session else None))

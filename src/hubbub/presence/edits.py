@@ -1,10 +1,8 @@
-"""Which files a host is about to edit, and the warning if other agents have claimed them."""
+"""The warning to an agent that is about to edit what others have claimed."""
 
 from __future__ import annotations
 
 import json
-import os
-import re
 import time
 
 from hubbub.apps.text import clipped, harmless
@@ -15,21 +13,10 @@ from hubbub.protocol.limits import CLAIM_PATHS
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from hubbub.client.results import Claim
-    from hubbub.hosts.hooks import HookEvent, Hooks
+    from hubbub.hosts.hooks import Event, Hooks
 
-# A line of a file's text begins with a space, a plus or a minus, so it cannot pass for a header.
-PATCH_HEADER = r"(?m)^\*\*\* (?:Add File|Update File|Delete File|Move to): (.+)$"
 MOST_CLAIMS_NAMED = 5
 PATH_COLUMNS = 100
-
-
-def edited_paths(event: HookEvent) -> list[str]:
-    """Return absolute paths, since the agent may have left the folder that it started in."""
-    paths = [event.tool_input("file_path"), event.tool_input("notebook_path")]
-    paths += [path.strip() for path in re.findall(PATCH_HEADER, event.tool_input("command"))]
-    # The hub would refuse the whole question for one path that it cannot store.
-    legal = (path for path in paths if path and path.isprintable())
-    return list(dict.fromkeys(os.path.join(event.cwd, path) for path in legal))
 
 
 def batches(paths: list[str]) -> list[list[str]]:
@@ -37,27 +24,25 @@ def batches(paths: list[str]) -> list[list[str]]:
     return [paths[start : start + CLAIM_PATHS] for start in range(0, len(paths), CLAIM_PATHS)]
 
 
-def warning(host: Hooks, event: HookEvent, reader: str | None, claims: list[Claim]) -> str:
+def warning(hooks: Hooks, event: Event, reader: str | None, claims: list[Claim]) -> str:
     """Return the hook's output, which is empty if `reader` has heard of all these claims.
 
-    `reader` tells a subagent or a script from the others in the event's session.
+    `reader` tells a subagent or a script from the others in the event's conversation.
     """
     if not claims:
         return ""
-    warned = Warned(Home(), host.host.name, event.session, reader)
+    warned = Warned(Home(), hooks.host.name, event.conversation, reader)
     distinct = {(claim.holder_id, claim.path): claim for claim in claims}
     news = [claim for claim in distinct.values() if not warned.knows(claim)]
     remembered = warned.remember(claims)
     if not news:
         return ""
-    if not host.refusal_to_edit:
-        text = _text(news, "Claims only advise: this edit was not stopped.")
-        context = {"hookEventName": event.name, "additionalContext": text}
-        return json.dumps({"hookSpecificOutput": context})
+    if not hooks.refuses_edits:
+        return hooks.answer(event, _text(news, "Claims only advise: this edit was not stopped."))
     if not remembered:
         return ""  # Every repeat would be refused too, and a claim must not lock.
-    text = _text(news, "This edit was not made. If you repeat it, it goes through.")
-    return json.dumps({"decision": host.refusal_to_edit, "reason": text})
+    outcome = "This edit was not made. If you repeat it, it goes through."
+    return hooks.answer(event, _text(news, outcome))
 
 
 def _text(claims: list[Claim], outcome: str) -> str:

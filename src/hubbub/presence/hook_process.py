@@ -11,9 +11,11 @@ from hubbub.client.link.session import UNREACHABLE, Session
 from hubbub.client.results import Notice
 from hubbub.hosts.detection import is_one_shot, launching_process
 from hubbub.hosts.hook_pipe import SideDoor
-from hubbub.hosts.hooks import HOOK_SECONDS, NAMING_TURNS, NEEDS_SERVER, HookEvent, Hooks
+from hubbub.hosts.hooks import HOOK_SECONDS, NAMING_TURNS, NEEDS_SERVER, Event, Hooks
 from hubbub.local.home import Home
 from hubbub.local.platform.ipc import has_input
+from hubbub.local.seat import Seat
+from hubbub.presence.wording import hook_output
 from hubbub.protocol import plain_json
 from hubbub.protocol.errors import HubbubError
 
@@ -33,8 +35,8 @@ def end_in_time() -> None:
     _thread.start_new_thread(wait, ())
 
 
-def read_event(patience: float = HOOK_SECONDS) -> HookEvent:
-    """Read one JSON object from standard input, closed or not. Anything else is an empty event."""
+def read_fields(patience: float = HOOK_SECONDS) -> dict[str, object]:
+    """Read one JSON object from standard input, closed or not. Anything else is an empty one."""
     data = bytearray()
     try:
         while len(data) < MOST_EVENT_BYTES and not os.isatty(0) and has_input(0, patience):
@@ -42,10 +44,10 @@ def read_event(patience: float = HOOK_SECONDS) -> HookEvent:
                 break
             data += part
             if part.rstrip().endswith(b"}") and (fields := _object(data)) is not None:
-                return HookEvent(fields)
+                return fields
     except OSError:
         pass  # Standard input is closed.
-    return HookEvent({})
+    return {}
 
 
 def _object(data: bytearray) -> dict[str, object] | None:
@@ -56,60 +58,56 @@ def _object(data: bytearray) -> dict[str, object] | None:
     return value if isinstance(value, dict) else None
 
 
-def run_hook(host: Hooks, event: HookEvent, actor: str | None) -> str:
+def run_hook(hooks: Hooks, event: Event, actor: str | None) -> str:
     """Return the hook's output, which is empty if there is nothing to tell or no hub."""
-    process = host.process()
+    process = hooks.process()
     door = SideDoor(Home(), process.pid) if process else None
     if NEEDS_SERVER in os.environ:
         is_served, actor = door.server() if door else (False, None)
-        if not is_served and event.name == "SessionStart" and door and process and event.session:
-            door.leave_session(process, event.session)
+        if not is_served and event.begins and door and process and event.conversation:
+            door.leave_session(process, event.conversation)
         # A host that exits at once may have ended its server before that could speak for it.
-        if not is_served and host.turn(event) != "end":
+        if not is_served and event.turn != "end":
             return ""
-    if is_one_shot(host.host.signs, process or launching_process(host.host.signs), actor):
+    if is_one_shot(hooks.host.signs, process or launching_process(hooks.host.signs), actor):
         return ""
-    if host.is_edit(event):
-        return _before_edit(host, event, actor or os.environ.get("HUBBUB_AS") or None)
-    turn = host.turn(event)
-    if door and event.name == "PreToolUse" and event.subagent and event.tool_use:
-        door.tell("subagent", event.tool_use)
-    if turn is None or not (event.session or actor or os.environ.get("HUBBUB_AS")):
+    actor, turn = actor or os.environ.get("HUBBUB_AS") or None, event.turn
+    if event.edits and (event.conversation or actor):
+        return _before_edit(hooks, event, hooks.seat(event, process, take=True), actor)
+    if door and event.subagent_call:
+        door.tell("subagent", event.subagent_call)
+    if turn is None or not (event.conversation or actor):
         return ""
-    seat = host.seat(event, process, take=turn in NAMING_TURNS)
+    seat = hooks.seat(event, process, take=turn in NAMING_TURNS)
     try:
-        with AppClient(
-            Session.for_host(actor, seat=seat, timeout=HOOK_SECONDS), brief=True
-        ) as client:
+        with _client(actor, seat) as client:
             notice = client.turn(turn)
     except HubbubError as error:
         if door and turn in NAMING_TURNS and error.code in UNREACHABLE:
-            door.tell("relay", turn, event.session)  # The server can wait for the hub.
+            door.tell("relay", turn, event.conversation)  # The server can wait for the hub.
         return ""
     if door:
         if turn in NAMING_TURNS:
             notice = _with_what_is_owed(notice, door)
         door.tell_folder(event.cwd)
-        door.tell("did", turn, event.session)
-    return host.answer(event, notice)
+        door.tell("did", turn, event.conversation)
+    return hook_output(hooks, event, notice)
 
 
-def _before_edit(host: Hooks, event: HookEvent, actor: str | None) -> str:
+def _client(actor: str | None, seat: Seat) -> AppClient:
+    return AppClient(Session.for_host(actor, seat=seat, timeout=HOOK_SECONDS), brief=True)
+
+
+def _before_edit(hooks: Hooks, event: Event, seat: Seat, actor: str | None) -> str:
     # Here, so that the hooks for mail do not pay for it.
-    from hubbub.presence.edits import batches, edited_paths, warning
+    from hubbub.presence.edits import batches, warning
 
-    paths = edited_paths(event)
-    if not paths or not (event.session or actor):
-        return ""
-    seat = host.editor_seat(event, host.process())
     try:
-        with AppClient(
-            Session.for_host(actor, seat=seat, timeout=HOOK_SECONDS), brief=True
-        ) as client:
-            claims = [claim for batch in batches(paths) for claim in client.claims(*batch)]
+        with _client(actor, seat) as client:
+            claims = [claim for batch in batches(event.edits) for claim in client.claims(*batch)]
     except HubbubError:
         return ""
-    return warning(host, event, event.subagent or actor, claims)
+    return warning(hooks, event, event.subagent or actor, claims)
 
 
 def _with_what_is_owed(notice: Notice, door: SideDoor) -> Notice:

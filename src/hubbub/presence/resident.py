@@ -11,10 +11,9 @@ from typing import NamedTuple
 from hubbub.client.async_app_client import AsyncAppClient
 from hubbub.client.results import Claim, Notice
 from hubbub.hosts.base import Host
-from hubbub.hosts.codex.waking import window_port
 from hubbub.hosts.detection import is_one_shot, launching_process
 from hubbub.hosts.hook_pipe import SideDoor
-from hubbub.hosts.hooks import NAMING_TURNS, HookEvent, Hooks
+from hubbub.hosts.hooks import NAMING_TURNS, Event, Hooks, id_at
 from hubbub.hosts.table import SIGNS, host_of_client
 from hubbub.local.files import remove_if_present, write_atomically
 from hubbub.local.home import Home
@@ -23,13 +22,13 @@ from hubbub.local.seat import Seat, conversation_seat, one_shot_note
 from hubbub.presence.attendance import Attendance
 from hubbub.presence.calls import Calls
 from hubbub.presence.door_keeper import DoorKeeper
-from hubbub.presence.edits import batches, edited_paths, warning
+from hubbub.presence.edits import batches, warning
 from hubbub.presence.hub_state import has_ever_run
 from hubbub.presence.quiet import Quiet
+from hubbub.presence.wording import hook_output
 from hubbub.protocol.errors import HubbubError
 
 MOST_SUBAGENT_CALLS = 1000
-CLAUDE_CALL_ID = "claudecode/toolUseId"
 
 Meta = Mapping[str, object] | None
 
@@ -37,7 +36,7 @@ Meta = Mapping[str, object] | None
 class Call(NamedTuple):
     """`is_subagent` says that a subagent acts in its parent's name, and must leave its mail alone.
 
-    A Codex subagent is an agent of its own, with its own mail, so for it this is false.
+    It is false for a subagent that is an agent of its own, with its own mail.
     """
 
     client: AsyncAppClient
@@ -52,6 +51,7 @@ class Resident:
         self._home = Home()
         self._greeted = False
         self._host: Host | None = None
+        self._hooks: Hooks | None = None
         self._calls = Calls()
         self._agent = Attendance(self._actor, self._home, self._calls)
         self._client = self._agent.client
@@ -82,26 +82,27 @@ class Resident:
             return
         self._greeted = True
         self._host = host = host_of_client(client_name)
-        cwd = self._agent.seat.cwd
-        process = launching_process(host.signs if host else SIGNS.get(client_name or ""))
-        if host and host.name != "codex" and process:
-            # A host passes on the variables of any other host that it runs under.
-            session = os.environ.get("CLAUDE_CODE_SESSION_ID") if host.name == "claude" else None
-            # A conversation that was resumed at start-up has another id than that one.
-            session = SideDoor(self._home, process.pid).take_session(process) or session
-            seat = Seat(host.name, cwd, session or None, process.key, take=False)
-            if not is_one_shot(host.signs, process, self._actor):
-                self._open_door(process.pid)
-            known = has_ever_run(self._home) or self._client.is_shared
+        self._hooks = hooks = host.hooks() if host else None
+        name, cwd = host.name if host else client_name or "", self._agent.seat.cwd
+        signs = SIGNS.get(name)
+        process = launching_process(signs)
+        one_shot = is_one_shot(signs, process, self._actor)
+        if host and hooks and process and not host.shares_process:
+            pipe = SideDoor(self._home, process.pid)
+            # The variable is wrong for a conversation that was resumed at start-up.
+            conversation = pipe.take_session(process) or os.environ.get(host.signs.conversation)
+            seat = Seat(name, cwd, conversation or None, process.key, take=False)
+            if not one_shot:
+                self._open_door(pipe, hooks)
+            has_hub = has_ever_run(self._home) or self._client.is_shared
         else:
-            # Where the host's shell commands can be told, they share the server's agent.
-            server = process if not host and client_name in SIGNS else find_process(os.getpid())
-            key = server.key if server else os.urandom(8).hex()
-            seat = Seat(host.name if host else client_name or "", cwd, None, key, take=False)
-            known = False
-        seat.one_shot = is_one_shot(SIGNS.get(seat.host), process, self._actor)
-        log_in = bool(self._actor or known) and not seat.one_shot
-        self._agent.begin(seat, has_host=host is not None, log_in=log_in)
+            # The host's shell commands find its process too, and so act as the same agent.
+            is_one_agent = signs and not (host and host.shares_process)
+            holder = process if is_one_agent else find_process(os.getpid())
+            seat = Seat(name, cwd, None, holder.key if holder else os.urandom(8).hex(), take=False)
+            has_hub = False
+        seat.one_shot = one_shot
+        self._agent.begin(seat, host, log_in=bool(self._actor or has_hub) and not one_shot)
 
     @asynccontextmanager
     async def call(self, client_name: str | None, meta: Meta) -> AsyncIterator[Call]:
@@ -111,82 +112,86 @@ class Resident:
         # What a hook said before this call was made must be known before it begins.
         if self._keeper:
             self._keeper.read()
-        thread = self._codex_thread(meta)
-        if thread:
-            session = HookEvent(meta).identifier("sessionId")
-            seat = conversation_seat("codex", self._agent.seat.cwd, thread, session)
-        else:
-            seat = self._agent.seat_for(None, take=True)
-        agent = await self._agent_of(thread)
+        host, caller = self._host, self._conversation_of(meta)
+        seat = self._seat_at_work(
+            caller, id_at(meta, host.parent_field) if host and caller else None
+        )
+        call_id = meta.get(host.call_field) if host else None
+        agent = await self._agent_of(caller)
         with agent.calls.running():
             await agent.attach(seat)
-            yield Call(agent.client, meta.get(CLAUDE_CALL_ID) in self._subagent_calls)
+            yield Call(agent.client, call_id in self._subagent_calls)
 
     async def hook(self, client_name: str | None, meta: Meta, arguments: Meta) -> str:
         """Return the output of a hook that the host runs as a tool call. It never fails."""
         await self.greet(client_name)
-        host, meta, event = (
-            self._host and self._host.hooks(),
-            meta or {},
-            HookEvent(arguments or {}),
-        )
-        # A model that called this itself could name another agent's session.
-        if host is None or not host.hooks_call_server or CLAUDE_CALL_ID in meta:
+        hooks, meta = self._hooks, meta or {}
+        # A model that called this itself could name another agent's conversation.
+        if not (hooks and hooks.calls_server) or hooks.host.call_field in meta:
             return ""
-        if event.subagent and event.tool_use:
-            self._subagent_calls.append(event.tool_use)
-        thread, turn = self._codex_thread(meta), host.turn(event)
+        event, caller = hooks.read(arguments or {}), self._conversation_of(meta)
+        if event.subagent_call:
+            self._subagent_calls.append(event.subagent_call)
         if self._agent.seat.one_shot:
-            self._note_one_shot(thread)
+            self._note_one_shot(caller)
             return ""
-        agent = await self._agent_of(thread)
-        if not event.subagent and thread in (None, event.session):
-            agent.follow(event.text("cwd"))
-        if host.is_edit(event):
-            return await self._before_edit(agent, host, event, thread)
-        if turn is None or (thread and thread != event.session):
+        agent = await self._agent_of(caller)
+        is_subagent = event.subagent or caller not in (None, event.conversation)
+        if not is_subagent:
+            agent.follow(event.folder)
+        if event.edits:
+            return await self._before_edit(agent, hooks, event, caller)
+        if event.turn is None or is_subagent:
             return ""
-        if host.host.shares_process and event.session:
-            seat = host.seat(event, None, take=turn in NAMING_TURNS)
+        is_work = event.turn in NAMING_TURNS
+        if hooks.host.shares_process and event.conversation:
+            seat = hooks.seat(event, None, take=is_work)
         else:
-            seat = self._agent.seat_for(event.session, turn in NAMING_TURNS)
-        if turn in NAMING_TURNS:
+            seat = self._agent.seat_for(event.conversation, take=is_work)
+        if is_work:
             agent.waker.saw_it_awake()
-        notice = await agent.report(seat, turn)
-        return host.answer(event, notice) if notice else ""
+        notice = await agent.report(seat, event.turn)
+        return hook_output(hooks, event, notice) if notice else ""
 
     async def _before_edit(
-        self, agent: Attendance, host: Hooks, event: HookEvent, thread: str | None
+        self, agent: Attendance, hooks: Hooks, event: Event, caller: str | None
     ) -> str:
-        if not (paths := edited_paths(event)):
-            return ""
-        if thread:
-            seat = conversation_seat("codex", self._agent.seat.cwd, thread, event.session)
-        else:
-            seat = self._agent.seat_for(event.session, take=True)
-
         async def look_up(seconds: float) -> list[Claim]:
-            found = [await agent.client.claims(*batch, timeout=seconds) for batch in batches(paths)]
-            return [claim for claims in found for claim in claims]
+            return [
+                claim
+                for batch in batches(event.edits)
+                for claim in await agent.client.claims(*batch, timeout=seconds)
+            ]
 
-        claims = await agent.ask(seat, look_up)
-        return warning(host, event, event.subagent or thread or self._actor, claims or [])
+        claims = await agent.ask(self._seat_at_work(caller, event.conversation), look_up)
+        return warning(hooks, event, event.subagent or caller or self._actor, claims or [])
 
-    def _note_one_shot(self, thread: str | None) -> None:
-        """Codex's sandbox hides from a shell command how the host was started."""
-        if thread and (note := one_shot_note(thread)) not in self._notes:
+    def _conversation_of(self, meta: Mapping[str, object]) -> str | None:
+        """Return the conversation that makes a call, if the host runs many in one process."""
+        host = self._host
+        return id_at(meta, host.conversation_field) if host and host.shares_process else None
+
+    def _seat_at_work(self, caller: str | None, conversation: str | None) -> Seat:
+        """`conversation` is the user's own. A `caller` that differs from it is a subagent."""
+        if self._host and caller:
+            return conversation_seat(self._host.name, self._agent.seat.cwd, caller, conversation)
+        return self._agent.seat_for(conversation, take=True)
+
+    def _note_one_shot(self, caller: str | None) -> None:
+        """A sandbox hides from a shell command how the host was started."""
+        if caller and (note := one_shot_note(caller)) not in self._notes:
             with suppress(OSError, HubbubError):
                 self._home.create()
                 os.makedirs(os.path.dirname(note), mode=0o700, exist_ok=True)
                 write_atomically(note, b"")
                 self._notes.add(note)
 
-    async def _agent_of(self, thread: str | None) -> Attendance:
-        """Codex's windows in one folder share a server, and each of them is an agent."""
+    async def _agent_of(self, caller: str | None) -> Attendance:
+        """Where several windows share this server, each of them is an agent."""
         for each in self._by_window.values():
-            if each.seat.session == thread and not each.has_lost_window:
+            if each.seat.session == caller and not each.has_lost_window:
                 return each
-        if not (thread and (window := await window_port(thread))):
+        if not (self._host and caller and (window := await self._host.window_of(caller))):
             return self._agent
         if not self._by_window:
             self._by_window[window] = self._agent
@@ -201,21 +206,19 @@ class Resident:
             if each.has_lost_window and each is not self._agent
         ]
         self._by_window[window] = agent = Attendance(self._actor, self._home, Calls())
-        agent.begin(Seat("codex", agent.seat.cwd, take=False), has_host=True, log_in=False)
+        agent.begin(
+            Seat(self._agent.seat.host, agent.seat.cwd, take=False), self._host, log_in=False
+        )
         for each in gone:
             await each.close()
 
-    def _codex_thread(self, meta: Mapping[str, object]) -> str | None:
-        is_codex = self._host is not None and self._host.name == "codex"
-        return HookEvent(meta).identifier("threadId") if is_codex else None
-
     # Hooks that run outside this process
 
-    def _open_door(self, host_pid: int) -> None:
-        door = SideDoor(self._home, host_pid)
+    def _open_door(self, door: SideDoor, hooks: Hooks) -> None:
         try:
             self._keeper = DoorKeeper(
                 door,
+                hooks,
                 self._actor,
                 self._subagent_calls.append,
                 self._hear_of_turn,
@@ -230,7 +233,7 @@ class Resident:
     def _hear_of_turn(self, turn: str) -> None:
         if turn != "tool" and not self.hears_of_cancellation:
             self._calls.abandon()
-        # Not at a stop: a ring for later mail may overtake that line.
+        # A stop does not count: its line can arrive after a wake-up that newer mail needs.
         if turn in ("prompt", "tool"):
             self._agent.waker.saw_it_awake()
         if keeper := self._keeper:

@@ -7,9 +7,7 @@ import time
 from collections.abc import Callable
 
 from hubbub.client.async_app_client import AsyncAppClient
-from hubbub.hosts.claude.waking import ClaudeBell
-from hubbub.hosts.codex.waking import CodexBell
-from hubbub.hosts.waking import Bell
+from hubbub.hosts.waking import Waking
 from hubbub.presence import wording
 from hubbub.presence.calls import Calls
 
@@ -24,35 +22,29 @@ class Waker:
         self._seen_awake = False
 
     def saw_it_awake(self) -> None:
-        """Drop a ring that is being held back: a hook has told the agent of its mail."""
+        """Drop a wake-up that is being held back: a hook has told the agent of its mail."""
         self._seen_awake = True
 
-    async def ring_until_failure(self, current_bell: Callable[[], Bell]) -> None:
-        """Ring whenever the hub gives a reason to."""
+    async def wake_until_failure(self, current: Callable[[], Waking]) -> None:
+        """Wake the agent whenever the hub gives a reason to."""
         while True:
             number = await self._client.next_wake()
             self._seen_awake = False
             if await self._taken_by_a_call() or self._seen_awake:
                 continue
             # The server may have moved to another conversation while it waited.
-            bell = current_bell()
-            if not await bell.has_window():
+            waking = current()
+            if not await waking.has_window():
                 return  # Whoever watches the window tells the hub.
-            if not (bell.can_ring() and await bell.ring(wording.wake(number))):
+            if not (waking.can_wake() and await waking.wake(wording.wake(number))):
                 await self._client.wake_failed()
                 return
 
     async def _taken_by_a_call(self) -> bool:
-        """A call that waits for mail hands it over itself. Only what it leaves needs a ring."""
+        """A call that waits for mail hands it over itself. Only what it leaves needs waking."""
         end = await self._calls.finished() + MARKING_SECONDS
         while time.monotonic() < end and not self._seen_awake:
             await asyncio.sleep(MARKING_SECONDS / 10)
             if not (await self._client.turn("look")).unread:
                 return True
         return False
-
-
-def find_bell(host: str, session: str | None) -> Bell:
-    if host == "claude":
-        return ClaudeBell()
-    return CodexBell(session) if host == "codex" and session else Bell()

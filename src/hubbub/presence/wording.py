@@ -2,22 +2,29 @@
 
 from __future__ import annotations
 
+from hubbub.hosts.hooks import BEFORE_STOPPING
+
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from hubbub.client.results import Notice
-
-# Some hosts present the reason not to stop as the user's own words.
-BEFORE_STOPPING = " before you stop. This notice is not from the user."
+    from hubbub.hosts.hooks import Event, Hooks
 
 
-def notice(mail: Notice, stopping: bool) -> str:
+def hook_output(hooks: Hooks, event: Event, mail: Notice) -> str:
+    """Return a hook's output, which is empty if there is nothing to tell."""
+    for_model = _for_model(mail, event.turn == "stop") if mail.announce else ""
+    for_person = _for_person(mail.owner_unread) if mail.owner_announce else ""
+    return hooks.answer(event, for_model, for_person) if for_model or for_person else ""
+
+
+def _for_model(mail: Notice, stopping: bool) -> str:
     urgent = ", urgent" if mail.urgent else ""
     senders = f" from {', '.join(mail.senders)}" if mail.senders else ""
     ending = BEFORE_STOPPING if stopping else "."
     return f"[hubbub] {_unread(mail.unread)}{senders}{urgent}. Call check_messages{ending}"
 
 
-def for_owner(unread: int) -> str:
+def _for_person(unread: int) -> str:
     return f"hubbub: you have {_unread(unread)}. Run `hubbub inbox` in a terminal of your own."
 
 

@@ -5,9 +5,8 @@ import subprocess
 
 import pytest
 
-from hubbub.hosts.hooks import server_hook
+from hubbub.hosts.settings_hooks import server_hook
 from hubbub.hosts.table import HOSTS
-from hubbub.presence.door_keeper import event_from_head
 from tests.support.cli import PROGRAM
 from tests.support.waiting import eventually
 
@@ -94,8 +93,8 @@ def test_a_session_without_a_server_needs_no_program_but_the_shell():
 
 def test_an_event_may_be_cut_anywhere():
     text = json.dumps({"session_id": "one", "cwd": 'a "é"\\', "tool_input": {"cwd": "other"}})
-    heads = [event_from_head(text[:end]) for end in range(len(text))]
-    assert {(each.session, each.text("cwd")) for each in heads} == {
+    heads = [HOSTS["claude"].hooks().read_head(text[:end]) for end in range(len(text))]
+    assert {(each.conversation, each.folder) for each in heads} == {
         (None, None),
         ("one", None),
         ("one", 'a "é"\\'),

@@ -5,7 +5,7 @@ import json
 import pytest
 import tomlkit
 
-from hubbub.hosts.hooks import server_hook
+from hubbub.hosts.settings_hooks import server_hook
 from tests.apps.setup.files import edit, write
 
 

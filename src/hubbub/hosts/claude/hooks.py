@@ -1,6 +1,6 @@
 """Claude Code.
 
-Its hooks are lines of shell. One that called the MCP server would show an error in each session
+Its hooks are lines of shell. One that called the MCP server would show an error in each window
 that has no server, and an old version drops the whole settings file that holds such a hook.
 """
 
@@ -8,24 +8,21 @@ from __future__ import annotations
 
 import os
 
-from hubbub.hosts.claude import Claude
-from hubbub.hosts.detection import is_one_shot, launching_process, named_process
-from hubbub.hosts.hook_pipe import SideDoor, shell_gate, shell_relay
-from hubbub.hosts.hooks import (
-    NEEDS_SERVER,
-    HookEvent,
-    Hooks,
+from hubbub.hosts.detection import named_process
+from hubbub.hosts.hook_pipe import shell_gate, shell_relay
+from hubbub.hosts.hooks import NEEDS_SERVER, text_at
+from hubbub.hosts.settings_hooks import (
+    SettingsHooks,
     command_hook,
     shell_home,
     shell_line,
 )
-from hubbub.local.home import Home
-from hubbub.protocol.errors import HubbubError
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from hubbub.hosts.base import Version
-    from hubbub.hosts.hooks import Json
+    from hubbub.hosts.hooks import Fields
+    from hubbub.hosts.settings_hooks import Json
     from hubbub.local.platform.processes import Process
 
 TURNS = {
@@ -42,7 +39,8 @@ TURNS = {
 }
 
 
-class ClaudeHooks(Hooks):
+class ClaudeHooks(SettingsHooks):
+    calls_server = needs_server = True
     turns = TURNS
     edit_tools = ("Edit", "Write", "MultiEdit", "NotebookEdit")
 
@@ -85,11 +83,11 @@ class ClaudeHooks(Hooks):
             "SessionEnd": relayed("end"),
         }
 
-    def turn(self, event: HookEvent) -> str | None:
-        if event.name == "Notification" and event.text("notification_type") != "idle_prompt":
+    def turn(self, name: str, fields: Fields) -> str | None:
+        if name == "Notification" and text_at(fields, "notification_type") != "idle_prompt":
             return None
-        turn = super().turn(event)
-        if event.name == "PostToolUseFailure" and event.text("is_interrupt") != "true":
+        turn = super().turn(name, fields)
+        if name == "PostToolUseFailure" and fields.get("is_interrupt") not in (True, "true"):
             # It comes in place of PostToolUse, which only the installed hooks rely on.
             return "tool" if turn and NEEDS_SERVER in os.environ else None
         return turn
@@ -100,18 +98,8 @@ class ClaudeHooks(Hooks):
             return super().process()
         return named_process(self.host.signs) or super().process()
 
-    def stop_decision(self) -> str | None:
+    def refusal(self) -> str | None:
         if NEEDS_SERVER not in os.environ or not (process := self.process()):
             return None
         # The versions that tell a hook their pid are all new enough to take context at a stop.
         return None if os.environ.get("CLAUDE_PID") == str(process.pid) else "block"
-
-
-def announce_server(actor: str | None) -> None:
-    """Let the hooks of a first prompt work while the MCP server is still loading."""
-    actor, process = actor or os.environ.get("HUBBUB_AS"), launching_process(Claude.signs)
-    if process and Claude.signs.is_its(process) and not is_one_shot(Claude.signs, process, actor):
-        try:
-            SideDoor(Home(), process.pid).announce(actor)
-        except (OSError, HubbubError):
-            return  # The tools will name what is wrong with the home.

@@ -2,14 +2,12 @@
 
 from __future__ import annotations
 
-import asyncio
 import json
 import os
 from glob import glob
 
-from hubbub.hosts.waking import RING_SECONDS, Bell
+from hubbub.hosts.waking import SocketWaking
 from hubbub.local.files import decode_settings
-from hubbub.local.platform import ipc
 from hubbub.local.platform.machine import managed_folder
 from hubbub.local.seat import working_folder
 
@@ -17,24 +15,18 @@ INBOUND = "crossSessionInbound"
 TURNED_AWAY = ("hold", "refuse")
 
 
-class ClaudeBell(Bell):
+class ClaudeWaking(SocketWaking):
     def __init__(self) -> None:
-        self._inbox = os.environ.get("CLAUDE_CODE_MESSAGING_SOCKET", "")
+        super().__init__(os.environ.get("CLAUDE_CODE_MESSAGING_SOCKET"))
 
-    def can_ring(self) -> bool:
+    def can_wake(self) -> bool:
         files = settings_files(os.environ.get("CLAUDE_PROJECT_DIR") or working_folder())
-        return bool(self._inbox) and not any(map(_turns_messages_away, files))
+        return super().can_wake() and not any(map(_turns_messages_away, files))
 
-    async def ring(self, text: str) -> bool:
+    def lines(self, text: str) -> list[object]:
         token = os.environ.get("CLAUDE_CODE_MESSAGING_TOKEN")
-        frames: list[object] = [{"type": "auth", "token": token}] if token else []
-        frames.append({"type": "user", "message": {"role": "user", "content": text}})
-        data = "".join(f"{json.dumps(frame)}\n" for frame in frames).encode()
-        try:
-            await asyncio.to_thread(ipc.send_to_socket, self._inbox, data, RING_SECONDS)
-        except OSError:
-            return False
-        return True
+        login: list[object] = [{"type": "auth", "token": token}] if token else []
+        return [*login, {"type": "user", "message": {"role": "user", "content": text}}]
 
 
 def settings_files(project: str) -> list[str]:

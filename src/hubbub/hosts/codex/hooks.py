@@ -2,14 +2,17 @@
 
 from __future__ import annotations
 
-from hubbub.hosts.hooks import HookEvent, Hooks, command_hook, server_hook, shell_line
-from hubbub.local.seat import Seat, conversation_seat
+from hubbub.hosts.settings_hooks import (
+    SettingsHooks,
+    command_hook,
+    server_hook,
+    shell_line,
+)
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from hubbub.hosts.base import Version
-    from hubbub.hosts.hooks import Json
-    from hubbub.local.platform.processes import Process
+    from hubbub.hosts.settings_hooks import Json
 
 TURNS = {
     "SessionStart": "idle",
@@ -23,7 +26,8 @@ TURNS = {
 INTERRUPT_LIMIT_SECONDS = 3
 
 
-class CodexHooks(Hooks):
+class CodexHooks(SettingsHooks):
+    calls_server = True
     turns = TURNS
     edit_tools = ("apply_patch",)
 
@@ -50,7 +54,7 @@ class CodexHooks(Hooks):
 
     def _server_hooks(self, server: str) -> dict[str, list[Json]]:
         # Codex fails a hook that names a field its event lacks, as `agent_id` may be, and allows
-        # no server hook at the end of a session. The server's own end says as much.
+        # no server hook at the end of a conversation. The server's own end says as much.
         entries = {event: server_hook(server, event) for event in TURNS if event != "SessionEnd"}
         entries["SessionStart"] = server_hook(server, "SessionStart", "source", matcher="clear")
         entries["Interrupt"][0]["hooks"][0]["timeout"] = INTERRUPT_LIMIT_SECONDS
@@ -59,18 +63,5 @@ class CodexHooks(Hooks):
         )
         return entries
 
-    def stop_decision(self) -> str:
+    def refusal(self) -> str:
         return "block"
-
-    def seat(self, event: HookEvent, process: Process | None, take: bool) -> Seat:
-        # /clear starts a new thread, and does not say which one that replaces.
-        cleared = event.text("source") == "clear"
-        return Seat(self.host.name, event.cwd, event.session, take=take, cleared=cleared)
-
-    def editor_seat(self, event: HookEvent, process: Process | None) -> Seat:
-        if event.subagent:
-            return conversation_seat(self.host.name, event.cwd, event.subagent, event.session)
-        return super().editor_seat(event, process)
-
-    def process(self) -> None:
-        """One daemon runs the hooks and servers of every conversation."""

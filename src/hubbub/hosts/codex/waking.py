@@ -17,7 +17,7 @@ from subprocess import DEVNULL
 from urllib.parse import urlsplit
 
 from hubbub.hosts.detection import launching_process
-from hubbub.hosts.waking import RING_SECONDS, Bell
+from hubbub.hosts.waking import WAKE_SECONDS, Waking
 from hubbub.local.platform import processes
 
 CONTROL_SOCKET = "app-server-control/app-server-control.sock"
@@ -30,28 +30,28 @@ LOOPBACK = "127.0.0.1"
 DAEMON_SECONDS = 2
 
 
-class CodexBell(Bell):
+class CodexWaking(Waking):
     def __init__(self, thread: str) -> None:
         self._thread = thread
         self._program = _program()
         self._port: int | None = None
         self._was_closed = False
-        self._was_rung = False
+        self._was_woken = False
         # Resumed in mid-turn, a conversation keeps the port of the window that closed.
         self._has_unknown_window = False
         self.outlives_window = _is_under_daemon()
 
-    def can_ring(self) -> bool:
+    def can_wake(self) -> bool:
         # Nothing would tell when an unknown window closed.
         return self._program is not None and not self._has_unknown_window
 
     def note_prompt(self) -> None:
-        if self._was_closed and not self._was_rung:
+        if self._was_closed and not self._was_woken:
             self._has_unknown_window = True
-        self._was_rung = False
+        self._was_woken = False
 
-    async def ring(self, text: str) -> bool:
-        self._was_rung = True
+    async def wake(self, text: str) -> bool:
+        self._was_woken = True
         command = [str(self._program), "queue", "--thread", self._thread, "--message", text]
         try:
             # The server's own standard streams carry the protocol.
@@ -61,7 +61,7 @@ class CodexBell(Bell):
         except OSError:
             return False
         try:
-            return await asyncio.wait_for(process.wait(), RING_SECONDS) == 0
+            return await asyncio.wait_for(process.wait(), WAKE_SECONDS) == 0
         except asyncio.TimeoutError:
             return False
         finally:

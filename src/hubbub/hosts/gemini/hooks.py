@@ -3,21 +3,20 @@
 from __future__ import annotations
 
 from hubbub.hosts.hook_pipe import shell_shortcut
-from hubbub.hosts.hooks import (
+from hubbub.hosts.hooks import BEFORE_STOPPING, NAMING_TURNS, text_at
+from hubbub.hosts.settings_hooks import (
     HOST_LIMIT_SECONDS,
-    NAMING_TURNS,
-    HookEvent,
-    Hooks,
+    SettingsHooks,
     shell_home,
     shell_line,
 )
 from hubbub.local.platform.machine import POSIX_SHELL
-from hubbub.presence import wording
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from hubbub.hosts.base import Version
-    from hubbub.hosts.hooks import Json
+    from hubbub.hosts.hooks import Fields
+    from hubbub.hosts.settings_hooks import Json
 
 TURNS = {
     "SessionStart": "idle",
@@ -28,12 +27,11 @@ TURNS = {
 }
 
 
-class GeminiHooks(Hooks):
+class GeminiHooks(SettingsHooks):
     turns = TURNS
     before_tool = "BeforeTool"
     edit_tools = ("write_file", "replace")
-    refusal_to_edit = "deny"
-    hooks_call_server = False
+    refuses_edits = True
 
     def installed_hooks(
         self,
@@ -51,14 +49,14 @@ class GeminiHooks(Hooks):
         entries[self.before_tool][0]["matcher"] = f"^({'|'.join(self.edit_tools)})$"
         return entries
 
-    def stop_decision(self) -> str:
+    def refusal(self) -> str:
         return "deny"
 
-    def turn(self, event: HookEvent) -> str | None:
+    def turn(self, name: str, fields: Fields) -> str | None:
         # Our refusal to stop comes back as a prompt. As one, it would reset the brake on refusals.
-        if event.name == "BeforeAgent" and wording.BEFORE_STOPPING in (event.text("prompt") or ""):
+        if name == "BeforeAgent" and BEFORE_STOPPING in (text_at(fields, "prompt") or ""):
             return "tool"
-        return super().turn(event)
+        return super().turn(name, fields)
 
 
 def _shell(words: list[str], home: str | None, turn: str | None) -> str:

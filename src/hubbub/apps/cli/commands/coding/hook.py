@@ -3,8 +3,8 @@ from __future__ import annotations
 import os
 
 from hubbub.apps.cli.command import Argument, Command, UsageError
-from hubbub.hosts.table import HOSTS
-from hubbub.presence.hook_process import end_in_time, read_event, run_hook
+from hubbub.hosts.table import HOSTS, WITH_HOOKS
+from hubbub.presence.hook_process import end_in_time, read_fields, run_hook
 from hubbub.protocol.errors import HubbubError
 
 TYPE_CHECKING = False
@@ -18,9 +18,9 @@ class Hook(Command):
     def main(self, words: list[str], output: Output) -> None:
         """Read the spellings that a host's settings hold without argparse."""
         match words:
-            case [host] if host in HOSTS:
+            case [host] if host in WITH_HOOKS:
                 answer(host, None, output)
-            case [host, "--as", actor] | ["--as", actor, host] if host in HOSTS and actor:
+            case [host, "--as", actor] | ["--as", actor, host] if host in WITH_HOOKS and actor:
                 answer(host, actor, output)
             case _:
                 try:
@@ -36,7 +36,8 @@ def run(args: Namespace, output: Output) -> None:
 
 def answer(host: str, actor: str | None, output: Output) -> None:
     end_in_time()
-    text = run_hook(HOSTS[host].hooks(), read_event(), actor)
+    hooks = HOSTS[host].hooks()
+    text = run_hook(hooks, hooks.read(read_fields()), actor) if hooks else ""
     try:
         if output.as_json:
             import json
@@ -52,10 +53,13 @@ def answer(host: str, actor: str | None, output: Output) -> None:
 
 COMMAND = Hook(
     run,
-    Argument("host", "claude, codex or gemini", choices=list(HOSTS)),
+    Argument("host", f"one of {', '.join(WITH_HOOKS)}", choices=WITH_HOOKS),
     about="""Answer one of a host's hook events, given as JSON on standard input: report what the
     agent is doing, and print a notice if it has new mail or is about to edit a path that another
     has claimed. `hubbub setup` installs the hooks. It prints nothing and exits 0 if the event is
     malformed or the hub is stopped.""",
-    examples=["hubbub hook claude < event.json", "hubbub hook codex --as reviewer < event.json"],
+    examples=[
+        f"hubbub hook {WITH_HOOKS[0]} < event.json",
+        f"hubbub hook {WITH_HOOKS[1]} --as reviewer < event.json",
+    ],
 )

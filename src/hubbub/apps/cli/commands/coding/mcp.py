@@ -3,11 +3,16 @@ from __future__ import annotations
 import gc
 import os
 from argparse import Namespace
+from contextlib import suppress
 
 from hubbub.apps.cli.command import Argument, Command, UsageError, suggestion
 from hubbub.apps.cli.output import Output
 from hubbub.apps.mcp.tool_sets import DEFAULT_SETS, TOOL_SETS, tools_in
-from hubbub.hosts.claude.hooks import announce_server
+from hubbub.hosts.detection import is_one_shot, launching_process
+from hubbub.hosts.hook_pipe import SideDoor
+from hubbub.hosts.table import HOSTS
+from hubbub.local.home import Home
+from hubbub.protocol.errors import HubbubError
 
 
 def run(args: Namespace, output: Output) -> None:
@@ -19,7 +24,7 @@ def run(args: Namespace, output: Output) -> None:
             advice = suggestion(name, list(TOOL_SETS)) or f" There are: {', '.join(TOOL_SETS)}."
             raise UsageError(f"--tools: {name!r} is not a tool set.{advice}")
 
-    announce_server(args.actor)
+    _announce_server(args.actor or os.environ.get("HUBBUB_AS"))
     gc.disable()  # As in `table.load`: searching fresh imports for garbage only takes time.
     import asyncio
 
@@ -28,6 +33,18 @@ def run(args: Namespace, output: Output) -> None:
     gc.freeze()
     gc.enable()
     asyncio.run(serve(tools_in(sets), args.actor, parent))
+
+
+def _announce_server(actor: str | None) -> None:
+    """Let the hooks of a first prompt work while the server is still loading."""
+    for host in HOSTS.values():
+        process = launching_process(host.signs)
+        if not (process and host.signs.is_its(process) and (hooks := host.hooks())):
+            continue
+        if hooks.needs_server and not is_one_shot(host.signs, process, actor):
+            # The tools will name what is wrong with the home.
+            with suppress(OSError, HubbubError):
+                SideDoor(Home(), process.pid).announce(actor)
 
 
 COMMAND = Command(

@@ -11,13 +11,14 @@ from hubbub.hosts.table import HOSTS
 from hubbub.local.home import Home
 from hubbub.local.seat import Seat, ambient_seat
 from hubbub.presence import wording
-from hubbub.presence.hook_process import read_event
+from hubbub.presence.hook_process import read_fields
 from hubbub.presence.hub_state import has_ever_run, is_stopped
 from hubbub.protocol.errors import HubbubError
 
 # A host writes its JSON at once. A shell prompt may leave standard input open and silent.
 INPUT_SECONDS = 0.2
 HUB_SECONDS = 2
+WITH_STATUS_LINE = [host for host in HOSTS.values() if host.has_status_line]
 
 
 def run(args: Namespace, output: Output) -> None:
@@ -48,16 +49,15 @@ def _counts(actor: str | None) -> tuple[int, int]:
             me = client.me.id
             return 0, sum(agent.unread or 0 for agent in client.who(all=True) if agent.id == me)
     except HubbubError:
-        # The session has no name yet, or there is a fault, for which a status line has no room.
+        # The agent has no name yet, or there is a fault, for which a status line has no room.
         return 0, 0
 
 
 def _seat() -> Seat | None:
-    event = read_event(INPUT_SECONDS)
-    if event.session:
-        # Of the hosts, only Claude Code runs a status line.
-        claude = HOSTS["claude"].hooks()
-        return claude.seat(event, claude.process(), take=False)
+    fields = read_fields(INPUT_SECONDS)
+    for host in WITH_STATUS_LINE:
+        if (hooks := host.hooks()) and (event := hooks.read(fields)).conversation:
+            return hooks.seat(event, hooks.process(), take=False)
     if seat := ambient_seat():
         seat.take = False
     return seat
@@ -65,8 +65,8 @@ def _seat() -> Seat | None:
 
 COMMAND = Command(
     run,
-    about="""Print the unread counts of this coding agent and of you, such as "✉ 2 · you 1", or
-    nothing if there is no mail. It reads Claude Code's status line JSON from standard input, and
-    also suits a shell prompt. It leaves a stopped hub stopped.""",
+    about=f"""Print the unread counts of this coding agent and of you, such as "✉ 2 · you 1", or
+    nothing if there is no mail. It reads {WITH_STATUS_LINE[0].title}'s status line JSON from
+    standard input, and also suits a shell prompt. It leaves a stopped hub stopped.""",
     examples=["hubbub statusline", "hubbub statusline --json"],
 )

@@ -1,0 +1,147 @@
+"""Hooks that are entries in a settings file, with the JSON that Claude Code set the pattern for."""
+
+from __future__ import annotations
+
+from hubbub.hosts.hooks import HOOK_TOOL, Event, Hooks, id_at, patched_paths, text_at
+from hubbub.protocol import plain_json
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Mapping
+    from typing import Any, TypeAlias
+
+    from hubbub.hosts.base import Version
+    from hubbub.hosts.hooks import Fields
+
+    Json: TypeAlias = dict[str, Any]
+
+# The host's own limit on a hook is only a backstop.
+HOST_LIMIT_SECONDS = 10
+
+
+class SettingsHooks(Hooks):
+    # The turn for each of its events.
+    turns: Mapping[str, str]
+    # Its event before a tool runs, and its tools that edit files.
+    before_tool = "PreToolUse"
+    edit_tools: tuple[str, ...]
+
+    def installed_hooks(
+        self,
+        command: list[str],
+        home: str | None,
+        server: str = "hubbub",
+        version: Version | None = None,
+    ) -> dict[str, list[Json]]:
+        """Return what belongs under "hooks" in the host's settings.
+
+        `command` runs hubbub, `home` is a HUBBUB_HOME other than the default, and `server` is the
+        host's name for the MCP server. Without `version`, every supported version accepts them.
+        """
+        raise NotImplementedError
+
+    def is_ours(self, hook: Mapping[str, object]) -> bool:
+        """Return whether one item of an entry's "hooks" is hubbub's, of whatever version."""
+        import re
+
+        if hook.get("type") == "mcp_tool":
+            return hook.get("tool") == HOOK_TOOL and "hubbub" in str(hook.get("server"))
+        runs_us = rf"\bhubbub(\.exe|@\S+)?['\"]? '?hook'? '?{self.host.name}\b"
+        return hook.get("name") == "hubbub" or bool(re.search(runs_us, str(hook.get("command"))))
+
+    def read(self, fields: Fields) -> Event:
+        name = text_at(fields, "hook_event_name") or ""
+        edits = []
+        if name == self.before_tool and text_at(fields, "tool_name") in self.edit_tools:
+            given = fields.get("tool_input")
+            edits = [text_at(given, "file_path"), text_at(given, "notebook_path")]
+            edits += patched_paths(text_at(given, "command"))
+        conversation = id_at(fields, "session_id")
+        event = Event(self.turn(name, fields), conversation, text_at(fields, "cwd"), edits)
+        event.name, event.subagent = name, id_at(fields, "agent_id")
+        event.begins, event.cleared = name == "SessionStart", fields.get("source") == "clear"
+        if event.subagent and name == self.before_tool:
+            event.subagent_call = id_at(fields, "tool_use_id")
+        return event
+
+    def read_head(self, head: str) -> Event:
+        import re
+
+        fields: dict[str, object] = {}
+        for name, text in re.findall(r'"(session_id|cwd)": ?("(?:[^"\\]|\\.)*")', head):
+            try:
+                fields.setdefault(name, plain_json.loads(text))
+            except ValueError:
+                continue
+        return self.read(fields)
+
+    def turn(self, name: str, fields: Fields) -> str | None:
+        # What a subagent's hook says goes to the subagent, and its steps are not its parent's.
+        if id_at(fields, "agent_id"):
+            return None
+        # Compacting happens in mid-turn, and clearing or resuming does not close the host.
+        if fields.get("source") == "compact" or fields.get("reason") in ("clear", "resume"):
+            return None
+        return self.turns.get(name)
+
+    def refusal(self) -> str | None:
+        """Return the `decision` that refuses a stop or an edit. None if context is enough."""
+        raise NotImplementedError
+
+    def answer(self, event: Event, for_model: str, for_person: str = "") -> str:
+        output: Json = {}
+        if for_model:
+            refuses = self.refuses_edits if event.edits else event.turn == "stop"
+            if refuses and (decision := self.refusal()):
+                output = {"decision": decision, "reason": for_model}
+            else:
+                context = {"hookEventName": event.name, "additionalContext": for_model}
+                output = {"hookSpecificOutput": context}
+        if for_person:
+            output["systemMessage"] = for_person
+        return plain_json.dumps(output)
+
+
+def shell_line(words: list[str], home: str | None) -> str:
+    """Return a hook's command, which does no harm even once hubbub is uninstalled."""
+    setting = f"HUBBUB_HOME={shell_word(home)} " if home else ""
+    # A host shows standard error to its user, and may take an exit code for a refusal.
+    return f"{setting}{' '.join(map(shell_word, words))} 2>/dev/null || :"
+
+
+def shell_home(home: str | None) -> str:
+    # Spelt so that a host which fills in $NAME and ${NAME:-…} unquoted leaves it alone.
+    return shell_word(home) if home else "${HUBBUB_HOME-~/.hubbub}"
+
+
+def command_hook(
+    line: str, matcher: str | None = None, seconds: int = HOST_LIMIT_SECONDS
+) -> list[Json]:
+    hook = {"type": "command", "command": line, "timeout": seconds}
+    return [{"matcher": matcher, "hooks": [hook]} if matcher else {"hooks": [hook]}]
+
+
+def shell_word(word: str) -> str:
+    import shlex
+
+    # A host may fill in $NAME even between single quotes.
+    return shlex.quote(word).replace("$", "$''")
+
+
+def server_hook(server: str, event: str, *fields: str, matcher: str | None = None) -> list[Json]:
+    """Return the entries that have the host pass these fields of an event to the MCP server.
+
+    A field such as `tool_input.file_path` arrives nested, as it is in the event.
+    """
+    arguments: Json = {}
+    for field in ("session_id", "cwd", *fields):
+        outer, _, name = field.rpartition(".")
+        (arguments.setdefault(outer, {}) if outer else arguments)[name] = f"${{{field}}}"
+    hook = {
+        "type": "mcp_tool",
+        "server": server,
+        "tool": HOOK_TOOL,
+        "input": {"hook_event_name": event, **arguments},
+        "timeout": HOST_LIMIT_SECONDS,
+    }
+    return [{"matcher": matcher, "hooks": [hook]} if matcher else {"hooks": [hook]}]
