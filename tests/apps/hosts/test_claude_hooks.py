@@ -72,11 +72,21 @@ def test_without_mail_only_a_subagent_starts_python(claude, bob):
     assert claude.fire("tool", agent_id="a1") == {"asked": True}
 
 
-def test_a_host_that_does_not_name_its_process_is_stopped_by_a_decision(claude, bob):
+@pytest.mark.parametrize(
+    ("variables", "field"),
+    [
+        ({}, "decision"),
+        ({"AI_AGENT": "claude-code_2-1-162_harness"}, "decision"),
+        ({"AI_AGENT": "claude-code_2-1-163_harness"}, "hookSpecificOutput"),
+        # An old version that was started in a newer one's shell.
+        ({"AI_AGENT": "claude-code_2-1-358_agent"}, "decision"),
+    ],
+)
+def test_a_host_not_known_to_take_context_is_stopped_by_a_decision(claude, bob, variables, field):
     bob.send("claude-work")
     eventually(lambda: not claude.flag.exists(), "the flag to fall")
     event = {"hook_event_name": "Stop", "session_id": claude.session}
-    assert claude.run(dict(lines_of([PROGRAM]))["Stop"], json.dumps(event), {}).json["decision"]
+    assert claude.run(dict(lines_of([PROGRAM]))["Stop"], json.dumps(event), variables).json[field]
 
 
 def test_hooks_that_call_the_server_still_bring_notices(claude, bob):

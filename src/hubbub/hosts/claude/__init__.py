@@ -11,6 +11,9 @@ if TYPE_CHECKING:
     from hubbub.hosts.installing import Installation
     from hubbub.hosts.waking import Waking
 
+# Earlier versions drop the context that a hook gives at a stop.
+STOP_CONTEXT_SINCE = (2, 1, 163)
+
 
 class Claude(Host):
     name = "claude"
@@ -30,7 +33,7 @@ class Claude(Host):
     client_name = "claude-code"
     oldest = (2, 1, 117)
     wakes_since = (2, 1, 224)
-    lacks_before = (((2, 1, 214), "it may label the notice before a stop as an error"),)
+    lacks_before = ((STOP_CONTEXT_SINCE, "it labels the notice before a stop as an error"),)
     knows_since = (((2, 1, 118), "mcp_tool"), ((2, 1, 118), "PostToolBatch"))
     hooks_vary = True
     has_status_line = True

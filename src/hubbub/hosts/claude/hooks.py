@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import os
 
+from hubbub.hosts.claude import STOP_CONTEXT_SINCE
 from hubbub.hosts.detection import named_process
 from hubbub.hosts.hook_pipe import shell_gate, shell_relay
 from hubbub.hosts.hooks import NEEDS_SERVER, text_at
@@ -102,4 +103,10 @@ class ClaudeHooks(SettingsHooks):
         if NEEDS_SERVER not in os.environ or not (process := self.process()):
             return None
         # The versions that tell a hook their pid are all new enough to take context at a stop.
-        return None if os.environ.get("CLAUDE_PID") == str(process.pid) else "block"
+        if os.environ.get("CLAUDE_PID") == str(process.pid):
+            return None
+        import re
+
+        # Some before them tell it their version.
+        told = re.fullmatch(r"claude-code_(\d+)-(\d+)-(\d+)_harness", os.getenv("AI_AGENT", ""))
+        return None if told and tuple(map(int, told.groups())) >= STOP_CONTEXT_SINCE else "block"
