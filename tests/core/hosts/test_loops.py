@@ -49,6 +49,8 @@ def test_thanks_loop(core, team, alice, place):
     for sender, recipient in [(one, other), (other, one)] * 15:
         ack = sender.send(place or recipient, f"thanks, @{recipient.name}")
     assert "Your exchange with agent0 is now paused" in ack["note"]
+    [step] = ack["steps"]
+    assert (step["do"], ack["note"][step["start"] : step["end"]]) == ("unpause", "`hubbub unpause`")
     refusal = other.refused(frames.Send("@agent0 thanks", place or one.name))
     assert (refusal.code, refusal.details) == ("EXCHANGE_PAUSED", {"with": "agent0"})
     assert len(one.read()) == 15
