@@ -13,7 +13,7 @@ from nats import NATS, errors
 
 from bench import nats
 from bench.rig import HUBBUB, BenchError
-from hubbub.client.manage import control
+from hubbub.client.link import control
 from hubbub.local.home import Home
 
 T = TypeVar("T")

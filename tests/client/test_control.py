@@ -3,7 +3,7 @@ import signal
 import pytest
 
 from hubbub import Client
-from hubbub.client.manage import control
+from hubbub.client.link import control
 from hubbub.local.home import Home
 from hubbub.local.platform.disk import FileLock, is_locked
 from tests.client.checks import fails

@@ -14,8 +14,9 @@ from websockets.sync.client import connect
 from websockets.sync.server import serve
 
 from hubbub import Client, HubbubError
-from hubbub.client.link import silence
-from hubbub.client.manage import administering, control, join_link, joining, teams
+from hubbub.client.link import control, silence
+from hubbub.client.manage import administering, join_link, joining
+from hubbub.client.trust import joined_hubs
 from hubbub.keys.key import Key
 from hubbub.local.home import Home
 from hubbub.local.project import current_project
@@ -120,7 +121,7 @@ def test_an_unrelated_hub_is_passed_over_or_refused(hub, urls, dead):
         moving.who()
         assert moving._session.address == urls[1]
     with Client(key=key, url=[urls[0], dead, hub.url]) as moving:
-        moving._session.rotation._addresses[0] = dead
+        moving._session.failover._addresses[0] = dead
         moving._connection._link._cut()
         with pytest.raises(HubbubError, match="not of the same cluster"):
             moving.who()
@@ -136,8 +137,10 @@ def test_a_link_carries_every_address_and_the_team_is_known_by_each(hub, dead, s
     )
     link = join_link.parse(f"hubbub connect {administering.link(both, 'token', shared['pin'])}.")
     home = Home(scratch / "teammate")
-    teams.connect(home, current_project("."), joining.join(home, link, "ben", allow_plain=False))
-    team = teams.for_project(home, current_project("."))
-    assert (team.url, team.pin) == (both, shared["pin"])
+    joined_hubs.connect(
+        home, current_project("."), joining.join(home, link, "ben", allow_plain=False)
+    )
+    joined = joined_hubs.for_project(home, current_project("."))
+    assert (joined.url, joined.pin) == (both, shared["pin"])
     with Client(home=home.path, url=shared["address"]) as ben:
-        assert (ben.me.name, ben._session.hub_id) == ("ben", team.hub_id)
+        assert (ben.me.name, ben._session.hub_id) == ("ben", joined.hub_id)

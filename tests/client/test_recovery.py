@@ -2,7 +2,7 @@ import signal
 
 import pytest
 
-from hubbub.client.manage import control
+from hubbub.client.link import control
 from hubbub.local.home import Home
 from hubbub.protocol.version import REVISION
 from tests.client.checks import bodies, fails, names

@@ -2,8 +2,7 @@ import os
 import signal
 
 import hubbub
-from hubbub.client.link import event_queue
-from hubbub.client.manage import control
+from hubbub.client.link import control, event_queue
 from hubbub.local.home import Home
 from tests.client.checks import bodies, fails
 from tests.support.hubs import has_ended

@@ -9,7 +9,7 @@ from contextlib import closing
 import pytest
 
 from hubbub import Client, HubbubError
-from hubbub.client.manage import control
+from hubbub.client.link import control
 from hubbub.local.home import Home
 from tests.support.hubs import Hub, hub_processes
 from tests.support.links import Closed

@@ -7,7 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from hubbub import HubbubError
-from hubbub.client.manage import control
+from hubbub.client.link import control
 from hubbub.local import launch
 from hubbub.local.home import Home
 from hubbub.local.platform import disk

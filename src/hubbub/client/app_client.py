@@ -83,7 +83,7 @@ class AppOperations:
 
     def locate(self) -> str | None:
         """Choose the hub without connecting to it, and return `url`."""
-        if os.path.exists(self.home.teams):
+        if os.path.exists(self.home.joined_hubs):
             self._session.locate()
         return self.url
 
@@ -91,7 +91,7 @@ class AppOperations:
     def is_shared(self) -> bool:
         """Whether the project uses a hub other than the home's."""
         try:
-            return self._session.chosen_team() is not None
+            return self._session.chosen_hub() is not None
         except HubbubError:
             return True  # The next login says what is wrong.
 

@@ -19,7 +19,7 @@ class Home:
         self.log = self.file("hub.log")
         self.config = self.file("config.toml")
         # The shared hubs that projects are connected to.
-        self.teams = self.file("teams.json")
+        self.joined_hubs = self.file("teams.json")
         # Held by the hub for as long as it lives, so it is the only truth about "running".
         self.hub_lock = self.file("hub.lock")
         # Which process of which machine that is.

@@ -9,9 +9,9 @@ from pathlib import Path
 import pytest
 
 from hubbub import AsyncClient, Client
+from hubbub.client.link import control
 from hubbub.client.link.request import LinkBrokenError
 from hubbub.client.link.zeromq import ZeroMQLink
-from hubbub.client.manage import control
 from hubbub.local.home import Home
 from tests.support.hubs import free_endpoint
 from tests.support.links import Closed

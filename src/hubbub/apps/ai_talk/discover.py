@@ -9,9 +9,9 @@ from hubbub.apps.ai_talk import config
 from hubbub.apps.ai_talk.door import Door
 from hubbub.apps.ai_talk.program import Parser, to_the_second
 from hubbub.apps.cli.output import Output
+from hubbub.client.link import control
 from hubbub.client.link.request import LinkBrokenError, checked, decode, encode
 from hubbub.client.link.zeromq import ZeroMQLink
-from hubbub.client.manage import control
 from hubbub.client.results import iso_time
 from hubbub.local.home import Home
 from hubbub.protocol.errors import HubbubError

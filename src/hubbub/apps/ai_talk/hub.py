@@ -8,7 +8,7 @@ from hubbub.apps.ai_talk import config, folders
 from hubbub.apps.ai_talk.door import Door
 from hubbub.apps.ai_talk.program import Parser
 from hubbub.apps.cli.output import Output
-from hubbub.client.manage import control
+from hubbub.client.link import control
 from hubbub.local.home import Home
 from hubbub.protocol.errors import HubbubError
 

@@ -17,7 +17,7 @@ from hubbub.apps.bridge.hub_link import HubLink
 from hubbub.apps.bridge.inbox_file import unusable
 from hubbub.apps.bridge.listener import Listener
 from hubbub.apps.bridge.process import Job
-from hubbub.client.link.rotation import Rotation
+from hubbub.client.link.failover import Failover
 from hubbub.local import launch
 from hubbub.local.files import write_atomically
 from hubbub.local.home import Home
@@ -46,7 +46,7 @@ class Engine:
         self._job, self._on_ready = job, on_ready
         self._lock = disk.FileLock(os.path.join(job.folder, process.LOCK), with_folder=True)
         self._is_first = True
-        self._rotation: Rotation | None = None
+        self._failover: Failover | None = None
         self._state: dict[str, Any] = {
             "pid": os.getpid(),
             "name": job.name,
@@ -96,14 +96,14 @@ class Engine:
                     backoff = pauses(longest)
                 self._note(error)
                 # A cluster is back within seconds.
-                most = LONGEST_LOCAL_PAUSE_SECONDS if self._rotation else longest
+                most = LONGEST_LOCAL_PAUSE_SECONDS if self._failover else longest
                 time.sleep(min(next(backoff), most))
                 self._revive_hub()
 
     def _serve(self) -> None:
         job = self._job
-        hub = HubLink(job, self._is_first, self._rotation)
-        self._rotation = hub.rotation
+        hub = HubLink(job, self._is_first, self._failover)
+        self._failover = hub.failover
         with hub.client:
             layout = Daemon(job, hub) if job.layout == "daemon" else Listener(job, hub)
             if isinstance(layout, Daemon):

@@ -13,8 +13,8 @@ from hubbub.client.operations import streams
 from hubbub.protocol.errors import HubbubError
 
 if TYPE_CHECKING:
+    from hubbub.client.link.failover import Failover
     from hubbub.client.link.request import Frame
-    from hubbub.client.link.rotation import Rotation
 
 T = TypeVar("T")
 PAGE = 200
@@ -28,21 +28,21 @@ class _Session(Session):
         return "any" if self.is_first else "crashed"
 
     def link_broke(self, cause: Exception) -> HubbubError:
-        if self.rotation:
-            self.rotation.link_broke(cause)
+        if self.failover:
+            self.failover.link_broke(cause)
         # The next hub may be a wiped one, to which the ids in hand mean other messages.
         return HubbubError("CONNECTION_LOST", f"The connection to the hub broke: {cause}.")
 
 
 class HubLink:
-    def __init__(self, job: Job, is_first: bool, rotation: Rotation | None = None) -> None:
-        """`rotation` is the last connection's, so that this one goes on to the next address."""
+    def __init__(self, job: Job, is_first: bool, failover: Failover | None = None) -> None:
+        """`failover` is the last connection's, so that this one goes on to the next address."""
         guest = job.is_remote and not job.key_file
         home = None if job.url else job.home
         session = _Session(job.name, not guest, guest, home, job.url, job.timeout, job.key_file)
         self._session = session
         session.is_first = is_first
-        self.rotation = session.rotation = rotation or session.rotation
+        self.failover = session.failover = failover or session.failover
         self.client = AppClient(session)
         if job.layout == "daemon":
             streams.subscribe(session)

@@ -7,7 +7,7 @@ from argparse import Namespace
 
 from hubbub.apps.cli.output import warn
 from hubbub.client.app_client import AppClient
-from hubbub.client.link.login import LOCAL, team_at
+from hubbub.client.link.login import LOCAL, joined_at
 from hubbub.client.link.session import Session
 from hubbub.local.home import Home
 from hubbub.protocol.errors import HubbubError
@@ -27,7 +27,7 @@ def is_guest(args: Namespace) -> bool:
     url = os.environ.get("HUBBUB_URL") or LOCAL
     if url == LOCAL or args.actor or os.environ.get("HUBBUB_AS"):
         return False
-    return team_at(Home(), url) is None
+    return joined_at(Home(), url) is None
 
 
 def refuse_guest(args: Namespace, consequence: str) -> None:

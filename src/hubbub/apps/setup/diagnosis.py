@@ -14,7 +14,8 @@ from hubbub.apps.setup.server_entry import environment_for
 from hubbub.apps.setup.stdio_server import Broken
 from hubbub.apps.setup.switches import Switches
 from hubbub.apps.setup.trial import trial
-from hubbub.client.manage import control, teams
+from hubbub.client.link import control
+from hubbub.client.trust import joined_hubs
 from hubbub.hosts.hooks import NAMING_TURNS
 from hubbub.hosts.installing import (
     READING_TOOL,
@@ -51,10 +52,12 @@ def check_hub() -> tuple[Finding, Finding | None]:
     no_hub = _unwoken("the hub does not work")
     home = Home()
     try:
-        if team := teams.for_project(home, current_project(working_folder())):
+        if joined := joined_hubs.for_project(home, current_project(working_folder())):
             from hubbub.client.manage.joining import name_on
 
-            detail = f"this project is connected to {team.url}, where you are {name_on(home, team)}"
+            detail = (
+                f"this project is connected to {joined.url}, where you are {name_on(home, joined)}"
+            )
             doubt = "can be woken only if the team's hub has `wake.enabled` on (not checked)"
             return Finding("hub", "ok", detail), Finding("waking", "note", doubt)
         control.replace_if_outdated(home)

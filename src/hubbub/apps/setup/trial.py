@@ -20,7 +20,7 @@ from typing import Any
 from hubbub.apps.setup.server_entry import entry_for
 from hubbub.apps.setup.stdio_server import PATIENCE_SECONDS, Broken, StdioServer
 from hubbub.client.blocking import Client
-from hubbub.client.manage import control
+from hubbub.client.link import control
 from hubbub.hosts.detection import ATTENDED
 from hubbub.hosts.installing import (
     READING_TOOL,

@@ -72,7 +72,7 @@ async def _open(session: Session, timeout: float) -> AsyncLink:
 
         with reaching(address):
             try:
-                watched = bool(session.rotation)
+                watched = bool(session.failover)
                 changed = silence.OPTIONS if watched else {}
                 opening = connect(address, **options(address, timeout, session.pin) | changed)
                 return AsyncWebSocketLink(await opening, watched)

@@ -128,10 +128,10 @@ class Connection:
             from hubbub.client.link.zeromq import ZeroMQLink
 
             return ZeroMQLink(session.url, timeout)
-        if session.rotation:
+        if session.failover:
             from hubbub.client.link.watched_link import WatchedLink
 
-            return WatchedLink(session.rotation.address, timeout, session.pin)
+            return WatchedLink(session.failover.address, timeout, session.pin)
         if session.url:
             from hubbub.client.link.websocket import WebSocketLink
 

@@ -31,8 +31,8 @@ class Handshake:
         login = {"type": "IDENTIFY", "rid": session.next_rid(), "native": REVISION}
         self.login = encode({**login, **session.introduction(), "events": session.wants_events})
         self.seconds = seconds_until(deadline)
-        if session.rotation:
-            self.seconds = session.rotation.login_seconds(self.seconds)
+        if session.failover:
+            self.seconds = session.failover.login_seconds(self.seconds)
         elif session.is_remote:
             self.seconds = min(self.seconds, REMOTE_ATTEMPT_SECONDS)
         self.deadline = time.monotonic() + self.seconds
@@ -65,7 +65,7 @@ class Handshake:
 
     def _replace_hub(self) -> None:
         """Raise LinkBrokenError if a newer hub has taken the place of this one."""
-        from hubbub.client.manage.control import replace_if_outdated
+        from hubbub.client.link.control import replace_if_outdated
 
         seconds = seconds_until(self.deadline) / 2
         if self._session.in_host:

@@ -18,11 +18,11 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable, Sequence
 
+    from hubbub.client.link.failover import Failover
     from hubbub.client.link.request import Frame
-    from hubbub.client.link.rotation import Rotation
-    from hubbub.client.manage.teams import Team
     from hubbub.client.results import Agent
     from hubbub.client.trust.credentials import Credentials
+    from hubbub.client.trust.joined_hubs import JoinedHub
     from hubbub.keys.key import Key
 
 # As `url` or HUBBUB_URL: the home's own hub, even in a project that is connected to another.
@@ -50,7 +50,7 @@ class Login:
         url = url or (LOCAL if home else os.environ.get("HUBBUB_URL")) or None
         # Every address of the hub, with commas between them. `address` is the one in use.
         self.url: str | None = None
-        self.rotation: Rotation | None = None
+        self.failover: Failover | None = None
         self.warn: Callable[[str], None] = _log_warning
         if name is None and not guest:
             name = os.environ.get("HUBBUB_AS") or None
@@ -59,7 +59,7 @@ class Login:
             from hubbub.client.trust.credentials import Credentials
 
             self.credentials = Credentials(key)
-        self.team: Team | None = None
+        self.joined: JoinedHub | None = None
         self.me: Agent | None = None
         self.project: Project | None = None
         self.folder = ""
@@ -79,7 +79,7 @@ class Login:
         self._name = name
         self._register = register
         if url and url != LOCAL:
-            self.use(team_at(self.home, url), ",".join(endpoints.split(url)))
+            self.use(joined_at(self.home, url), ",".join(endpoints.split(url)))
         self.guest: bool = not self.credentials and (guest or (name is None and bool(self.url)))
 
     def act_as_supervised(self, name: str, folder: str) -> None:
@@ -96,10 +96,10 @@ class Login:
         """Find the project and, unless a hub was named or is in use, the project's hub."""
         problems = self._find_project()
         if self._follows_project and not self._is_located:
-            self.use(self.chosen_team(problems.append))
+            self.use(self.chosen_hub(problems.append))
             self._is_located = True
         for problem in problems:
-            if not (self.team and UNAPPROVED_RELAY in problem):
+            if not (self.joined and UNAPPROVED_RELAY in problem):
                 self.warn(problem)
 
     def _find_project(self) -> list[str]:
@@ -116,63 +116,63 @@ class Login:
     @property
     def has_moved(self) -> bool:
         """Whether the project has been given another hub since this one was chosen."""
-        return self._is_located and self.chosen_team() != self.team
+        return self._is_located and self.chosen_hub() != self.joined
 
-    def chosen_team(self, warn: Callable[[str], None] = lambda _: None) -> Team | None:
+    def chosen_hub(self, warn: Callable[[str], None] = lambda _: None) -> JoinedHub | None:
         """Return the shared hub that the project is connected to just now."""
         self._find_project()
-        if not os.path.exists(self.home.teams):
+        if not os.path.exists(self.home.joined_hubs):
             return None
         if self._supervised and not self._base:
             self._base = _project_at(self._supervised[1], self.home, lambda _: None)[1]
         if not (project := self._base or self.project):
             return None
-        from hubbub.client.manage import teams
+        from hubbub.client.trust import joined_hubs
 
-        return teams.for_project(self.home, project, warn)
+        return joined_hubs.for_project(self.home, project, warn)
 
     def shares_hub_with(self, project: Project) -> bool:
         """Tell whether the hub in use is also that project's, and can take requests for it."""
         if self._hub_release[1] < WITHIN_REVISION:
             return False
-        if not (self._follows_project and os.path.exists(self.home.teams)):
+        if not (self._follows_project and os.path.exists(self.home.joined_hubs)):
             return True
-        from hubbub.client.manage import teams
+        from hubbub.client.trust import joined_hubs
 
-        return teams.for_project(self.home, project) == self.team
+        return joined_hubs.for_project(self.home, project) == self.joined
 
-    def use(self, team: Team | None, otherwise: str | None = None) -> None:
-        url = team.url if team else otherwise
+    def use(self, joined: JoinedHub | None, otherwise: str | None = None) -> None:
+        url = joined.url if joined else otherwise
         if url != self.url:
             # An id means nothing on another hub.
-            self.me, self._accepted, self.rotation = None, -1, None
+            self.me, self._accepted, self.failover = None, -1, None
             if url and len(endpoints.split(url)) > 1:
-                from hubbub.client.link.rotation import Rotation
+                from hubbub.client.link.failover import Failover
 
-                self.rotation = Rotation(url, team.hub_id if team else "")
-        self.team, self.url = team, url
+                self.failover = Failover(url, joined.hub_id if joined else "")
+        self.joined, self.url = joined, url
         if self._uses_persons_key:
             self.credentials = None
-            if team:
+            if joined:
                 from hubbub.client.trust.credentials import Credentials
 
                 self.credentials = Credentials.of_person(self.home)
 
     @property
     def pin(self) -> str | None:
-        return self.team.pin if self.team else None
+        return self.joined.pin if self.joined else None
 
     @property
     def address(self) -> str | None:
-        return self.rotation.address if self.rotation else self.url
+        return self.failover.address if self.failover else self.url
 
     @property
     def is_remote(self) -> bool:
         return self.url is not None and not endpoints.is_zeromq(self.url)
 
     def check_cluster(self, answer: Frame) -> None:
-        if self.rotation:
-            self.rotation.meet(answer.get("hub", ""))
+        if self.failover:
+            self.failover.meet(answer.get("hub", ""))
 
     def _check_age(self, welcome: Frame) -> None:
         self._hub_release = welcome.get("version"), welcome.get("native", 0)
@@ -231,7 +231,7 @@ class Login:
         }
 
     def _identity(self) -> Frame:
-        person = self.team.name if self.team else login_name()
+        person = self.joined.name if self.joined else login_name()
         if self.guest:
             return {"kind": "guest", "name": self.me.name if self.me else self._name or _nick()}
         if self._name is None and self._seat:
@@ -247,7 +247,7 @@ class Login:
 
     def _seat_frame(self, seat: Seat) -> Frame:
         frame = seat.frame(self.project.name if self.project else "")
-        frame |= machine_id.seat_fields(self.home, self.team.machine if self.team else None)
+        frame |= machine_id.seat_fields(self.home, self.joined.machine if self.joined else None)
         if self._supervised:
             frame |= {"label": self._supervised[0], "supervised": True}
         self._offered = self._moves
@@ -258,13 +258,13 @@ class Login:
         return {**frame, **moved_on, "take": not self._resident, "cleared": False}
 
 
-def team_at(home: Home, url: str) -> Team | None:
+def joined_at(home: Home, url: str) -> JoinedHub | None:
     """Return the hub at `url`, if the person is connected to it."""
-    if not os.path.exists(home.teams):
+    if not os.path.exists(home.joined_hubs):
         return None
-    from hubbub.client.manage import teams
+    from hubbub.client.trust import joined_hubs
 
-    return teams.at(home, url)
+    return joined_hubs.at(home, url)
 
 
 def _log_warning(message: str) -> None:

@@ -127,7 +127,7 @@ class Session(Login):
             self.project.remember()  # The hub may only just have made the home.
         self.me = Agent({**frame, "id": frame["agent_id"], "presence": "online"})
         self.hub_id = frame.get("hub", "")
-        self.skew = frame["ts"] / 1000 - time.time() if self.team else 0.0
+        self.skew = frame["ts"] / 1000 - time.time() if self.joined else 0.0
         self.message_bytes = frame["limits"]["message_bytes"]
         self.attachment_bytes = frame["limits"]["attachment_bytes"]
         self.reconnecting, self._accepted = True, self._offered
@@ -190,8 +190,8 @@ class Session(Login):
         broke = f"The connection to {self._hub} broke: {cause}. {self._advice}"
         lost = HubbubError("CONNECTION_TIMEOUT", broke)
         self._obstacle = self._no_majority(cause) if isinstance(cause, NoMajorityError) else lost
-        if self.rotation:
-            self.rotation.link_broke(cause)
+        if self.failover:
+            self.failover.link_broke(cause)
         self._missing_events = self.events is not None
         if not self.guest:
             return None
@@ -206,14 +206,14 @@ class Session(Login):
         """Raise `error` unless another try at connecting could succeed."""
         if isinstance(error, HubbubError) and error.code == "CLUSTER_UNAVAILABLE":
             self._obstacle = self._no_majority(error)
-        if self.rotation:
-            error = self.rotation.login_failed(error)
+        if self.failover:
+            error = self.failover.login_failed(error)
         # A hub without a majority also hangs up, which says less than its refusal did.
         is_cut_off = self._obstacle and self._obstacle.code == "CLUSTER_UNAVAILABLE"
         is_passing = not isinstance(error, HubbubError) or error.code in UNREACHABLE
         if isinstance(error, TimeoutError) or (is_cut_off and is_passing):
             return
-        if self.team and isinstance(error, HubbubError) and error.code == "HUB_NOT_RUNNING":
+        if self.joined and isinstance(error, HubbubError) and error.code == "HUB_NOT_RUNNING":
             cause = error.__cause__ or error
             advice = "Check your network, or ask its operator whether it is running."
             message = f"Your team's hub at {self.url} cannot be reached: {cause}. {advice}"
@@ -225,7 +225,7 @@ class Session(Login):
             )
         elif self.reconnecting and error.code in UNREACHABLE:
             self._obstacle = error
-        elif self.team and error.code in ("RATE_LIMITED", "VERIFICATION_EXPIRED"):
+        elif self.joined and error.code in ("RATE_LIMITED", "VERIFICATION_EXPIRED"):
             # Everyone behind one address comes back at once, or the network stalled in mid-login.
             self._obstacle = HubbubError("CONNECTION_TIMEOUT", error.message)
         elif self.me and self.me.kind == "script" and error.code == "IDENTITY_NOT_REGISTERED":
@@ -250,9 +250,9 @@ class Session(Login):
 
     def next_pause(self) -> float:
         """Return how long to wait before connecting: nothing at first, then longer, up to a cap."""
-        if self.rotation and self.rotation.is_mid_round:
+        if self.failover and self.failover.is_mid_round:
             return 0.0
-        pause, is_lone = self._pause, self.is_remote and not self.rotation
+        pause, is_lone = self._pause, self.is_remote and not self.failover
         longest = LONGEST_REMOTE_PAUSE_SECONDS if is_lone else LONGEST_PAUSE_SECONDS
         self._pause = min(pause * 2 or FIRST_PAUSE_SECONDS, longest)
         # From half of it to all of it, so that those who were cut off together come back apart.

@@ -17,8 +17,8 @@ from websockets.exceptions import ConnectionClosed, InvalidProxy, InvalidURI, We
 from websockets.sync.client import connect
 from websockets.uri import parse_uri
 
+from hubbub.client.link.failover import LOGIN_SECONDS
 from hubbub.client.link.request import LinkBrokenError, checked, decode, encode, seconds_until
-from hubbub.client.link.rotation import LOGIN_SECONDS
 from hubbub.protocol import endpoints, limits
 from hubbub.protocol.errors import HubbubError
 

@@ -8,10 +8,11 @@ import secrets
 from urllib.parse import urlsplit
 
 from hubbub.client.app_client import AppClient
+from hubbub.client.link import control
 from hubbub.client.link.login import LOCAL
 from hubbub.client.link.request import LinkBrokenError
 from hubbub.client.link.session import Session
-from hubbub.client.manage import control, teams
+from hubbub.client.trust import joined_hubs
 from hubbub.local.home import Home
 from hubbub.local.project import current_project
 from hubbub.local.seat import ambient_seat, working_folder
@@ -44,14 +45,14 @@ class Admin:
         keys = (os.environ.get(name) for name in ("HUBBUB_ADMIN_KEY", "AGENTCHAT_ADMIN_KEY"))
         self.key = next((key for key in keys if not means_nothing(key)), None)
         url = os.environ.get("HUBBUB_URL") or None
-        self.team = None
+        self.joined = None
         if url is None:
             project = current_project(working_folder(), lambda _: None)
-            self.team = teams.for_project(self.home, project) if project else None
+            self.joined = joined_hubs.for_project(self.home, project) if project else None
         elif url != LOCAL:
-            self.team = teams.at(self.home, url, or_left=True)
-        self.url = self.team.url if self.team else None if url == LOCAL else url
-        self.pin = self.team.pin if self.team else None
+            self.joined = joined_hubs.at(self.home, url, or_left=True)
+        self.url = self.joined.url if self.joined else None if url == LOCAL else url
+        self.pin = self.joined.pin if self.joined else None
 
     def ask(self, frame_type: str, /, **fields: object) -> Frame:
         frame = {"type": frame_type, **fields}
@@ -87,7 +88,7 @@ class Admin:
 
     @property
     def adds_own_machine(self) -> bool:
-        return self.team is not None and not self.key
+        return self.joined is not None and not self.key
 
     def _ask_remote(self, url: str, frame: Frame) -> Frame:
         from hubbub.client.link import websocket

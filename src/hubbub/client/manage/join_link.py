@@ -6,7 +6,7 @@ import re
 from typing import NamedTuple
 from urllib.parse import parse_qsl, unquote, urlsplit
 
-from hubbub.client.manage import teams
+from hubbub.client.trust import joined_hubs
 from hubbub.protocol.errors import HubbubError
 
 LONGEST = 4096
@@ -31,7 +31,7 @@ def parse(pasted: str) -> JoinLink:
     """Find the link in `pasted`. No error quotes it, since its token lets anyone in."""
     text = re.sub("(^|,)http", r"\1ws", _link_in(pasted), flags=re.IGNORECASE)
     address, has_invitation, rest = re.split("[?#]", text)[0].partition("/join/")
-    url = teams.spelt(address)
+    url = joined_hubs.spelt(address)
     addresses = url.split(",")
     if "@" in address or not all(
         _ADDRESS.fullmatch(each) and _has_port(each) for each in addresses

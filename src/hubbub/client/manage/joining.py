@@ -9,9 +9,9 @@ from hubbub.client.app_client import AppClient
 from hubbub.client.link.login import LOCAL
 from hubbub.client.link.session import Session
 from hubbub.client.link.websocket import is_loopback
-from hubbub.client.manage import teams
 from hubbub.client.manage.join_link import JoinLink
-from hubbub.client.manage.teams import Team
+from hubbub.client.trust import joined_hubs
+from hubbub.client.trust.joined_hubs import JoinedHub
 from hubbub.keys import store
 from hubbub.local.home import Home
 from hubbub.local.platform.machine import login_name
@@ -25,34 +25,34 @@ TIMEOUT_SECONDS = 15
 
 
 class _Visit(Session):
-    """Acts as the person on `team`, whatever the environment says."""
+    """Acts as the person on `joined`, whatever the environment says."""
 
-    def __init__(self, home: Home, team: Team, token: str | None) -> None:
+    def __init__(self, home: Home, joined: JoinedHub, token: str | None) -> None:
         super().__init__(home=home.path, url=LOCAL, timeout=TIMEOUT_SECONDS, warn=lambda _: None)
-        self.use(team)
-        self._person = {"kind": "person", "name": team.name, "invite": token}
+        self.use(joined)
+        self._person = {"kind": "person", "name": joined.name, "invite": token}
 
     def _identity(self) -> Frame:
         return self._person
 
 
-def name_on(home: Home, team: Team, token: str | None = None) -> str:
-    """Log in as the person, and return what the hub calls them. A cluster's `team` gains its id."""
-    session = _Visit(home, team, token)
+def name_on(home: Home, joined: JoinedHub, token: str | None = None) -> str:
+    """Log in as the person, and return their name there. In a cluster, `joined` gains its id."""
+    session = _Visit(home, joined, token)
     with AppClient(session) as client:
-        team.hub_id = session.hub_id if session.rotation else ""
+        joined.hub_id = session.hub_id if session.failover else ""
         return client.me.name
 
 
-def join(home: Home, link: JoinLink, name: str | None, allow_plain: bool) -> Team:
+def join(home: Home, link: JoinLink, name: str | None, allow_plain: bool) -> JoinedHub:
     """Return the hub once it has let the person in. Only their key is stored by then."""
-    known = teams.at(home, link.url, or_left=True)
+    known = joined_hubs.at(home, link.url, or_left=True)
     exposed = [
         address
         for address in link.url.split(",")
         if address.startswith("ws://")
         and not is_loopback(urlsplit(address).hostname or "")
-        and not teams.at(home, address, or_left=True)
+        and not joined_hubs.at(home, address, or_left=True)
     ]
     if exposed and not allow_plain:
         raise HubbubError(
@@ -66,10 +66,10 @@ def join(home: Home, link: JoinLink, name: str | None, allow_plain: bool) -> Tea
     pin = known.pin if known and not link.token else link.pin
     home.create()
     store.load_or_generate(store.path_of(home), name)
-    team = Team(link.url, pin, name)
+    joined = JoinedHub(link.url, pin, name)
     try:
-        team.name = name_on(home, team, link.token)
-        return team
+        joined.name = name_on(home, joined, link.token)
+        return joined
     except HubbubError as error:
         if error.code != "NAME_TAKEN":
             raise

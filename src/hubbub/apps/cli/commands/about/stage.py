@@ -15,7 +15,7 @@ from hubbub.apps import text
 from hubbub.apps.cli.layout import Line
 from hubbub.apps.cli.long_jobs import Interrupts
 from hubbub.apps.cli.output import Output
-from hubbub.client.manage import control
+from hubbub.client.link import control
 from hubbub.local.home import Home
 from hubbub.local.platform.disk import is_locked
 from hubbub.local.python import python_module

@@ -15,8 +15,8 @@ from hubbub.apps.cli.commands.agents import key_files
 from hubbub.apps.cli.output import Output
 from hubbub.client.app_client import AppClient
 from hubbub.client.link.login import LOCAL
-from hubbub.client.manage import teams
-from hubbub.client.trust import key_news
+from hubbub.client.manage import key_news
+from hubbub.client.trust import joined_hubs
 from hubbub.keys import public
 from hubbub.keys.key import Key
 from hubbub.local.home import Home
@@ -51,7 +51,7 @@ def generate(args: Namespace, output: Output) -> None:
 
 
 def _generate_own(args: Namespace, path: str) -> Key:
-    if key_files.is_person(args) and (hubs := teams.in_use(Home())):
+    if key_files.is_person(args) and (hubs := joined_hubs.in_use(Home())):
         raise HubbubError(
             "NOT_ALLOWED",
             f"The hub at {hubs[0]} knows you by your present key. Use `hubbub key rotate`, "

@@ -14,7 +14,7 @@ from hubbub.apps.ai_talk import folders, skill
 from hubbub.apps.bridge import process as bridges
 from hubbub.apps.setup.choosing import installations, shortened
 from hubbub.apps.setup.host_settings import HostSettings
-from hubbub.client.manage import control
+from hubbub.client.link import control
 from hubbub.local import holder, rescued
 from hubbub.local.files import remove_if_present
 from hubbub.local.home import Home

@@ -31,7 +31,7 @@ def _counts(actor: str | None) -> tuple[int, int]:
     """Return the unread mail of the agent, if there is one, and of its person."""
     home = Home()
     has_local_hub = has_ever_run(home) and not is_stopped(home)
-    if not (has_local_hub or os.path.exists(home.teams)):
+    if not (has_local_hub or os.path.exists(home.joined_hubs)):
         return 0, 0
     seat = None if actor else _seat()
     try:

@@ -9,7 +9,7 @@ from hubbub.apps.cli.commands.agents.public_keys import keys_given
 from hubbub.apps.cli.layout import Line, counted, table
 from hubbub.apps.cli.output import Output
 from hubbub.apps.cli.views import hub_view
-from hubbub.client.manage import control
+from hubbub.client.link import control
 from hubbub.client.manage.administering import Admin
 from hubbub.protocol.errors import HubbubError
 

@@ -9,7 +9,7 @@ from hubbub.apps.cli.layout import counted
 from hubbub.apps.cli.long_jobs import Interrupts, bar
 from hubbub.apps.cli.output import Output, warn
 from hubbub.apps.text import in_bytes
-from hubbub.client.manage import control
+from hubbub.client.link import control
 from hubbub.local.home import Home
 from hubbub.protocol.errors import HubbubError
 from hubbub.store import backup

@@ -8,9 +8,10 @@ from argparse import Namespace
 
 from hubbub.apps.cli.command import Argument, Command, UsageError, flag
 from hubbub.apps.cli.output import Output
-from hubbub.client.manage import join_link, teams
+from hubbub.client.manage import join_link
 from hubbub.client.manage.join_link import JoinLink
-from hubbub.client.manage.teams import Team
+from hubbub.client.trust import joined_hubs
+from hubbub.client.trust.joined_hubs import JoinedHub
 from hubbub.local.home import Home
 from hubbub.local.project import Project, current_project, relay_at
 from hubbub.local.seat import ambient_seat, working_folder
@@ -38,23 +39,23 @@ def _overriding_variable() -> list[str]:
 
 def connect(args: Namespace, output: Output) -> None:
     project, home = _project_to_change(args, "connect"), Home()
-    team = teams.for_project(home, project)
+    hub = joined_hubs.for_project(home, project)
     if args.link:
         # The words of a whole pasted command are as good as its link.
         link = join_link.parse(" ".join(args.link))
-    elif team is None and (relay := relay_at(working_folder())):
+    elif hub is None and (relay := relay_at(working_folder())):
         link = _approved(home, join_link.parse(relay), args, output)
     else:
-        _report(output, project, team)
+        _report(output, project, hub)
         return
     # Here, so that showing the connection waits for neither TLS nor keys.
     from hubbub.client.manage.joining import join
 
     joined = join(home, link, args.name and args.name.removeprefix("@"), args.allow_plain)
-    teams.connect(home, project, joined)
+    joined_hubs.connect(home, project, joined)
     notes = ["Your commands and coding agents here use it from now on. Try `hubbub who --all`."]
-    if team and team.url != joined.url:
-        notes.append(f"It takes the place of {team.url}.")
+    if hub and hub.url != joined.url:
+        notes.append(f"It takes the place of {hub.url}.")
     if args.name and args.name.removeprefix("@").lower() != joined.name.lower():
         notes.append(f"The hub calls you {joined.name}. `hubbub rename` changes that.")
     _report(output, project, joined, *notes)
@@ -75,19 +76,19 @@ def _approved(home: Home, link: JoinLink, args: Namespace, output: Output) -> Jo
                 {"url": link.url},
             )
     # Whoever commits to the project must not replace the certificate of a hub already joined.
-    return JoinLink(link.url) if teams.at(home, link.url, or_left=True) else link
+    return JoinLink(link.url) if joined_hubs.at(home, link.url, or_left=True) else link
 
 
-def _report(output: Output, project: Project, team: Team | None, *notes: str) -> None:
-    data = {name: getattr(team, name, None) for name in ("url", "pin", "name")}
+def _report(output: Output, project: Project, hub: JoinedHub | None, *notes: str) -> None:
+    data = {name: getattr(hub, name, None) for name in ("url", "pin", "name")}
     line = (
-        f"The project {project.name} is connected to {team.url}, where you are {team.name}."
-        if team
+        f"The project {project.name} is connected to {hub.url}, where you are {hub.name}."
+        if hub
         else f"The project {project.name} uses your local hub. "
         "To join a team, run `hubbub connect LINK` with a link from its operator."
     )
     output.result(
-        {"connected": bool(team), "project": project.id, **data},
+        {"connected": bool(hub), "project": project.id, **data},
         *(line, *notes, *_overriding_variable()),
     )
 
@@ -111,15 +112,15 @@ CONNECT = Command(
 
 def disconnect(args: Namespace, output: Output) -> None:
     project, home = _project_to_change(args, "disconnect"), Home()
-    team = teams.for_project(home, project)
+    hub = joined_hubs.for_project(home, project)
     lines = [f"The project {project.name} already uses your local hub."]
-    if team:
-        teams.disconnect(home, project)
+    if hub:
+        joined_hubs.disconnect(home, project)
         lines = [
             f"The project {project.name} uses your local hub again.",
-            f"Your name and mail stay on the team's. To go back, run `hubbub connect {team.url}`.",
+            f"Your name and mail stay on the team's. To go back, run `hubbub connect {hub.url}`.",
         ]
-    data = {"project": project.id, "disconnected": team.url if team else None}
+    data = {"project": project.id, "disconnected": hub.url if hub else None}
     output.result(data, *lines, *_overriding_variable())
 
 

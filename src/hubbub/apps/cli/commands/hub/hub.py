@@ -9,7 +9,7 @@ from hubbub.apps.cli.command import Argument, Command, Group, flag
 from hubbub.apps.cli.output import Output, warn
 from hubbub.apps.cli.parsing import whole_number
 from hubbub.apps.cli.views import hub_view
-from hubbub.client.manage import control
+from hubbub.client.link import control
 from hubbub.local import rescued, succession
 from hubbub.local.home import Home
 from hubbub.local.variables import GUESSABLE, anchored, guessable, spelt, variable_of

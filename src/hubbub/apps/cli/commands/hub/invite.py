@@ -7,7 +7,8 @@ from hubbub.apps.cli.command import Argument, Command, UsageError
 from hubbub.apps.cli.output import Output, warn
 from hubbub.apps.cli.parsing import seconds, whole_number
 from hubbub.apps.cli.views import hub_view
-from hubbub.client.manage import administering, control
+from hubbub.client.link import control
+from hubbub.client.manage import administering
 from hubbub.local.home import Home
 from hubbub.protocol import endpoints, limits
 from hubbub.protocol.times import iso

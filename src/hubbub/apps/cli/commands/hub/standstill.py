@@ -6,7 +6,7 @@ import os
 import time
 from typing import Any
 
-from hubbub.client.manage import control
+from hubbub.client.link import control
 from hubbub.local import holder, launch
 from hubbub.local.files import remove_if_present
 from hubbub.local.home import Home

@@ -9,7 +9,7 @@ from hubbub.client.app_client import AppClient
 from hubbub.client.link.login import LOCAL
 from hubbub.client.link.request import LinkBrokenError
 from hubbub.client.link.session import Session
-from hubbub.client.manage import teams
+from hubbub.client.trust import joined_hubs
 from hubbub.keys import store
 from hubbub.keys.key import Key
 from hubbub.local.home import Home
@@ -38,14 +38,16 @@ def _holder(client: AppClient, key: Key) -> str | None:
 def hubs_of(home: Home) -> list[str]:
     """Return the local hub if it has ever run, those of the projects, and HUBBUB_URL."""
     named = os.environ.get("HUBBUB_URL", "")
-    urls = ([LOCAL] if os.path.exists(home.store) else []) + teams.in_use(home)
-    return list(dict.fromkeys(urls + ([teams.spelt(named)] if named.startswith("ws") else [])))
+    urls = ([LOCAL] if os.path.exists(home.store) else []) + joined_hubs.in_use(home)
+    return list(
+        dict.fromkeys(urls + ([joined_hubs.spelt(named)] if named.startswith("ws") else []))
+    )
 
 
 def announce(home: Home, url: str, key: Key) -> bool:
     """Have a hub follow the key's rotations. Return False if it knows none of its keys."""
     is_persons = key._path == os.path.realpath(store.path_of(home))
-    if url == LOCAL or (teams.at(home, url) and not is_persons):
+    if url == LOCAL or (joined_hubs.at(home, url) and not is_persons):
         # Asking first, because a login with a key that is new there would make an agent.
         with AppClient(Session(url=url)) as client:
             if not (holder := _holder(client, key)):
@@ -66,8 +68,8 @@ def revoke(home: Home, url: str, notice: Frame) -> bool:
 
     # With no login, for which the key itself may be needed.
     frame = {"type": "REVOKE_KEY", "native": REVISION, "notice": notice}
-    team = teams.at(home, url)
+    joined = joined_hubs.at(home, url)
     try:
-        return bool(ask_once(url, frame, TIMEOUT_SECONDS, team.pin if team else None)["known"])
+        return bool(ask_once(url, frame, TIMEOUT_SECONDS, joined.pin if joined else None)["known"])
     except (LinkBrokenError, TimeoutError) as error:
         raise HubbubError("CONNECTION_TIMEOUT", f"The hub at {url} did not answer.") from error

@@ -189,7 +189,7 @@ def _team(record: dict[str, Any], url: str | None) -> Team | None:
 
 def _read(home: Home) -> dict[str, Any]:
     try:
-        with open(home.teams, "rb") as file:
+        with open(home.joined_hubs, "rb") as file:
             record: dict[str, Any] = json.loads(decode_settings(file.read()))
             written_ns = os.fstat(file.fileno()).st_mtime_ns
         approved, earlier = record.setdefault("approved", {}), record.setdefault("earlier", {})
@@ -212,9 +212,9 @@ def _read(home: Home) -> dict[str, Any]:
         # Carrying on with the local hub would send the team's mail where nobody reads it.
         raise HubbubError(
             "INVALID_SETTING",
-            f"{home.teams} is damaged, so it is unknown which hub this project uses. "
+            f"{home.joined_hubs} is damaged, so it is unknown which hub this project uses. "
             "Restore it, or delete it and run `hubbub connect LINK` again.",
-            {"path": home.teams},
+            {"path": home.joined_hubs},
         ) from error
     return record
 
@@ -226,7 +226,7 @@ def _change(home: Home, change: Callable[[dict[str, Any]], object]) -> None:
         lock.acquire(wait=True)
         record = _read(home)
         change(record)
-        write_atomically(home.teams, json.dumps(record, indent=2).encode() + b"\n")
+        write_atomically(home.joined_hubs, json.dumps(record, indent=2).encode() + b"\n")
     except OSError as error:
         raise home.unusable(error) from error
     finally:

@@ -12,7 +12,7 @@ LOGIN_SECONDS = 3.0
 STEADY_SECONDS = 1.0
 
 
-class Rotation:
+class Failover:
     """A round is one try at each address. `hub_id` is the cluster's, if that is known already."""
 
     def __init__(self, url: str, hub_id: str = "") -> None:
