@@ -3,8 +3,9 @@ import os
 
 import pytest
 
+from hubbub.hosts import output
 from hubbub.protocol.errors import HubbubError
-from hubbub.runtime.runner import check, events, register, transcript
+from hubbub.runtime.runner import check, register, transcript
 from hubbub.runtime.runner.mask import Mask
 from hubbub.runtime.runner.prompt import quoted
 from hubbub.runtime.runner.settings import Settings
@@ -78,7 +79,7 @@ def test_events_may_come_in_pieces_and_what_is_no_event_is_kept():
         {"type": "result", "error": {"message": "No more turns"}},
         [],
     ]
-    text, reader = "\n".join(map(json.dumps, lines)), events.GeminiEvents()
+    text, reader = "\n".join(map(json.dumps, lines)), output.GeminiEvents()
     shown = "".join(map(reader.feed, [*text, ""])).replace("c" * 3991, "…")
     assert shown.splitlines() == [
         "said: One two",

@@ -5,8 +5,8 @@ from __future__ import annotations
 import json
 import os
 
+from hubbub.hosts.output import ClaudeEvents
 from hubbub.local.files import write_atomically
-from hubbub.runtime.runner.events import ClaudeEvents
 from hubbub.runtime.runner.program import SERVER, Program
 from hubbub.runtime.runner.settings import Settings, invalid, read_users_file
 

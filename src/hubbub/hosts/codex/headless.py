@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 
-from hubbub.runtime.runner.events import CodexEvents
+from hubbub.hosts.output import CodexEvents
 from hubbub.runtime.runner.program import SERVER, Program
 
 # Longer than Codex's own, because many agents may start at once, as after a reboot.

@@ -12,9 +12,9 @@ import os
 import re
 from typing import Any
 
+from hubbub.hosts.output import GeminiEvents
 from hubbub.local.bad_bytes import stray_byte
 from hubbub.local.files import decode_settings, write_atomically
-from hubbub.runtime.runner.events import GeminiEvents
 from hubbub.runtime.runner.program import SERVER, Program
 from hubbub.runtime.runner.settings import Settings, invalid, read_users_file
 

@@ -12,7 +12,7 @@ import time
 from collections.abc import Callable
 from typing import IO
 
-from hubbub.runtime.runner.events import PlainText, entry
+from hubbub.hosts.output import PlainText, entry
 from hubbub.runtime.runner.mask import Mask
 from hubbub.runtime.runner.settings import invalid
 from hubbub.runtime.runner.transcript import Record, printable

@@ -5,8 +5,8 @@ from __future__ import annotations
 import functools
 from typing import Any
 
+from hubbub.hosts.output import PlainText
 from hubbub.local.python import python_module
-from hubbub.runtime.runner.events import PlainText
 from hubbub.runtime.runner.settings import Settings
 
 # The name that `hubbub setup` uses, so that our entry takes the place of that one.
