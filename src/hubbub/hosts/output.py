@@ -1,4 +1,4 @@
-"""Turning what a program prints into a transcript, as it arrives."""
+"""Turning what a host without a window prints into a transcript, as it arrives."""
 
 from __future__ import annotations
 
@@ -46,73 +46,6 @@ class JsonLines(PlainText):
         except (ValueError, RecursionError, LookupError, TypeError, AttributeError):
             # A warning, or an event whose shape has changed: better raw than lost.
             return entry("output", line) if line.strip() else ""
-
-
-class ClaudeEvents(JsonLines):
-    def entries(self, event: Event) -> Iterator[str]:
-        if event["type"] == "result" and event.get("is_error"):
-            yield entry("error", event.get("errors") or event.get("result") or event["subtype"])
-        if event["type"] not in ("assistant", "user"):
-            return
-        for block in event["message"]["content"]:
-            if block["type"] == "text":
-                yield entry("said" if event["type"] == "assistant" else "told", block["text"])
-            elif block["type"] == "tool_use":
-                yield call(block["name"], block["input"])
-            elif block["type"] == "tool_result":
-                yield entry("error" if block.get("is_error") else "result", block.get("content"))
-
-
-class CodexEvents(JsonLines):
-    """A tool call counts as a turn: Codex does not report its requests to the model."""
-
-    def __init__(self) -> None:
-        super().__init__()
-        self._running: set[str] = set()
-
-    def entries(self, event: Event) -> Iterator[str]:
-        if event["type"] in ("error", "turn.failed"):
-            yield entry("error", event.get("error", event)["message"])
-        if event["type"] not in ("item.started", "item.completed"):
-            return
-        item, is_over = event["item"], event["type"] == "item.completed"
-        if item["type"] in ("agent_message", "reasoning", "error"):
-            if is_over and item["type"] != "reasoning":
-                is_error = item["type"] == "error"
-                yield entry("error", item["message"]) if is_error else entry("said", item["text"])
-            return
-        if item["id"] not in self._running:
-            self._running.add(item["id"])
-            details = (item.get(key) for key in ("arguments", "command", "changes", "query"))
-            yield call(item.get("tool", item["type"]), next(filter(None, details), {}))
-        if is_over:
-            self._running.remove(item["id"])
-            self.turns += 1
-            if item.get("error"):
-                yield entry("error", item["error"]["message"])
-            else:
-                result = (item.get("result") or {}).get("content")
-                yield entry("result", result or item.get("aggregated_output") or item.get("status"))
-
-
-class GeminiEvents(JsonLines):
-    """Gemini CLI reports what the model says in pieces."""
-
-    _is_speaking = False
-
-    def entries(self, event: Event) -> Iterator[str]:
-        was_speaking = self._is_speaking
-        self._is_speaking = event["type"] == "message" and event["role"] == "assistant"
-        if self._is_speaking:
-            yield ("" if was_speaking else "said: ") + event["content"].replace("\n", "\n  ")
-        elif was_speaking:
-            yield "\n"
-        if event["type"] == "tool_use":
-            yield call(event["tool_name"], event["parameters"])
-        elif event["type"] == "error" or event.get("error"):
-            yield entry("error", event.get("error", event)["message"])
-        elif event["type"] == "tool_result":
-            yield entry("result", event.get("output") or event["status"])
 
 
 def call(tool: str, arguments: object) -> str:

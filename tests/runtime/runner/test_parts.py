@@ -3,7 +3,6 @@ import os
 
 import pytest
 
-from hubbub.hosts import output
 from hubbub.protocol.errors import HubbubError
 from hubbub.runtime.runner import check, register, transcript
 from hubbub.runtime.runner.mask import Mask
@@ -79,7 +78,7 @@ def test_events_may_come_in_pieces_and_what_is_no_event_is_kept():
         {"type": "result", "error": {"message": "No more turns"}},
         [],
     ]
-    text, reader = "\n".join(map(json.dumps, lines)), output.GeminiEvents()
+    text, reader = "\n".join(map(json.dumps, lines)), GeminiEvents()
     shown = "".join(map(reader.feed, [*text, ""])).replace("c" * 3991, "…")
     assert shown.splitlines() == [
         "said: One two",

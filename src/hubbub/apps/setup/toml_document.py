@@ -91,7 +91,7 @@ class TomlDocument:
 
 
 def _read(text: str) -> dict[str, Any]:
-    """tomli is stricter than tomlkit and places every error. Like Codex, it reads TOML 1.1."""
+    """tomli is stricter than tomlkit and places every error. Like the hosts, it reads TOML 1.1."""
     try:
         return tomli.loads(text)
     except RecursionError:

@@ -8,6 +8,7 @@ from hubbub.hosts.detection import Signs
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from hubbub.hosts.claude.hooks import ClaudeHooks
+    from hubbub.hosts.headless import Headless
     from hubbub.hosts.installing import Installation
     from hubbub.hosts.waking import Waking
 
@@ -43,6 +44,11 @@ class Claude(Host):
         from hubbub.hosts.claude.installing import ClaudeInstallation
 
         return ClaudeInstallation(self)
+
+    def headless(self) -> type[Headless]:
+        from hubbub.hosts.claude.headless import ClaudeHeadless
+
+        return ClaudeHeadless
 
     def hooks(self) -> ClaudeHooks:
         from hubbub.hosts.claude.hooks import ClaudeHooks

@@ -4,23 +4,48 @@ from __future__ import annotations
 
 import json
 import os
+from collections.abc import Iterator
 
-from hubbub.hosts.output import ClaudeEvents
+from hubbub.hosts.headless import Headless, Json, RunSettings, invalid, read_users_file
+from hubbub.hosts.installing import SERVER
+from hubbub.hosts.output import Event, JsonLines, call, entry
 from hubbub.local.files import write_atomically
-from hubbub.runtime.runner.program import SERVER, Program
-from hubbub.runtime.runner.settings import Settings, invalid, read_users_file
 
 
-class Claude(Program):
+class ClaudeEvents(JsonLines):
+    def entries(self, event: Event) -> Iterator[str]:
+        if event["type"] == "result" and event.get("is_error"):
+            yield entry("error", event.get("errors") or event.get("result") or event["subtype"])
+        if event["type"] not in ("assistant", "user"):
+            return
+        for block in event["message"]["content"]:
+            if block["type"] == "text":
+                yield entry("said" if event["type"] == "assistant" else "told", block["text"])
+            elif block["type"] == "tool_use":
+                yield call(block["name"], block["input"])
+            elif block["type"] == "tool_result":
+                yield entry("error" if block.get("is_error") else "result", block.get("content"))
+
+
+class ClaudeHeadless(Headless):
     reader = ClaudeEvents
+    credentials = ("CLAUDE_CODE_OAUTH_TOKEN", "ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN")
+    token_variable = "CLAUDE_CODE_OAUTH_TOKEN"
+    program_variable = "CLAUDE_CMD"
+    # Images for agentchat hide Claude Code here, so that their agents cannot start another.
+    program_paths = ("/usr/local/bin/.claude-supervisor",)
 
-    def __init__(self, settings: Settings, program: str) -> None:
+    def __init__(self, settings: RunSettings, program: str) -> None:
         super().__init__(settings, program)
         if role := _role_settings(settings):
             self.words.append(f"--settings={role}")
 
-    def register(self) -> None:
-        config = json.dumps({"mcpServers": {SERVER: self.server()}}, indent=2)
+    @staticmethod
+    def personalities(settings: RunSettings) -> str:
+        return os.path.join(_folder(settings), "personalities")
+
+    def register(self, server: Json) -> None:
+        config = json.dumps({"mcpServers": {SERVER: server}}, indent=2)
         write_atomically(self.settings.file("mcp.json"), config.encode())
 
     def adopt(self, personality: str) -> str:
@@ -30,7 +55,7 @@ class Claude(Program):
             self.words.append(f"--append-system-prompt-file={path}")
         return ""
 
-    def command(self) -> list[str]:
+    def command(self, server: Json) -> list[str]:
         settings = self.settings
         mode = "bypassPermissions" if settings.skips_permissions else "dontAsk"
         return [
@@ -46,11 +71,15 @@ class Claude(Program):
         ]
 
 
-def _role_settings(settings: Settings) -> str | None:
+def _folder(settings: RunSettings) -> str:
+    return settings.path("CLAUDE_CONFIG_DIR") or os.path.join(settings.user_home, ".claude")
+
+
+def _role_settings(settings: RunSettings) -> str | None:
     """Return the file that adds to the user's settings, which Claude Code reads anyway."""
     path = given = settings.path("SETTINGS_FILE")
     if not given and "fetch" in settings.name.lower():
-        path = os.path.join(settings.claude_folder, "settings-fetcher.json")
+        path = os.path.join(_folder(settings), "settings-fetcher.json")
     data = read_users_file(path)
     if data is None:
         if given:

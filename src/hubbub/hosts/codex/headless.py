@@ -3,31 +3,66 @@
 from __future__ import annotations
 
 import json
+from collections.abc import Iterator
 
-from hubbub.hosts.output import CodexEvents
-from hubbub.runtime.runner.program import SERVER, Program
+from hubbub.hosts.headless import Headless, Json
+from hubbub.hosts.installing import SERVER
+from hubbub.hosts.output import Event, JsonLines, call, entry
 
 # Longer than Codex's own, because many agents may start at once, as after a reboot.
 STARTUP_SECONDS = 60
 
 
-class Codex(Program):
-    reader = CodexEvents
+class CodexEvents(JsonLines):
+    """A tool call counts as a turn: Codex does not report its requests to the model."""
 
-    def command(self) -> list[str]:
-        settings, server = self.settings, self.server()
+    def __init__(self) -> None:
+        super().__init__()
+        self._running: set[str] = set()
+
+    def entries(self, event: Event) -> Iterator[str]:
+        if event["type"] in ("error", "turn.failed"):
+            yield entry("error", event.get("error", event)["message"])
+        if event["type"] not in ("item.started", "item.completed"):
+            return
+        item, is_over = event["item"], event["type"] == "item.completed"
+        if item["type"] in ("agent_message", "reasoning", "error"):
+            if is_over and item["type"] != "reasoning":
+                is_error = item["type"] == "error"
+                yield entry("error", item["message"]) if is_error else entry("said", item["text"])
+            return
+        if item["id"] not in self._running:
+            self._running.add(item["id"])
+            details = (item.get(key) for key in ("arguments", "command", "changes", "query"))
+            yield call(item.get("tool", item["type"]), next(filter(None, details), {}))
+        if is_over:
+            self._running.remove(item["id"])
+            self.turns += 1
+            if item.get("error"):
+                yield entry("error", item["error"]["message"])
+            else:
+                result = (item.get("result") or {}).get("content")
+                yield entry("result", result or item.get("aggregated_output") or item.get("status"))
+
+
+class CodexHeadless(Headless):
+    reader = CodexEvents
+    credentials = ("OPENAI_API_KEY", "CODEX_API_KEY")
+
+    def command(self, server: Json) -> list[str]:
+        settings, server = self.settings, dict(server)
         variables = {f"env.{name}": value for name, value in server.pop("env").items()}
         server |= {"enabled": True, "required": True, "default_tools_approval_mode": "approve"}
         server["startup_timeout_sec"] = STARTUP_SECONDS
         # These values are spelt alike in JSON and TOML.
-        entry = [
+        flags = [
             f"--config=mcp_servers.{SERVER}.{key}={json.dumps(value, ensure_ascii=False)}"
             for key, value in (server | variables).items()
         ]
         return [
             *self.words,
             *("exec", "--json", "--skip-git-repo-check"),
-            *entry,
+            *flags,
             *(["--dangerously-bypass-approvals-and-sandbox"] if settings.skips_permissions else []),
             *([f"--model={settings.model}"] if settings.model else []),
             "-",

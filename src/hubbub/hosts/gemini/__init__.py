@@ -8,6 +8,7 @@ from hubbub.hosts.detection import Signs
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from hubbub.hosts.gemini.hooks import GeminiHooks
+    from hubbub.hosts.headless import Headless
     from hubbub.hosts.installing import Installation
 
 
@@ -31,6 +32,11 @@ class Gemini(Host):
         from hubbub.hosts.gemini.installing import GeminiInstallation
 
         return GeminiInstallation(self)
+
+    def headless(self) -> type[Headless]:
+        from hubbub.hosts.gemini.headless import GeminiHeadless
+
+        return GeminiHeadless
 
     def hooks(self) -> GeminiHooks:
         from hubbub.hosts.gemini.hooks import GeminiHooks

@@ -10,40 +10,62 @@ import json
 import logging
 import os
 import re
+from collections.abc import Iterator
 from typing import Any
 
-from hubbub.hosts.output import GeminiEvents
+from hubbub.hosts.headless import Headless, Json, RunSettings, invalid, read_users_file
+from hubbub.hosts.installing import SERVER
+from hubbub.hosts.output import Event, JsonLines, call, entry
 from hubbub.local.bad_bytes import stray_byte
 from hubbub.local.files import decode_settings, write_atomically
-from hubbub.runtime.runner.program import SERVER, Program
-from hubbub.runtime.runner.settings import Settings, invalid, read_users_file
 
 # The ends are optional so that an unclosed string or comment is scanned only once.
 _STRING_OR_COMMENT = re.compile(r'("(?:[^"\\]|\\.)*"?)|//[^\n]*|/\*.*?(?:\*/|\Z)', re.DOTALL)
 
 
-class Gemini(Program):
-    reader = GeminiEvents
+class GeminiEvents(JsonLines):
+    """Gemini CLI reports what the model says in pieces."""
 
-    def __init__(self, settings: Settings, program: str) -> None:
+    _is_speaking = False
+
+    def entries(self, event: Event) -> Iterator[str]:
+        was_speaking = self._is_speaking
+        self._is_speaking = event["type"] == "message" and event["role"] == "assistant"
+        if self._is_speaking:
+            yield ("" if was_speaking else "said: ") + event["content"].replace("\n", "\n  ")
+        elif was_speaking:
+            yield "\n"
+        if event["type"] == "tool_use":
+            yield call(event["tool_name"], event["parameters"])
+        elif event["type"] == "error" or event.get("error"):
+            yield entry("error", event.get("error", event)["message"])
+        elif event["type"] == "tool_result":
+            yield entry("result", event.get("output") or event["status"])
+
+
+class GeminiHeadless(Headless):
+    reader = GeminiEvents
+    credentials = ("GEMINI_API_KEY", "GOOGLE_API_KEY")
+
+    def __init__(self, settings: RunSettings, program: str) -> None:
         super().__init__(settings, program)
         self._users = os.path.join(
             settings.path("GEMINI_CLI_HOME") or settings.user_home, ".gemini"
         )
         self._config = _read_settings(os.path.join(self._users, "settings.json"))
 
-    def register(self) -> None:
+    def register(self, server: Json) -> None:
         folder = self.settings.file(os.path.join("gemini", ".gemini"))
         os.makedirs(folder, mode=0o700, exist_ok=True)
         names = os.listdir(self._users) if os.path.isdir(self._users) else []
         for name in set(names) - {"settings.json", *os.listdir(folder)}:
             os.symlink(os.path.join(self._users, name), os.path.join(folder, name))
-        self._config["mcpServers"][SERVER] = self.server() | {"trust": True}
+        self._config["mcpServers"][SERVER] = server | {"trust": True}
         self._config["model"]["maxSessionTurns"] = self.settings.most_turns or -1
         config = json.dumps(self._config, indent=2)
         write_atomically(os.path.join(folder, "settings.json"), config.encode())
 
-    def command(self) -> list[str]:
+    def command(self, server: Json) -> list[str]:
         settings = self.settings
         return [
             *self.words,

@@ -15,7 +15,7 @@ from hubbub.local.python import python_module
 from hubbub.protocol.version import VERSION
 from hubbub.runtime.api.outcome import RunError, say
 
-# As in Claude Code, so that one mission or personality suits both.
+# As a host names them, so that one mission or personality suits both runtimes.
 PREFIX = "mcp__hubbub__"
 
 

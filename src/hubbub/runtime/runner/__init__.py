@@ -23,9 +23,9 @@ def check(environ: Mapping[str, str]) -> None:
 
 def register(environ: Mapping[str, str]) -> None:
     """Write the agent's own MCP configuration into its state folder. Each run renews it."""
-    from hubbub.runtime.runner.runtimes import choose_runtime
+    from hubbub.runtime.runner.runtimes import choose_runtime, server_entry
     from hubbub.runtime.runner.settings import Settings, state_folder
 
     settings = Settings(environ)
     with state_folder(settings):
-        choose_runtime(settings).register()
+        choose_runtime(settings).register(server_entry(settings))

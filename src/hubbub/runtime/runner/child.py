@@ -12,9 +12,9 @@ import time
 from collections.abc import Callable
 from typing import IO
 
+from hubbub.hosts.headless import invalid
 from hubbub.hosts.output import PlainText, entry
 from hubbub.runtime.runner.mask import Mask
-from hubbub.runtime.runner.settings import invalid
 from hubbub.runtime.runner.transcript import Record, printable
 
 GRACE_SECONDS = 5

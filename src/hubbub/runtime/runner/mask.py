@@ -4,15 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 
-VARIABLES = (
-    "CLAUDE_CODE_OAUTH_TOKEN",
-    "ANTHROPIC_API_KEY",
-    "ANTHROPIC_AUTH_TOKEN",
-    "OPENAI_API_KEY",
-    "CODEX_API_KEY",
-    "GEMINI_API_KEY",
-    "GOOGLE_API_KEY",
-)
+from hubbub.runtime.runner.settings import HEADLESS
+
+VARIABLES = [name for kind in HEADLESS.values() for name in kind.credentials]
 # A shorter value is a placeholder, and masking it would garble ordinary words.
 FEWEST_CHARACTERS = 12
 

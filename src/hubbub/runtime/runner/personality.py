@@ -5,15 +5,15 @@ from __future__ import annotations
 import logging
 import os
 
+from hubbub.hosts.headless import invalid, read_users_file
 from hubbub.local.bad_bytes import stray_byte
 from hubbub.local.files import decode_settings
-from hubbub.runtime.runner.settings import Settings, invalid, read_users_file
+from hubbub.runtime.runner.settings import HEADLESS, Settings
 
 
 def load_personality(settings: Settings) -> str:
-    folder = settings.path("PERSONALITY_DIR") or os.path.join(
-        settings.claude_folder, "personalities"
-    )
+    usual = (kind.personalities(settings) for kind in HEADLESS.values())
+    folder = settings.path("PERSONALITY_DIR") or next(filter(None, usual))
     parts = [_read(os.path.join(folder, f"{name}.md")) for name in ("_base", settings.name)]
     return "\n---\n".join(filter(None, parts))
 

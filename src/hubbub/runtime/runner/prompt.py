@@ -6,8 +6,8 @@ import re
 
 from hubbub.runtime.runner.transcript import printable
 
-# A host takes its prompt as the user's words: `@path` reads a file, `$name` loads one of Codex's
-# skills, and `!{…}` is how Gemini CLI spells a shell command.
+# A host takes its prompt as the user's words: `@path` may read a file, `$name` load a skill, and
+# `!{…}` run a shell command.
 _EXPANDED = re.compile(r"(?=@)|(?<=\$)(?=\w)|(?<=!)(?=\{)")
 
 WITH_TOOLS = """\

@@ -10,7 +10,7 @@ from hubbub.runtime.runner.child import Child
 from hubbub.runtime.runner.mail import QuotedMail
 from hubbub.runtime.runner.personality import load_personality
 from hubbub.runtime.runner.prompt import mission_prompt
-from hubbub.runtime.runner.runtimes import choose_runtime
+from hubbub.runtime.runner.runtimes import choose_runtime, server_entry
 from hubbub.runtime.runner.settings import Settings, state_folder
 from hubbub.runtime.runner.transcript import Record, archive_transcript, count_run
 
@@ -27,13 +27,14 @@ def run_once(environ: Mapping[str, str]) -> int:
                 "AGENTCHAT_URL is not used. To work on another hub, run `hubbub connect` here."
             )
         remove_if_present(settings.file(MORE_MAIL))
-        program.register()
+        server = server_entry(settings)
+        program.register(server)
         personality = program.adopt(personality)
         previous = archive_transcript(settings)
         transcript = Record(settings.file("transcript.log"))
-        command = [*_niki(settings), *program.command()]
+        command = [*_niki(settings), *program.command(server)]
     own = {"AGENT_NAME": settings.name, "AGENT_MAX_TURNS": str(settings.most_turns)}
-    environment = {**environ, **own, **program.identity, **program.variables()}
+    environment = {**environ, **own, **server["env"], **program.variables()}
     mail = None if program.has_tools else QuotedMail(settings.name)
     prompt = mission_prompt(
         settings.name,

@@ -4,32 +4,20 @@ from __future__ import annotations
 
 import importlib.util
 import shlex
-from collections.abc import Callable
 
-from hubbub.hosts.claude.headless import Claude
-from hubbub.hosts.codex.headless import Codex
-from hubbub.hosts.gemini.headless import Gemini
+from hubbub.hosts.headless import Headless, Json, invalid
 from hubbub.local.python import python_module
-from hubbub.runtime.runner.program import Program
-from hubbub.runtime.runner.settings import Settings, invalid
-
-HOSTS: dict[str, Callable[[Settings, str], Program]] = {
-    "claude": Claude,
-    "codex": Codex,
-    "gemini": Gemini,
-}
-# Images for agentchat hide Claude Code here, so that their agents cannot start another.
-HIDDEN_CLAUDE = "/usr/local/bin/.claude-supervisor"
+from hubbub.runtime.runner.settings import HEADLESS, Settings
 
 
-class Api(Program):
+class Api(Headless):
     def __init__(self, settings: Settings) -> None:
         if importlib.util.find_spec("anthropic") is None:
             raise invalid("The api runtime needs Anthropic's SDK. Install hubbub[api].")
         super().__init__(settings, *python_module("hubbub.runtime.api", isolated=True))
 
 
-class Command(Program):
+class Command(Headless):
     has_tools = False
 
     def __init__(self, settings: Settings) -> None:
@@ -40,7 +28,7 @@ class Command(Program):
         super().__init__(settings, _required(settings, program, "AGENT_COMMAND"), *arguments)
 
 
-def choose_runtime(settings: Settings) -> Program:
+def choose_runtime(settings: Settings) -> Headless:
     has_command = bool(settings.text("AGENT_COMMAND"))
     if has_command and (settings.host or settings.runtime == "api"):
         other = "AGENT_HOST" if settings.host else "AGENT_RUNTIME=api"
@@ -49,20 +37,28 @@ def choose_runtime(settings: Settings) -> Program:
         return Api(settings)
     if has_command:
         return Command(settings)
-    if settings.host in ("", "claude"):
-        if given := settings.text("CLAUDE_CMD"):
-            return Claude(settings, _required(settings, given, "CLAUDE_CMD"))
-        if hidden := settings.find(HIDDEN_CLAUDE):
-            return Claude(settings, hidden)
-    if settings.host:
-        return HOSTS[settings.host](settings, _required(settings, settings.host, "AGENT_HOST"))
-    for name, host in HOSTS.items():
-        if program := settings.find(name):
-            return host(settings, program)
+    for name in [settings.host] if settings.host else HEADLESS:
+        kind = HEADLESS[name]
+        if given := settings.text(kind.program_variable):
+            return kind(settings, _required(settings, given, kind.program_variable))
+        for path in kind.program_paths:
+            if program := settings.find(path):
+                return kind(settings, program)
+        if settings.host or settings.find(name):
+            return kind(settings, _required(settings, name, "AGENT_HOST"))
+    *others, last = HEADLESS
     raise invalid(
-        "None of claude, codex and gemini is on PATH. Install one, or set AGENT_COMMAND or "
+        f"None of {', '.join(others)} and {last} is on PATH. Install one, or set AGENT_COMMAND or "
         "AGENT_RUNTIME=api."
     )
+
+
+def server_entry(settings: Settings) -> Json:
+    """Its `env` has the variables under which the server, hooks and commands act as the agent."""
+    from hubbub.client.manage.supervised import environment
+
+    command, *arguments = python_module("hubbub", isolated=True)
+    return {"command": command, "args": [*arguments, "mcp"], "env": environment(settings.name)}
 
 
 def _required(settings: Settings, program: str, variable: str) -> str:

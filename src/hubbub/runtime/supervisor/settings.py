@@ -10,11 +10,12 @@ from typing import NamedTuple
 from hubbub.local import values
 from hubbub.local.files import decode_settings
 from hubbub.protocol.errors import HubbubError
+from hubbub.runtime.runner.settings import HEADLESS
 
 MISSION_BYTES = 32_768
 TOKEN_BYTES = 16_384
 TOKEN_FILE = "/run/secrets/oauth-token"
-TOKEN_VARIABLE = "CLAUDE_CODE_OAUTH_TOKEN"
+TOKEN_VARIABLE = next(kind.token_variable for kind in HEADLESS.values() if kind.token_variable)
 
 
 class Settings(NamedTuple):

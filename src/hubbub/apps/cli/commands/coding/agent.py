@@ -10,6 +10,7 @@ from hubbub.apps.cli.command import Argument, Command, Group, flag
 from hubbub.apps.cli.output import Output
 from hubbub.apps.cli.parsing import seconds, whole_number
 from hubbub.protocol.errors import HubbubError
+from hubbub.runtime.runner.settings import HEADLESS
 from hubbub.runtime.supervisor import control, settings
 from hubbub.runtime.supervisor.folder import Folder
 
@@ -132,7 +133,7 @@ JOB = (
     NAME,
     Argument("mission", "what it is there to do", nargs="?"),
     Argument("--runtime", "cli (the default) or api", choices=("cli", "api")),
-    Argument("--host", "the coding agent to run", choices=("claude", "codex", "gemini")),
+    Argument("--host", "the coding agent to run", choices=list(HEADLESS)),
     Argument("--command", "run this command instead of a coding agent", metavar="COMMAND"),
     Argument("--model", "the model to ask for", metavar="MODEL"),
     Argument("--timeout", "end a run after this (default: 3600)", metavar="SECONDS", type=seconds),
@@ -157,7 +158,7 @@ START = Command(
     *JOB,
     about="""Start an agent in the background, working in this folder. It runs now, again after a
     crash, and whenever mail comes for it.""",
-    examples=['hubbub agent start reviewer "Review what you are sent" --host codex'],
+    examples=['hubbub agent start reviewer "Review what you are sent" --timeout 600'],
 )
 STOP = Command(
     stop,

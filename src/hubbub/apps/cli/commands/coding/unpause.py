@@ -19,5 +19,5 @@ COMMAND = Command(
     Argument("name", "one of your agents; without it, all of them", nargs="?"),
     about="""Lift the brakes on your coding agents: a paused exchange among some of them, and the
     limits on waking one and on keeping it from stopping. An agent cannot do this for itself.""",
-    examples=["hubbub unpause", "hubbub unpause claude-api"],
+    examples=["hubbub unpause", "hubbub unpause reviewer"],
 )
