@@ -11,7 +11,7 @@ import pytest
 from tests.support.mcp import McpClient
 from tests.support.waiting import eventually
 
-REPORT = """import json, hubbub.local.seat as s
+REPORT = """import json, hubbub.hosts.table as s
 seat = s.ambient_seat()
 print(json.dumps(seat and seat.frame()))
 """

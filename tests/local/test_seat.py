@@ -5,11 +5,12 @@ import sys
 
 import pytest
 
+from hubbub.hosts.table import ambient_seat
 from hubbub.local.platform.processes import find_process
-from hubbub.local.seat import Seat, ambient_seat
+from hubbub.local.seat import Seat
 from hubbub.protocol.names import check_name
 
-REPORT = "import json, hubbub.local.seat as s; print(json.dumps(s.ambient_seat().frame()))"
+REPORT = "import json, hubbub.hosts.table as s; print(json.dumps(s.ambient_seat().frame()))"
 # Sets a host's variables and runs its arguments, as a host runs a shell command.
 HOST = """import os, subprocess, sys
 os.environ.update({
@@ -76,7 +77,7 @@ def test_a_codex_subagent_has_a_seat_of_its_own():
 @pytest.mark.parametrize("pid", ["4194304", "none"])
 def test_the_variables_of_a_host_that_has_ended_give_no_seat(pid):
     variables = os.environ | {"CLAUDE_PID": pid, "CLAUDE_CODE_SESSION_ID": "conversation"}
-    check = "import hubbub.local.seat as s; assert s.ambient_seat() is None"
+    check = "import hubbub.hosts.table as s; assert s.ambient_seat() is None"
     subprocess.run([sys.executable, "-c", check], env=variables, check=True)
 
 

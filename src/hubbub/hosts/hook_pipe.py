@@ -7,7 +7,7 @@ The server keeps a folder, `hosts/<the host's pid>` in the home:
     quiet   holds the server's pid while the agent has no mail; a hook may then skip the hub
     owed-*  notices that the hub gave to the server, and that the next hook is to show
 
-A line is `relay TURN SESSION` (report this turn), `did TURN SESSION` (the hook has reported it),
+A line is `relay TURN CONVERSATION` (report this turn), `did TURN CONVERSATION` (the hook has reported it),
 `event TURN JSON` (as `relay`, with the start of the host's event),
 `at FOLDER` (the host works there; the path is in hex) or
 `subagent TOOL_USE_ID` (a subagent is about to make this call).
@@ -31,7 +31,7 @@ FOLDER = "hosts"
 READ_BYTES = 1 << 20
 # A line with a longer path might not be written to the pipe in one piece.
 MOST_PATH_BYTES = 250
-# Enough of an event for its session and folder, which come first.
+# Enough of an event for its conversation and folder, which come first.
 EVENT_HEAD_BYTES = 1000
 _IS_QUIET = (
     'read -r hubbub_pid <"$hubbub_door/quiet" && kill -0 "$hubbub_pid" && '
@@ -39,14 +39,14 @@ _IS_QUIET = (
 )
 
 
-def shell_shortcut(home: str, turn: str, session: str) -> str:
+def shell_shortcut(home: str, turn: str, conversation: str) -> str:
     """Return shell builtins that relay a turn, or fail if the hub must be asked.
 
-    `home` and `session` are shell words.
+    `home` and `conversation` are shell words.
     """
     return (
         f"hubbub_door={home}/{FOLDER}/$PPID; "
-        f'{{ {_IS_QUIET} && echo relay {turn} {session} 1<>"$hubbub_door/pipe"; }} 2>/dev/null'
+        f'{{ {_IS_QUIET} && echo relay {turn} {conversation} 1<>"$hubbub_door/pipe"; }} 2>/dev/null'
     )
 
 
@@ -77,13 +77,13 @@ def shell_relay(turn: str | None, otherwise: str) -> str:
     )
 
 
-class SideDoor:
-    """The door only saves time or adds to what works without it, so only opening it can fail."""
+class HookPipe:
+    """The pipe only saves time or adds to what works without it, so only opening it can fail."""
 
     def __init__(self, home: Home, host_pid: int) -> None:
         self._home = home
         self._folder = os.path.join(home.file(FOLDER), str(host_pid))
-        self._pipe: int | None = None
+        self._descriptor: int | None = None
 
     # The hook's side
 
@@ -96,15 +96,15 @@ class SideDoor:
         except (OSError, ValueError):
             return False, None
 
-    def leave_session(self, host: Process, session: str) -> None:
+    def leave_conversation(self, host: Process, conversation: str) -> None:
         """Leave the conversation's id for a server that has yet to start, if one does."""
-        doors = os.path.dirname(self._folder)
+        pipes = os.path.dirname(self._folder)
         try:
-            for name in os.listdir(doors):
+            for name in os.listdir(pipes):
                 pid, _, kind = name.partition(".")
                 if kind == "session" and pid.isdecimal() and not find_process(int(pid)):
-                    remove_if_present(os.path.join(doors, name))
-            write_atomically(f"{self._folder}.session", f"{host.key} {session}".encode())
+                    remove_if_present(os.path.join(pipes, name))
+            write_atomically(f"{self._folder}.session", f"{host.key} {conversation}".encode())
         except OSError:
             return  # The agent is found at its first prompt.
 
@@ -128,15 +128,15 @@ class SideDoor:
 
     # The server's side
 
-    def take_session(self, host: Process) -> str | None:
+    def take_conversation(self, host: Process) -> str | None:
         """Return the conversation's id that a hook has left for this server."""
         try:
             with open(f"{self._folder}.session", encoding="utf-8") as file:
-                key, _, session = file.read().rpartition(" ")
+                key, _, conversation = file.read().rpartition(" ")
             os.unlink(file.name)
         except (OSError, ValueError):
             return None
-        return session if key == host.key else None
+        return conversation if key == host.key else None
 
     def announce(self, actor: str | None) -> None:
         """Tell hooks that the host has a server. Raises OSError or HubbubError."""
@@ -149,13 +149,13 @@ class SideDoor:
         self.announce(actor)
         for name in set(self._names()) - {"server"}:
             remove_if_present(self._file(name))
-        self._pipe = open_fifo(self._file("pipe"), create=True)
-        return self._pipe
+        self._descriptor = open_fifo(self._file("pipe"), create=True)
+        return self._descriptor
 
     def lines(self) -> list[list[str]]:
         """Return each line that has arrived, as its first two words and the rest."""
         try:
-            data = b"" if self._pipe is None else os.read(self._pipe, READ_BYTES)
+            data = b"" if self._descriptor is None else os.read(self._descriptor, READ_BYTES)
         except BlockingIOError:
             return []
         return [line.decode(errors="replace").split(maxsplit=2) for line in data.splitlines()]
@@ -172,9 +172,9 @@ class SideDoor:
             self._write("quiet", f"{os.getpid()}\n")
 
     def close(self) -> None:
-        if self._pipe is None:
+        if self._descriptor is None:
             return
-        pipe, self._pipe = self._pipe, None
+        pipe, self._descriptor = self._descriptor, None
         try:
             # A host that restarts its server may have let the new one in already.
             if os.path.samestat(os.fstat(pipe), os.stat(self._file("pipe"))):

@@ -57,6 +57,6 @@ def ambient_seat() -> Seat | None:
         seat = Seat(signs.name, cwd, conversation, process.key if process else None)
         if not (conversation or process):
             # Otherwise each command would be a new conversation, and take a name of its own.
-            seat.session = ascii(seats.worktree(cwd))[-seats.WORKTREE_LENGTH :]
+            seat.conversation = ascii(seats.worktree(cwd))[-seats.WORKTREE_LENGTH :]
     seat.one_shot = seat.one_shot or is_one_shot(signs, process)
     return seat

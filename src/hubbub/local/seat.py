@@ -20,14 +20,14 @@ COMMON_FOLDERS = frozenset({"main", "master", "trunk", "develop", "src", "repo",
 class Seat:
     """Without `take`, a seat that the hub does not know is refused instead of being named.
 
-    `one_shot` is for a host that a script runs. It is named apart from the sessions in its folder.
+    `one_shot` is for a host that a script runs. It is named apart from the conversations in its folder.
     """
 
     def __init__(
         self,
         host: str,
         cwd: str,
-        session: str | None = None,
+        conversation: str | None = None,
         process: str | None = None,
         take: bool = True,
         cleared: bool = False,
@@ -35,7 +35,7 @@ class Seat:
     ) -> None:
         self.host = legal_name(host, "agent")[:HOST_LENGTH].rstrip("-")
         self.cwd = cwd
-        self.session = session
+        self.conversation = conversation
         self.process = process
         self.take = take
         self.cleared = cleared
@@ -50,7 +50,7 @@ class Seat:
             # A path need not be UTF-8, and its end tells it best from its neighbours.
             "worktree": top.encode(errors="backslashreplace").decode()[-WORKTREE_LENGTH:],
             "label": _label(host, top, project),
-            "session": self.session,
+            "session": self.conversation,
             "process": self.process,
             "take": self.take,
             "cleared": self.cleared or None,
@@ -64,15 +64,9 @@ def supervised_agent() -> tuple[str, str] | None:
     return (name, os.environ.get(AGENT_FOLDER) or working_folder()) if name else None
 
 
-def ambient_seat() -> Seat | None:
-    from hubbub.hosts import table
-
-    return table.ambient_seat()
-
-
-def one_shot_note(session: str) -> str:
+def one_shot_note(conversation: str) -> str:
     """Return the file by which a server tells commands in a sandbox that a script runs the host."""
-    return os.path.join(Home().file("hosts"), f"run-{os.fsencode(session).hex()[:200]}")
+    return os.path.join(Home().file("hosts"), f"run-{os.fsencode(conversation).hex()[:200]}")
 
 
 def conversation_seat(host: str, cwd: str, conversation: str, parent: str | None) -> Seat:

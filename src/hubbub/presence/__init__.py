@@ -11,8 +11,8 @@ hook_process            a hook that runs as a process of its own
 resident                what tool calls and hooks mean for the agent, inside the MCP server
 attendance              keeps that server logged in as the agent
 calls                   the tool calls that are under way in that server
-side_door               how a hook process, or a line of shell, reaches that server
-door_keeper             that server's end of the side door
+side_pipe               how a hook process, or a line of shell, reaches that server
+door_listener             that server's end of the hook pipe
 quiet                   keeps the flag true that lets that shell skip the hub
 waking                  rouses an idle host
 

@@ -10,7 +10,7 @@ from hubbub.client.app_client import AppClient
 from hubbub.client.link.session import UNREACHABLE, Session
 from hubbub.client.results import Notice
 from hubbub.hosts.detection import is_one_shot, launching_process
-from hubbub.hosts.hook_pipe import SideDoor
+from hubbub.hosts.hook_pipe import HookPipe
 from hubbub.hosts.hooks import HOOK_SECONDS, NAMING_TURNS, NEEDS_SERVER, Event, Hooks
 from hubbub.local.home import Home
 from hubbub.local.platform.ipc import has_input
@@ -61,11 +61,11 @@ def _object(data: bytearray) -> dict[str, object] | None:
 def run_hook(hooks: Hooks, event: Event, actor: str | None) -> str:
     """Return the hook's output, which is empty if there is nothing to tell or no hub."""
     process = hooks.process()
-    door = SideDoor(Home(), process.pid) if process else None
+    pipe = HookPipe(Home(), process.pid) if process else None
     if NEEDS_SERVER in os.environ:
-        is_served, actor = door.server() if door else (False, None)
-        if not is_served and event.begins and door and process and event.conversation:
-            door.leave_session(process, event.conversation)
+        is_served, actor = pipe.server() if pipe else (False, None)
+        if not is_served and event.begins and pipe and process and event.conversation:
+            pipe.leave_conversation(process, event.conversation)
         # A host that exits at once may have ended its server before that could speak for it.
         if not is_served and event.turn != "end":
             return ""
@@ -74,8 +74,8 @@ def run_hook(hooks: Hooks, event: Event, actor: str | None) -> str:
     actor, turn = actor or os.environ.get("HUBBUB_AS") or None, event.turn
     if event.edits and (event.conversation or actor):
         return _before_edit(hooks, event, hooks.seat(event, process, take=True), actor)
-    if door and event.subagent_call:
-        door.tell("subagent", event.subagent_call)
+    if pipe and event.subagent_call:
+        pipe.tell("subagent", event.subagent_call)
     if turn is None or not (event.conversation or actor):
         return ""
     seat = hooks.seat(event, process, take=turn in NAMING_TURNS)
@@ -83,14 +83,14 @@ def run_hook(hooks: Hooks, event: Event, actor: str | None) -> str:
         with _client(actor, seat) as client:
             notice = client.turn(turn)
     except HubbubError as error:
-        if door and turn in NAMING_TURNS and error.code in UNREACHABLE:
-            door.tell("relay", turn, event.conversation)  # The server can wait for the hub.
+        if pipe and turn in NAMING_TURNS and error.code in UNREACHABLE:
+            pipe.tell("relay", turn, event.conversation)  # The server can wait for the hub.
         return ""
-    if door:
+    if pipe:
         if turn in NAMING_TURNS:
-            notice = _with_what_is_owed(notice, door)
-        door.tell_folder(event.cwd)
-        door.tell("did", turn, event.conversation)
+            notice = _with_what_is_owed(notice, pipe)
+        pipe.tell_folder(event.cwd)
+        pipe.tell("did", turn, event.conversation)
     return hook_output(hooks, event, notice)
 
 
@@ -110,10 +110,10 @@ def _before_edit(hooks: Hooks, event: Event, seat: Seat, actor: str | None) -> s
     return warning(hooks, event, event.subagent or actor, claims)
 
 
-def _with_what_is_owed(notice: Notice, door: SideDoor) -> Notice:
+def _with_what_is_owed(notice: Notice, pipe: HookPipe) -> Notice:
     fields = notice.to_json()
-    if door.collect("mail") and notice.unread:
+    if pipe.collect("mail") and notice.unread:
         fields["announce"] = True
-    if door.collect("owner") and notice.owner_unread:
+    if pipe.collect("owner") and notice.owner_unread:
         fields["owner_announce"] = True
     return Notice(fields)

@@ -1,32 +1,32 @@
-"""Keeps the side door's `quiet` flag true to the agent's mailbox."""
+"""Keeps the hook pipe's `quiet` flag true to the agent's mailbox."""
 
 from __future__ import annotations
 
 import asyncio
 
 from hubbub.client.async_app_client import AsyncAppClient
-from hubbub.hosts.hook_pipe import SideDoor
+from hubbub.hosts.hook_pipe import HookPipe
 
 # The events after which the count of unread mail may differ.
 MAIL_EVENTS = ("MSG", "RECEIPT", "GAP")
 
 
-class Quiet:
+class NoMailFlag:
     """A flag that is wrongly down costs a hook some time; one wrongly up would hide mail."""
 
-    def __init__(self, client: AsyncAppClient, door: SideDoor) -> None:
+    def __init__(self, client: AsyncAppClient, pipe: HookPipe) -> None:
         self._client = client
-        self._door = door
+        self._pipe = pipe
         self._in_doubt = asyncio.Event()
 
     def doubt(self) -> None:
         """Lower the flag until the hub has been asked again."""
-        self._door.set_quiet(False)
+        self._pipe.set_quiet(False)
         self._in_doubt.set()
 
     def spare_hooks(self) -> None:
         """Raise the flag while the hub is away, so that no hook waits for it."""
-        self._door.set_quiet(True)
+        self._pipe.set_quiet(True)
 
     def recount(self) -> None:
         """Ask the hub again, since mail may have been read."""
@@ -39,7 +39,7 @@ class Quiet:
         try:
             await asyncio.wait(halves, return_when=asyncio.FIRST_COMPLETED)
         finally:
-            self._door.set_quiet(False)
+            self._pipe.set_quiet(False)
             for half in halves:
                 half.cancel()
             await asyncio.gather(*halves, return_exceptions=True)
@@ -54,4 +54,4 @@ class Quiet:
             self._in_doubt.clear()
             unread = (await self._client.turn("look")).unread
             if not self._in_doubt.is_set():
-                self._door.set_quiet(not unread)
+                self._pipe.set_quiet(not unread)

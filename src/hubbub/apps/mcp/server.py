@@ -28,7 +28,7 @@ from hubbub.hosts.hooks import HOOK_TOOL
 from hubbub.local.home import Home
 from hubbub.local.platform import lifetime
 from hubbub.local.seat import working_folder
-from hubbub.presence.resident import Resident
+from hubbub.presence.in_server import Presence
 from hubbub.protocol.errors import HubbubError
 from hubbub.protocol.version import VERSION
 
@@ -40,10 +40,10 @@ LEAVING_SECONDS = 3
 class Connection:
     """Answers one host, and follows what becomes of each answer."""
 
-    def __init__(self, tools: Mapping[str, Tool], resident: Resident) -> None:
+    def __init__(self, tools: Mapping[str, Tool], presence: Presence) -> None:
         self.toolbox = Toolbox(tools)
         self.deliveries = self.toolbox.deliveries
-        self._resident = resident
+        self._presence = presence
         self._client_name: str | None = None
         self._greeting: asyncio.Task[None] | None = None
 
@@ -55,7 +55,7 @@ class Connection:
             )
             if isinstance(name, str):
                 self._client_name = name
-                self._greeting = asyncio.create_task(self._resident.greet(name))
+                self._greeting = asyncio.create_task(self._presence.greet(name))
         if method == "tools/call" and "id" in message:
             self.deliveries.requested(str(message["id"]))
         elif method == "notifications/cancelled":
@@ -94,12 +94,12 @@ class Connection:
         tool = self.toolbox.find(name)
         parsed = tool.parse(arguments)
         delivery = self.deliveries.of(request)
-        async with self._resident.call(self._client_name, meta) as hosted:
+        async with self._presence.call(self._client_name, meta) as hosted:
             caller = _local_caller(hosted.client, hosted.is_subagent)
             began = time.monotonic()
             text = await self.toolbox.run(caller, tool, parsed, delivery)
         waited = time.monotonic() - began > UNWATCHED_SECONDS
-        if waited and delivery.messages and not self._resident.hears_of_cancellation:
+        if waited and delivery.messages and not self._presence.hears_of_cancellation:
             # The person may have pressed Esc meanwhile, and then nobody would read this result.
             self.deliveries.failed(request)
             return "It has come. Repeat this call to read it."
@@ -109,13 +109,13 @@ class Connection:
         # The hook that follows a read must not announce the mail that was just read.
         with suppress(asyncio.TimeoutError):
             await asyncio.wait_for(self.deliveries.settle(), HOOK_PATIENCE_SECONDS)
-        return await self._resident.hook(self._client_name, meta, arguments)
+        return await self._presence.hook(self._client_name, meta, arguments)
 
 
 async def serve(tools: Mapping[str, Tool], actor: str | None, parent: int) -> None:
     """Serve until the input ends, a signal comes or the process `parent` is gone."""
-    async with Resident(actor) as resident:
-        connection = Connection(tools, resident)
+    async with Presence(actor) as presence:
+        connection = Connection(tools, presence)
         pipes = Pipes(connection.on_read, connection.on_written)
         loop = asyncio.get_running_loop()
         lifetime.on_stop_signal(loop, pipes.close)

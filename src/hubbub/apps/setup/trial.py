@@ -22,6 +22,7 @@ from hubbub.apps.setup.stdio_server import PATIENCE_SECONDS, Broken, StdioServer
 from hubbub.client.blocking import Client
 from hubbub.client.link import control
 from hubbub.hosts.detection import ATTENDED
+from hubbub.hosts.hook_pipe import FOLDER
 from hubbub.hosts.installing import (
     READING_TOOL,
     Installation,
@@ -29,7 +30,6 @@ from hubbub.hosts.installing import (
 )
 from hubbub.local.home import Home
 from hubbub.local.platform.machine import POSIX_SHELL
-from hubbub.presence.side_door import FOLDER
 from hubbub.protocol.errors import HubbubError
 
 SENDER = "doctor"

@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import os
 
+from hubbub.hosts.table import ambient_seat
 from hubbub.local import machine_id
 from hubbub.local.home import Home
 from hubbub.local.platform.machine import login_name
 from hubbub.local.project import UNAPPROVED_RELAY, Project, current_project
-from hubbub.local.seat import Seat, ambient_seat, supervised_agent
+from hubbub.local.seat import Seat, supervised_agent
 from hubbub.protocol import endpoints
 from hubbub.protocol.errors import HubbubError
 from hubbub.protocol.names import check_name

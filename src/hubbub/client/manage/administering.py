@@ -13,9 +13,10 @@ from hubbub.client.link.login import LOCAL
 from hubbub.client.link.request import LinkBrokenError
 from hubbub.client.link.session import Session
 from hubbub.client.trust import joined_hubs
+from hubbub.hosts.table import ambient_seat
 from hubbub.local.home import Home
 from hubbub.local.project import current_project
-from hubbub.local.seat import ambient_seat, working_folder
+from hubbub.local.seat import working_folder
 from hubbub.local.values import means_nothing
 from hubbub.protocol import endpoints, signing
 from hubbub.protocol.errors import HubbubError

@@ -11,7 +11,7 @@ from hubbub.apps.cli.commands.agents.public_keys import keys_given
 from hubbub.apps.cli.output import Output
 from hubbub.apps.cli.parsing import seconds
 from hubbub.client.operations.keys import VERIFY_SECONDS
-from hubbub.local.seat import ambient_seat
+from hubbub.hosts.table import ambient_seat
 from hubbub.protocol.errors import HubbubError
 
 

@@ -6,10 +6,10 @@ import os
 from argparse import Namespace
 
 from hubbub.apps.cli.acting import client_for
+from hubbub.hosts.table import ambient_seat
 from hubbub.keys import store
 from hubbub.keys.key import Key
 from hubbub.local.home import Home
-from hubbub.local.seat import ambient_seat
 from hubbub.protocol.errors import HubbubError
 
 

@@ -6,7 +6,7 @@ from argparse import Namespace
 from hubbub.apps.cli.acting import client_for, refuse_guest
 from hubbub.apps.cli.command import Argument, Command, UsageError, flag
 from hubbub.apps.cli.output import Output, warn
-from hubbub.local.seat import ambient_seat
+from hubbub.hosts.table import ambient_seat
 from hubbub.protocol.errors import HubbubError
 
 

@@ -9,7 +9,7 @@ from hubbub.apps.cli.command import Argument, Command, UsageError, suggestion
 from hubbub.apps.cli.output import Output
 from hubbub.apps.mcp.tool_sets import DEFAULT_SETS, TOOL_SETS, tools_in
 from hubbub.hosts.detection import is_one_shot, launching_process
-from hubbub.hosts.hook_pipe import SideDoor
+from hubbub.hosts.hook_pipe import HookPipe
 from hubbub.hosts.table import HOSTS
 from hubbub.local.home import Home
 from hubbub.protocol.errors import HubbubError
@@ -44,7 +44,7 @@ def _announce_server(actor: str | None) -> None:
         if hooks.needs_server and not is_one_shot(host.signs, process, actor):
             # The tools will name what is wrong with the home.
             with suppress(OSError, HubbubError):
-                SideDoor(Home(), process.pid).announce(actor)
+                HookPipe(Home(), process.pid).announce(actor)
 
 
 COMMAND = Command(

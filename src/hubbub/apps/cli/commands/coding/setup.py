@@ -13,8 +13,8 @@ from hubbub.apps.setup.plan import Plan
 from hubbub.hosts.installing import (
     Installation,
 )
+from hubbub.hosts.table import ambient_seat
 from hubbub.local.home import Home
-from hubbub.local.seat import ambient_seat
 from hubbub.protocol.errors import HubbubError
 
 HEADLINES = {

@@ -7,9 +7,9 @@ from hubbub.apps.cli.command import Command
 from hubbub.apps.cli.output import Output
 from hubbub.client.app_client import AppClient
 from hubbub.client.link.session import Session
-from hubbub.hosts.table import HOSTS
+from hubbub.hosts.table import HOSTS, ambient_seat
 from hubbub.local.home import Home
-from hubbub.local.seat import Seat, ambient_seat
+from hubbub.local.seat import Seat
 from hubbub.presence import wording
 from hubbub.presence.hook_process import read_fields
 from hubbub.presence.hub_state import has_ever_run, is_stopped

@@ -12,9 +12,10 @@ from hubbub.client.manage import join_link
 from hubbub.client.manage.join_link import JoinLink
 from hubbub.client.trust import joined_hubs
 from hubbub.client.trust.joined_hubs import JoinedHub
+from hubbub.hosts.table import ambient_seat
 from hubbub.local.home import Home
 from hubbub.local.project import Project, current_project, relay_at
-from hubbub.local.seat import ambient_seat, working_folder
+from hubbub.local.seat import working_folder
 from hubbub.protocol.errors import HubbubError
 
 

@@ -9,10 +9,10 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from hubbub.apps.cli.command import UsageError
+from hubbub.hosts.table import ambient_seat
 from hubbub.local.files import remove_if_present
 from hubbub.local.home import Home
 from hubbub.local.platform.disk import sync_folder
-from hubbub.local.seat import ambient_seat
 from hubbub.protocol.errors import HubbubError
 
 

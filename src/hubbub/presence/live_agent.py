@@ -1,4 +1,4 @@
-"""Staying logged in as a host's agent, through new sessions, outages and changes of hub."""
+"""Staying logged in as a host's agent, through new conversations, outages and changes of hub."""
 
 from __future__ import annotations
 
@@ -21,8 +21,8 @@ from hubbub.local.project import branch_at, work_tree_at
 from hubbub.local.seat import Seat, working_folder, worktree
 from hubbub.presence.calls import Calls
 from hubbub.presence.hub_state import is_stopped
+from hubbub.presence.no_mail import NoMailFlag
 from hubbub.presence.outage import Outage
-from hubbub.presence.quiet import Quiet
 from hubbub.presence.waking import Waker
 from hubbub.protocol.errors import HubbubError
 
@@ -34,14 +34,14 @@ WINDOW_SECONDS = 1
 Answer = TypeVar("Answer")
 
 
-class Attendance:
+class LiveAgent:
     """The agent's connection, and the jobs that run beside it."""
 
     def __init__(self, actor: str | None, home: Home, calls: Calls) -> None:
         self.client = AsyncAppClient(Session.for_host(actor, resident=True))
         self.seat = Seat("agent", working_folder(), take=False)
         self.waker = Waker(self.client, calls)
-        self.quiet: Quiet | None = None
+        self.no_mail: NoMailFlag | None = None
         self._folder = self.seat.cwd
         self._project_changed = False
         self._actor = actor
@@ -69,9 +69,11 @@ class Attendance:
         await asyncio.gather(*self._jobs.values(), return_exceptions=True)
         await self.client.close()
 
-    def seat_for(self, session: str | None, take: bool) -> Seat:
+    def seat_for(self, conversation: str | None, take: bool) -> Seat:
         seat = self.seat
-        return Seat(seat.host, seat.cwd, session or seat.session, seat.process, take or seat.take)
+        return Seat(
+            seat.host, seat.cwd, conversation or seat.conversation, seat.process, take or seat.take
+        )
 
     def follow(self, cwd: str | None) -> None:
         """Go where the host says that it works, if that is another worktree."""
@@ -97,21 +99,25 @@ class Attendance:
                 self.client.sit(seat)
             if self.client.has_moved:
                 await self._leave_hub()
-            moved = elsewhere or seat.session != self.seat.session or seat.take > self.seat.take
+            moved = (
+                elsewhere
+                or seat.conversation != self.seat.conversation
+                or seat.take > self.seat.take
+            )
             if moved:
                 self.seat = seat
             stays = not elsewhere and (self._actor or (self._seated and not moved))
             if not (stays and await self._reconnect()):
                 self._seated = True
-                if self.quiet:
-                    self.quiet.doubt()
+                if self.no_mail:
+                    self.no_mail.doubt()
                 await self.client.move_to(self.seat)
         if not self.seat.one_shot:
             self.start("waking", self._wake)
         if self._waking(self.seat).outlives_window:
             self.start("window", self._follow_window)
-        if self.quiet:
-            self.start("quiet", self.quiet.keep)
+        if self.no_mail:
+            self.start("quiet", self.no_mail.keep)
 
     async def _leave_hub(self) -> None:
         ended = [self._jobs.pop(name) for name in ("waking", "quiet") if name in self._jobs]
@@ -120,7 +126,7 @@ class Attendance:
         await asyncio.gather(*ended, return_exceptions=True)
         self._seated = False
         await self.client.leave_hub()
-        if self.quiet:
+        if self.no_mail:
             self.client.events()
 
     async def _follow_project(self) -> None:
@@ -155,8 +161,8 @@ class Attendance:
     async def _report_late(self, seat: Seat, turn: str) -> None:
         await self.attach(seat)
         await self.client.turn(turn)
-        if self.quiet:
-            self.quiet.doubt()
+        if self.no_mail:
+            self.no_mail.doubt()
 
     async def ask(
         self, seat: Seat, request: Callable[[float], Awaitable[Answer]], turn: str = "look"
@@ -179,19 +185,19 @@ class Attendance:
                 if is_refusal or not self.client.is_shared:
                     return None
         self._outage.miss(seat, turn)
-        if self.quiet:
-            self.quiet.spare_hooks()
+        if self.no_mail:
+            self.no_mail.spare_hooks()
         self.start("outage", self._outage.ride_out)
         return None
 
     def _waking(self, seat: Seat) -> Waking:
-        if seat.session not in self._wakings:
+        if seat.conversation not in self._wakings:
             # A subagent's seat is named apart from its host, and is never woken.
             host = self._host if self._host and self._host.name == seat.host else None
             self._wakings = {
-                seat.session: (host.waking(seat.session) if host else None) or Waking()
+                seat.conversation: (host.waking(seat.conversation) if host else None) or Waking()
             }
-        return self._wakings[seat.session]
+        return self._wakings[seat.conversation]
 
     async def _wake(self) -> None:
         if self._waking(self.seat).can_wake():
@@ -211,7 +217,7 @@ class Attendance:
                 )
 
     async def _follow_window(self) -> None:
-        """Go offline when the window closes, which frees the name for the next session."""
+        """Go offline when the window closes, which frees the name for the next conversation."""
         while await self._waking(self.seat).has_window():  # noqa: ASYNC110
             await asyncio.sleep(WINDOW_SECONDS)
         self.has_lost_window = True

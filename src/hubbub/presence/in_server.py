@@ -12,19 +12,19 @@ from hubbub.client.async_app_client import AsyncAppClient
 from hubbub.client.results import Claim, Notice
 from hubbub.hosts.base import Host
 from hubbub.hosts.detection import is_one_shot, launching_process
-from hubbub.hosts.hook_pipe import SideDoor
+from hubbub.hosts.hook_pipe import HookPipe
 from hubbub.hosts.hooks import NAMING_TURNS, Event, Hooks, id_at
 from hubbub.hosts.table import SIGNS, host_of_client
 from hubbub.local.files import remove_if_present, write_atomically
 from hubbub.local.home import Home
 from hubbub.local.platform.processes import find_process
 from hubbub.local.seat import Seat, conversation_seat, one_shot_note
-from hubbub.presence.attendance import Attendance
 from hubbub.presence.calls import Calls
-from hubbub.presence.door_keeper import DoorKeeper
 from hubbub.presence.edits import batches, warning
 from hubbub.presence.hub_state import has_ever_run
-from hubbub.presence.quiet import Quiet
+from hubbub.presence.live_agent import LiveAgent
+from hubbub.presence.no_mail import NoMailFlag
+from hubbub.presence.pipe_listener import PipeListener
 from hubbub.presence.wording import hook_output
 from hubbub.protocol.errors import HubbubError
 
@@ -43,7 +43,7 @@ class Call(NamedTuple):
     is_subagent: bool
 
 
-class Resident:
+class Presence:
     """Acts as the script `actor` or $HUBBUB_AS, else as the coding agent of the host."""
 
     def __init__(self, actor: str | None = None) -> None:
@@ -53,19 +53,19 @@ class Resident:
         self._host: Host | None = None
         self._hooks: Hooks | None = None
         self._calls = Calls()
-        self._agent = Attendance(self._actor, self._home, self._calls)
+        self._agent = LiveAgent(self._actor, self._home, self._calls)
         self._client = self._agent.client
         self._subagent_calls: deque[object] = deque(maxlen=MOST_SUBAGENT_CALLS)
-        self._keeper: DoorKeeper | None = None
-        self._by_window: dict[int, Attendance] = {}
+        self._listener: PipeListener | None = None
+        self._by_window: dict[int, LiveAgent] = {}
         self._notes: set[str] = set()
 
-    async def __aenter__(self) -> Resident:
+    async def __aenter__(self) -> Presence:
         return self
 
     async def __aexit__(self, *exception: object) -> None:
-        if self._keeper:
-            self._keeper.close()
+        if self._listener:
+            self._listener.close()
         for note in self._notes:
             with suppress(OSError):
                 remove_if_present(note)
@@ -88,12 +88,14 @@ class Resident:
         process = launching_process(signs)
         one_shot = is_one_shot(signs, process, self._actor)
         if host and hooks and process and not host.shares_process:
-            pipe = SideDoor(self._home, process.pid)
+            pipe = HookPipe(self._home, process.pid)
             # The variable is wrong for a conversation that was resumed at start-up.
-            conversation = pipe.take_session(process) or os.environ.get(host.signs.conversation)
+            conversation = pipe.take_conversation(process) or os.environ.get(
+                host.signs.conversation
+            )
             seat = Seat(name, cwd, conversation or None, process.key, take=False)
             if not one_shot:
-                self._open_door(pipe, hooks)
+                self._open_pipe(pipe, hooks)
             has_hub = has_ever_run(self._home) or self._client.is_shared
         else:
             # The host's shell commands find its process too, and so act as the same agent.
@@ -110,8 +112,8 @@ class Resident:
         await self.greet(client_name)
         meta = meta or {}
         # What a hook said before this call was made must be known before it begins.
-        if self._keeper:
-            self._keeper.read()
+        if self._listener:
+            self._listener.read()
         host, caller = self._host, self._conversation_of(meta)
         seat = self._seat_at_work(
             caller, id_at(meta, host.parent_field) if host and caller else None
@@ -154,7 +156,7 @@ class Resident:
         return hook_output(hooks, event, notice) if notice else ""
 
     async def _before_edit(
-        self, agent: Attendance, hooks: Hooks, event: Event, caller: str | None
+        self, agent: LiveAgent, hooks: Hooks, event: Event, caller: str | None
     ) -> str:
         async def look_up(seconds: float) -> list[Claim]:
             return [
@@ -186,10 +188,10 @@ class Resident:
                 write_atomically(note, b"")
                 self._notes.add(note)
 
-    async def _agent_of(self, caller: str | None) -> Attendance:
+    async def _agent_of(self, caller: str | None) -> LiveAgent:
         """Where several windows share this server, each of them is an agent."""
         for each in self._by_window.values():
-            if each.seat.session == caller and not each.has_lost_window:
+            if each.seat.conversation == caller and not each.has_lost_window:
                 return each
         if not (self._host and caller and (window := await self._host.window_of(caller))):
             return self._agent
@@ -205,7 +207,7 @@ class Resident:
             for port, each in list(self._by_window.items())
             if each.has_lost_window and each is not self._agent
         ]
-        self._by_window[window] = agent = Attendance(self._actor, self._home, Calls())
+        self._by_window[window] = agent = LiveAgent(self._actor, self._home, Calls())
         agent.begin(
             Seat(self._agent.seat.host, agent.seat.cwd, take=False), self._host, log_in=False
         )
@@ -214,10 +216,10 @@ class Resident:
 
     # Hooks that run outside this process
 
-    def _open_door(self, door: SideDoor, hooks: Hooks) -> None:
+    def _open_pipe(self, pipe: HookPipe, hooks: Hooks) -> None:
         try:
-            self._keeper = DoorKeeper(
-                door,
+            self._listener = PipeListener(
+                pipe,
                 hooks,
                 self._actor,
                 self._subagent_calls.append,
@@ -226,7 +228,7 @@ class Resident:
             )
         except (OSError, HubbubError):
             return  # Hooks then ask the hub themselves.
-        self._agent.quiet = Quiet(self._client, door)
+        self._agent.no_mail = NoMailFlag(self._client, pipe)
         # Asked for now, so that the first login brings them.
         self._client.events()
 
@@ -236,10 +238,14 @@ class Resident:
         # A stop does not count: its line can arrive after a wake-up that newer mail needs.
         if turn in ("prompt", "tool"):
             self._agent.waker.saw_it_awake()
-        if keeper := self._keeper:
+        if listener := self._listener:
             self._agent.start(
-                "door", lambda: keeper.report_turns(self._report_for_hook, self._agent.quiet)
+                "pipe", lambda: listener.report_turns(self._report_for_hook, self._agent.no_mail)
             )
 
-    async def _report_for_hook(self, session: str | None, turn: str, told: str) -> Notice | None:
-        return await self._agent.report(self._agent.seat_for(session, turn in NAMING_TURNS), told)
+    async def _report_for_hook(
+        self, conversation: str | None, turn: str, told: str
+    ) -> Notice | None:
+        return await self._agent.report(
+            self._agent.seat_for(conversation, turn in NAMING_TURNS), told
+        )

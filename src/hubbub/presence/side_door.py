@@ -1,3 +1,0 @@
-from hubbub.hosts.hook_pipe import FOLDER
-
-__all__ = ["FOLDER"]
