@@ -89,8 +89,7 @@ class _Examination:
         self._settings = settings
         self._installation = settings.installation
         self._host = settings.installation.host
-        hooks = self._host.hooks()
-        self._turns = hooks.turns if hooks else {}
+        self._turns = settings.hooks.turns if settings.hooks else {}
         self._hub_doubt = hub_doubt
         self._hooks_path = shortened(self._installation.hooks_file or "")
         self._switches = Switches(settings)
@@ -181,7 +180,7 @@ class _Examination:
                 if rival := self._switches.turning_off("entry"):
                     detail = f"they work, but here {rival} takes their place, and is not checked"
                     tools = Finding("tools", "note", detail)
-                if not self._turns:
+                if not self._host.hooks():
                     return tools, Finding("notices", "note", f"{NO_NOTICES}, since it has no hooks")
                 if obstacle := self._obstacle_to_notices(server):
                     return tools, obstacle
@@ -272,7 +271,7 @@ class _Examination:
 
     def _waking(self, server: Server, tools: Finding, notices: Finding) -> Finding:
         if not (way_in := self._installation.way_in):
-            until = "for the next prompt" if self._turns else "until the agent checks for it"
+            until = "for the next prompt" if self._host.hooks() else "until the agent checks for it"
             return _unwoken(f"the host has no way in, so mail waits {until}")
         if tools.state == "failed":
             return _unwoken("its tools do not work")

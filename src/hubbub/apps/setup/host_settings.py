@@ -17,6 +17,7 @@ from hubbub.hosts.installing import (
     PlacedHook,
     Server,
 )
+from hubbub.hosts.settings_hooks import SettingsHooks
 
 HookEntries = dict[str, list[dict[str, Any]]]
 ALLOW: Path = ("permissions", "allow")
@@ -29,7 +30,8 @@ class HostSettings:
         self.installation = installation
         self.record = InstallRecord(installation.folder)
         self._server_path: Path = (installation.servers_key, SERVER)
-        self._hooks = installation.host.hooks() if installation.hooks_file else None
+        hooks = installation.host.hooks() if installation.hooks_file else None
+        self.hooks = hooks if isinstance(hooks, SettingsHooks) else None
         paths = dict.fromkeys([installation.servers_file, installation.hooks_file])
         self.parsed = {path: ParsedFile(path, self.record) for path in paths if path}
         self.files = [each.file for each in self.parsed.values()]
@@ -79,10 +81,10 @@ class HostSettings:
 
     def wanted_hooks(self, server: Server) -> HookEntries:
         """Return the entries that suit the installed version of the host."""
-        if not self._hooks:
+        if not self.hooks:
             return {}
         version = versions.for_hooks(self.installation)
-        return self._hooks.installed_hooks(server.command, server.home, version=version)
+        return self.hooks.installed_hooks(server.command, server.home, version=version)
 
     def has_rule(self) -> bool:
         rule = self.installation.allow_rule
@@ -167,10 +169,10 @@ class HostSettings:
                         self._settings.remove((*path, index, "hooks", position))
 
     def _events(self) -> list[str]:
-        if not self._hooks:
+        if not self.hooks:
             return []
         hooks = self._settings.get(("hooks",), dict) or {}
-        needed = {*self._hooks.turns, self._hooks.before_tool}
+        needed = {*self.hooks.turns, self.hooks.before_tool}
         # A host may keep switches here, beside the events.
         return [event for event in hooks if event in needed or isinstance(hooks[event], list)]
 
@@ -185,7 +187,7 @@ class HostSettings:
         return found
 
     def _is_ours(self, hook: object) -> bool:
-        return bool(self._hooks and isinstance(hook, dict) and self._hooks.is_ours(hook))
+        return bool(self.hooks and isinstance(hook, dict) and self.hooks.is_ours(hook))
 
     def _is_all_ours(self, event: str, index: int, ours: list[int]) -> bool:
         return len(ours) == len(self._settings.get(("hooks", event, index, "hooks")))

@@ -10,12 +10,12 @@ from typing import Any
 import msgspec
 
 from hubbub.apps.setup import launcher
-from hubbub.hosts.hooks import shell_word
 from hubbub.hosts.installing import (
     MARK,
     Installation,
     Server,
 )
+from hubbub.hosts.settings_hooks import shell_word
 from hubbub.local.home import Home
 from hubbub.local.platform.machine import POSIX_SHELL
 
