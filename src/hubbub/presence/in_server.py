@@ -23,8 +23,8 @@ from hubbub.presence.calls import Calls
 from hubbub.presence.edits import batches, warning
 from hubbub.presence.hub_state import has_ever_run
 from hubbub.presence.live_agent import LiveAgent
-from hubbub.presence.no_mail import NoMailFlag
 from hubbub.presence.pipe_listener import PipeListener
+from hubbub.presence.quiet import NoMailFlag
 from hubbub.presence.wording import hook_output
 from hubbub.protocol.errors import HubbubError
 

@@ -21,8 +21,8 @@ from hubbub.local.project import branch_at, work_tree_at
 from hubbub.local.seat import Seat, working_folder, worktree
 from hubbub.presence.calls import Calls
 from hubbub.presence.hub_state import is_stopped
-from hubbub.presence.no_mail import NoMailFlag
 from hubbub.presence.outage import Outage
+from hubbub.presence.quiet import NoMailFlag
 from hubbub.presence.waking import Waker
 from hubbub.protocol.errors import HubbubError
 

@@ -11,7 +11,7 @@ from contextlib import suppress
 from hubbub.client.results import Notice
 from hubbub.hosts.hook_pipe import HookPipe
 from hubbub.hosts.hooks import Hooks
-from hubbub.presence.no_mail import NoMailFlag
+from hubbub.presence.quiet import NoMailFlag
 
 MOST_WAITING_TURNS = 100
 
