@@ -4,7 +4,7 @@ import contextlib
 from types import SimpleNamespace
 
 from hubbub.client.link.session import Session
-from hubbub.client.operations import channel, hosts, reading, sending, streams, team
+from hubbub.client.operations import channel, private, reading, sending, streams, team
 from hubbub.protocol.errors import HubbubError
 from tests.sim.clients import NativeClient
 from tests.sim.ledger import LOBBY
@@ -87,14 +87,17 @@ class Terminal(NativeClient):
         yield from self.move_on()
 
     def take_a_turn(self, prompted=True):
-        notice = yield from self.do(hosts.turn, "prompt")
+        notice = yield from self.do(private.turn, "prompt")
         if prompted:
             yield from self.use_a_tool()
         while True:
             while notice.announce and not self.world.calm:
                 yield from self.read()
-                notice = yield from self.do(hosts.turn, "tool")
-            if not (notice := (yield from self.do(hosts.turn, "stop"))).announce or self.world.calm:
+                notice = yield from self.do(private.turn, "tool")
+            if (
+                not (notice := (yield from self.do(private.turn, "stop"))).announce
+                or self.world.calm
+            ):
                 return
 
     def use_a_tool(self):
@@ -130,7 +133,7 @@ class Terminal(NativeClient):
             self.sit()
         elif pick < 0.3:
             if pick < 0.2:
-                yield from self.do(hosts.turn, "end")
+                yield from self.do(private.turn, "end")
             else:
                 self.world.faults["killed host"] += 1
             self.hang_up()
@@ -141,10 +144,10 @@ class Terminal(NativeClient):
     def rest_until_woken(self):
         """Once the faults end: read everything, stop, and wait to be woken by the owner's mail."""
         self.is_at_rest = False
-        yield from self.do(hosts.turn, "prompt")
+        yield from self.do(private.turn, "prompt")
         if mail := [each.id for each in (yield from self.do(reading.inbox))]:
             yield from self.do(reading.mark_read, mail)
-        if (yield from self.do(hosts.turn, "stop")).announce:
+        if (yield from self.do(private.turn, "stop")).announce:
             return
         self.is_at_rest = True
         while not (yield from self.is_rung(5)):
@@ -176,4 +179,4 @@ class Owner(NativeClient):
         if mail := [each.id for each in (yield from self.do(reading.inbox))]:
             yield from self.do(reading.mark_read, mail)
         if self.world.calm or self.random.random() < LIFT_CHANCE:
-            self.world.counts["brakes lifted"] += len((yield from self.do(hosts.unpause)))
+            self.world.counts["brakes lifted"] += len((yield from self.do(private.unpause)))

@@ -1,18 +1,13 @@
-"""The Python client.
+"""The Python client. Each of these imports only those below it.
 
-operations/             each operation, once: a generator that yields requests and gets replies
-transfer/               sending and receiving files
+manage/                 what the command line does to hubs: joining, inviting, supervising
+app_client              the private client of our own apps, with async_app_client
 blocking, asynchronous  the public classes, which bind the operations to a connection (binding)
-hosted, supervised      the clients of hooks, of the MCP server (async_hosted) and of the supervisor
+transfer/               sending and receiving files
+operations/             each operation, once: a generator that yields requests and gets replies
+link/                   the session, its handshake, and the connections that carry requests out
+trust/                  own keys, other agents' keys, sealed mail, and the hubs that were joined
 results                 what calls return, with market_results
-session, login, request who logs in, what is sent again and what a frame means; no sockets
-connection, links       carry requests out, blocking; websocket and zeromq are links too
-async_connection,       the same under asyncio
-  async_links
-credentials, held_keys  the private keys that speak for an agent
-checking, pins, letters other agents' keys, and the mail that they sign and seal
-joining, teams          shared hubs: the first login (join_link, pinning), and which a project uses
-control, administering  start, stop and manage a hub, for the command line
 
 Every command takes the blocking local path, so that path imports only what it cannot do without.
 """

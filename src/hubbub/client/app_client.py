@@ -7,7 +7,7 @@ import os
 from hubbub.client.binding import Deferred, Private
 from hubbub.client.blocking import Client
 from hubbub.client.link.connection import Connection
-from hubbub.client.operations import hosts, keys, sending, streams
+from hubbub.client.operations import keys, private, sending, streams
 from hubbub.local.project import current_project
 from hubbub.protocol.errors import HubbubError
 
@@ -36,24 +36,24 @@ class AppOperations:
         self._session = session
         session.always_asks_if_sealed = True
 
-    request = Private(hosts.request)
-    held_request = Private(hosts.held_request)
+    request = Private(private.request)
+    held_request = Private(private.held_request)
     persist = Private(streams.persist)
     next_event = Private(streams.next_event)
 
-    move_to = Private(hosts.move_to)
-    turn = Private(hosts.turn)
-    next_wake = Private(hosts.next_wake)
-    wake_failed = Private(hosts.wake_failed)
-    unpause = Private(hosts.unpause)
+    move_to = Private(private.move_to)
+    turn = Private(private.turn)
+    next_wake = Private(private.next_wake)
+    wake_failed = Private(private.wake_failed)
+    unpause = Private(private.unpause)
 
     post = Private(sending.post)
-    question = Private(hosts.question)
+    question = Private(private.question)
     offer_files = Private(sender.send_files)
-    page = Private(hosts.page)
-    attachment_part = Private(hosts.attachment_part)
-    show_for_owner = Private(hosts.show_for_owner)
-    mark_read_for_owner = Private(hosts.mark_read_for_owner)
+    page = Private(private.page)
+    attachment_part = Private(private.attachment_part)
+    show_for_owner = Private(private.show_for_owner)
+    mark_read_for_owner = Private(private.mark_read_for_owner)
     mark_answer_read = Private(sending.mark_answer_read)
 
     roster = Private(team.roster)

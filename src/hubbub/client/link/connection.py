@@ -129,7 +129,7 @@ class Connection:
 
             return ZeroMQLink(session.url, timeout)
         if session.failover:
-            from hubbub.client.link.watched_link import WatchedLink
+            from hubbub.client.link.websocket import WatchedLink
 
             return WatchedLink(session.failover.address, timeout, session.pin)
         if session.url:

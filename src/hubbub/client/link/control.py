@@ -8,6 +8,7 @@ from __future__ import annotations
 import json
 import os
 import time
+from contextlib import contextmanager
 
 from hubbub.client.link.links import LocalLink
 from hubbub.client.link.request import LinkBrokenError, checked, decode, encode, seconds_until
@@ -21,6 +22,8 @@ from hubbub.protocol.version import REVISION
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Iterator
+
     from hubbub.client.link.request import Frame
     from hubbub.local.home import Home
     from hubbub.local.platform.ipc import Dialled
@@ -132,18 +135,11 @@ def close_zeromq(home: Home, endpoint: str, *, timeout: float = TIMEOUT_SECONDS)
         return None
     deadline = time.monotonic() + timeout
     frame = {"type": "HUB_CONFIGURE", "close_zeromq": endpoint}
-    # While we hold this, no client can start a hub that would open the endpoint again.
-    turn = FileLock(home.start_lock)
-    try:
-        while not turn.acquire():
-            _pause(home, deadline, "is still being started by another program")
+    # Or a client could start a hub that would open the endpoint again.
+    with _barring_starts(home, deadline):
         if reply := _call_holder(home, frame, deadline):
             return reply
         _forget_endpoint(home, endpoint)
-    except OSError as error:
-        raise home.unusable(error) from error
-    finally:
-        turn.release()
     return None
 
 
@@ -175,11 +171,8 @@ def stop(home: Home, restart: bool = False, *, timeout: float = TIMEOUT_SECONDS)
         return None
     deadline = time.monotonic() + timeout
     frame = {"type": "HUB_STOP", "restart": restart}
-    # While we hold this, no client can put a new hub in the place of the one we wait for.
-    turn = FileLock(home.start_lock)
-    try:
-        while not turn.acquire():
-            _pause(home, deadline, "is still being started by another program")
+    # Or a client could put a new hub in the place of the one we wait for.
+    with _barring_starts(home, deadline):
         reply = _call_holder(home, frame, deadline)
         while holder.is_held(home):
             _pause(home, deadline, "has not ended")
@@ -187,11 +180,21 @@ def stop(home: Home, restart: bool = False, *, timeout: float = TIMEOUT_SECONDS)
             # A hub that crashed could not note this itself, and would come back with its doors.
             remove_if_present(home.started)
             write_atomically(home.stopped, b"")
+    return reply
+
+
+@contextmanager
+def _barring_starts(home: Home, deadline: float) -> Iterator[None]:
+    """Keep every client from starting a hub."""
+    turn = FileLock(home.start_lock)
+    try:
+        while not turn.acquire():
+            _pause(home, deadline, "is still being started by another program")
+        yield
     except OSError as error:
         raise home.unusable(error) from error
     finally:
         turn.release()
-    return reply
 
 
 def _call_holder(home: Home, frame: Frame, deadline: float) -> Frame | None:

@@ -22,7 +22,7 @@ if TYPE_CHECKING:
     from hubbub.client.link.failover import Failover
     from hubbub.client.link.request import Frame
     from hubbub.client.results import Agent
-    from hubbub.client.trust.credentials import Credentials
+    from hubbub.client.trust.held_keys import Credentials
     from hubbub.client.trust.joined_hubs import JoinedHub
     from hubbub.keys.key import Key
 
@@ -57,7 +57,7 @@ class Login:
             name = os.environ.get("HUBBUB_AS") or None
         self.credentials: Credentials | None = None
         if key is not None:
-            from hubbub.client.trust.credentials import Credentials
+            from hubbub.client.trust.held_keys import Credentials
 
             self.credentials = Credentials(key)
         self.joined: JoinedHub | None = None
@@ -155,7 +155,7 @@ class Login:
         if self._uses_persons_key:
             self.credentials = None
             if joined:
-                from hubbub.client.trust.credentials import Credentials
+                from hubbub.client.trust.held_keys import Credentials
 
                 self.credentials = Credentials.of_person(self.home)
 

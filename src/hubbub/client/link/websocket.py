@@ -1,4 +1,4 @@
-"""Reaching a hub by URL: what both clients share, and the blocking link."""
+"""Reaching a hub by URL: what both clients share, and the blocking links."""
 
 from __future__ import annotations
 
@@ -10,6 +10,7 @@ import socket
 import ssl
 import threading
 import time
+from collections import deque
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
@@ -17,6 +18,7 @@ from websockets.exceptions import ConnectionClosed, InvalidProxy, InvalidURI, We
 from websockets.sync.client import connect
 from websockets.uri import parse_uri
 
+from hubbub.client.link import silence
 from hubbub.client.link.failover import LOGIN_SECONDS
 from hubbub.client.link.request import LinkBrokenError, checked, decode, encode, seconds_until
 from hubbub.protocol import endpoints, limits
@@ -210,3 +212,34 @@ class WebSocketLink:
     def _cut(self) -> None:
         with contextlib.suppress(OSError):
             self._websocket.socket.shutdown(socket.SHUT_RDWR)
+
+
+class WatchedLink(WebSocketLink):
+    """The link to one of a cluster's hubs, which breaks soon after the hub goes silent."""
+
+    def __init__(self, url: str, timeout: float, pin: str | None) -> None:
+        super().__init__(url, timeout, pin, **silence.OPTIONS)
+        self._silence = silence.Silence(self._websocket.protocol)
+        self._closed = threading.Event()
+        self._open.callback(self._closed.set)
+        threading.Thread(target=self._watch, daemon=True).start()
+
+    def _watch(self) -> None:
+        while not self._closed.wait(silence.LOOK_SECONDS):
+            if self._silence.look():
+                self._cut()
+                return
+
+    def _framed(self, data: bytes) -> bytes | Iterator[bytes]:
+        return self._pinged(data) if len(data) > silence.PIECE_BYTES else data
+
+    def _pinged(self, data: bytes) -> Iterator[bytes]:
+        pongs: deque[threading.Event] = deque()
+        for piece in silence.pieces(data):
+            yield piece
+            pongs.append(self._websocket.ping(ack_on_close=True))
+            if len(pongs) > silence.PIECES_AHEAD:
+                pongs.popleft().wait()
+
+    def _broken(self, closure: Exception) -> LinkBrokenError:
+        return silence.broken(self._silence, closure)

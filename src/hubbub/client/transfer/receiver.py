@@ -2,17 +2,17 @@
 
 from __future__ import annotations
 
+import hashlib
 import os
 from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 from hubbub.client.link.request import checked_seconds
-from hubbub.client.transfer import bounds, offers
-from hubbub.client.transfer.assembly import Assembly
+from hubbub.client.transfer import bounds, offers, steps
 from hubbub.client.transfer.end import GONE, End, Progress, call
 from hubbub.client.transfer.results import Offer, Transfer
 from hubbub.client.transfer.saving import Destination
-from hubbub.protocol import limits
+from hubbub.protocol import js, limits
 from hubbub.protocol.errors import HubbubError
 
 if TYPE_CHECKING:
@@ -108,3 +108,40 @@ def _collect(end: End, offer: Offer, progress: Progress | None) -> Steps[bytearr
             {"excuse": "hash mismatch"},
         )
     return assembly.archive
+
+
+class Assembly:
+    """Puts an archive together from its chunks, within the limit on its size."""
+
+    def __init__(self, chunks: int) -> None:
+        self.archive = bytearray()
+        self.digest = hashlib.sha256()
+        self.joined = 0
+        self._chunks = chunks
+        self._early: dict[int, str] = {}
+        self._bytes = 0
+        # JavaScript may cut between the halves of a surrogate pair.
+        self._first_half = ""
+
+    @property
+    def is_whole(self) -> bool:
+        return self.joined == self._chunks
+
+    def add(self, step: steps.Step) -> None:
+        index, data = step.get("idx"), step.get("data")
+        if not (isinstance(index, int) and 0 <= index < self._chunks and isinstance(data, str)):
+            raise bounds.failed("A chunk is malformed, or is not one of those offered.")
+        if index < self.joined or index in self._early:
+            return
+        self._bytes += len(data) if data.isascii() else len(data.encode("utf-8", "surrogatepass"))
+        if self._bytes > bounds.ARCHIVE_BYTES:
+            raise bounds.too_large("More arrived than was offered.")
+        self._early[index] = data
+        while self.joined in self._early:
+            text = self._first_half + self._early.pop(self.joined)
+            self.joined += 1
+            is_cut = "\ud800" <= text[-1:] <= "\udbff" and not self.is_whole
+            text, self._first_half = (text[:-1], text[-1]) if is_cut else (text, "")
+            encoded = text.encode() if text.isascii() else js.utf8(text)
+            self.digest.update(encoded)
+            self.archive += encoded

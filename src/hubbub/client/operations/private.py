@@ -48,9 +48,9 @@ def next_wake(self: Session) -> Steps[int]:
     """Offer to wake the agent, and return a rising number once there is a reason to."""
     forever = float("inf")
     while True:
-        ring = yield from streams.persist(self, {"type": "WAKE"}, forever, held=True)
-        if ring["number"]:
-            return int(ring["number"])
+        reply = yield from streams.persist(self, {"type": "WAKE"}, forever, held=True)
+        if reply["number"]:
+            return int(reply["number"])
         yield from pause(forever)
 
 
