@@ -55,6 +55,19 @@ def test_both_clients_have_the_same_documented_methods():
     assert inspect.signature(Client.send).return_annotation == "Sent"
 
 
+def test_our_apps_neither_extend_a_client_nor_reach_into_one():
+    package = REPOSITORY / "src" / "hubbub"
+    heir = re.compile(r"class (\w+)\([^)]*\b(?:Async)?(?:App)?Client\b")
+    reach = re.compile(r"(?<!\bself)\._(?:session|connection)\b")
+    heirs = set()
+    for path in package.rglob("*.py"):
+        source = path.read_text(encoding="utf-8")
+        if "hubbub.client" in source:
+            heirs.update(heir.findall(source))
+        assert package / "client" in path.parents or not reach.search(source), path
+    assert heirs == {"AppClient", "AsyncAppClient"}
+
+
 def test_results_are_read_only_values(hub):
     with Client() as client:
         sent = client.send("alice", "note")
