@@ -150,6 +150,12 @@ def test_a_subagent_cannot_take_its_parents_mail(hub, start, bob):
     assert "For the parent" in claude.call("check_messages")
 
 
+def test_a_call_that_a_plugin_marks_as_a_subagents_leaves_the_mail_alone(agent, bob):
+    bob.send(agent.name, "For the parent")
+    assert "its subagent" in agent.fails("check_messages", _subagent=True)
+    assert "For the parent" in agent.call("check_messages")
+
+
 def test_the_hook_after_a_read_does_not_announce_that_mail(hub, start, bob):
     claude = start(name="claude-code")
     name = claude.name

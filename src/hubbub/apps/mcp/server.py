@@ -35,6 +35,8 @@ from hubbub.protocol.version import VERSION
 UNWATCHED_SECONDS = 2
 HOOK_PATIENCE_SECONDS = 1
 LEAVING_SECONDS = 3
+# A host's plugin adds this to a subagent's calls, where nothing else tells them from its parent's.
+SUBAGENT_ARGUMENT = "_subagent"
 
 
 class Connection:
@@ -92,10 +94,11 @@ class Connection:
         self, request: str, name: str, meta: dict[str, Any], arguments: dict[str, Any]
     ) -> str:
         tool = self.toolbox.find(name)
+        is_marked = bool(arguments.pop(SUBAGENT_ARGUMENT, False))
         parsed = tool.parse(arguments)
         delivery = self.deliveries.of(request)
         async with self._presence.call(self._client_name, meta) as hosted:
-            caller = _local_caller(hosted.client, hosted.is_subagent)
+            caller = _local_caller(hosted.client, hosted.is_subagent or is_marked)
             began = time.monotonic()
             text = await self.toolbox.run(caller, tool, parsed, delivery)
         waited = time.monotonic() - began > UNWATCHED_SECONDS
