@@ -7,10 +7,15 @@ The server keeps a folder, `hosts/<the host's pid>` in the home:
     quiet   holds the server's pid while the agent has no mail; a hook may then skip the hub
     owed-*  notices that the hub gave to the server, and that the next hook is to show
 
-A line is `relay TURN CONVERSATION` (report this turn), `did TURN CONVERSATION` (the hook has reported it),
-`event TURN JSON` (as `relay`, with the start of the host's event),
-`at FOLDER` (the host works there; the path is in hex) or
-`subagent TOOL_USE_ID` (a subagent is about to make this call).
+The lines are:
+
+    relay TURN CONVERSATION  report this turn to the hub
+    event TURN JSON          the same, with the start of the host's event
+    did TURN CONVERSATION    the hook has reported this turn itself
+    at FOLDER                the host works there; the path is in hex
+    subagent CALL            a subagent is about to make the tool call with this id
+
+Installed hooks hold the lines of shell below, so the server must go on accepting what they write.
 """
 
 from __future__ import annotations

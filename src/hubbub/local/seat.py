@@ -20,7 +20,7 @@ COMMON_FOLDERS = frozenset({"main", "master", "trunk", "develop", "src", "repo",
 class Seat:
     """Without `take`, a seat that the hub does not know is refused instead of being named.
 
-    `one_shot` is for a host that a script runs. It is named apart from the conversations in its folder.
+    `one_shot` is for a host that a script runs. It is named apart from the others in its folder.
     """
 
     def __init__(

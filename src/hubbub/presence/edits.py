@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import hashlib
 import json
+import os
 import time
 
 from hubbub.apps.text import clipped, harmless
 from hubbub.local.home import Home
-from hubbub.presence.warned import Warned
+from hubbub.hosts.hook_pipe import FOLDER
 from hubbub.protocol.limits import CLAIM_PATHS
 
 TYPE_CHECKING = False
@@ -17,6 +19,9 @@ if TYPE_CHECKING:
 
 MOST_CLAIMS_NAMED = 5
 PATH_COLUMNS = 100
+# A warning is remembered this long at least. Otherwise a short claim that is renewed again and
+# again could refuse every repeat of an edit.
+LEAST_SECONDS = 600
 
 
 def batches(paths: list[str]) -> list[list[str]]:
@@ -62,3 +67,52 @@ def _held(claim: Claim) -> str:
     minutes = max(round((claim.expires_at.timestamp() - time.time()) / 60), 1)
     left = f"{minutes} min" if minutes < 120 else f"{round(minutes / 60)} h"
     return f"{path}, held by {claim.holder} for another {left}"
+
+
+class Warned:
+    """The claims that one conversation has been warned of.
+
+    A hook process has no other memory, so each is an empty file, dated when it may be forgotten.
+    """
+
+    def __init__(self, home: Home, *conversation: str | None) -> None:
+        self._folder = os.path.join(home.file(FOLDER), "warned")
+        self._conversation = conversation
+
+    def knows(self, claim: Claim) -> bool:
+        return _is_current(self._file(claim))
+
+    def remember(self, claims: list[Claim]) -> bool:
+        """Return False if the home cannot be written."""
+        try:
+            os.makedirs(self._folder, mode=0o700, exist_ok=True)
+            self._forget_the_lapsed()
+            for claim in claims:
+                until = max(claim.expires_at.timestamp(), time.time() + LEAST_SECONDS)
+                with open(self._file(claim), "ab"):
+                    os.utime(self._file(claim), (until, until))
+        except OSError:
+            return False
+        return True
+
+    def _forget_the_lapsed(self) -> None:
+        for name in os.listdir(self._folder):
+            path = os.path.join(self._folder, name)
+            try:
+                # Another hook's new file is not dated yet, and must not pass for an old one.
+                if os.stat(path).st_mtime < time.time() - LEAST_SECONDS:
+                    os.unlink(path)
+            except FileNotFoundError:
+                continue
+
+    def _file(self, claim: Claim) -> str:
+        # Without the expiry: a renewed claim is no news.
+        key = ascii((self._conversation, claim.holder_id, claim.path, claim._claimed_at))
+        return os.path.join(self._folder, hashlib.sha256(key.encode()).hexdigest())
+
+
+def _is_current(path: str) -> bool:
+    try:
+        return os.stat(path).st_mtime > time.time()
+    except OSError:
+        return False

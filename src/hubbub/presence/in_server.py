@@ -21,10 +21,8 @@ from hubbub.local.platform.processes import find_process
 from hubbub.local.seat import Seat, conversation_seat, one_shot_note
 from hubbub.presence.calls import Calls
 from hubbub.presence.edits import batches, warning
-from hubbub.presence.hub_state import has_ever_run
 from hubbub.presence.live_agent import LiveAgent
 from hubbub.presence.pipe_listener import PipeListener
-from hubbub.presence.quiet import NoMailFlag
 from hubbub.presence.wording import hook_output
 from hubbub.protocol.errors import HubbubError
 
@@ -52,9 +50,7 @@ class Presence:
         self._greeted = False
         self._host: Host | None = None
         self._hooks: Hooks | None = None
-        self._calls = Calls()
-        self._agent = LiveAgent(self._actor, self._home, self._calls)
-        self._client = self._agent.client
+        self._agent = LiveAgent(self._actor, self._home)
         self._subagent_calls: deque[object] = deque(maxlen=MOST_SUBAGENT_CALLS)
         self._listener: PipeListener | None = None
         self._by_window: dict[int, LiveAgent] = {}
@@ -95,8 +91,10 @@ class Presence:
             )
             seat = Seat(name, cwd, conversation or None, process.key, take=False)
             if not one_shot:
-                self._open_pipe(pipe, hooks)
-            has_hub = has_ever_run(self._home) or self._client.is_shared
+                # Without the pipe, hooks ask the hub themselves.
+                with suppress(OSError, HubbubError):
+                    self._listener = PipeListener(pipe, hooks, self._agent, self._subagent_calls)
+            has_hub = os.path.exists(self._home.store) or self._agent.client.is_shared
         else:
             # The host's shell commands find its process too, and so act as the same agent.
             is_one_agent = signs and not (host and host.shares_process)
@@ -115,13 +113,11 @@ class Presence:
         if self._listener:
             self._listener.read()
         host, caller = self._host, self._conversation_of(meta)
-        seat = self._seat_at_work(
-            caller, id_at(meta, host.parent_field) if host and caller else None
-        )
+        parent = id_at(meta, host.parent_field) if host and caller else None
         call_id = meta.get(host.call_field) if host else None
         agent = await self._agent_of(caller)
         with agent.calls.running():
-            await agent.attach(seat)
+            await agent.attach(self._seat_at_work(caller, parent))
             yield Call(agent.client, call_id in self._subagent_calls)
 
     async def hook(self, client_name: str | None, meta: Meta, arguments: Meta) -> str:
@@ -207,45 +203,8 @@ class Presence:
             for port, each in list(self._by_window.items())
             if each.has_lost_window and each is not self._agent
         ]
-        self._by_window[window] = agent = LiveAgent(self._actor, self._home, Calls())
-        agent.begin(
-            Seat(self._agent.seat.host, agent.seat.cwd, take=False), self._host, log_in=False
-        )
+        self._by_window[window] = agent = LiveAgent(self._actor, self._home)
+        seat = Seat(self._agent.seat.host, agent.seat.cwd, take=False)
+        agent.begin(seat, self._host, log_in=False)
         for each in gone:
             await each.close()
-
-    # Hooks that run outside this process
-
-    def _open_pipe(self, pipe: HookPipe, hooks: Hooks) -> None:
-        try:
-            self._listener = PipeListener(
-                pipe,
-                hooks,
-                self._actor,
-                self._subagent_calls.append,
-                self._hear_of_turn,
-                self._agent.follow,
-            )
-        except (OSError, HubbubError):
-            return  # Hooks then ask the hub themselves.
-        self._agent.no_mail = NoMailFlag(self._client, pipe)
-        # Asked for now, so that the first login brings them.
-        self._client.events()
-
-    def _hear_of_turn(self, turn: str) -> None:
-        if turn != "tool" and not self.hears_of_cancellation:
-            self._calls.abandon()
-        # A stop does not count: its line can arrive after a wake-up that newer mail needs.
-        if turn in ("prompt", "tool"):
-            self._agent.waker.saw_it_awake()
-        if listener := self._listener:
-            self._agent.start(
-                "pipe", lambda: listener.report_turns(self._report_for_hook, self._agent.no_mail)
-            )
-
-    async def _report_for_hook(
-        self, conversation: str | None, turn: str, told: str
-    ) -> Notice | None:
-        return await self._agent.report(
-            self._agent.seat_for(conversation, turn in NAMING_TURNS), told
-        )

@@ -20,9 +20,7 @@ from hubbub.local.home import Home
 from hubbub.local.project import branch_at, work_tree_at
 from hubbub.local.seat import Seat, working_folder, worktree
 from hubbub.presence.calls import Calls
-from hubbub.presence.hub_state import is_stopped
-from hubbub.presence.outage import Outage
-from hubbub.presence.quiet import NoMailFlag
+from hubbub.presence.without_hub import NoMailFlag, Outage
 from hubbub.presence.waking import Waker
 from hubbub.protocol.errors import HubbubError
 
@@ -35,18 +33,18 @@ Answer = TypeVar("Answer")
 
 
 class LiveAgent:
-    """The agent's connection, and the jobs that run beside it."""
+    """The agent's session with the hub, and the jobs that run beside it."""
 
-    def __init__(self, actor: str | None, home: Home, calls: Calls) -> None:
+    def __init__(self, actor: str | None, home: Home) -> None:
         self.client = AsyncAppClient(Session.for_host(actor, resident=True))
         self.seat = Seat("agent", working_folder(), take=False)
-        self.waker = Waker(self.client, calls)
+        self.calls = Calls()
+        self.waker = Waker(self.client, self.calls)
         self.no_mail: NoMailFlag | None = None
         self._folder = self.seat.cwd
         self._project_changed = False
-        self._actor = actor
+        self.actor = actor
         self._home = home
-        self.calls = calls
         self.has_lost_window = False
         self._host: Host | None = None
         self._wakings: dict[str | None, Waking] = {}
@@ -102,11 +100,11 @@ class LiveAgent:
             moved = (
                 elsewhere
                 or seat.conversation != self.seat.conversation
-                or seat.take > self.seat.take
+                or (seat.take and not self.seat.take)
             )
             if moved:
                 self.seat = seat
-            stays = not elsewhere and (self._actor or (self._seated and not moved))
+            stays = not elsewhere and (self.actor or (self._seated and not moved))
             if not (stays and await self._reconnect()):
                 self._seated = True
                 if self.no_mail:
@@ -117,10 +115,10 @@ class LiveAgent:
         if self._waking(self.seat).outlives_window:
             self.start("window", self._follow_window)
         if self.no_mail:
-            self.start("quiet", self.no_mail.keep)
+            self.start("no-mail", self.no_mail.keep)
 
     async def _leave_hub(self) -> None:
-        ended = [self._jobs.pop(name) for name in ("waking", "quiet") if name in self._jobs]
+        ended = [self._jobs.pop(name) for name in ("waking", "no-mail") if name in self._jobs]
         for job in ended:
             job.cancel()
         await asyncio.gather(*ended, return_exceptions=True)
@@ -133,7 +131,7 @@ class LiveAgent:
         branch = branch_at(self._folder)
         while True:
             await asyncio.sleep(FOLLOW_SECONDS)
-            if not (self._actor or self.seat.take):
+            if not (self.actor or self.seat.take):
                 continue
             before, branch = branch, branch_at(self._folder)
             with suppress(HubbubError, OSError):
@@ -148,7 +146,7 @@ class LiveAgent:
         try:
             await self.client.connect()
         except HubbubError as error:
-            if self._actor or error.code != "IDENTITY_NOT_REGISTERED":
+            if self.actor or error.code != "IDENTITY_NOT_REGISTERED":
                 raise
             return False
         return True
@@ -175,7 +173,7 @@ class LiveAgent:
             return await request(max(end - time.monotonic(), 0.001))
 
         # A script's run hears nothing that it did not ask for.
-        if self.seat.one_shot or (is_stopped(self._home) and not self.client.is_shared):
+        if self.seat.one_shot or (os.path.exists(self._home.stopped) and not self.client.is_shared):
             return None
         if not self._outage.is_on:
             try:
@@ -194,9 +192,8 @@ class LiveAgent:
         if seat.conversation not in self._wakings:
             # A subagent's seat is named apart from its host, and is never woken.
             host = self._host if self._host and self._host.name == seat.host else None
-            self._wakings = {
-                seat.conversation: (host.waking(seat.conversation) if host else None) or Waking()
-            }
+            waking = host.waking(seat.conversation) if host else None
+            self._wakings = {seat.conversation: waking or Waking()}
         return self._wakings[seat.conversation]
 
     async def _wake(self) -> None:

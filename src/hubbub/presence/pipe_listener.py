@@ -8,34 +8,28 @@ from collections import deque
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
 
-from hubbub.client.results import Notice
 from hubbub.hosts.hook_pipe import HookPipe
-from hubbub.hosts.hooks import Hooks
-from hubbub.presence.quiet import NoMailFlag
+from hubbub.hosts.hooks import NAMING_TURNS, Hooks
+from hubbub.presence.live_agent import LiveAgent
+from hubbub.presence.without_hub import NoMailFlag
 
 MOST_WAITING_TURNS = 100
 
-# Is given the host's conversation, the hook's turn and what to tell the hub.
-Report = Callable[[str | None, str, str], Awaitable[Notice | None]]
-
 
 class PipeListener:
-    """Opens `pipe`, or raises OSError or HubbubError. `on_turn` is to have `report_turns` run."""
+    """Opens `pipe`, or raises OSError or HubbubError."""
 
     def __init__(
-        self,
-        pipe: HookPipe,
-        hooks: Hooks,
-        actor: str | None,
-        on_subagent: Callable[[str], None],
-        on_turn: Callable[[str], None],
-        on_move: Callable[[str], None],
+        self, pipe: HookPipe, hooks: Hooks, agent: LiveAgent, subagent_calls: deque[object]
     ) -> None:
-        self._pipe, self._hooks = pipe, hooks
-        self._on_subagent, self._on_turn, self._on_move = on_subagent, on_turn, on_move
+        self._pipe, self._hooks, self._agent = pipe, hooks, agent
+        self._subagent_calls = subagent_calls
         self._turns: deque[tuple[str, str, str | None]] = deque(maxlen=MOST_WAITING_TURNS)
-        self._descriptor = pipe.open(actor)
+        self._descriptor = pipe.open(agent.actor)
         asyncio.get_running_loop().add_reader(self._descriptor, self.read)
+        agent.no_mail = self._no_mail = NoMailFlag(agent.client, pipe)
+        # The flag needs the hub's events, and the first login brings them only if asked before.
+        agent.client.events()
 
     def close(self) -> None:
         asyncio.get_running_loop().remove_reader(self._descriptor)
@@ -44,32 +38,39 @@ class PipeListener:
     def read(self) -> None:
         for words in self._pipe.lines():
             match words:
-                case ["subagent", tool_use]:
-                    self._on_subagent(tool_use)
+                case ["subagent", call]:
+                    self._subagent_calls.append(call)
                 case ["at", path]:
                     with suppress(ValueError):
-                        self._on_move(os.fsdecode(bytes.fromhex(path)))
+                        self._agent.follow(os.fsdecode(bytes.fromhex(path)))
                 case ["event", turn, head]:
                     event = self._hooks.read_head(head)
-                    if event.folder:
-                        self._on_move(event.folder)
-                    self._turns.append(("relay", turn, event.conversation))
-                    self._on_turn(turn)
+                    self._agent.follow(event.folder)
+                    self._hear("relay", turn, event.conversation)
                 case [("relay" | "did") as verb, turn, *conversation]:
-                    self._turns.append((verb, turn, conversation[0] if conversation else None))
-                    self._on_turn(turn)
+                    self._hear(verb, turn, conversation[0] if conversation else None)
 
-    async def report_turns(self, report: Report, no_mail: NoMailFlag | None) -> None:
+    def _hear(self, verb: str, turn: str, conversation: str | None) -> None:
+        self._turns.append((verb, turn, conversation))
+        if turn != "tool" and not self._hooks.host.cancels_calls:
+            self._agent.calls.abandon()
+        # A stop does not count: its line can arrive after a wake-up that newer mail needs.
+        if turn in ("prompt", "tool"):
+            self._agent.waker.saw_it_awake()
+        self._agent.start("pipe", self._report_turns)
+
+    async def _report_turns(self) -> None:
         while self._turns:
             verb, turn, conversation = self._turns.popleft()
             if turn == "end":
                 continue
             # The hook has let the agent stop, so it is too late for the hub to object.
-            told = "look" if verb == "did" else "idle" if turn == "stop" else turn
-            notice = await report(conversation, turn, told)
+            told = "idle" if turn == "stop" else turn
+            seat = self._agent.seat_for(conversation, take=turn in NAMING_TURNS)
+            notice = await self._agent.report(seat, "look" if verb == "did" else told)
             if notice and notice.announce:
                 self._pipe.owe("mail")
             if notice and notice.owner_announce:
                 self._pipe.owe("owner")
-            if no_mail and verb == "did":
-                no_mail.recount()
+            if verb == "did":
+                self._no_mail.recount()

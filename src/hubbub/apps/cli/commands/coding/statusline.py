@@ -12,7 +12,6 @@ from hubbub.local.home import Home
 from hubbub.local.seat import Seat
 from hubbub.presence import wording
 from hubbub.presence.hook_process import read_fields
-from hubbub.presence.hub_state import has_ever_run, is_stopped
 from hubbub.protocol.errors import HubbubError
 
 # A host writes its JSON at once. A shell prompt may leave standard input open and silent.
@@ -30,7 +29,7 @@ def run(args: Namespace, output: Output) -> None:
 def _counts(actor: str | None) -> tuple[int, int]:
     """Return the unread mail of the agent, if there is one, and of its person."""
     home = Home()
-    has_local_hub = has_ever_run(home) and not is_stopped(home)
+    has_local_hub = os.path.exists(home.store) and not os.path.exists(home.stopped)
     if not (has_local_hub or os.path.exists(home.joined_hubs)):
         return 0, 0
     seat = None if actor else _seat()

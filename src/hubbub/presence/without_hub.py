@@ -1,18 +1,27 @@
-"""Keeps the hook pipe's `quiet` flag true to the agent's mailbox."""
+"""When a hook need not wait for the hub: while the agent has no mail, and during an outage."""
 
 from __future__ import annotations
 
 import asyncio
+from collections.abc import Awaitable, Callable
 
 from hubbub.client.async_app_client import AsyncAppClient
+from hubbub.client.link.session import UNREACHABLE
 from hubbub.hosts.hook_pipe import HookPipe
+from hubbub.local.seat import Seat
+from hubbub.protocol.errors import HubbubError
 
 # The events after which the count of unread mail may differ.
 MAIL_EVENTS = ("MSG", "RECEIPT", "GAP")
+# Only a turn that has ended is reported late, since the others would bring a notice nobody sees.
+_LATE = {"stop": "idle", "idle": "idle", "end": "end"}
 
 
 class NoMailFlag:
-    """A flag that is wrongly down costs a hook some time; one wrongly up would hide mail."""
+    """Tells shell hooks, through a file, that there is no new mail.
+
+    A flag that is wrongly down costs a hook some time. One that is wrongly up would hide mail.
+    """
 
     def __init__(self, client: AsyncAppClient, pipe: HookPipe) -> None:
         self._client = client
@@ -55,3 +64,29 @@ class NoMailFlag:
             unread = (await self._client.turn("look")).unread
             if not self._in_doubt.is_set():
                 self._pipe.set_quiet(not unread)
+
+
+class Outage:
+    """Remembers the last turn that a shared hub missed, and reports it when the hub is back."""
+
+    def __init__(self, report: Callable[[Seat, str], Awaitable[object]]) -> None:
+        self._report = report
+        self._missed: tuple[Seat, str] | None = None
+
+    @property
+    def is_on(self) -> bool:
+        return self._missed is not None
+
+    def miss(self, seat: Seat, turn: str) -> None:
+        self._missed = seat, _LATE.get(turn, "look")
+
+    async def ride_out(self) -> None:
+        """Return once the hub knows the agent's latest state. The client paces the tries."""
+        while missed := self._missed:
+            try:
+                await self._report(*missed)
+            except HubbubError as error:
+                if error.code in (*UNREACHABLE, "CONNECTION_LOST"):
+                    continue
+            if self._missed is missed:
+                self._missed = None
