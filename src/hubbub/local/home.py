@@ -33,6 +33,14 @@ class Home:
         # Present from `hub stop` until a hub next starts.
         self.stopped = self.file("stopped")
 
+    @property
+    def has_ever_run(self) -> bool:
+        return os.path.exists(self.store)
+
+    @property
+    def is_stopped(self) -> bool:
+        return os.path.exists(self.stopped)
+
     def file(self, name: str) -> str:
         return os.path.join(self.path, name)
 
@@ -100,7 +108,7 @@ class Home:
         step = "Fix that folder, or point HUBBUB_HOME at one you can write."
         if error.errno in (errno.EPERM, errno.EACCES, errno.EROFS, errno.EAFNOSUPPORT):
             step += (
-                " In a sandbox such as Codex's, use the hubbub MCP tools instead (send_message, "
+                " In a coding agent's sandbox, use the hubbub MCP tools instead (send_message, "
                 "check_messages), which run outside it; `hubbub setup` adds them."
             )
         return self._refusal(f"{error.strerror or error}. {step}")

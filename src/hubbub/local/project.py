@@ -228,7 +228,7 @@ def _checkouts(folder: str, memory: Memory) -> list[Checkout]:
 
 
 def _has_git(folder: str) -> bool:
-    # Codex's sandbox puts an empty .git in the folders that it may write, /tmp among them.
+    # A host's sandbox may put an empty .git in the folders that it may write, /tmp among them.
     git = os.path.join(folder, ".git")
     return os.path.isfile(git) or os.path.lexists(os.path.join(git, "HEAD"))
 

@@ -8,8 +8,8 @@ import os
 import time
 
 from hubbub.apps.text import clipped, harmless
-from hubbub.local.home import Home
 from hubbub.hosts.hook_pipe import FOLDER
+from hubbub.local.home import Home
 from hubbub.protocol.limits import CLAIM_PATHS
 
 TYPE_CHECKING = False

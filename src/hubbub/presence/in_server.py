@@ -9,7 +9,7 @@ from contextlib import asynccontextmanager, suppress
 from typing import NamedTuple
 
 from hubbub.client.async_app_client import AsyncAppClient
-from hubbub.client.results import Claim, Notice
+from hubbub.client.results import Claim
 from hubbub.hosts.base import Host
 from hubbub.hosts.detection import is_one_shot, launching_process
 from hubbub.hosts.hook_pipe import HookPipe
@@ -19,7 +19,6 @@ from hubbub.local.files import remove_if_present, write_atomically
 from hubbub.local.home import Home
 from hubbub.local.platform.processes import find_process
 from hubbub.local.seat import Seat, conversation_seat, one_shot_note
-from hubbub.presence.calls import Calls
 from hubbub.presence.edits import batches, warning
 from hubbub.presence.live_agent import LiveAgent
 from hubbub.presence.pipe_listener import PipeListener
@@ -94,7 +93,7 @@ class Presence:
                 # Without the pipe, hooks ask the hub themselves.
                 with suppress(OSError, HubbubError):
                     self._listener = PipeListener(pipe, hooks, self._agent, self._subagent_calls)
-            has_hub = os.path.exists(self._home.store) or self._agent.client.is_shared
+            has_hub = self._home.has_ever_run or self._agent.client.is_shared
         else:
             # The host's shell commands find its process too, and so act as the same agent.
             is_one_agent = signs and not (host and host.shares_process)

@@ -20,8 +20,8 @@ from hubbub.local.home import Home
 from hubbub.local.project import branch_at, work_tree_at
 from hubbub.local.seat import Seat, working_folder, worktree
 from hubbub.presence.calls import Calls
-from hubbub.presence.without_hub import NoMailFlag, Outage
 from hubbub.presence.waking import Waker
+from hubbub.presence.without_hub import NoMailFlag, Outage
 from hubbub.protocol.errors import HubbubError
 
 # How often an idle server looks whether its folder has another name, branch, project or hub.
@@ -173,7 +173,7 @@ class LiveAgent:
             return await request(max(end - time.monotonic(), 0.001))
 
         # A script's run hears nothing that it did not ask for.
-        if self.seat.one_shot or (os.path.exists(self._home.stopped) and not self.client.is_shared):
+        if self.seat.one_shot or (self._home.is_stopped and not self.client.is_shared):
             return None
         if not self._outage.is_on:
             try:

@@ -5,7 +5,6 @@ from __future__ import annotations
 import asyncio
 import os
 from collections import deque
-from collections.abc import Awaitable, Callable
 from contextlib import suppress
 
 from hubbub.hosts.hook_pipe import HookPipe

@@ -8,16 +8,16 @@ import os
 import sys
 
 from hubbub.apps.cli.main import main
+from hubbub.hosts.table import HOSTS
 
 # A tmux server that was started under a coding agent hands that agent's variables to every pane.
+# Their names begin with one of these.
 AGENT_VARIABLES = (
-    "CLAUDE",
-    "CODEX_",
-    "GEMINI_",
     "HUBBUB_AS",
     "HUBBUB_AGENT",
     "HUBBUB_URL",
-    "HUBBUB_CODEX",
+    *(name.upper() for name in HOSTS),
+    *(f"HUBBUB_{name.upper()}" for name in HOSTS),
 )
 
 

@@ -29,7 +29,7 @@ def run(args: Namespace, output: Output) -> None:
 def _counts(actor: str | None) -> tuple[int, int]:
     """Return the unread mail of the agent, if there is one, and of its person."""
     home = Home()
-    has_local_hub = os.path.exists(home.store) and not os.path.exists(home.stopped)
+    has_local_hub = home.has_ever_run and not home.is_stopped
     if not (has_local_hub or os.path.exists(home.joined_hubs)):
         return 0, 0
     seat = None if actor else _seat()

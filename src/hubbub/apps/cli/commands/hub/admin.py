@@ -133,7 +133,7 @@ KICK = Command(
     WHO,
     REASON,
     about="End the sessions of an agent, and of those that it owns. They may come back.",
-    examples=["hubbub admin kick ben/claude-api --reason looping"],
+    examples=["hubbub admin kick ben/reviewer --reason looping"],
 )
 BAN = Command(
     ban,

@@ -64,5 +64,5 @@ RELEASE = Command(
     Argument("--holder", "release the claims of this agent of yours", metavar="NAME"),
     about="""Give up your claims: those that overlap the paths, or all of them. A person who gives
     paths or --holder also frees the claims of their coding agents, such as one that crashed.""",
-    examples=["hubbub release", "hubbub release src/auth", "hubbub release --holder claude-api"],
+    examples=["hubbub release", "hubbub release src/auth", "hubbub release --holder reviewer"],
 )

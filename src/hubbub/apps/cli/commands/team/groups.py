@@ -100,7 +100,7 @@ HIVE = Command(
     about="""Open a temporary private group, or without names list yours. Its members are in it at
     once, and every post wakes them. It ends on any member's request, or when left idle.""",
     examples=[
-        'hubbub hive @claude-api @codex-api --topic "The login bug"',
+        'hubbub hive @builder @reviewer --topic "The login bug"',
         "hubbub hive",
         "hubbub hive --end hive-1",
     ],

@@ -58,7 +58,7 @@ FINGER = Command(
     Argument("name", "a name or an @id; without it, you", nargs="?"),
     about="""Show one agent or person in full: where they work, their whole plan, the files they
     have claimed, and a person's coding agents.""",
-    examples=["hubbub finger claude-api", "hubbub finger"],
+    examples=["hubbub finger reviewer", "hubbub finger"],
 )
 
 

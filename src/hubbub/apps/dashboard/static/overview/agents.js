@@ -24,7 +24,7 @@ export function agentList(agents, data, { filter, unfolded }, actions) {
   if (!agents.length) {
     return filter.trim()
       ? empty("No agent matches", "The filter looks at names, projects, branches, plans and claims.")
-      : empty("No agents yet", "Run `hubbub setup`, then open Claude Code, Codex or Gemini CLI in a project and give it a prompt.");
+      : empty("No agents yet", "Run `hubbub setup`, then open your coding agent in a project and give it a prompt.");
   }
   const braked = new Set(data.brakes.flatMap((brake) => [brake.agent_id, brake.with]));
   const projects = [...Map.groupBy(agents, projectOf)];
