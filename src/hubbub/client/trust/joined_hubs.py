@@ -29,7 +29,7 @@ if TYPE_CHECKING:
 STAYS_LOCAL = ""
 
 
-class Team:
+class JoinedHub:
     """`pin` is the SHA-256 of the hub's certificate, if no authority vouches for it.
 
     A cluster has all its addresses in `url`, with commas between them, and its id in `hub_id`.
@@ -42,7 +42,7 @@ class Team:
         self._installation = installation
 
     def __eq__(self, other: object) -> bool:
-        return isinstance(other, Team) and (self.url, self.pin) == (other.url, other.pin)
+        return isinstance(other, JoinedHub) and (self.url, self.pin) == (other.url, other.pin)
 
     def __hash__(self) -> int:
         return hash((self.url, self.pin))
@@ -55,7 +55,7 @@ class Team:
 
 def for_project(
     home: Home, project: Project, warn: Callable[[str], None] = lambda problem: None
-) -> Team | None:
+) -> JoinedHub | None:
     """`warn` is told if the project stays local though one of its ids is connected."""
     record = _read(home)
     if key := _connection(record, project):
@@ -64,7 +64,7 @@ def for_project(
             # So that it outlasts a change of the remote, and other clones are connected too.
             with suppress(HubbubError):
                 _change(home, lambda record: _approve(record, project, key))
-        return _team(record, record["projects"][key])
+        return _joined(record, record["projects"][key])
     has_left = record["approved"].get(project.token) == STAYS_LOCAL
     ids = [project.id] if has_left else [project.id, *project.aliases]
     keys = ids if has_left else [*ids, *map(record["approved"].get, project.own_ids)]
@@ -76,18 +76,20 @@ def for_project(
     return None
 
 
-def at(home: Home, url: str, *, or_left: bool = False) -> Team | None:
+def at(home: Home, url: str, *, or_left: bool = False) -> JoinedHub | None:
     """Return the hub at `url` if a project uses it or, with `or_left`, if one ever did."""
     record, url = _read(home), spelt(url)
     known = record["hubs"] if or_left else record["projects"].values()
     if url in known:
-        return _team(record, url)
+        return _joined(record, url)
     # Any of a cluster's addresses names it. Those that were given are tried first.
     given = set(endpoints.split(url))
-    team = _team(record, next((each for each in known if given & {*endpoints.split(each)}), None))
-    if team:
-        team.url = spelt(f"{url},{team.url}")
-    return team
+    joined = _joined(
+        record, next((each for each in known if given & {*endpoints.split(each)}), None)
+    )
+    if joined:
+        joined.url = spelt(f"{url},{joined.url}")
+    return joined
 
 
 def in_use(home: Home) -> list[str]:
@@ -105,17 +107,17 @@ def spelt(url: str) -> str:
     return ",".join(dict.fromkeys(addresses))
 
 
-def connect(home: Home, project: Project, team: Team) -> None:
+def connect(home: Home, project: Project, joined: JoinedHub) -> None:
     def change(record: dict[str, Any]) -> None:
-        record["hubs"][team.url] = {"pin": team.pin, "name": team.name}
-        if team.hub_id:
-            record["hubs"][team.url]["id"] = team.hub_id
+        record["hubs"][joined.url] = {"pin": joined.pin, "name": joined.name}
+        if joined.hub_id:
+            record["hubs"][joined.url]["id"] = joined.hub_id
         # Another repository with the same team name keeps the hub that it has.
-        is_free = record["projects"].get(project.id, team.url) == team.url
+        is_free = record["projects"].get(project.id, joined.url) == joined.url
         key = _connection(record, project)
         if not key or _is_left_behind(record, project, key):
             key = project.id if is_free else project.token
-        record["projects"][key] = team.url
+        record["projects"][key] = joined.url
         _approve(record, project, key)
 
     _change(home, change)
@@ -181,10 +183,10 @@ def _approve(record: dict[str, Any], project: Project, key: str) -> None:
     record["approved"] |= dict.fromkeys([project.token, *remotes], key)
 
 
-def _team(record: dict[str, Any], url: str | None) -> Team | None:
+def _joined(record: dict[str, Any], url: str | None) -> JoinedHub | None:
     if url is None or (hub := record["hubs"].get(url)) is None:
         return None
-    return Team(url, hub["pin"], hub["name"], record["installation"], hub.get("id", ""))
+    return JoinedHub(url, hub["pin"], hub["name"], record["installation"], hub.get("id", ""))
 
 
 def _read(home: Home) -> dict[str, Any]:
