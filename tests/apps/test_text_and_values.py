@@ -16,7 +16,7 @@ from hubbub.hub import settings
 from hubbub.keys.key import Key
 from hubbub.local import project_file
 from hubbub.local.files import decode_text
-from hubbub.runtime.runner.personality import load_personality
+from hubbub.runtime.runner.prompt import load_personality
 from hubbub.runtime.runner.settings import Settings as RunnerSettings
 from hubbub.runtime.supervisor import settings as supervisor_settings
 from tests.hub.remote import Dialler

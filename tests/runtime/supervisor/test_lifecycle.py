@@ -1,7 +1,7 @@
 import pytest
 
 from hubbub.protocol.errors import HubbubError
-from hubbub.runtime.supervisor.lifecycle import Backoff, check_transition
+from hubbub.runtime.supervisor.journal import Backoff, check_transition
 
 
 def test_backoff_doubles_to_its_limit_and_starts_over_after_a_steady_run():

@@ -12,7 +12,7 @@ import pytest
 from hubbub import Client
 from hubbub.client.manage.supervised import SupervisedClient
 from hubbub.runtime.runner import MORE_MAIL
-from hubbub.runtime.runner.mail import MOST_MESSAGES
+from hubbub.runtime.runner.prompt import MOST_MESSAGES
 from tests.support.environment import require_program
 from tests.support.waiting import eventually
 

@@ -10,10 +10,9 @@ from typing import Any
 from hubbub.apps.setup import dialects, versions
 from hubbub.apps.setup.choosing import shortened
 from hubbub.apps.setup.host_settings import HookEntries, HostSettings
-from hubbub.apps.setup.server_entry import environment_for
-from hubbub.apps.setup.stdio_server import Broken
+from hubbub.apps.setup.launcher import environment_for
 from hubbub.apps.setup.switches import Switches
-from hubbub.apps.setup.trial import trial
+from hubbub.apps.setup.trial import Broken, trial
 from hubbub.client.link import control
 from hubbub.client.trust import joined_hubs
 from hubbub.hosts.hooks import NAMING_TURNS

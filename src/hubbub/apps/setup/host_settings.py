@@ -7,9 +7,8 @@ from typing import Any
 
 from hubbub.apps.setup import versions
 from hubbub.apps.setup.json_document import Path
-from hubbub.apps.setup.parsed_file import ParsedFile
-from hubbub.apps.setup.record import InstallRecord
-from hubbub.apps.setup.server_entry import entry_for, our_variables, recognise, stamped_in
+from hubbub.apps.setup.launcher import entry_for, our_variables, recognise, stamped_in
+from hubbub.apps.setup.record import InstallRecord, ParsedFile
 from hubbub.apps.setup.settings_file import SettingsFile
 from hubbub.hosts.installing import (
     SERVER,

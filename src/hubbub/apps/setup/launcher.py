@@ -1,17 +1,31 @@
-"""The command by which a host starts this copy of hubbub."""
+"""How a host starts this copy of hubbub: the command, and the MCP entry that holds it."""
 
 from __future__ import annotations
 
 import os
+import shlex
 import subprocess
 import sys
+from itertools import takewhile
+from typing import Any
+
+import msgspec
 
 import hubbub
+from hubbub.hosts.installing import (
+    MARK,
+    Installation,
+    Server,
+)
+from hubbub.hosts.settings_hooks import shell_word
+from hubbub.local.home import Home
+from hubbub.local.platform.machine import POSIX_SHELL
 from hubbub.local.python import ISOLATED
 from hubbub.protocol.errors import HubbubError
 
 # Isolated, so that neither a project's own `hubbub` folder nor its PYTHONPATH is imported.
 MODULE_WORDS = [*ISOLATED, "hubbub"]
+SHELL = ["/bin/sh", "-c"]
 
 
 def find_command() -> list[str]:
@@ -43,3 +57,57 @@ def _is_importable_in_isolation() -> bool:
     probe = "import hubbub, os, sys; sys.exit(not os.path.samefile(hubbub.__file__, sys.argv[1]))"
     words = [sys.executable, "-I", "-c", probe, hubbub.__file__]
     return subprocess.run(words, capture_output=True, check=False).returncode == 0
+
+
+def entry_for(installation: Installation, server: Server) -> dict[str, Any]:
+    words, env = server.words, server.env
+    has_dollar = any("$" in text for text in [*words, *env.values()])
+    if has_dollar and installation.expands_variables and POSIX_SHELL:
+        # These hosts have no escape for $NAME, but a shell's quotes can part the two.
+        assignments = [f"{name}={shell_word(value)}" for name, value in env.items()]
+        words, env = [*SHELL, " ".join([*assignments, "exec", *map(shell_word, words)])], {}
+    return installation.entry(words, env)
+
+
+def our_variables(installation: Installation) -> tuple[str, ...]:
+    return "HUBBUB_HOME", *installation.variables
+
+
+def environment_for(installation: Installation) -> dict[str, str]:
+    """Return what the server cannot learn from a host that passes no variables on."""
+    home = Home().path
+    env = {} if home == Home(os.path.join("~", ".hubbub")).path else {"HUBBUB_HOME": home}
+    return env | installation.server_variables()
+
+
+def recognise(installation: Installation, entry: dict[str, Any]) -> Server | None:
+    """Return the server that set-up wrote as this entry, or None if someone else wrote it."""
+    given, ours = entry.get(installation.env_key, {}), our_variables(installation)
+    if not isinstance(given, dict):
+        return None
+    words = [str(word) for word in installation.words_in(entry)]
+    env = {name: str(given[name]) for name in ours if name in given}
+    if words[:-1] == SHELL:
+        try:
+            words = shlex.split(words[-1])
+        except ValueError:
+            return None
+        assignments = list(takewhile(lambda word: word.partition("=")[0] in ours, words))
+        env.update(word.partition("=")[::2] for word in assignments)
+        words = words[len(assignments) + 1 :]
+    tools = None
+    if words[-2:-1] == ["--tools"]:
+        words, tools = words[:-2], words[-1]
+    is_module = words[1:] == [*MODULE_WORDS, "mcp"]
+    if is_module or (words[1:] == ["mcp"] and is_script(words[0])):
+        return Server(words[:-1], tools, env)
+    return None
+
+
+def stamped_in(text: str) -> Server | None:
+    """Return the server that a file of hubbub's own was written for."""
+    stamp = text.partition(MARK)[2].partition("\n")[0]
+    try:
+        return msgspec.json.decode(stamp, type=Server)
+    except (msgspec.MsgspecError, UnicodeError):
+        return None

@@ -2,15 +2,21 @@
 
 from __future__ import annotations
 
+import difflib
+import json
 import os
 from contextlib import suppress
+from typing import Any
 
-from hubbub.apps.setup import dialects, preview, versions
+import tomlkit
+
+from hubbub.apps.setup import dialects, versions
 from hubbub.apps.setup.choosing import shortened
 from hubbub.apps.setup.host_settings import HostSettings
-from hubbub.apps.setup.server_entry import environment_for
+from hubbub.apps.setup.launcher import entry_for, environment_for, our_variables
 from hubbub.apps.setup.settings_file import SettingsFile
 from hubbub.hosts.installing import (
+    SERVER,
     Installation,
     Server,
 )
@@ -26,7 +32,7 @@ class Plan:
         self.notes: list[str] = []
         self._settings = HostSettings(installation)
         self._record = self._settings.record
-        self._before = preview.our_entries(self._settings)
+        self._before = _our_entries(self._settings)
         self._files = [*self._settings.files, *self._settings.own_files]
         self._is_removal = False
 
@@ -101,11 +107,11 @@ class Plan:
         self._settings.remove()
 
     def diff(self) -> list[str]:
-        after = preview.our_entries(self._settings)
+        after = _our_entries(self._settings)
         lines = []
         for file in self.changes:
             old = self._before.get(file.path, file.original)
-            lines += preview.diff(shortened(file.path), old, after.get(file.path, file.text))
+            lines += _diff(shortened(file.path), old, after.get(file.path, file.text))
         return lines
 
     def carry_out(self) -> None:
@@ -153,3 +159,35 @@ def _has_server(installation: Installation) -> bool:
         return HostSettings(installation).server() is not None
     except HubbubError:
         return False
+
+
+def _our_entries(settings: HostSettings) -> dict[str, str]:
+    """Return each settings file without the user's entries, which may hold secrets, by path."""
+    installation = settings.installation
+    parts: dict[str, dict[str, Any]] = {file.path: {} for file in settings.files}
+    servers, hooks_file = installation.servers_file, installation.hooks_file
+    if servers and (server := settings.server()) and (entry := settings.server_entry()):
+        env_key, ours = installation.env_key, our_variables(installation)
+        names = [*entry_for(installation, server), *installation.server_fields]
+        shown = {name: entry[name] for name in names if name in entry and name != env_key}
+        if env := {name: text for name, text in entry.get(env_key, {}).items() if name in ours}:
+            shown[env_key] = env
+        parts[servers][installation.servers_key] = {SERVER: shown}
+    if hooks_file and (hooks := settings.our_hooks()):
+        parts[hooks_file]["hooks"] = hooks
+    if hooks_file and settings.has_rule():
+        parts[hooks_file]["permissions"] = {"allow": [installation.allow_rule]}
+    return {path: _written(path, part) for path, part in parts.items()}
+
+
+def _diff(path: str, before: str | None, after: str | None) -> list[str]:
+    old, new = (before or "").splitlines(), (after or "").splitlines()
+    lines = difflib.unified_diff(old, new, path, path, lineterm="")
+    # Line numbers of an excerpt would mislead.
+    return ["@@" if line.startswith("@@") else line for line in lines]
+
+
+def _written(path: str, part: dict[str, Any]) -> str:
+    if not part:
+        return ""
+    return tomlkit.dumps(part) if path.endswith(".toml") else json.dumps(part, indent=2)

@@ -11,7 +11,7 @@ from contextlib import suppress
 
 from hubbub.apps.setup.choosing import shortened
 from hubbub.apps.setup.host_settings import HostSettings
-from hubbub.apps.setup.parsed_file import ParsedFile
+from hubbub.apps.setup.record import ParsedFile
 from hubbub.hosts.installing import (
     FOLDER,
     Switch,

@@ -8,7 +8,7 @@ import os
 import sys
 
 from hubbub.local import values
-from hubbub.runtime.api.outcome import MISCONFIGURED, RunError, say
+from hubbub.runtime.api import MISCONFIGURED, RunError, say
 
 DEFAULT_MODEL = "claude-opus-4-6"
 DEFAULT_TURNS = 100

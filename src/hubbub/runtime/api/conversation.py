@@ -7,8 +7,8 @@ import itertools
 import anthropic
 from anthropic.types import Message, MessageParam
 
+from hubbub.runtime.api import CRASHED, MISCONFIGURED, RunError, say
 from hubbub.runtime.api.hub_tools import HubTools, hub_tools
-from hubbub.runtime.api.outcome import CRASHED, MISCONFIGURED, RunError, say
 
 MOST_TOKENS = 16_000
 CUT_OFF = "Your answer was cut off at its length limit, and no tool in it was run. Be briefer."

@@ -13,7 +13,7 @@ from mcp_types import CONNECTION_CLOSED, Implementation, TextContent
 
 from hubbub.local.python import python_module
 from hubbub.protocol.version import VERSION
-from hubbub.runtime.api.outcome import RunError, say
+from hubbub.runtime.api import RunError, say
 
 # As a host names them, so that one mission or personality suits both runtimes.
 PREFIX = "mcp__hubbub__"

@@ -12,7 +12,7 @@ MORE_MAIL = ".more-mail"
 
 def check(environ: Mapping[str, str]) -> None:
     """Raise HubbubError if no run could start with these variables. Nothing is written."""
-    from hubbub.runtime.runner.personality import load_personality
+    from hubbub.runtime.runner.prompt import load_personality
     from hubbub.runtime.runner.runtimes import choose_runtime
     from hubbub.runtime.runner.settings import Settings
 

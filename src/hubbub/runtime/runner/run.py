@@ -7,9 +7,7 @@ from collections.abc import Mapping
 from hubbub.local.files import remove_if_present, write_atomically
 from hubbub.runtime.runner import MORE_MAIL
 from hubbub.runtime.runner.child import Child
-from hubbub.runtime.runner.mail import QuotedMail
-from hubbub.runtime.runner.personality import load_personality
-from hubbub.runtime.runner.prompt import mission_prompt
+from hubbub.runtime.runner.prompt import QuotedMail, load_personality, mission_prompt
 from hubbub.runtime.runner.runtimes import choose_runtime, server_entry
 from hubbub.runtime.runner.settings import Settings, state_folder
 from hubbub.runtime.runner.transcript import Record, archive_transcript, count_run

@@ -11,8 +11,8 @@ from hubbub.local import detached
 from hubbub.local.files import remove_if_present
 from hubbub.local.platform import disk
 from hubbub.protocol.errors import HubbubError
-from hubbub.runtime.supervisor import lifecycle
 from hubbub.runtime.supervisor.folder import LOG_BYTES, Folder, names, now, read_object, touch
+from hubbub.runtime.supervisor.journal import NEXT
 from hubbub.runtime.supervisor.tree import Tree
 
 POLL_SECONDS = 0.05
@@ -87,7 +87,7 @@ def status(folder: Folder) -> dict[str, Any]:
 
 
 def _was_cut_off(state: dict[str, Any]) -> bool:
-    return bool(lifecycle.NEXT.get(str(state.get("status")), True))
+    return bool(NEXT.get(str(state.get("status")), True))
 
 
 def everyone() -> list[dict[str, Any]]:

@@ -1,4 +1,4 @@
-"""What a supervisor says of itself: state.json and its log."""
+"""A supervised agent's statuses, their record in state.json and its log, and its backing off."""
 
 from __future__ import annotations
 
@@ -8,8 +8,50 @@ from collections.abc import Callable
 from typing import Any
 
 from hubbub.local.platform import machine
-from hubbub.runtime.supervisor import lifecycle
+from hubbub.protocol.errors import HubbubError
 from hubbub.runtime.supervisor.folder import Folder, now
+
+LONGEST_WAIT = 300
+STEADY_SECONDS = 300
+
+_ENDS = ("stopped", "fatal")
+NEXT = {
+    "starting": ("running", *_ENDS),
+    "running": ("sleeping", "crashed", "killed", *_ENDS),
+    "sleeping": ("running", *_ENDS),
+    "crashed": ("running", *_ENDS),
+    "killed": ("running", *_ENDS),
+    "stopped": (),
+    "fatal": (),
+}
+
+
+def check_transition(old: str, new: str) -> None:
+    if new not in NEXT[old]:
+        raise HubbubError("INTERNAL_ERROR", f"An agent that is {old} cannot become {new}.")
+
+
+class Backoff:
+    def __init__(self, first: float, clock: Callable[[], float]) -> None:
+        self._first = min(first, LONGEST_WAIT)
+        self._clock = clock
+        self._began = clock()
+        self.reset()
+
+    def reset(self) -> None:
+        self.failures = 0
+        self._next = self._first
+
+    def run_began(self) -> None:
+        self._began = self._clock()
+
+    def run_failed(self) -> float:
+        """Return how many seconds to wait."""
+        if self._clock() - self._began > STEADY_SECONDS:
+            self.reset()
+        self.failures += 1
+        wait, self._next = self._next, min(self._next * 2, LONGEST_WAIT)
+        return wait
 
 
 class Journal:
@@ -31,7 +73,7 @@ class Journal:
         folder.write_state(self.state)
 
     def move(self, status: str, error: str | None = None) -> None:
-        lifecycle.check_transition(self.state["status"], status)
+        check_transition(self.state["status"], status)
         if status == "running" and self.state["status"] in ("crashed", "killed"):
             self.state["restart_count"] += 1
         self.state |= {"status": status, "updated_at": now()}

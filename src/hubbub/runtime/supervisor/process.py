@@ -6,29 +6,36 @@ import contextlib
 import os
 import time
 from collections.abc import Callable, Iterator
+from typing import NoReturn
 
 from hubbub.client.manage import supervised
 from hubbub.local.files import remove_if_present, write_atomically
 from hubbub.local.platform import disk, lifetime, machine
 from hubbub.protocol.errors import HubbubError
 from hubbub.runtime import runner
-from hubbub.runtime.supervisor import settings
 from hubbub.runtime.supervisor.folder import Folder
 from hubbub.runtime.supervisor.hub_link import HubLink
-from hubbub.runtime.supervisor.journal import Journal
-from hubbub.runtime.supervisor.loop import keep_running
+from hubbub.runtime.supervisor.journal import Backoff, Journal
 from hubbub.runtime.supervisor.run import Runs
+from hubbub.runtime.supervisor.settings import (
+    TOKEN_VARIABLE,
+    Settings,
+    read,
+    read_token,
+    token_path,
+)
 from hubbub.runtime.supervisor.tree import Tree
 from hubbub.runtime.supervisor.watch import Stop, Watch
 
 LOCK_SECONDS = 0.5
+FAILURES_TO_TELL = 3
 
 
 def supervise(folder: Folder, echo: Callable[[str], None], on_ready: Callable[[], None]) -> None:
     """Return when asked to stop. Raise HubbubError for what another run would not mend."""
     if not machine.POSIX_SHELL:  # pragma: no cover
         raise HubbubError("INVALID_USAGE", "The supervisor needs Linux or macOS. Use WSL.")
-    chosen = settings.read(os.environ)
+    chosen = read(os.environ)
     environ = dict(os.environ, AGENT_NAME=folder.name, STATE_DIR=folder.path)
     environ |= supervised.environment(folder.name)
     runner.check(environ)
@@ -49,7 +56,7 @@ def supervise(folder: Folder, echo: Callable[[str], None], on_ready: Callable[[]
             _take_token(environ, journal)
             runner.register(environ)
             on_ready()
-            keep_running(
+            _keep_running(
                 chosen, Runs(folder, environ, watch, tree, journal.log), hub, journal, watch
             )
         except Stop:
@@ -88,11 +95,63 @@ def _holding(folder: Folder) -> Iterator[disk.FileLock]:
 
 
 def _take_token(environ: dict[str, str], journal: Journal) -> None:
-    path = settings.token_path(environ)
-    if token := settings.read_token(path):
-        environ[settings.TOKEN_VARIABLE] = token
+    path = token_path(environ)
+    if token := read_token(path):
+        environ[TOKEN_VARIABLE] = token
         try:
             os.unlink(path)
         except OSError as error:
             journal.log(f"Cannot delete {path}: {error.strerror}. The agent can read it.")
-    journal.secret = environ.get(settings.TOKEN_VARIABLE, "")
+    journal.secret = environ.get(TOKEN_VARIABLE, "")
+
+
+def _keep_running(
+    settings: Settings, runs: Runs, hub: HubLink, journal: Journal, watch: Watch
+) -> NoReturn:
+    """Run, then wait for mail or back off, then run again."""
+    backoff = Backoff(settings.first_wait, watch.now)
+    owner_knows = False
+    while True:
+        hub.begin_run(settings.sends_per_hour)
+        journal.move("running")
+        hub.report()
+        backoff.run_began()
+        outcome = runs.once(settings.time_limit, meanwhile=hub.report)
+        # A signal to the whole group, as at shutdown, is no crash.
+        if outcome.error:
+            watch.check()
+        if outcome.status == "fatal":
+            cause = journal.without_secret(outcome.error)
+            hub.tell_owner(_gave_up(journal.state["agent_name"], cause))
+            raise HubbubError("INVALID_SETTING", cause)
+        wait = backoff.run_failed() if outcome.error else 0
+        journal.move(outcome.status, outcome.error)
+        hub.end_run(crashed=bool(outcome.error))
+        hub.report()
+        if outcome.error:
+            if backoff.failures >= FAILURES_TO_TELL and not owner_knows:
+                owner_knows = hub.tell_owner(_keeps_failing(journal, backoff.failures))
+            journal.log(f"Running again in {wait:g} s.")
+            watch.sleep(wait)
+        else:
+            backoff.reset()
+            owner_knows = False
+            if settings.loop:
+                watch.sleep(settings.first_wait)
+            else:
+                hub.wait_for_mail()
+
+
+def _keeps_failing(journal: Journal, failures: int) -> str:
+    name, error = journal.state["agent_name"], journal.state["last_error"]
+    return (
+        f"{name} has failed {failures} times in a row ({error}), and its supervisor keeps trying. "
+        f"See `hubbub agent logs {name}`, or end it with `hubbub agent stop {name}`."
+    )
+
+
+def _gave_up(name: str, cause: str) -> str:
+    return (
+        f"{name} has stopped, and its mail waits. Fix the cause, then run `hubbub agent start` "
+        f"again: {cause}"
+    )
