@@ -5,14 +5,13 @@ from __future__ import annotations
 import os
 import shutil
 from collections.abc import Mapping
-from typing import Any
 
+from hubbub.hosts.installing import Json
 from hubbub.hosts.output import PlainText
 from hubbub.local import values
 from hubbub.protocol.errors import HubbubError
 from hubbub.protocol.names import check_name
 
-Json = dict[str, Any]
 MOST_FILE_BYTES = 256 * 1024
 
 

@@ -1,6 +1,6 @@
 """What a host declares so that `hubbub setup` can install hubbub in it, and doctor can check it.
 
-Only `folder` is required. Set-up and doctor leave out whatever a host does not declare.
+A host needs a `folder`, and `servers_file` or `own_files`. Every other part is optional.
 """
 
 from __future__ import annotations
@@ -10,12 +10,10 @@ import os
 import shutil
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
+from hubbub.hosts.base import Host
 from hubbub.hosts.slash_commands import SLASH_COMMANDS, SlashCommand
-
-if TYPE_CHECKING:
-    from hubbub.hosts.base import Host
 
 Json = dict[str, Any]
 SERVER = "hubbub"
@@ -147,13 +145,9 @@ class Installation:
 
     def slash_commands(self) -> list[SlashCommand]:
         """Return the commands that the host can take, under the names that they have in it."""
-        return [
-            replace(each, name=f"hubbub-{each.name}")
-            if each.name in self.built_in_commands
-            else each
-            for each in SLASH_COMMANDS
-            if self.command_files(each)
-        ]
+        names = {name: f"hubbub-{name}" for name in self.built_in_commands}
+        commands = filter(self.command_files, SLASH_COMMANDS)
+        return [replace(each, name=names.get(each.name, each.name)) for each in commands]
 
     @property
     def own_paths(self) -> list[str]:
@@ -204,11 +198,6 @@ class Installation:
         return None
 
     # Doctor's trial plays the host in one conversation, as these methods say.
-
-    def trial_call(self, tool: str, arguments: Json, conversation: str) -> Json:
-        """Return the parameters with which the host calls a tool."""
-        fields = filter(None, [self.host.conversation_field, self.host.parent_field])
-        return {"name": tool, "arguments": arguments, "_meta": dict.fromkeys(fields, conversation)}
 
     def trial_commands(self, server: Server) -> dict[str, str]:
         """Return the line of shell that `own_files` run, for each event that shows a notice."""

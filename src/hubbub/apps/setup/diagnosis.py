@@ -16,12 +16,7 @@ from hubbub.apps.setup.trial import Broken, trial
 from hubbub.client.link import control
 from hubbub.client.trust import joined_hubs
 from hubbub.hosts.hooks import NAMING_TURNS
-from hubbub.hosts.installing import (
-    READING_TOOL,
-    SERVER,
-    Installation,
-    Server,
-)
+from hubbub.hosts.installing import READING_TOOL, SERVER, Installation, Server
 from hubbub.local import launch, succession
 from hubbub.local.home import Home
 from hubbub.local.project import current_project
@@ -88,7 +83,6 @@ class _Examination:
         self._settings = settings
         self._installation = settings.installation
         self._host = settings.installation.host
-        self._turns = settings.hooks.turns if settings.hooks else {}
         self._hub_doubt = hub_doubt
         self._hooks_path = shortened(self._installation.hooks_file or "")
         self._switches = Switches(settings)
@@ -111,8 +105,7 @@ class _Examination:
         host, version = self._host, self._version
         if version is None:
             needs = f"; hubbub needs {versions.spelt(host.oldest)} or later" if host.oldest else ""
-            detail = f"`{host.name} --version` gave none{needs}"
-            return Finding("version", "note", detail)
+            return Finding("version", "note", f"`{host.name} --version` gave none{needs}")
         spelt = versions.spelt(version)
         if rejected := self._rejected():
             detail = (
@@ -127,9 +120,8 @@ class _Examination:
     def _rejected(self) -> list[str]:
         hooks = self._settings.our_hooks()
         words = [*hooks, *sorted(_types(hooks))]
-        return [
-            word for word in words if self._version and not self._host.knows(word, self._version)
-        ]
+        version = self._version
+        return [word for word in words if version and not self._host.knows(word, version)]
 
     def _without_server(self) -> list[Finding]:
         own = self._settings.own_files
@@ -170,7 +162,7 @@ class _Examination:
         if switch := self._switches.turning_off("tools"):
             return Finding("tools", "failed", "turned off", f"Change {switch}."), no_tools
         try:
-            with trial(self._installation, server) as attempt:
+            with trial(self._settings, server) as attempt:
                 if READING_TOOL not in attempt.tools:
                     fix = f"Run `hubbub setup --host {self._host.name} --tools mail,team`."
                     return Finding("tools", "failed", "none of them reads mail", fix), silent
@@ -184,17 +176,12 @@ class _Examination:
                 if obstacle := self._obstacle_to_notices(server):
                     return tools, obstacle
                 try:
-                    for event, entries in self._settings.our_hooks().items():
-                        if self._turns.get(event) in NAMING_TURNS:
-                            attempt.notify(event, entries[0]["hooks"][0])
-                    for event, hook in attempt.own_hooks().items():
-                        attempt.notify(event, hook)
+                    if not attempt.notify():
+                        return tools, Finding("notices", "note", "installed, but not tried")
                 except Broken as broken:
                     return tools, Finding("notices", "failed", str(broken), self._set_up_again())
         except Broken as broken:
             return Finding("tools", "failed", str(broken), self._set_up_again()), no_tools
-        if not (self._installation.hooks_file or self._installation.trial_commands(server)):
-            return tools, Finding("notices", "note", "installed, but not tried")
         detail = "shown at the next prompt, in mid-turn and before stopping"
         shown = Finding("notices", "ok", detail)
         if self._has_other_type_of_hooks(server):
@@ -205,7 +192,8 @@ class _Examination:
     def _has_other_type_of_hooks(self, server: Server) -> bool:
         """Tell whether every step has a hook, though not of the type that set-up would write."""
         present = self._settings.our_hooks()
-        is_whole = set(NAMING_TURNS) <= set(map(self._turns.get, present))
+        turns = self._settings.hooks.turns if self._settings.hooks else {}
+        is_whole = set(NAMING_TURNS) <= set(map(turns.get, present))
         return is_whole and _types(present) != _types(self._settings.wanted_hooks(server))
 
     def _obstacle_to_notices(self, server: Server) -> Finding | None:
@@ -216,8 +204,7 @@ class _Examination:
         if switch := self._switches.turning_off("notices"):
             detail, fix = f"hooks are turned off, so {NO_NOTICES}", f"Change {switch}."
         elif stale := self._stale_files(server):
-            detail = f"missing or out of date: {', '.join(stale)}"
-            fix = self._set_up_again()
+            detail, fix = f"missing or out of date: {', '.join(stale)}", self._set_up_again()
         elif not self._installation.hooks_file:
             return None
         elif self._rejected() or not wanted:
@@ -249,9 +236,8 @@ class _Examination:
         if switch := self._switches.turning_off("permission"):
             return [Finding("permission", "note", detail, f"Change {switch}.")]
         entry = self._settings.server_entry() or {}
-        has_fields = all(
-            entry.get(name) == on for name, on in self._installation.server_fields.items()
-        )
+        fields = self._installation.server_fields
+        has_fields = all(entry.get(name) == on for name, on in fields.items())
         if has_fields and (self._settings.has_rule() or not self._installation.allow_rule):
             return []
         return [Finding("permission", "note", detail)]

@@ -10,12 +10,7 @@ from hubbub.apps.setup.json_document import Path
 from hubbub.apps.setup.launcher import entry_for, our_variables, recognise, stamped_in
 from hubbub.apps.setup.record import InstallRecord, ParsedFile
 from hubbub.apps.setup.settings_file import SettingsFile
-from hubbub.hosts.installing import (
-    SERVER,
-    Installation,
-    PlacedHook,
-    Server,
-)
+from hubbub.hosts.installing import SERVER, Installation, PlacedHook, Server
 from hubbub.hosts.settings_hooks import SettingsHooks
 
 HookEntries = dict[str, list[dict[str, Any]]]

@@ -12,11 +12,7 @@ from typing import Any
 import msgspec
 
 import hubbub
-from hubbub.hosts.installing import (
-    MARK,
-    Installation,
-    Server,
-)
+from hubbub.hosts.installing import MARK, Installation, Server
 from hubbub.hosts.settings_hooks import shell_word
 from hubbub.local.home import Home
 from hubbub.local.platform.machine import POSIX_SHELL

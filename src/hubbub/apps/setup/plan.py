@@ -15,11 +15,7 @@ from hubbub.apps.setup.choosing import shortened
 from hubbub.apps.setup.host_settings import HostSettings
 from hubbub.apps.setup.launcher import entry_for, environment_for, our_variables
 from hubbub.apps.setup.settings_file import SettingsFile
-from hubbub.hosts.installing import (
-    SERVER,
-    Installation,
-    Server,
-)
+from hubbub.hosts.installing import SERVER, Installation, Server
 from hubbub.hosts.slash_commands import SlashCommand
 from hubbub.protocol.errors import HubbubError
 

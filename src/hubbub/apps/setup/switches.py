@@ -12,10 +12,7 @@ from contextlib import suppress
 from hubbub.apps.setup.choosing import shortened
 from hubbub.apps.setup.host_settings import HostSettings
 from hubbub.apps.setup.record import ParsedFile
-from hubbub.hosts.installing import (
-    FOLDER,
-    Switch,
-)
+from hubbub.hosts.installing import FOLDER, Switch
 from hubbub.local.project import work_tree_at
 from hubbub.local.seat import working_folder
 from hubbub.protocol.errors import HubbubError

@@ -19,16 +19,14 @@ from contextlib import ExitStack, closing, contextmanager, suppress
 from dataclasses import replace
 from typing import Any
 
+from hubbub.apps.setup.host_settings import HostSettings
 from hubbub.apps.setup.launcher import entry_for
 from hubbub.client.blocking import Client
 from hubbub.client.link import control
 from hubbub.hosts.detection import ATTENDED
 from hubbub.hosts.hook_pipe import FOLDER
-from hubbub.hosts.installing import (
-    READING_TOOL,
-    Installation,
-    Server,
-)
+from hubbub.hosts.hooks import NAMING_TURNS
+from hubbub.hosts.installing import READING_TOOL, Server
 from hubbub.local.home import Home
 from hubbub.local.platform.machine import POSIX_SHELL
 from hubbub.protocol.errors import HubbubError
@@ -76,11 +74,11 @@ class StdioServer:
         self._send({"method": "notifications/initialized"})
         return [tool["name"] for tool in self._request("tools/list")["tools"]]
 
-    def call(self, params: dict[str, Any]) -> str:
-        result = self._request("tools/call", **params)
+    def call(self, tool: str, arguments: dict[str, str], meta: dict[str, str]) -> str:
+        result = self._request("tools/call", name=tool, arguments=arguments, _meta=meta)
         text = "".join(block.get("text", "") for block in result["content"])
         if result.get("isError"):
-            raise Broken(f"its tool {params['name']} said: {text.rstrip('.')}")
+            raise Broken(f"its tool {tool} said: {text.rstrip('.')}")
         return text
 
     def close(self) -> None:
@@ -135,9 +133,10 @@ class Trial:
     """Every method raises Broken."""
 
     def __init__(
-        self, installation: Installation, server: Server, folder: str, stack: ExitStack
+        self, settings: HostSettings, server: Server, folder: str, stack: ExitStack
     ) -> None:
-        self._installation = installation
+        self._settings = settings
+        self._installation = installation = settings.installation
         self._installed = server
         self._folder = folder
         self._conversation = str(uuid.uuid4())
@@ -160,12 +159,30 @@ class Trial:
         self._call("list_active_sessions", {})
         self._read(self._send())
 
-    def own_hooks(self) -> dict[str, dict[str, Any]]:
-        """Return the hook for each event, as files of hubbub's own would run it."""
-        lines = self._installation.trial_commands(self._scratch)
-        return {event: {"type": "own", "command": line} for event, line in lines.items()}
+    def notify(self) -> int:
+        """Try each hook that should show a notice, and return how many there are."""
+        hooks = dict(self._installed_hooks())
+        for event, line in self._installation.trial_commands(self._scratch).items():
+            hooks[event] = {"type": "command", "command": line}
+        for event, hook in hooks.items():
+            self._notify(event, hook)
+        return len(hooks)
 
-    def notify(self, event: str, hook: dict[str, Any]) -> None:
+    def _installed_hooks(self) -> Iterator[tuple[str, dict[str, Any]]]:
+        declared = self._settings.hooks
+        for event, entries in self._settings.our_hooks().items():
+            if not declared or declared.turns.get(event) not in NAMING_TURNS:
+                continue
+            hook = entries[0]["hooks"][0]
+            if self._installed.home and hook["type"] != "mcp_tool":
+                # The user's home is spelt out in the line, so take the line for the scratch one.
+                lines = declared.installed_hooks(self._scratch.command, self._home.path)
+                if event not in lines:
+                    raise Broken(f"the {event} hook is not one that set-up writes")
+                hook = lines[event][0]["hooks"][0]
+            yield event, hook
+
+    def _notify(self, event: str, hook: dict[str, Any]) -> None:
         """Send a message, see this hook announce it, and read it."""
         self._run(event, hook)
         body = self._send()
@@ -178,7 +195,9 @@ class Trial:
         raise Broken(f"the {event} hook said nothing of a waiting message")
 
     def _call(self, tool: str, arguments: dict[str, Any]) -> str:
-        return self._server.call(self._installation.trial_call(tool, arguments, self._conversation))
+        host = self._installation.host
+        fields = filter(None, [host.conversation_field, host.parent_field])
+        return self._server.call(tool, arguments, dict.fromkeys(fields, self._conversation))
 
     def _send(self) -> str:
         agents = [agent for agent in self._sender.who(all=True) if agent.kind == "model"]
@@ -200,15 +219,6 @@ class Trial:
                 for name, text in hook["input"].items()
             }
             return self._call(hook["tool"], arguments)
-        if self._installed.home and hook["type"] == "command":
-            # The user's home is spelt out in the line, so take the same line for the scratch one.
-            declared = self._installation.host.hooks()
-            hooks = (
-                declared.installed_hooks(self._scratch.command, self._home.path) if declared else {}
-            )
-            if event not in hooks:
-                raise Broken(f"the {event} hook is not one that set-up writes")
-            hook = hooks[event][0]["hooks"][0]
         shell = ["bash", "-c"] if POSIX_SHELL else ["powershell", "-Command"]
         try:
             return subprocess.run(
@@ -225,18 +235,18 @@ class Trial:
 
     def _host_variables(self) -> dict[str, str]:
         # The server looks past launchers for its host, and this process may pass for one.
-        doors = self._home.file(FOLDER)
-        pids = filter(str.isdecimal, os.listdir(doors) if os.path.isdir(doors) else [])
+        pipes = self._home.file(FOLDER)
+        pids = filter(str.isdecimal, os.listdir(pipes) if os.path.isdir(pipes) else [])
         return self._installation.trial_variables(self._conversation, next(pids, ""))
 
 
 @contextmanager
-def trial(installation: Installation, server: Server) -> Iterator[Trial]:
+def trial(settings: HostSettings, server: Server) -> Iterator[Trial]:
     """Yield a trial, and leave no process or file of it behind. Raises Broken."""
     try:
         with ExitStack() as stack:
             folder = stack.enter_context(tempfile.TemporaryDirectory(prefix="hubbub-"))
-            yield Trial(installation, server, folder, stack)
+            yield Trial(settings, server, folder, stack)
     except HubbubError as error:
         raise Broken(f"the scratch hub failed: {error.message.rstrip('.')}") from error
     except OSError as error:

@@ -9,9 +9,7 @@ import subprocess
 import tempfile
 from typing import TYPE_CHECKING
 
-from hubbub.hosts.installing import (
-    Installation,
-)
+from hubbub.hosts.installing import Installation
 
 if TYPE_CHECKING:
     from hubbub.hosts.base import Version

@@ -6,8 +6,8 @@ import json
 import os
 from collections.abc import Iterator
 
-from hubbub.hosts.headless import Headless, Json, RunSettings, invalid, read_users_file
-from hubbub.hosts.installing import SERVER
+from hubbub.hosts.headless import Headless, RunSettings, invalid, read_users_file
+from hubbub.hosts.installing import SERVER, Json
 from hubbub.hosts.output import Event, JsonLines, call, entry
 from hubbub.local.files import write_atomically
 

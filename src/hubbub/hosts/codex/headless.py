@@ -5,8 +5,8 @@ from __future__ import annotations
 import json
 from collections.abc import Iterator
 
-from hubbub.hosts.headless import Headless, Json
-from hubbub.hosts.installing import SERVER
+from hubbub.hosts.headless import Headless
+from hubbub.hosts.installing import SERVER, Json
 from hubbub.hosts.output import Event, JsonLines, call, entry
 
 # Longer than Codex's own, because many agents may start at once, as after a reboot.

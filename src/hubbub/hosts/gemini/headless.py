@@ -13,8 +13,8 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from hubbub.hosts.headless import Headless, Json, RunSettings, invalid, read_users_file
-from hubbub.hosts.installing import SERVER
+from hubbub.hosts.headless import Headless, RunSettings, invalid, read_users_file
+from hubbub.hosts.installing import SERVER, Json
 from hubbub.hosts.output import Event, JsonLines, call, entry
 from hubbub.local.bad_bytes import stray_byte
 from hubbub.local.files import decode_settings, write_atomically

@@ -5,7 +5,8 @@ from __future__ import annotations
 import importlib.util
 import shlex
 
-from hubbub.hosts.headless import Headless, Json, invalid
+from hubbub.hosts.headless import Headless, invalid
+from hubbub.hosts.installing import Json
 from hubbub.local.python import python_module
 from hubbub.runtime.runner.settings import HEADLESS, Settings
 

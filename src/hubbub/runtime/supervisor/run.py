@@ -10,11 +10,11 @@ from typing import NamedTuple
 from hubbub.local.files import remove_if_present
 from hubbub.local.platform import ipc, lifetime
 from hubbub.local.python import python_module
+from hubbub.runtime.runner import FATAL
 from hubbub.runtime.supervisor.folder import Folder, read_object
 from hubbub.runtime.supervisor.tree import MARK, Tree
 from hubbub.runtime.supervisor.watch import Watch
 
-FATAL_STATUS = 78
 # A hub that has restarted does not list the agent until it hears from the supervisor.
 MEANWHILE_SECONDS = 2
 LINE_BYTES = 4096
@@ -72,7 +72,7 @@ class Runs:
             return Outcome("killed", f"time_limit={time_limit:g}")
         if reason := read_object(self._folder.niki).get("killedBy"):
             return Outcome("killed", f"niki_reason={str(reason)[:100]}")
-        if status == FATAL_STATUS:
+        if status == FATAL:
             return Outcome("fatal", self._last_line or f"exit_code={status}")
         return Outcome("crashed", f"exit_code={status}") if status else Outcome("sleeping")
 

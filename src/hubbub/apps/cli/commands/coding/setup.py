@@ -10,9 +10,7 @@ from hubbub.apps.mcp.tool_sets import DEFAULT_SETS, TOOL_SETS
 from hubbub.apps.setup import launcher
 from hubbub.apps.setup.choosing import INSTALLABLE, choose, installations, shortened
 from hubbub.apps.setup.plan import Plan
-from hubbub.hosts.installing import (
-    Installation,
-)
+from hubbub.hosts.installing import Installation
 from hubbub.hosts.table import ambient_seat
 from hubbub.local.home import Home
 from hubbub.protocol.errors import HubbubError
