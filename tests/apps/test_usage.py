@@ -1,14 +1,16 @@
 """Parsing, help and failures, which are the same for every command."""
 
+import random
 import re
 import shlex
 import subprocess
 import sys
+from functools import partial
 
 import pytest
 
 from hubbub.apps.cli import table
-from hubbub.apps.cli.command import Command, parse
+from hubbub.apps.cli.command import Command, UsageError, _read_options, option_parser, parse
 from hubbub.apps.cli.commands.about.completion import places
 from hubbub.apps.cli.table import find
 from hubbub.protocol.version import VERSION
@@ -61,6 +63,24 @@ def test_every_example_parses(path):
         command = find(words, [])
         assert isinstance(command, Command)
         assert parse(command, words).help is False
+
+
+@pytest.mark.parametrize("path", PATHS[1:], ids=" ".join)
+def test_options_are_read_as_argparse_reads_them(path):
+    def outcome(read, words):
+        try:
+            args, operands = read(words)
+        except UsageError as error:
+            return error.message
+        return vars(args), operands
+
+    options = getattr(find(list(path), []), "options", [])
+    parser, chance = option_parser("hubbub", options), random.Random(0)
+    known = [option.name for option in options] + ["a", "b c", "1", "", "-", "-1", "--as=a"]
+    for length in [0, *range(1, 6)] * 20:
+        words = chance.choices(known, k=length)
+        ours = outcome(partial(_read_options, options), words)
+        assert ours == outcome(parser.parse_known_args, words), words
 
 
 def test_the_manual_names_every_command_and_option():
@@ -161,7 +181,17 @@ def test_send_imports_nothing_slow(cli, bob):
         "hubbub.apps.cli.commands.mail",
         "hubbub.apps.cli.commands.mail.send",
     }
-    slow = {"rich", "asyncio", "shutil", "typing", "dataclasses", "msgspec", "hubbub.hub"}
+    slow = {
+        "argparse",
+        "wcwidth",
+        "rich",
+        "asyncio",
+        "shutil",
+        "typing",
+        "dataclasses",
+        "msgspec",
+        "hubbub.hub",
+    }
     assert not modules & slow
 
 

@@ -7,6 +7,13 @@ import pytest
 from hubbub.protocol import plain_json
 
 
+@pytest.fixture(autouse=True, params=["a command", "a hook"])
+def either_way(request, monkeypatch):
+    monkeypatch.setattr(plain_json, "_accelerator", None)
+    if request.param == "a hook":
+        plain_json.use_accelerator()
+
+
 @pytest.mark.parametrize(
     "data",
     [b' {"a": [1, 2.5, null, true, "\xc3\xa9\\ud800"]}\n', "-Infinity", b"\xef\xbb\xbf[]", "[]"],
@@ -36,6 +43,8 @@ import sys
 sys.path = sys.argv[1:]
 import hubbub.apps.cli.main, hubbub.apps.cli.commands.coding.hook
 from hubbub.protocol import plain_json
+assert "_json" not in sys.modules
+plain_json.use_accelerator()
 assert plain_json.loads(b"[1]") == [1] and not {"json", "re", "enum"} & set(sys.modules)
 try:
     plain_json.loads('{"a": 1')

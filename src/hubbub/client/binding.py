@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import functools
-
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable, Coroutine
@@ -64,7 +62,10 @@ def _describe(method: Callable[..., object], operation: Callable[..., object]) -
     annotations = operation.__annotations__
     if annotations.pop("self", None):
         annotations["return"] = annotations["return"].removeprefix("Steps[").removesuffix("]")
-    functools.update_wrapper(method, operation)
+    # What functools.update_wrapper does. Importing that would add a tenth to a hook's time.
+    for name in ("__module__", "__name__", "__qualname__", "__doc__", "__annotations__"):
+        setattr(method, name, getattr(operation, name))
+    method.__dict__["__wrapped__"] = operation
 
 
 class Deferred:

@@ -1,18 +1,19 @@
-"""JSON for the start-up path, through the accelerator that `json` itself uses.
+"""Compact JSON, for the modules that a hook shares with every other client.
 
-Importing `json` brings in `re` and `enum`, which is a seventh of a hook's time.
+It is the `json` module's work, except in a hook. Importing `json` brings in `re` and `enum`, which
+would add a fifth to a hook's time, so a hook calls CPython's private `_json` as `json` itself does.
 """
 
 from __future__ import annotations
 
-import _json
-
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from typing import Any, NoReturn
+    from typing import Any
+
+_accelerator: Any = None
 
 
-class _Defaults:
+class _Decoding:
     """What the scanner reads from a `json.JSONDecoder`."""
 
     strict = True
@@ -21,19 +22,23 @@ class _Defaults:
     parse_int = int
 
 
-_scan = _json.make_scanner(_Defaults)  # type: ignore[arg-type]
+def use_accelerator() -> None:
+    """Do without the `json` module in this process. Only a hook calls this."""
+    global _accelerator  # noqa: PLW0603
+    _accelerator = __import__("_json")
 
 
 def loads(data: str | bytes) -> Any:
     """Return or raise what `json.loads` would."""
-    try:
-        text = (data.decode() if isinstance(data, bytes) else data).strip(" \t\r\n")
-        value, end = _scan(text, 0)
-        if end == len(text):
-            return value
-    # Before Python 3.12, the scanner's error is a SystemError unless `json` has been imported.
-    except (ValueError, StopIteration, SystemError):
-        pass
+    if _accelerator:
+        try:
+            text = (data.decode() if isinstance(data, bytes) else data).strip(" \t\r\n")
+            value, end = _accelerator.make_scanner(_Decoding)(text, 0)
+            if end == len(text):
+                return value
+        # Before Python 3.12, the scanner's error is a SystemError unless `json` has been imported.
+        except (ValueError, StopIteration, SystemError):
+            pass
     import json
 
     return json.loads(data)
@@ -41,12 +46,17 @@ def loads(data: str | bytes) -> Any:
 
 def dumps(value: object) -> str:
     """Return compact ASCII. Raises TypeError or ValueError for what JSON cannot hold, NaN too."""
-    sort_keys = skip_keys = allow_nan = False
-    encode = _json.make_encoder(
-        {}, _refuse, _json.encode_basestring_ascii, None, ":", ",", sort_keys, skip_keys, allow_nan
-    )
-    return "".join(encode(value, 0))
+    if _accelerator:
+        quote = _accelerator.encode_basestring_ascii
+        sort_keys = skip_keys = allow_nan = False
+        encode = _accelerator.make_encoder(
+            {}, _refuse, quote, None, ":", ",", sort_keys, skip_keys, allow_nan
+        )
+        return "".join(encode(value, 0))
+    import json
+
+    return json.dumps(value, separators=(",", ":"), allow_nan=False)
 
 
-def _refuse(value: object) -> NoReturn:
+def _refuse(value: object) -> None:
     raise TypeError(f"Object of type {type(value).__name__} is not JSON serializable")

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-from argparse import Namespace
 
 from hubbub.apps.cli.output import warn
 from hubbub.client.app_client import AppClient
@@ -11,6 +10,10 @@ from hubbub.client.link.login import LOCAL, joined_at
 from hubbub.client.link.session import Session
 from hubbub.local.home import Home
 from hubbub.protocol.errors import HubbubError
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from argparse import Namespace
 
 
 def client_for(args: Namespace, register: bool = False) -> AppClient:

@@ -29,6 +29,9 @@ class Argument:
         self.is_option = name.startswith("-")
         self.takes_value = settings.get("action") != "store_true"
         self.metavar: str = settings.get("metavar", name.upper())
+        self.dest: str = settings.get("dest", name.removeprefix("--").replace("-", "_"))
+        self.default = settings.get("default", None if self.takes_value else False)
+        self.is_plain = not self.takes_value or settings.keys() <= {"metavar", "dest", "default"}
         self.choices: Sequence[str] = settings.get("choices", ())
 
 
@@ -44,7 +47,7 @@ COMMON_OPTIONS = (
 
 
 class Command:
-    """Override `main` for a command that cannot afford to import argparse."""
+    """Override `main` for a command that reads its own words."""
 
     def __init__(
         self,
@@ -119,7 +122,8 @@ def parse(command: Command, words: list[str]) -> Namespace:
     import re
 
     dashes = words.index("--") if "--" in words else len(words)
-    args, operands = option_parser("hubbub", command.options).parse_known_args(words[:dashes])
+    args: Namespace
+    args, operands = _read_options(command.options, words[:dashes])
     for word in operands:
         if word.startswith("-") and re.fullmatch(r"--?[A-Za-z][\w-]*(=.*)?", word, re.DOTALL):
             option = word.partition("=")[0]
@@ -130,6 +134,29 @@ def parse(command: Command, words: list[str]) -> Namespace:
         raise UsageError("--as got an empty name. If it comes from a variable, set that first.")
     _deal(command, operands + words[dashes + 1 :], args)
     return args
+
+
+def _read_options(options: list[Argument], words: list[str]) -> tuple[Any, list[str]]:
+    """Return the options' values, and the words that are left.
+
+    Loading argparse adds a seventh to a send, so flags and plain text are read without it.
+    """
+    from types import SimpleNamespace
+
+    plain = {option.name: option for option in options if option.is_plain}
+    values = {option.dest: option.default for option in options}
+    operands, rest = [], iter(words)
+    for word in rest:
+        option = plain.get(word)
+        if not word.startswith("-"):
+            operands.append(word)
+        elif option and not option.takes_value:
+            values[option.dest] = True
+        elif option and not (value := next(rest, "-")).startswith("-"):
+            values[option.dest] = value
+        else:
+            return option_parser("hubbub", options).parse_known_args(words)
+    return SimpleNamespace(**values), operands
 
 
 def _deal(command: Command, words: list[str], args: Namespace) -> None:
@@ -149,11 +176,13 @@ def _deal(command: Command, words: list[str], args: Namespace) -> None:
 
 
 def _convert(operand: Argument, word: str) -> object:
-    from argparse import ArgumentTypeError
-
     if operand.choices and word not in operand.choices:
         raise UsageError(f"{operand.metavar}: {word!r} is not one of {', '.join(operand.choices)}.")
+    if "type" not in operand.settings:
+        return word
+    from argparse import ArgumentTypeError
+
     try:
-        return operand.settings.get("type", str)(word)
+        return operand.settings["type"](word)
     except ArgumentTypeError as error:
         raise UsageError(f"{operand.metavar}: {error}.") from error

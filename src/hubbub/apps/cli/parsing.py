@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import argparse
 import re
 
 from hubbub.apps.cli.command import Argument
@@ -17,23 +16,29 @@ MOST_MESSAGES = 1_000_000_000
 MOST_SECONDS = 1_000_000_000
 
 
+def _refusal(problem: str) -> Exception:
+    from argparse import ArgumentTypeError
+
+    return ArgumentTypeError(problem)
+
+
 def message_id(word: str) -> str:
     if not re.fullmatch(names.MESSAGE_ID, word.lower()):
-        raise argparse.ArgumentTypeError(f"{word[:40]!r} is not a message id, such as m12")
+        raise _refusal(f"{word[:40]!r} is not a message id, such as m12")
     return names.message_id(names.message_number(word.lower()))
 
 
 def channel_name(word: str) -> str:
     channel = word if word.startswith("#") else f"#{word}"
     if not re.fullmatch(names.CHANNEL, channel):
-        raise argparse.ArgumentTypeError(f"{word[:40]!r} is not 1 to 31 letters, digits, _ or -")
+        raise _refusal(f"{word[:40]!r} is not 1 to 31 letters, digits, _ or -")
     return channel
 
 
-def not_a(kind: str, word: str) -> argparse.ArgumentTypeError:
+def not_a(kind: str, word: str) -> Exception:
     problem = f"{word[:40]!r} is not {kind}.{values.doubt(word)}"
     # The usage error adds the last full stop.
-    return argparse.ArgumentTypeError(problem.removesuffix("."))
+    return _refusal(problem.removesuffix("."))
 
 
 def seconds(word: str) -> float:
@@ -67,11 +72,9 @@ def message_option(name: str, help: str) -> Argument:
 
 def _lifetime(word: str) -> float:
     if not (length := seconds(word)):
-        raise argparse.ArgumentTypeError("it must be more than 0 seconds")
+        raise _refusal("it must be more than 0 seconds")
     if length > limits.TTL_SECONDS:
-        raise argparse.ArgumentTypeError(
-            f"it can be {limits.TTL_SECONDS // values.DAY} days at most"
-        )
+        raise _refusal(f"it can be {limits.TTL_SECONDS // values.DAY} days at most")
     return length
 
 

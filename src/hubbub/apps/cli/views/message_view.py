@@ -6,13 +6,15 @@ remarks are indented without it, so a body can pass for neither.
 
 from __future__ import annotations
 
-from argparse import Namespace
-
 from hubbub.apps import offer_view, text
 from hubbub.apps.cli.acting import is_guest, next_command
 from hubbub.apps.cli.layout import Line, counted
 from hubbub.client.results import Message
 from hubbub.protocol.names import WALL
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from argparse import Namespace
 
 # The most (lines, characters) of a body that a list shows.
 TO_READ = (400, 40_000)

@@ -1,13 +1,15 @@
 from __future__ import annotations
 
-from argparse import Namespace
-
 from hubbub.apps.cli.acting import client_for, next_command, refuse_guest
 from hubbub.apps.cli.command import Argument, Command, flag
 from hubbub.apps.cli.layout import counted
 from hubbub.apps.cli.output import Output
 from hubbub.apps.cli.parsing import limit_option, seconds
 from hubbub.apps.cli.views import message_view
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from argparse import Namespace
 
 
 def run(args: Namespace, output: Output) -> None:

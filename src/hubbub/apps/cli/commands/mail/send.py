@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from argparse import Namespace
-
 from hubbub.apps.cli.acting import client_for, join_to_post, refuse_guest
 from hubbub.apps.cli.body import check_for_secrets, read_body
 from hubbub.apps.cli.command import Argument, Command, flag
@@ -16,6 +14,7 @@ from hubbub.protocol.errors import HubbubError
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from argparse import Namespace
     from typing import Any
 
 TO_HELP = "a name, an @id or a quoted '#channel'"
