@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import sys
 
-from hubbub.apps.cli import table
 from hubbub.apps.cli.command import Command, UsageError
 from hubbub.apps.cli.output import Output
+from hubbub.apps.cli.table import find, load
 from hubbub.protocol.errors import HubbubError
 
 EXIT_CODES = {"INVALID_USAGE": 2, "INTERRUPTED": 130}
@@ -32,7 +32,7 @@ def main(argv: list[str] | None = None) -> int:
 
 
 def _dispatch(words: list[str], path: list[str], output: Output) -> None:
-    found = table.find(words, path)
+    found = find(words, path)
     flags = _before_dashes(words)
     if "--help" in flags or "-h" in flags:
         _help(path, output)
@@ -51,7 +51,7 @@ def _dispatch(words: list[str], path: list[str], output: Output) -> None:
 
 
 def _help(path: list[str], output: Output) -> None:
-    command = table.load("help")
+    command = load("help")
     assert isinstance(command, Command)
     command.main(path, output)
 
