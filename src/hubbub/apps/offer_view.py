@@ -14,7 +14,7 @@ NAME_LENGTH = 100
 
 
 def offer_in(message: Message) -> Offer | None:
-    # Other mail is spared the import.
+    # Checked first, so that showing ordinary mail does not import the transfer code.
     if not (isinstance(message.body, str) and '"_ft"' in message.body[:100]):
         return None
     from hubbub.client.transfer import steps
@@ -29,8 +29,9 @@ def amount(count: int, size: int) -> str:
 def named(files: tuple[File, ...], count: int) -> str:
     """Return the first few names. They are the sender's text, and not yet harmless."""
     names = [file.name[:NAME_LENGTH] for file in files[:NAMED_FILES]]
-    rest = count - len(names)
-    return ", ".join(names + [f"{rest:,} more"] * bool(rest))
+    if rest := count - len(names):
+        names.append(f"{rest:,} more")
+    return ", ".join(names)
 
 
 def summary(offer: Offer) -> str:

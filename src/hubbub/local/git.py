@@ -12,9 +12,9 @@ from hubbub.local import remotes
 from hubbub.local.project_memory import Checkout, stamp
 
 PATIENCE_SECONDS = 2
-# How long an answer holds that git did not give.
+# How long an answer is remembered if git could not be asked for it.
 RETRY_SECONDS = 60
-# A clone of a clone of a folder, and so on.
+# How far a chain of clones of local folders is followed.
 MOST_HOPS = 4
 SHORT_HASH_LENGTH = 7
 POINTER_BYTES = 8192

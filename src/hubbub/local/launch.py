@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from hubbub.local.platform.ipc import Dialled
 
 POLL_SECONDS = 0.01
-# For this long a new holder of the home may not yet have replaced the note of the last.
+# A hub that has just locked the home may take this long to write down that it holds it.
 SIGNING_SECONDS = 0.5
 
 

@@ -15,10 +15,10 @@ if TYPE_CHECKING:
 FILE = "machine"
 
 
-def seat_fields(home: Home, team_name: str | None) -> dict[str, object]:
-    """Return what a seat says of its machine. `team_name` is its name on a team's hub."""
+def seat_fields(home: Home, joined_as: str | None) -> dict[str, object]:
+    """Return what a seat says of its machine. `joined_as` is its name on a joined hub."""
     # Hubs and stores of hubbub 0.1 know the machine by this.
-    name = team_name or machine_name()
+    name = joined_as or machine_name()
     try:
         identifier, origin = _record(home)
     except OSError:
@@ -26,9 +26,9 @@ def seat_fields(home: Home, team_name: str | None) -> dict[str, object]:
         return {"machine": name}
     return {
         "machine": name,
-        "machine_id": f"{'team' if team_name else 'home'}:{identifier}",
+        "machine_id": f"{'team' if joined_as else 'home'}:{identifier}",
         "copied": origin == "copy",
-        "only_machine": not (team_name or os.path.exists(home.file("cluster-hub"))),
+        "only_machine": not (joined_as or os.path.exists(home.file("cluster-hub"))),
     }
 
 

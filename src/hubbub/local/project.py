@@ -157,7 +157,7 @@ def _settle(
     ids = list(dict.fromkeys([_team_id(team), *shared] if team else shared))
     now = time.time()
     former = history["former"] | dict.fromkeys(history["ids"], now)
-    # No claim or wall outlives this.
+    # A former id is kept this long, since no claim or wall message lasts longer.
     kept = [(old, at) for old, at in former.items() if old not in ids and at > now - TTL_SECONDS]
     updated = history.copy()
     updated["team"], updated["ids"] = team, ids

@@ -35,7 +35,7 @@ def _left_to_its_operator(hub: dict[str, Any]) -> str | None:
         return "Stop every hub of the cluster, upgrade all, and start them."
     process = find_process(hub["pid"])
     if not process or process.arguments[1:3] != ["-m", "hubbub.hub"]:
-        # Only its command has its options, and systemd would fight a hub that took its place.
+        # A hub run by hand has options that we do not know, and systemd may restart it.
         return (
             "Restart `hubbub hub run` where it runs, or under systemd run "
             "`systemctl --user restart hubbub-hub`."

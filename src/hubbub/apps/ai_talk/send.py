@@ -32,7 +32,7 @@ def run(words: list[str], output: Output) -> None:
     try:
         with Sender(identity, door, args.timeout or defaults.timeout) as sender:
             if args.receipt:
-                report = {"status": "receipt", **sender.receipt(args.receipt, args.wait_for)}
+                report = {"status": "receipt", **sender.state_of(args.receipt, args.wait_for)}
             else:
                 options = (args.reply_to, args.key, args.broadcast, args.encrypt)
                 report = sender.send(args.to, body, kind, *options)

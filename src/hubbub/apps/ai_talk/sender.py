@@ -1,4 +1,4 @@
-"""Sending through a ZeroMQ door, with the logs and the receipts that go with it."""
+"""Sending through a ZeroMQ door, with its logs, and following the state of what was sent."""
 
 from __future__ import annotations
 
@@ -87,7 +87,7 @@ class Sender:
         warnings = folders.append_to_log(outbox, json.dumps(entry)), self._door.log(activity)
         return warnings[0] or warnings[1]
 
-    def receipt(self, id: str, wanted: str | None) -> Frame:
+    def state_of(self, id: str, wanted: str | None) -> Frame:
         """Return a message's state, as soon as it is `wanted` or later, or the time is up."""
         if wanted:
             self._client.events().close()  # Subscribed from here on, so no change is missed.
@@ -106,12 +106,12 @@ class Sender:
         }
 
     def wait_after_sending(self, id: str, wanted: str) -> Frame:
-        """Like `receipt`, but it cannot fail: an error would say that nothing was sent."""
+        """Like `state_of`, but it cannot fail: an error would say that nothing was sent."""
         try:
-            receipt = self.receipt(id, wanted)
+            report = self.state_of(id, wanted)
         except HubbubError as error:
             return {"timed_out": True, "warning": self._door.explained(error).message}
-        return {name: receipt[name] for name in ("state", "timed_out")}
+        return {name: report[name] for name in ("state", "timed_out")}
 
 
 def _reworded(error: HubbubError, me: str, to: str | None) -> HubbubError:

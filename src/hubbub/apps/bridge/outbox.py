@@ -64,7 +64,7 @@ class Outbox:
             else:
                 left = True
         self._held = held
-        # A crash may have come between the last blank and its renewal.
+        # A crash may have come after the last line was blanked, and before the file was renewed.
         if removed or self._is_first_pass:
             self._renew_salt()
         self._is_first_pass = False

@@ -83,7 +83,7 @@ def _read_stdin() -> bytes:
 def _read_bounded(file: BinaryIO, source: str) -> bytes:
     data = bytearray()
     while len(data) <= MOST_MESSAGE_BYTES:
-        # Past the buffer, which mistakes a pause in a pipe that does not block for its end.
+        # Python's buffer is bypassed: it takes a pause in a non-blocking pipe for the end.
         try:
             chunk = os.read(file.fileno(), 1 << 16)
         except BlockingIOError:

@@ -114,7 +114,7 @@ class Dashboard:
         # The cookie alone must never lead to the key.
         target = f"/#{self.access.key}" if redeemed else "/"
         if headers.get_all("Sec-Fetch-Site") == ["cross-site"]:
-            # As from a terminal in a browser. A redirect would arrive without its strict cookie.
+            # The link was on another site, so a redirect would arrive without the strict cookie.
             response = _response(HTTPStatus.OK, b"<!doctype html>", _TYPES[".html"])
             response.headers["Refresh"] = f"0; url={target}"
         else:

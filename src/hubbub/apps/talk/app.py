@@ -16,19 +16,18 @@ from textual.widgets import Static
 
 from hubbub.apps import text
 from hubbub.apps.talk import bars
-from hubbub.apps.talk.composer import Composer
 from hubbub.apps.talk.conversation import Conversation
-from hubbub.apps.talk.look import Bar, PlainApp
 from hubbub.apps.talk.partners import Partner
 from hubbub.apps.talk.scrollback import ROOMY_ROWS, Scrollback
+from hubbub.apps.talk.widgets import Bar, Composer, PlainApp
 from hubbub.client.async_app_client import AsyncAppClient
 from hubbub.client.link.session import Session
 from hubbub.protocol.errors import HubbubError
 
 KEYS = (("Enter", "send"), ("Ctrl-J", "new line"), ("PgUp", "read back"), ("Ctrl-D", "leave"))
-# A send that is quicker than this is not worth a word.
+# "Sending" is shown only for a send that takes longer than this.
 SLOW_SEND_SECONDS = 0.3
-# The client's own words for this are about keys, which the app looks after.
+# The client's own message advises on retry keys, which the app handles by itself.
 UNCONFIRMED = "The hub did not answer. Enter tries again, and it will not arrive twice."
 
 
@@ -189,5 +188,5 @@ class TalkApp(PlainApp[HubbubError]):
             except HubbubError as error:
                 self.exit(error)
 
-        # Not the coroutine itself, which would warn if the app ended before it began.
+        # A function is passed, since Python warns of a coroutine that never gets to start.
         self.run_worker(end_app_on_failure)  # type: ignore[arg-type]

@@ -21,7 +21,7 @@ PAGE = 50
 SEND_SECONDS = 5
 PULSE_SECONDS = 0.5
 TYPING_TOLD_EVERY, TYPING_SHOWN_FOR = 2, 4
-# Neither a new plan nor the end of a hive is an event, so they are asked for.
+# The hub sends no event for a new plan or the end of a hive, so the app polls for them.
 PARTNER_SECONDS = 10
 PASSING = (*UNREACHABLE, "RATE_LIMITED")
 UNREAD_STATES = ("queued", "delivered")

@@ -67,9 +67,9 @@ def _header(message: Message, state: str, is_mine: bool, colour: str, width: int
     header = Text.assemble(
         (text.speaker(message.sender, message.sender_kind, message.sender_id), f"bold {colour}"),
         (f"  {sent_at:%H:%M}" if is_today else f"  {sent_at:%Y-%m-%d %H:%M}", "dim"),
-        ("  urgent" * message.urgent, "bold red"),
-        ("  question" * message.question, "yellow"),
-        ("  sealed" * message.sealed, "green"),
+        ("  urgent" if message.urgent else "", "bold red"),
+        ("  question" if message.question else "", "yellow"),
+        ("  sealed" if message.sealed else "", "green"),
     )
     if (is_mine or state == "withdrawn") and state in TICKS:
         tick, style = TICKS[state]

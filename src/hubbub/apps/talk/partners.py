@@ -34,7 +34,7 @@ class Partner:
     def state(self) -> str:
         if self.members is None:
             return text.harmless(self.presence or "")
-        return f"{self.members} member{'s' * (self.members != 1)}"
+        return f"{self.members} {'member' if self.members == 1 else 'members'}"
 
 
 def of_agent(agent: Agent, unread: int = 0) -> Partner:

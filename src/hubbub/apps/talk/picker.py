@@ -11,8 +11,8 @@ from textual.widgets import OptionList
 
 from hubbub.apps import text
 from hubbub.apps.talk import bars
-from hubbub.apps.talk.look import Bar, PlainApp
 from hubbub.apps.talk.partners import Partner
+from hubbub.apps.talk.widgets import Bar, PlainApp
 
 WIDEST_NAME = 28
 

@@ -30,7 +30,7 @@ MARGIN_MESSAGES = 15
 LAID_OUT_MESSAGES = 128
 
 
-class Place(NamedTuple):
+class Position(NamedTuple):
     number: int
     row: int
 
@@ -45,10 +45,10 @@ class Scrollback(Widget):
         super().__init__()
         self._conversation = conversation
         # The top row while one reads back, and None while the view follows new messages.
-        self._held: Place | None = None
+        self._held: Position | None = None
         # Unread messages up to this number were jumped over on purpose.
         self._skipped = 0
-        self._places: list[Place] = []
+        self._positions: list[Position] = []
         self._strips: list[Strip] = []
         self._laid_out = lru_cache(LAID_OUT_MESSAGES)(self._lay_out)
 
@@ -66,11 +66,11 @@ class Scrollback(Widget):
     def needs_later(self) -> bool:
         transcript = self._conversation.transcript
         below = len(transcript.entries) - transcript.position(self._conversation.in_view)
-        return bool(transcript.later) and below < MARGIN_MESSAGES + len(self._places)
+        return bool(transcript.later) and below < MARGIN_MESSAGES + len(self._positions)
 
     def move(self, rows: int) -> None:
-        if self._places:
-            top = self._places[0]
+        if self._positions:
+            top = self._positions[0]
             path = self._upwards(top) if rows < 0 else self._downwards(top)
             *_, self._held = top, *islice(path, abs(rows) + 1)
             self.update()
@@ -82,17 +82,17 @@ class Scrollback(Widget):
     def update(self) -> None:
         if not self.size.area:
             return
-        places = self._choose_places()
-        strips = [self._rows(self._entry(number))[row] for number, row in places]
-        if places:
-            self._conversation.in_view = places[0].number
+        positions = self._choose_positions()
+        strips = [self._rows(self._entry(number))[row] for number, row in positions]
+        if positions:
+            self._conversation.in_view = positions[0].number
         elif self._conversation.is_loaded:
             strips = [self._strip(Text("No messages yet. Say hello.", "dim"))]
         strips[:0] = [Strip([])] * (self.size.height - len(strips))
-        if (places, strips) != (self._places, self._strips):
-            self._places, self._strips = places, strips
+        if (positions, strips) != (self._positions, self._strips):
+            self._positions, self._strips = positions, strips
             self.refresh()
-            self.call_after_refresh(self._note_drawn, places)
+            self.call_after_refresh(self._note_drawn, positions)
 
     def render_line(self, y: int) -> Strip:
         strip = self._strips[y] if y < len(self._strips) else Strip([])
@@ -107,28 +107,28 @@ class Scrollback(Widget):
     def on_mouse_scroll_down(self, event: events.MouseScrollDown) -> None:
         self.move(WHEEL_ROWS)
 
-    def _note_drawn(self, places: list[Place]) -> None:
+    def _note_drawn(self, positions: list[Position]) -> None:
         # Rows that were replaced before their turn came may never have reached the terminal,
         # and those on the way to the newest page only flash by.
         is_passing = self.is_following and self._conversation.transcript.later
-        if places is self._places and not is_passing:
-            for number, row in places:
+        if positions is self._positions and not is_passing:
+            for number, row in positions:
                 if entry := self._conversation.transcript.find(number):
                     entry.start_shown |= row <= self._is_roomy
                     entry.end_shown |= row == len(self._rows(entry)) - 1
             self.post_message(self.Drawn())
 
-    def _choose_places(self) -> list[Place]:
+    def _choose_positions(self) -> list[Position]:
         transcript, height = self._conversation.transcript, self.size.height
         if not transcript.entries:
             return []
         last = transcript.entries[-1]
-        end = list(islice(self._upwards(Place(last.number, len(self._rows(last)) - 1)), height))
+        end = list(islice(self._upwards(Position(last.number, len(self._rows(last)) - 1)), height))
         end.reverse()
         if self._held is None:
             # By itself, the view never moves past something that has not been shown.
             unseen = (
-                Place(number, self._is_roomy)
+                Position(number, 1 if self._is_roomy else 0)
                 for number in transcript.unread
                 if number > self._skipped
                 and (entry := transcript.find(number))
@@ -140,19 +140,19 @@ class Scrollback(Widget):
             return end
         return list(islice(self._downwards(self._held), height))
 
-    def _downwards(self, start: Place) -> Iterator[Place]:
+    def _downwards(self, start: Position) -> Iterator[Position]:
         transcript = self._conversation.transcript
         for entry in transcript.entries[transcript.position(start.number) :]:
             count = len(self._rows(entry))
             first = min(start.row, count - 1) if entry.number == start.number else 0
-            yield from (Place(entry.number, row) for row in range(first, count))
+            yield from (Position(entry.number, row) for row in range(first, count))
 
-    def _upwards(self, start: Place) -> Iterator[Place]:
+    def _upwards(self, start: Position) -> Iterator[Position]:
         transcript = self._conversation.transcript
         for entry in reversed(transcript.entries[: transcript.position(start.number + 1)]):
             count = len(self._rows(entry))
             end = min(start.row + 1, count) if entry.number == start.number else count
-            yield from (Place(entry.number, row) for row in reversed(range(end)))
+            yield from (Position(entry.number, row) for row in reversed(range(end)))
 
     def _entry(self, number: int) -> Entry:
         transcript = self._conversation.transcript
@@ -160,7 +160,7 @@ class Scrollback(Widget):
 
     @property
     def _is_roomy(self) -> bool:
-        # By the terminal's height, or a growing draft would change the spacing.
+        # The terminal's height counts, not this widget's, which shrinks as the draft grows.
         return self.app.size.height >= ROOMY_ROWS
 
     def _rows(self, entry: Entry) -> list[Strip]:
@@ -168,8 +168,8 @@ class Scrollback(Widget):
 
     def _lay_out(self, message: Message, state: str, width: int, is_roomy: bool) -> list[Strip]:
         is_mine = message.sender_id == self._conversation.client.me.id
-        rows = [Text()] * is_roomy + message_rows(message, state, is_mine, width)
-        return [self._strip(row) for row in rows]
+        gap = [Text()] if is_roomy else []
+        return [self._strip(row) for row in gap + message_rows(message, state, is_mine, width)]
 
     def _strip(self, row: Text) -> Strip:
         return Strip(Text.assemble(row).render(self.app.console))

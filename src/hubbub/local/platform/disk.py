@@ -239,7 +239,7 @@ def keep_others_out(descriptor: int) -> bool | None:
         import signal
 
         try:
-            # The holder is told of each who waits, by default with a signal that would end it.
+            # The lease's holder is signalled when another opens the file, and SIGIO would end it.
             fcntl.fcntl(descriptor, fcntl.F_SETSIG, signal.SIGURG)
             fcntl.fcntl(descriptor, fcntl.F_SETLEASE, fcntl.F_WRLCK)
         except OSError as error:

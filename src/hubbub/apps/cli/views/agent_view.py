@@ -102,7 +102,7 @@ def _supervision(agent: Agent) -> str | None:
     if not agent.supervisor:
         return None
     status, restarts = agent.supervisor["status"], agent.supervisor["restarts"]
-    counted = f", {restarts} restart{'s' * (restarts != 1)}" if restarts else ""
+    counted = f", {restarts} {'restart' if restarts == 1 else 'restarts'}" if restarts else ""
     return f"{'lost (not connected)' if status == 'lost' else status}{counted}"
 
 
@@ -150,7 +150,7 @@ def _fitted(words: str, columns: int) -> str:
 def duration(seconds: float) -> str:
     """Return `seconds` in one unit, such as 45s, 90m or 3h."""
     for unit, length in UNITS:
-        # From two of a unit on, so that rounding never hides much.
+        # A unit is used for exactly one, or for two or more, so that rounding hides little.
         if seconds >= 2 * length or round(seconds / length, 2) == 1:
             return f"{round(seconds / length)}{unit}"
     return f"{max(0, round(seconds))}s"

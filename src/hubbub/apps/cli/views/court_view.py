@@ -40,7 +40,8 @@ def _arbiters(case: Case) -> dict[str, str]:
 
 def _evidence(case: Case, party: str, evidence: dict[str, Any] | None) -> list[Line]:
     if evidence is None:
-        return [said(f"{party} gave no evidence.")] * (case.phase in ("deliberation", "resolved"))
+        is_too_late = case.phase in ("deliberation", "resolved")
+        return [said(f"{party} gave no evidence.")] if is_too_late else []
     lines = quotation(f"{party}'s statement", evidence["statement"])
     for number, item in enumerate(evidence["items"], 1):
         fields = (
@@ -55,7 +56,7 @@ def _evidence(case: Case, party: str, evidence: dict[str, Any] | None) -> list[L
 def standing(args: Namespace, case: Case) -> list[Line]:
     """Return what happens next, or how it ended."""
     moved = [] if case.open else market_view.ratings_moved(case.proposal, _arbiters(case))
-    return [*moved, said(next_step(args, case), "bold yellow" * bool(case.wanted))]
+    return [*moved, said(next_step(args, case), "bold yellow" if case.wanted else "")]
 
 
 def next_step(args: Namespace, case: Case) -> str:
@@ -82,7 +83,7 @@ def next_step(args: Namespace, case: Case) -> str:
         "deliberation": f"The arbiters are to vote {by}",
         "resolved": f"The verdict is `{case.outcome}`: {fault}",
     }.get(case.phase, f"{case.outcome}, so there is no verdict and {fault}")
-    return f"{state}. Nothing is wanted of you{' now' * case.open}."
+    return f"{state}. Nothing is wanted of you{' now' if case.open else ''}."
 
 
 def case_table(args: Namespace, cases: list[Case]) -> list[Line]:
@@ -92,4 +93,4 @@ def case_table(args: Namespace, cases: list[Case]) -> list[Line]:
     ]
     wanted = [(each.id, next_step(args, each)) for each in cases if each.wanted]
     listed = table(["ID", "PHASE", "DISPUTANT", "RESPONDENT", "COMPLAINT"], rows, {})
-    return listed + market_view.to_do(wanted, bool(rows))
+    return listed + market_view.to_do(wanted) if rows else listed

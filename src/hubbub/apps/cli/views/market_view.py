@@ -69,7 +69,8 @@ def deal_lines(proposal: Proposal) -> list[Line]:
     ]
     if proposal.proposer_stake or proposal.worker_stake:
         stakes = f"{proposal.proposer} {proposal.proposer_stake}"
-        stakes += f", {proposal.worker} {proposal.worker_stake}" * bool(proposal.worker_stake)
+        if proposal.worker_stake:
+            stakes += f", {proposal.worker} {proposal.worker_stake}"
         lines.append(said(f"Stakes: {stakes} ({'held' if proposal.stakes_held else 'not held'})"))
     for step in proposal.steps:
         did = f"{moment(step['at'])} {step['by']} {_DID.get(step['type'], step['type'])}"
@@ -81,7 +82,7 @@ def deal_lines(proposal: Proposal) -> list[Line]:
 def standing(args: Namespace, proposal: Proposal) -> list[Line]:
     """Return what happens next, or how it ended."""
     moved = ratings_moved(proposal, {}) if proposal.status != "disputed" else []
-    return [*moved, said(next_step(args, proposal), "bold yellow" * bool(proposal.wanted))]
+    return [*moved, said(next_step(args, proposal), "bold yellow" if proposal.wanted else "")]
 
 
 def ratings_moved(proposal: Proposal, others: Mapping[str, str]) -> list[Line]:
@@ -127,7 +128,7 @@ def next_step(args: Namespace, proposal: Proposal) -> str:
         "expired": "It has expired",
         "rejected": "It was rejected",
     }.get(proposal.status, f"It is {proposal.status}")
-    return f"{state}. Nothing is wanted of you{' now' * proposal.open}."
+    return f"{state}. Nothing is wanted of you{' now' if proposal.open else ''}."
 
 
 def proposal_table(args: Namespace, proposals: list[Proposal]) -> list[Line]:
@@ -136,12 +137,13 @@ def proposal_table(args: Namespace, proposals: list[Proposal]) -> list[Line]:
         for each in proposals
     ]
     wanted = [(each.id, next_step(args, each)) for each in proposals if each.wanted]
-    return table(["ID", "STATUS", "FROM", "TO", "TASK"], rows, {}) + to_do(wanted, bool(rows))
+    listed = table(["ID", "STATUS", "FROM", "TO", "TASK"], rows, {})
+    return listed + to_do(wanted) if rows else listed
 
 
-def to_do(wanted: list[tuple[str, str]], any_listed: bool) -> list[Line]:
+def to_do(wanted: list[tuple[str, str]]) -> list[Line]:
     lines = [said(f"{whole[-TAIL_LENGTH:]}: {what}", "yellow") for whole, what in wanted]
-    return [Line(), *(lines or [Line("Nothing is wanted of you.")])] * any_listed
+    return [Line(), *(lines or [Line("Nothing is wanted of you.")])]
 
 
 def skill_table(skills: list[Skill]) -> list[Line]:

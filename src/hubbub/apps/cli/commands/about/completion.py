@@ -17,7 +17,7 @@ from hubbub.apps.cli.commands.about.help import TOP_OPTIONS
 from hubbub.apps.cli.output import Output
 
 
-class Place(NamedTuple):
+class Context(NamedTuple):
     path: str
     words: dict[str, str]
     options: Sequence[Argument]
@@ -26,23 +26,23 @@ class Place(NamedTuple):
         return {option.name: option.help for option in self.options}
 
 
-def places() -> Iterator[Place]:
-    yield Place("hubbub", table.SUMMARIES, TOP_OPTIONS)
+def places() -> Iterator[Context]:
+    yield Context("hubbub", table.SUMMARIES, TOP_OPTIONS)
     for name in table.SUMMARIES:
         found = table.load(name)
         if isinstance(found, Group):
-            yield Place(f"hubbub {name}", found.summaries, COMMON_OPTIONS)
+            yield Context(f"hubbub {name}", found.summaries, COMMON_OPTIONS)
             for action, (_, command) in found.actions.items():
                 yield _command_place(f"hubbub {name} {action}", command)
         elif name == "help":
-            yield Place("hubbub help", table.SUMMARIES, found.options)
+            yield Context("hubbub help", table.SUMMARIES, found.options)
         else:
             yield _command_place(f"hubbub {name}", found)
 
 
-def _command_place(path: str, command: Command) -> Place:
+def _command_place(path: str, command: Command) -> Context:
     choices = {choice: operand.help for operand in command.operands for choice in operand.choices}
-    return Place(path, choices, command.options)
+    return Context(path, choices, command.options)
 
 
 def _valued_options() -> Iterator[tuple[str, Argument]]:

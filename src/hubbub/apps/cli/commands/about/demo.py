@@ -40,12 +40,12 @@ def _talk(stage: Stage) -> None:
 def _write_to_the_absent(stage: Stage) -> str:
     stage.heading("2. Mail waits for an agent that is not running.")
     stage.run("register", "tester")
-    receipts = [stage.run("send", "tester", task, "--as", "builder") for task in TASKS]
+    confirmations = [stage.run("send", "tester", task, "--as", "builder") for task in TASKS]
     stage.check(
-        all("queued" in receipt and "offline" in receipt for receipt in receipts),
+        all("queued" in each and "offline" in each for each in confirmations),
         "both messages are queued, and the sender is told why",
     )
-    return _message_id(receipts[0])
+    return _message_id(confirmations[0])
 
 
 def _survive_a_kill(stage: Stage, first_task: str) -> None:

@@ -18,7 +18,9 @@ from hubbub.protocol.errors import HubbubError
 def show(args: Namespace, output: Output) -> None:
     path, key = key_files.load(args)
     earlier = ", ".join(str(each.get("old_agent_id")) for each in reversed(key.rotations))
-    lines = [f"Key {key.id} of {key.name}, in {path}.", *[f"It follows {earlier}."] * bool(earlier)]
+    lines = [f"Key {key.id} of {key.name}, in {path}."]
+    if earlier:
+        lines.append(f"It follows {earlier}.")
     output.result(key_changes.described(path, key), *lines, *key.pubkey.splitlines())
 
 
@@ -29,7 +31,7 @@ def export(args: Namespace, output: Output) -> None:
 
 def sign(args: Namespace, output: Output) -> None:
     path, key = key_files.load(args)
-    # A rotation and a revocation are only signatures.
+    # Whoever can sign with a key can also rotate or revoke it, so it is guarded as those are.
     key_files.keep_for_person(path, key.id, "sign with")
     signature = key.sign(_data(args))
     output.result({"id": key.id, "signature": signature}, signature)

@@ -20,7 +20,7 @@ def is_person(args: Namespace) -> bool:
 def path_for(args: Namespace) -> str:
     if args.file:
         return str(args.file)
-    # The person's needs no hub, which may be the one that refuses it.
+    # The person's key is found without the hub, which may be refusing that very key.
     if is_person(args):
         return store.path_of(Home())
     with client_for(args) as client:

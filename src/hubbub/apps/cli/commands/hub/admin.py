@@ -29,7 +29,7 @@ def revoke(args: Namespace, output: Output) -> None:
     if "PUBLIC KEY" in args.who or ("." in args.who and os.path.lexists(args.who)):
         given = [key for key, _ in keys_given(args.who)]
         if len(given) > 1:
-            # One that is off the list already must not leave those after it on.
+            # A key that is already off the list must not stop the later ones from being removed.
             listed = {each["agentId"][1:] for each in admin.ask("ADMIN_LIST")["entries"]}
             given = [key for key in given if key.id in listed] or given
         replies = [admin.ask("ADMIN_REVOKE", pubkey=key.pem) for key in given]

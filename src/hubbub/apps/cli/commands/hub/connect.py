@@ -42,7 +42,7 @@ def connect(args: Namespace, output: Output) -> None:
     project, home = _project_to_change(args, "connect"), Home()
     hub = joined_hubs.for_project(home, project)
     if args.link:
-        # The words of a whole pasted command are as good as its link.
+        # Someone may paste the whole `hubbub connect` command in place of its link.
         link = join_link.parse(" ".join(args.link))
     elif hub is None and (relay := relay_at(working_folder())):
         link = _approved(home, join_link.parse(relay), args, output)

@@ -107,7 +107,7 @@ def _report(done: dict[str, Any], standstill: Standstill, output: Output) -> Non
         )
     ]
     if kept := done["kept"]:
-        log = ", with its -wal file" * os.path.exists(f"{kept}-wal")
+        log = ", with its -wal file" if os.path.exists(f"{kept}-wal") else ""
         lines.append(f"The replaced store is kept as {kept}{log}.")
     if hub := standstill.restarted:
         lines.append(f"The hub is running again (pid {hub['pid']}).")

@@ -38,7 +38,7 @@ class Standstill:
                 )
             stopped = control.stop(self._home, restart=True)
             self._stopped = self._stopped or stopped
-        # A client that waits must not take a crashed hub's note for ours.
+        # Otherwise a waiting client would believe the note that a crashed hub left.
         remove_if_present(self._home.holder)
 
     def __exit__(self, *exception: object) -> None:

@@ -122,7 +122,7 @@ def _export(
 def _save_attachments(mail: OwnMail | AllMail, message: Message, folder: str | None) -> list[str]:
     if not folder:
         return []
-    # Its id is the hub's word, so only the number may become a part of a path.
+    # A remote hub can send any id, so only its number goes into a path.
     folder = os.path.join(folder, f"m{message_number(message.id)}")
     try:
         return [

@@ -30,7 +30,7 @@ def send(args: Namespace, output: Output) -> None:
         done = client.offer_files(args.to, args.paths, progress, args.timeout, offered)
     if done.skipped:
         names = ", ".join(done.skipped[: offer_view.NAMED_FILES])
-        more = ", ..." * (len(done.skipped) > offer_view.NAMED_FILES)
+        more = ", ..." if len(done.skipped) > offer_view.NAMED_FILES else ""
         warn(f"Links, empty folders and special files were not sent: {names}{more}")
     amount = offer_view.amount(len(done.files), done.size)
     output.result(done.to_json(), f"{done.peer} has saved {amount}.")
@@ -77,8 +77,9 @@ def _offer_lines(offer: Offer) -> list[Line]:
         (f", until {offer.expires_at.astimezone():%H:%M}", "dim"),
     )
     names = [Line(text.harmless(file.name), margin=text.BODY_PREFIX) for file in offer.files]
-    rest = offer.file_count - len(offer.files)
-    return [header, *names, *[remark(f"... and {counted(rest, 'more file')}")] * bool(rest)]
+    if rest := offer.file_count - len(offer.files):
+        names.append(remark(f"... and {counted(rest, 'more file')}"))
+    return [header, *names]
 
 
 SEND = Command(

@@ -27,7 +27,7 @@ def run(args: Namespace, output: Output) -> None:
                 inbox.messages, client.me.id, args, message_view.TO_READ, footer if unread else ""
             ),
         )
-        # Only now: had printing failed, the mail would be read and never seen.
+        # Marked after printing, so that mail stays unread if printing fails.
         if not args.peek:
             client.mark_read(*inbox.messages)
 

@@ -17,7 +17,7 @@ def run(args: Namespace, output: Output) -> None:
     refuse_guest(args, "it has no messages to show")
     with client_for(args) as client:
         message = client.show(args.id)
-        # Never in a channel, where reading one message passes over all before it.
+        # A channel's post is left unread, since marking it would mark all before it too.
         is_unread_mail = message.state in ("queued", "delivered") and (
             message.to == client.me.name and not message.to.startswith("#")
         )

@@ -30,7 +30,7 @@ from hubbub.protocol.errors import HubbubError
 
 ID = Argument("id", "the id of the case or of its proposal, or the last 4 to 8 characters")
 CONTESTED = "I contest the dispute."
-# Each want comes with a notice. This only bounds the delay if one is held back.
+# The hub sends a notice when a case needs us. This bounds the wait if a notice is held back.
 RECHECK_SECONDS = 10
 
 

@@ -51,7 +51,9 @@ def stats(args: Namespace, output: Output) -> None:
         ids = client.ids_of(args.name)
         found = client.receipts()
     here, outside = (receipts.statistics(found, ids, each) for each in (False, True))
-    lines = _summary("on this hub", here) + _summary("imported", outside) * bool(outside["count"])
+    lines = _summary("on this hub", here)
+    if outside["count"]:
+        lines += _summary("imported", outside)
     output.page(here | {"outside": outside}, lambda: [Line(text.harmless(each)) for each in lines])
 
 
@@ -94,8 +96,10 @@ def import_file(args: Namespace, output: Output) -> None:
     unverified = results.count({"status": "imported", "trust": checking.UNVERIFIED})
     data = {"imported": counts["imported"], "known": counts["known"], "unverified": unverified}
     said = f"Imported {counted(counts['imported'], 'receipt')} as outside history."
-    said += f" Marked unverified, for want of a key: {unverified:,}." * bool(unverified)
-    said += f" Already here: {counts['known']:,}." * bool(counts["known"])
+    if unverified:
+        said += f" Marked unverified, for want of a key: {unverified:,}."
+    if counts["known"]:
+        said += f" Already here: {counts['known']:,}."
     _fail_on(problems, f"{said} Refused", data)
     output.result(data, f"{said} No rating has changed.")
 
@@ -109,7 +113,8 @@ def _import_ratings(path: str, output: Output) -> None:
         reply = admin.ask("ADMIN_IMPORT_RATINGS", ratings=batch)
         data = {name: so_far + reply[name] for name, so_far in data.items()}
     said = f"Imported {counted(data['imported'], 'rating')}."
-    said += f" Waiting for a key's first login: {data['waiting']:,}." * bool(data["waiting"])
+    if data["waiting"]:
+        said += f" Waiting for a key's first login: {data['waiting']:,}."
     if skipped := data["skipped"]:
         said += f" Skipped {len(skipped):,} with no key's or agent's id, such as {skipped[0]}."
     output.result(data, said)
@@ -136,11 +141,10 @@ def verify(args: Namespace, output: Output) -> None:
     _fail_on(problems, f"{said} Failed", {"passed": passed})
     doubts = list(dict.fromkeys(doubt for each in passed for doubt in each["doubts"]))
     lines = [f"{said} The signatures fit, and agree on the task, the pay and the proof.", HUBS_WORD]
-    lines += [
-        "It is also the hub's word:",
-        *(f"  {each}" for each in doubts[:SHOWN_PROBLEMS]),
-    ] * bool(doubts)
-    lines += ["  and more, which --json lists"] * (len(doubts) > SHOWN_PROBLEMS)
+    if doubts:
+        lines += ["It is also the hub's word:", *(f"  {each}" for each in doubts[:SHOWN_PROBLEMS])]
+    if len(doubts) > SHOWN_PROBLEMS:
+        lines.append("  and more, which --json lists")
     output.result({"passed": passed}, *lines)
 
 
@@ -155,7 +159,8 @@ def _fail_on(problems: dict[int, str], heading: str, data: dict[str, Any]) -> No
         for line in sorted(problems)[:SHOWN_PROBLEMS]:
             lines.setdefault(problems[line], []).append(str(line))
         shown = " ".join(
-            f"Line{'s' * (len(at) > 1)} {', '.join(at)}: {why}." for why, at in lines.items()
+            f"{'Lines' if len(at) > 1 else 'Line'} {', '.join(at)}: {why}."
+            for why, at in lines.items()
         )
         message = f"{heading}: {len(listed):,}. {shown}"
         raise HubbubError("VERIFICATION_FAILED", message, data | {"failed": listed})

@@ -1,6 +1,6 @@
 // The box that the person writes in, with its draft and the messages that have not gone yet.
 import { h } from "../dom.js";
-import { outboxOf } from "./outbox.js";
+import { unsentOf } from "./unsent.js";
 import { load, store } from "./stored.js";
 import { harmless, sender, size } from "./words.js";
 
@@ -18,7 +18,7 @@ function option(label) {
  * `recipient` is a control that picks whom to write to, if there is a choice.
  */
 export function composer(hub, { place, placeholder, address, recipient }) {
-  const outbox = outboxOf(hub);
+  const unsent = unsentOf(hub);
   const draft = load(`draft.${place}`) ?? { text: "", parent: null };
   const text = h("textarea", { rows: "2", "aria-label": "Message", placeholder });
   const [question, questionLabel] = option("Question");
@@ -57,7 +57,7 @@ export function composer(hub, { place, placeholder, address, recipient }) {
     text.value = [text.value, entry.fields.content].filter(Boolean).join("\n\n");
     const id = entry.fields.in_reply_to;
     setParent(id ? { id, label: `Replying to ${id}` } : draft.parent);
-    outbox.remove(entry);
+    unsent.remove(entry);
     text.focus();
   }
 
@@ -68,12 +68,12 @@ export function composer(hub, { place, placeholder, address, recipient }) {
       { class: entry.error ? "failed" : "" },
       h("q", {}, harmless(entry.fields.content.slice(0, EXCERPT_CHARS))),
       h("span", {}, status),
-      ...(entry.error ? [link("Edit", () => takeBack(entry)), link("Discard", () => outbox.remove(entry))] : []),
+      ...(entry.error ? [link("Edit", () => takeBack(entry)), link("Discard", () => unsent.remove(entry))] : []),
     );
   }
 
   function drawPending() {
-    pending.replaceChildren(...outbox.entries.filter((entry) => entry.place === place).map(pendingRow));
+    pending.replaceChildren(...unsent.entries.filter((entry) => entry.place === place).map(pendingRow));
   }
 
   function refusal(target) {
@@ -88,7 +88,7 @@ export function composer(hub, { place, placeholder, address, recipient }) {
     if (!text.value.trim()) return;
     const target = draft.parent ? { in_reply_to: draft.parent.id } : address();
     if ((problem.textContent = refusal(target))) return;
-    outbox.add(place, { ...target, content: text.value, question: question.checked, urgent: urgent.checked });
+    unsent.add(place, { ...target, content: text.value, question: question.checked, urgent: urgent.checked });
     text.value = "";
     question.checked = urgent.checked = false;
     setParent(null);
@@ -102,7 +102,7 @@ export function composer(hub, { place, placeholder, address, recipient }) {
     event.preventDefault();
     node.requestSubmit();
   });
-  outbox.addEventListener("change", drawPending);
+  unsent.addEventListener("change", drawPending);
   text.value = draft.text;
   setParent(draft.parent);
   drawPending();
@@ -114,6 +114,6 @@ export function composer(hub, { place, placeholder, address, recipient }) {
       setParent({ id: message.msg_id, label: `Replying to ${sender(message)}: ${excerpt}` });
       text.focus();
     },
-    destroy: () => outbox.removeEventListener("change", drawPending),
+    destroy: () => unsent.removeEventListener("change", drawPending),
   };
 }

@@ -1,5 +1,5 @@
 // The Conversations view: the list beside one conversation or, on a phone, one of the two.
-import { outboxOf } from "../conversations/outbox.js";
+import { unsentOf } from "../conversations/unsent.js";
 import { conversationPane } from "../conversations/pane.js";
 import { href, NEW, parsePlace } from "../conversations/places.js";
 import { sidebar } from "../conversations/sidebar.js";
@@ -12,7 +12,7 @@ const CLOCK_MS = 30_000;
 export function mount(container, hub, params) {
   const side = sidebar(hub);
   const main = h("section", { class: "conv-main", "aria-label": "Conversation" });
-  const outbox = outboxOf(hub);
+  const unsent = unsentOf(hub);
   let place = parsePlace(params);
   let conversations = null;
   let pane = null;
@@ -75,7 +75,7 @@ export function mount(container, hub, params) {
   container.append(side.node, main);
   const unsubscribe = hub.on("change", refresh);
   const clock = setInterval(drawList, CLOCK_MS);
-  outbox.addEventListener("sent", sent);
+  unsent.addEventListener("sent", sent);
   document.addEventListener("visibilitychange", refresh);
   refresh();
 
@@ -92,7 +92,7 @@ export function mount(container, hub, params) {
       destroyed = true;
       unsubscribe();
       clearInterval(clock);
-      outbox.removeEventListener("sent", sent);
+      unsent.removeEventListener("sent", sent);
       document.removeEventListener("visibilitychange", refresh);
       pane?.destroy();
       side.destroy();

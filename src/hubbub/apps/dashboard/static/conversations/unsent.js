@@ -5,13 +5,13 @@ import { load, store } from "./stored.js";
 
 const RETRY_MS = 1000;
 
-class Outbox extends EventTarget {
+class Unsent extends EventTarget {
   #sending = false;
 
   constructor(hub) {
     super();
     this.hub = hub;
-    // The same port may serve another hub after a reload.
+    // The name in storage says which hub, since the same port may serve another after a reload.
     this.name = `outbox.${hub.me.hub}.${hub.me.agent_id}`;
     /** [{place, fields, error}], oldest first. `place` names the box that it was written in. */
     this.entries = load(this.name) ?? [];
@@ -59,7 +59,7 @@ class Outbox extends EventTarget {
   }
 }
 
-let outbox;
+let unsent;
 
 /** One for the page, so that sending goes on in any view. */
-export const outboxOf = (hub) => (outbox ??= new Outbox(hub));
+export const unsentOf = (hub) => (unsent ??= new Unsent(hub));
