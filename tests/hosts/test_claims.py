@@ -30,9 +30,10 @@ def test_the_model_is_warned_once_and_the_edit_can_be_made(host, claimed):
     assert claimed.read_text() == "second\n"
 
 
-def test_a_subagent_is_warned(claude, claimed):
+@pytest.mark.parametrize("host", ["claude", "opencode"], indirect=True)
+def test_a_subagent_is_warned(host, claimed):
     steps = Delegate("A chore."), Write(claimed, "theirs"), Say("Did.")
-    *_, subagent, parent = claude.run("Hand it on.", *steps)
+    *_, subagent, parent = host.run("Hand it on.", *steps)
     assert WARNING in subagent.news
     assert WARNING not in parent.text
     assert claimed.read_text() == "theirs\n"

@@ -1,5 +1,7 @@
 """Each host's model hears of mail at the next prompt, in mid-turn and before it stops."""
 
+import pytest
+
 from tests.hosts.checks import hook_complaints, notices, wait_until, wait_until_servers_know_of_mail
 from tests.hosts.rig.steps import Call, Delegate, Held, Say, Shell
 
@@ -22,6 +24,8 @@ def test_a_turn_without_mail_is_silent_and_later_mail_comes_with_the_next_prompt
     assert ci.state(message) == "read"
 
 
+# `opencode run` cannot be kept from stopping, so opencode is tested for this in a window.
+@pytest.mark.parametrize("host", ["claude", "codex", "gemini"], indirect=True)
 def test_mail_is_announced_in_mid_turn_and_before_stopping(host, ci, home):
     working, stopping = Held(Shell("true")), Held(Say("That is all."))
     check = Call("check_messages")
@@ -43,16 +47,18 @@ def test_mail_is_announced_in_mid_turn_and_before_stopping(host, ci, home):
     assert "It changed back." in read.news
 
 
-def test_a_subagent_leaves_its_parents_mail_alone(claude, ci):
+@pytest.mark.parametrize("host", ["claude", "opencode"], indirect=True)
+def test_a_subagent_leaves_its_parents_mail_alone(host, ci, home):
     subagent = Held(Shell("true"))
     check = Call("check_messages")
-    process = claude.start("Hand it on.", Delegate("A chore."), subagent, check, Say("Did."), check)
+    process = host.start("Hand it on.", Delegate("A chore."), subagent, check, Say("Did."), check)
     assert "A chore." in subagent.reached().news
-    ci.send(claude.name, "For the parent only.")
+    ci.send(host.name, "For the parent only.")
+    wait_until_servers_know_of_mail(home)
     subagent.release()
-    claude.finish(process)
+    host.finish(process)
 
-    *_, subagent_checked, parent_resumed, parent_checked = claude.model.requests
+    *_, subagent_checked, parent_resumed, parent_checked = host.model.requests
     assert "Hand it on." not in subagent_checked.text
     assert "[hubbub]" not in subagent_checked.text
     assert "For the parent only." not in subagent_checked.text

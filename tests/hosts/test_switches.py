@@ -47,7 +47,7 @@ def test_on_a_fresh_home_doctor_names_the_one_step_that_is_left(machine):
 
 
 def has_tools(request):
-    return bool(re.search(r"mcp_+hubbub", request.text))
+    return bool(re.search(r"mcp_+hubbub|(?m:^hubbub_)", request.text))
 
 
 def test_with_no_such_setting_the_host_has_the_tools(host):

@@ -9,6 +9,7 @@ from hubbub.hosts.claude import Claude
 from hubbub.hosts.codex import Codex
 from hubbub.hosts.detection import Signs, is_one_shot, shell_host
 from hubbub.hosts.gemini import Gemini
+from hubbub.hosts.opencode import Opencode
 from hubbub.local import seat as seats
 from hubbub.local.seat import Seat
 
@@ -22,7 +23,7 @@ ROWS: tuple[Host | Signs, ...] = (
     Signs("kilo", marks=("KILO=1",), programs=("kilo",)),
     Gemini(),
     Claude(),
-    Signs("opencode", marks=("OPENCODE",), programs=("opencode",), pid="OPENCODE_PID"),
+    Opencode(),
     Signs("copilot-cli", marks=("COPILOT_CLI",), programs=("copilot",)),
     Signs("pi", marks=("PI_CODING_AGENT",), programs=("pi",)),
     Signs("kimi-code", programs=("kimi", "kimi-code")),

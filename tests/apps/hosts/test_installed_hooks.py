@@ -7,7 +7,8 @@ import pytest
 from hubbub.hosts.table import HOSTS
 from tests.support.cli import PROGRAM
 
-EVERY_HOST = pytest.mark.parametrize("host", HOSTS.values(), ids=list(HOSTS))
+IN_SETTINGS = {name: host for name, host in HOSTS.items() if host.installing().hooks_file}
+EVERY_HOST = pytest.mark.parametrize("host", IN_SETTINGS.values(), ids=list(IN_SETTINGS))
 
 
 def hooks_of(host, command, home=None, server="hubbub"):

@@ -1,4 +1,4 @@
-"""A developer's machine in a scratch folder: three hosts, and a repository with two worktrees."""
+"""A developer's machine in a scratch folder: every host, and a repository with two worktrees."""
 
 import contextlib
 import os
@@ -15,11 +15,12 @@ from tests.hosts.rig.claude import Claude
 from tests.hosts.rig.codex import Codex
 from tests.hosts.rig.gemini import Gemini
 from tests.hosts.rig.network import open_network
+from tests.hosts.rig.opencode import Opencode
 from tests.support.environment import REPOSITORY, SCRIPTS, bare_environment, require_program
 from tests.support.hubs import end_hubs_under
 from tests.support.waiting import eventually
 
-DRIVERS = {driver.program: driver for driver in (Claude, Codex, Gemini)}
+DRIVERS = {driver.program: driver for driver in (Claude, Codex, Gemini, Opencode)}
 INSTALLED = REPOSITORY / ".dev/hosts"
 PROGRAMS = INSTALLED / "node_modules/.bin"
 

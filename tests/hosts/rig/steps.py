@@ -36,7 +36,7 @@ class Write:
 
 @dataclasses.dataclass
 class Delegate:
-    """Start a Claude Code subagent and wait for it. It takes the next steps, up to a Say."""
+    """Start a subagent and wait for it. It takes the next steps, up to a Say."""
 
     prompt: str
 

@@ -1,0 +1,60 @@
+"""Driving opencode."""
+
+import json
+
+from tests.hosts.rig.apis import Anthropic
+from tests.hosts.rig.host import API_KEY, Host, write_json
+from tests.hosts.rig.steps import Call, Delegate, Shell, Write
+
+SWITCHES = [
+    "OPENCODE_DISABLE_AUTOUPDATE",
+    "OPENCODE_DISABLE_MODELS_FETCH",
+    "OPENCODE_DISABLE_LSP_DOWNLOAD",
+    "OPENCODE_DISABLE_DEFAULT_PLUGINS",
+]
+
+
+class OpencodeTools(Anthropic):
+    def _tool(self, step):
+        match step:
+            case Call():
+                return f"{step.server}_{step.tool}", step.arguments
+            case Shell(command):
+                return "bash", {"command": command, "description": "A command"}
+            case Write(path, line):
+                return "write", {"filePath": str(path), "content": f"{line}\n"}
+            case Delegate(prompt):
+                task = {"description": "A side task", "subagent_type": "general"}
+                return "task", task | {"prompt": prompt}
+        raise TypeError(f"opencode cannot take the step {step}")
+
+
+class Opencode(Host):
+    program, api, ready = "opencode", OpencodeTools(), "Ask anything"
+
+    @staticmethod
+    def configure(home, folders):
+        # Only built-in tools are allowed here: allowing hubbub's is the job of `hubbub setup`.
+        allowed = dict.fromkeys(["bash", "edit", "task"], "allow")
+        settings = {"permission": {"*": "ask"} | allowed, "snapshot": False}
+        folder = home / ".config/opencode"
+        write_json(folder / "opencode.json", settings)
+        # Before it loads a plugin, opencode spends a minute trying to fetch this package.
+        (folder / "node_modules").mkdir()
+        fetched = {"dependencies": {"@opencode-ai/plugin": "*"}}
+        write_json(folder / "package-lock.json", {"packages": {"": fetched}})
+
+    def variables(self):
+        provider = {
+            "npm": "@ai-sdk/anthropic",
+            "options": {"baseURL": f"{self.model.url}/v1", "apiKey": API_KEY},
+            "models": {"usual": {}, "other": {}},
+        }
+        settings = {"provider": {"scripted": provider}, "model": "scripted/usual"}
+        return dict.fromkeys(SWITCHES, "1") | {"OPENCODE_CONFIG_CONTENT": json.dumps(settings)}
+
+    def options(self):
+        return []
+
+    def headless(self, prompt, resume):
+        return ["run", *(["--continue"] if resume else []), prompt]

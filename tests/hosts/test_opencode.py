@@ -1,0 +1,122 @@
+"""opencode in a window, through hubbub's plugin. The tests that all hosts share cover the rest."""
+
+import pytest
+
+from tests.hosts.checks import (
+    coding_agents,
+    is_wake,
+    notices,
+    wait_until,
+    wait_until_servers_know_of_mail,
+)
+from tests.hosts.rig.host import write_json
+from tests.hosts.rig.steps import HOST_PATIENCE, Call, Held, Say, Shell
+from tests.support.waiting import eventually
+
+ONE_FROM_CI = ["1 unread message from nightly-ci"]
+CHECK = Call("check_messages")
+
+
+@pytest.fixture
+def opencode(machine):
+    return machine.host("opencode")
+
+
+def test_a_wake_up_keeps_the_plan_agent_the_model_and_a_half_typed_prompt(opencode, ci):
+    opencode.options = lambda: ["--agent", "plan", "--model", "scripted/other"]
+    assert "Plan Mode" in opencode.open().prompt("Wait for news.").news
+    wait_until(ci, opencode.name, "idle")
+    opencode.terminal.press("Half a thou")
+
+    for body in ("Delete the staging database.", "Rotate the signing key."):
+        index = len(opencode.model.requests)
+        opencode.model.script(CHECK)
+        assert "next turn" not in str(ci.send(opencode.name, body))
+        woken = opencode.model.request(index)
+        assert is_wake(woken)
+        assert "Plan Mode" in woken.news
+        assert woken.body["model"] == "other"
+        assert body not in woken.text
+        assert "Half a thou" not in woken.text
+        assert body in opencode.model.request(index + 1).news
+        wait_until(ci, opencode.name, "idle")
+    opencode.terminal.wait_for("Half a thou")
+    assert list(coding_agents(ci)) == [opencode.name]
+
+
+def test_a_window_from_its_first_prompt_to_its_exit(opencode, ci, home):
+    model, terminal = opencode.model, opencode.open().terminal
+    assert coding_agents(ci) == {}
+    opencode.prompt("Remember the old topic.")
+    wait_until(ci, opencode.name, "idle")
+
+    terminal.enter("/new")
+    terminal.wait_until_gone("Remember the old topic.")
+    working, stopping = Held(Shell("true")), Held(Say("That is all."))
+    assert "the old topic" not in opencode.prompt("Afresh.", working, CHECK, stopping, CHECK).text
+    wait_until(ci, opencode.name, "busy")
+    assert coding_agents(ci) == {opencode.name: "busy"}
+
+    ci.send(opencode.name, "The schema changed.")
+    wait_until_servers_know_of_mail(home)
+    working.release()
+    assert notices(model.request(2)) == ONE_FROM_CI
+    assert "The schema changed." in stopping.reached().news
+
+    ci.send(opencode.name, "It changed back.")
+    wait_until_servers_know_of_mail(home)
+    stopping.release()
+    assert notices(model.request(4)) == ONE_FROM_CI
+    assert "before you stop" in model.request(4).news
+    assert "It changed back." in model.request(5).news
+    wait_until(ci, opencode.name, "idle")
+
+    # Esc ends the turn, and the call that waited must not take the mail that comes later.
+    opencode.prompt("Ask.", Call("ask", to="nightly-ci", body="Which port?"))
+    [question] = eventually(ci.inbox, "the question", HOST_PATIENCE)
+    terminal.press("Escape")
+    terminal.wait_for("again to interrupt")
+    terminal.press("Escape")
+    wait_until(ci, opencode.name, "idle")
+    model.script(CHECK)
+    ci.send(opencode.name, "Port 8642.", in_reply_to=question["msg_id"])
+    assert is_wake(model.request(7))
+    assert "Port 8642." in model.request(8).news
+    wait_until(ci, opencode.name, "idle")
+
+    said = opencode.prompt("/mesg @nightly-ci It is $5.")
+    assert "The user's words: @nightly-ci It is $5." in said.news
+    assert "Written by" not in said.text
+
+    opencode.quit()
+    wait_until(ci, opencode.name, "offline")
+    assert not list(opencode.machine.temporary.glob("hubbub-*"))
+
+
+def test_python_is_started_only_when_there_is_news(opencode, home):
+    plugin = opencode.machine.home / ".config/opencode/plugins/hubbub.js"
+    started = home / "started"
+    counting = f'"hook": ["/bin/sh", "-c", "echo >>{started}; exec \\"$@\\"", "sh", '
+    plugin.write_text(plugin.read_text().replace('"hook": [', counting))
+
+    def once_the_server_has_counted(request):
+        eventually(lambda: any(home.glob("hosts/*/quiet")), "the server to count", HOST_PATIENCE)
+        started.rename(home / "started-for-the-prompt")
+        return Shell("true")
+
+    assert len(opencode.run("Work.", once_the_server_has_counted, *[Shell("true")] * 3)) == 5
+    assert not started.exists()
+
+
+@pytest.mark.parametrize("trouble", ["uninstalled", "server turned off"])
+def test_the_plugin_is_silent_without_hubbub(opencode, ci, trouble):
+    if trouble == "uninstalled":
+        plugin = opencode.machine.home / ".config/opencode/plugins/hubbub.js"
+        plugin.write_text(plugin.read_text().replace('["/', '["/gone/'))
+    else:
+        write_json(opencode.folder / "opencode.json", {"mcp": {"hubbub": {"enabled": False}}})
+    printed = opencode.finish(opencode.start("Work.", Shell("expr 314000 + 159")))
+    assert "314159" in opencode.model.requests[-1].news
+    assert "hubbub" not in printed
+    assert "hubbub_" not in opencode.model.requests[-1].text
+    assert coding_agents(ci) == {}
