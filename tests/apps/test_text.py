@@ -68,3 +68,9 @@ def test_clipped_text_fits(words, columns):
 def test_width_counts_columns_not_characters():
     assert text.width("日本e\u0301") == 5
     assert text.clipped("日本語日本語", 8) == "日本..."
+
+
+def test_an_emoji_of_several_characters_is_measured_and_cut_as_one():
+    coder = "\U0001f469\u200d\U0001f4bb"
+    assert text.width(coder) == text.width("\u2764\ufe0f") == 2
+    assert text.clipped(coder * 4, 6) == f"{coder}..."

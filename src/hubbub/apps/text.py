@@ -55,24 +55,27 @@ def speaker(name: str, kind: str, agent_id: str) -> str:
 
 def width(text: str) -> int:
     """Return the number of terminal columns that harmless `text` fills."""
-    return len(text) if text.isascii() else sum(map(_columns, text))
+    if text.isascii():
+        return len(text)  # Most text is spared the import.
+    from wcwidth import wcswidth
+
+    return wcswidth(text)
 
 
 def clipped(text: str, columns: int) -> str:
     """Return harmless `text`, cut with "..." if it is wider than `columns`."""
     if width(text) <= columns:
         return text
-    room = columns - len("...")
-    end = 0
-    while (room := room - _columns(text[end])) >= 0:
-        end += 1
-    return text[:end] + "..."
+    if text.isascii():
+        return text[: columns - len("...")] + "..."
+    from wcwidth import iter_graphemes
 
-
-def _columns(char: str) -> int:
-    if unicodedata.category(char) in ("Mn", "Me", "Cf"):
-        return 0
-    return 2 if unicodedata.east_asian_width(char) in "WF" else 1
+    kept = ""
+    for grapheme in iter_graphemes(text):
+        if width(f"{kept}{grapheme}...") > columns:
+            break
+        kept += grapheme
+    return f"{kept}..."
 
 
 def in_bytes(count: int) -> str:
