@@ -42,13 +42,16 @@ def start(
 def read_report(
     process: Popen[bytes], line: bytes | None, who: str, awaited: str, see: str
 ) -> dict[str, Any]:
-    """Return what `start` heard. If that is nothing, raise, and end a process that is late."""
+    """Return what `start` heard, or raise if it is an error or nothing. A late process is ended."""
     if line is None:
         process.terminate()
         raise HubbubError("CONNECTION_TIMEOUT", f"The {who} did not {awaited} in time. {see}")
     if not line:
         raise HubbubError("INTERNAL_ERROR", f"The {who} ended while it was starting. {see}")
     news: dict[str, Any] = plain_json.loads(line)
+    if news["status"] == "error":
+        process.wait()
+        raise HubbubError(news["error_code"], news["error_message"], news["details"])
     return news
 
 

@@ -78,8 +78,6 @@ def _spawn(job: Job) -> dict[str, Any] | None:
     child, line = detached.start("hubbub.apps.bridge", [orders], job.file("log"), seconds)
     see = f"See {job.file('log')}."
     report = detached.read_report(child, line, job.layout, "connect", see)
-    if report["status"] == "error":
-        raise HubbubError(report["error_code"], report["error_message"], report["details"])
     state: dict[str, Any] | None = report["state"]
     return state
 

@@ -29,10 +29,7 @@ def start(folder: Folder) -> dict[str, Any]:
         folder.create()
         child, line = detached.start(module, arguments, folder.log, START_SECONDS)
     see = f"See `hubbub agent logs {folder.name}`."
-    report = detached.read_report(child, line, "supervisor", "start", see)
-    if report["status"] == "error":
-        child.wait()
-        raise HubbubError(report["error_code"], report["error_message"], report["details"])
+    detached.read_report(child, line, "supervisor", "start", see)
     deadline = time.monotonic() + FIRST_RUN_SECONDS
     while (state := status(folder))["status"] in ("starting", "running"):
         if time.monotonic() >= deadline:
