@@ -9,7 +9,7 @@ from hubbub.apps.cli.long_jobs import Interrupts
 from hubbub.apps.cli.output import Output
 from hubbub.apps.cli.parsing import message_option, seconds
 from hubbub.apps.cli.views.message_view import message_lines
-from hubbub.client.blocking import Client
+from hubbub.client.app_client import AppClient
 from hubbub.client.results import Message
 from hubbub.protocol.errors import HubbubError
 
@@ -46,7 +46,11 @@ def run(args: Namespace, output: Output) -> None:
 
 
 def _get_answer(
-    client: Client, fields: dict[str, Any], args: Namespace, output: Output, interrupts: Interrupts
+    client: AppClient,
+    fields: dict[str, Any],
+    args: Namespace,
+    output: Output,
+    interrupts: Interrupts,
 ) -> Message:
     try:
         if args.resume:
@@ -62,7 +66,7 @@ def _get_answer(
 
 
 def _wait(
-    client: Client, question: str, args: Namespace, output: Output, interrupts: Interrupts
+    client: AppClient, question: str, args: Namespace, output: Output, interrupts: Interrupts
 ) -> Message:
     advice = (
         "The guest that asked ends with this command, so ask again, with enough --timeout."
