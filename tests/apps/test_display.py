@@ -4,9 +4,9 @@ import re
 
 import pytest
 
-from hubbub.apps import text
 from hubbub.apps.cli import terminal
 from hubbub.apps.cli.layout import Line
+from hubbub.local import text
 from tests.apps.terminal import on_terminal, without_styles
 
 FORGED = "m9 from alice (person) to bob, 2026-01-01 00:00"

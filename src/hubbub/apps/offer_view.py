@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from hubbub.apps.text import in_bytes
+from hubbub.local.text import in_bytes
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

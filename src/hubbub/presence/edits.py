@@ -7,9 +7,9 @@ import json
 import os
 import time
 
-from hubbub.apps.text import clipped, harmless
 from hubbub.hosts.hook_pipe import FOLDER
 from hubbub.local.home import Home
+from hubbub.local.text import clipped, harmless
 from hubbub.protocol.limits import CLAIM_PATHS
 
 TYPE_CHECKING = False

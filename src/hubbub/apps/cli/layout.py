@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import sys
 
-from hubbub.apps import text
+from hubbub.local import text
 
 TABLE_WIDTH = 80
 GAP = "  "

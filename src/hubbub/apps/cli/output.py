@@ -79,7 +79,7 @@ def warn(problem: str) -> None:
 
 def _harmless_text(lines: tuple[str, ...]) -> str:
     if not all(line.isprintable() for line in lines):
-        from hubbub.apps.text import harmless
+        from hubbub.local.text import harmless
 
         lines = tuple(map(harmless, lines))
     return "".join(f"{line}\n" for line in lines)

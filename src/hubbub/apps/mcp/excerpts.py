@@ -7,7 +7,7 @@ import codecs
 from bisect import bisect_right
 from collections.abc import Iterable
 
-from hubbub.apps import text
+from hubbub.local import text
 
 RESULT_BYTES = 8000
 # What a result may spend on mail or rows. The rest is for its closing remarks.

@@ -9,9 +9,10 @@ import time
 from collections.abc import Container
 from typing import TYPE_CHECKING
 
-from hubbub.apps import offer_view, text
+from hubbub.apps import offer_view
 from hubbub.apps.mcp import excerpts
 from hubbub.apps.mcp.next_steps import with_tools
+from hubbub.local import text
 from hubbub.protocol.names import WALL
 
 if TYPE_CHECKING:

@@ -14,7 +14,6 @@ from textual.binding import Binding, BindingType
 from textual.events import Resize
 from textual.widgets import Static
 
-from hubbub.apps import text
 from hubbub.apps.talk import bars
 from hubbub.apps.talk.conversation import Conversation
 from hubbub.apps.talk.partners import Partner
@@ -22,6 +21,7 @@ from hubbub.apps.talk.scrollback import ROOMY_ROWS, Scrollback
 from hubbub.apps.talk.widgets import Bar, Composer, PlainApp
 from hubbub.client.async_app_client import AsyncAppClient
 from hubbub.client.link.session import Session
+from hubbub.local import text
 from hubbub.protocol.errors import HubbubError
 
 KEYS = (("Enter", "send"), ("Ctrl-J", "new line"), ("PgUp", "read back"), ("Ctrl-D", "leave"))

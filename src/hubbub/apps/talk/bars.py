@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from rich.text import Text
 
-from hubbub.apps import text
 from hubbub.apps.talk.conversation import Conversation
 from hubbub.apps.talk.message_rows import colour_of
 from hubbub.apps.talk.partners import Partner
+from hubbub.local import text
 
 PRESENCE_STYLES = {"busy": "yellow", "away": "yellow", "offline": "dim", "gone": "red"}
 

@@ -8,12 +8,12 @@ import time
 from collections.abc import Callable
 from dataclasses import replace
 
-from hubbub.apps import text
 from hubbub.apps.talk.partners import Partner, of_agent
 from hubbub.apps.talk.transcript import Transcript
 from hubbub.client.asynchronous import AsyncClient
 from hubbub.client.link.session import UNREACHABLE
 from hubbub.client.results import Agent, Event, Message
+from hubbub.local import text
 from hubbub.protocol.errors import HubbubError
 from hubbub.protocol.names import message_id, message_number
 

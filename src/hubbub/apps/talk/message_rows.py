@@ -15,8 +15,8 @@ from rich.console import Console
 from rich.syntax import Syntax
 from rich.text import Text
 
-from hubbub.apps import text
 from hubbub.client.results import Message
+from hubbub.local import text
 
 # The most (lines, characters) of a body that are drawn.
 ROOM = (400, 40_000)

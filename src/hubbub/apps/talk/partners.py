@@ -6,9 +6,9 @@ import re
 from collections import Counter
 from dataclasses import dataclass
 
-from hubbub.apps import text
 from hubbub.client.blocking import Client
 from hubbub.client.results import Agent, Channel
+from hubbub.local import text
 from hubbub.protocol.errors import HubbubError
 
 RECENT_MESSAGES = 300

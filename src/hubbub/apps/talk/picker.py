@@ -9,10 +9,10 @@ from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 from textual.widgets import OptionList
 
-from hubbub.apps import text
 from hubbub.apps.talk import bars
 from hubbub.apps.talk.partners import Partner
 from hubbub.apps.talk.widgets import Bar, PlainApp
+from hubbub.local import text
 
 WIDEST_NAME = 28
 

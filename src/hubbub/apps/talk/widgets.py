@@ -13,7 +13,7 @@ from textual.strip import Strip
 from textual.widget import Widget
 from textual.widgets import TextArea
 
-from hubbub.apps import text
+from hubbub.local import text
 
 Result = TypeVar("Result")
 NEW_LINE_KEYS = ("ctrl+j", "shift+enter", "alt+enter")

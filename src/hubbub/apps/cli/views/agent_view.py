@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from datetime import datetime, timezone
 
-from hubbub.apps import text
 from hubbub.apps.cli.layout import GAP, TABLE_WIDTH, Line, as_written, table
+from hubbub.local import text
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

@@ -7,10 +7,10 @@ from collections.abc import Mapping
 from datetime import datetime
 from typing import Any
 
-from hubbub.apps import text
 from hubbub.apps.cli.acting import next_command
 from hubbub.apps.cli.layout import Line, table
 from hubbub.client.market_results import Proposal, Rating, Skill
+from hubbub.local import text
 
 # A table shows only this much of an id's end, and commands take that for the whole.
 TAIL_LENGTH = 8

@@ -6,10 +6,11 @@ remarks are indented without it, so a body can pass for neither.
 
 from __future__ import annotations
 
-from hubbub.apps import offer_view, text
+from hubbub.apps import offer_view
 from hubbub.apps.cli.acting import is_guest, next_command
 from hubbub.apps.cli.layout import Line, counted
 from hubbub.client.results import Message
+from hubbub.local import text
 from hubbub.protocol.names import WALL
 
 TYPE_CHECKING = False

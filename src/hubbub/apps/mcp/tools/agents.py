@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-from hubbub.apps import text
 from hubbub.apps.mcp import agent_view, excerpts
 from hubbub.apps.mcp.parameters import FLAG, TEXT, YES_OR_NO
 from hubbub.apps.mcp.tool import Call, Tool
 from hubbub.apps.mcp.tools.claims import claim_entry
+from hubbub.local import text
 
 
 async def list_active_sessions(call: Call, all: bool = False) -> str:

@@ -6,11 +6,11 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
-from hubbub.apps import text
 from hubbub.apps.mcp import agent_view, excerpts, message_view
 from hubbub.apps.mcp.next_steps import note_of
 from hubbub.apps.mcp.parameters import BODY, FLAG, NAMES, SECONDS, TEXT, one_of
 from hubbub.apps.mcp.tool import Call, Tool, misuse
+from hubbub.local import text
 
 if TYPE_CHECKING:
     from hubbub.client.results import Channel

@@ -6,10 +6,10 @@ import time
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
-from hubbub.apps import text
 from hubbub.apps.mcp import excerpts, message_view
 from hubbub.apps.mcp.parameters import PATHS, SECONDS, TEXT, one_of
 from hubbub.apps.mcp.tool import Call, Tool, misuse
+from hubbub.local import text
 
 if TYPE_CHECKING:
     from hubbub.client.results import Claim

@@ -7,11 +7,11 @@ from collections.abc import Sequence
 from functools import partial
 from typing import TYPE_CHECKING
 
-from hubbub.apps import text
 from hubbub.apps.mcp import message_view
 from hubbub.apps.mcp.next_steps import note_of
 from hubbub.apps.mcp.parameters import BODY, FLAG, MESSAGE_ID, SECONDS, TEXT, UPLOADS
 from hubbub.apps.mcp.tool import MOST_WAIT_SECONDS, Call, Tool, misuse
+from hubbub.local import text
 from hubbub.protocol.errors import HubbubError
 
 if TYPE_CHECKING:

@@ -5,7 +5,7 @@ from argparse import Namespace
 from hubbub.apps.cli.command import Command
 from hubbub.apps.cli.commands.about.stage import Stage, scratch_stage
 from hubbub.apps.cli.output import Output
-from hubbub.apps.text import quoted
+from hubbub.local.text import quoted
 
 QUESTION = "Can I merge the parser?"
 ANSWER = "Yes, once the tests pass."

@@ -11,11 +11,11 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from hubbub.apps import text
 from hubbub.apps.cli.layout import Line
 from hubbub.apps.cli.long_jobs import Interrupts
 from hubbub.apps.cli.output import Output
 from hubbub.client.link import control
+from hubbub.local import text
 from hubbub.local.home import Home
 from hubbub.local.platform.disk import is_locked
 from hubbub.local.python import python_module

@@ -6,7 +6,6 @@ from argparse import Namespace
 from collections import deque
 from typing import Any
 
-from hubbub.apps import text
 from hubbub.apps.ai_talk import folders
 from hubbub.apps.bridge import process
 from hubbub.apps.cli.command import Argument, Command, Group
@@ -14,6 +13,7 @@ from hubbub.apps.cli.layout import Line
 from hubbub.apps.cli.output import Output
 from hubbub.apps.cli.parsing import channel_name, whole_number
 from hubbub.keys import store
+from hubbub.local import text
 from hubbub.local.home import Home
 from hubbub.protocol import names
 from hubbub.protocol.errors import HubbubError

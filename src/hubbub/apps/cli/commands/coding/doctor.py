@@ -8,7 +8,7 @@ from hubbub.apps.cli.layout import Line, counted
 from hubbub.apps.cli.output import Output
 from hubbub.apps.setup.choosing import INSTALLABLE, choose
 from hubbub.apps.setup.diagnosis import Finding, check_host, check_hub
-from hubbub.apps.text import harmless
+from hubbub.local.text import harmless
 from hubbub.protocol.errors import HubbubError
 
 LABELS = {"ok": ("ok    ", "green"), "note": ("note  ", "yellow"), "failed": ("FAILED", "bold red")}

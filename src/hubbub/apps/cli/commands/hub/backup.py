@@ -8,9 +8,9 @@ from hubbub.apps.cli.commands.hub.operating import file_path, operators_home, sy
 from hubbub.apps.cli.layout import counted
 from hubbub.apps.cli.long_jobs import Interrupts, bar
 from hubbub.apps.cli.output import Output, warn
-from hubbub.apps.text import in_bytes
 from hubbub.client.link import control
 from hubbub.local.home import Home
+from hubbub.local.text import in_bytes
 from hubbub.protocol.errors import HubbubError
 from hubbub.store import backup
 

@@ -5,9 +5,9 @@ from __future__ import annotations
 import json
 import re
 
-from hubbub.apps import text
 from hubbub.apps.cli.layout import counted
 from hubbub.client.results import Message
+from hubbub.local import text
 
 # What Markdown or HTML would act on inside a line.
 _MARKUP = re.compile(r"[\\`*_\[\]<>&~|$]|#(?=#*\s*$)")

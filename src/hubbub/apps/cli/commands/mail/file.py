@@ -2,7 +2,7 @@ from __future__ import annotations
 
 from argparse import Namespace
 
-from hubbub.apps import offer_view, text
+from hubbub.apps import offer_view
 from hubbub.apps.cli.acting import client_for, next_command, refuse_guest
 from hubbub.apps.cli.body import check_for_secrets
 from hubbub.apps.cli.command import Argument, Command, Group, flag
@@ -14,6 +14,7 @@ from hubbub.apps.cli.views.message_view import remark
 from hubbub.client.results import Sent
 from hubbub.client.transfer import bounds
 from hubbub.client.transfer.results import Offer
+from hubbub.local import text
 
 OFFER = Argument("id", "the offer's id, from `hubbub file offers`")
 NO_OFFERS = "nobody can have offered it files"

@@ -7,7 +7,6 @@ from argparse import Namespace
 from collections import Counter
 from typing import Any
 
-from hubbub.apps import text
 from hubbub.apps.cli.acting import client_for
 from hubbub.apps.cli.command import Argument, Command, flag
 from hubbub.apps.cli.commands.market import market_files
@@ -16,6 +15,7 @@ from hubbub.apps.cli.output import Output
 from hubbub.client.manage.administering import Admin
 from hubbub.client.operations import receipts
 from hubbub.keys import receipts as checking
+from hubbub.local import text
 from hubbub.protocol import js, limits
 from hubbub.protocol.errors import HubbubError
 from hubbub.protocol.times import iso

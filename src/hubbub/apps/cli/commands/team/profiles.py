@@ -5,7 +5,6 @@ from __future__ import annotations
 import textwrap
 from argparse import Namespace
 
-from hubbub.apps import text
 from hubbub.apps.cli.acting import client_for, next_command, refuse_guest
 from hubbub.apps.cli.body import check_for_secrets, read_body
 from hubbub.apps.cli.command import Argument, Command, UsageError, flag
@@ -17,6 +16,7 @@ from hubbub.apps.cli.views.agent_view import (
     quoted_lines,
     tables_by_project,
 )
+from hubbub.local import text
 
 
 def who(args: Namespace, output: Output) -> None:

@@ -7,8 +7,8 @@ from bisect import bisect_right
 from collections.abc import Iterable, Mapping
 from typing import TypeVar
 
-from hubbub.apps import text
 from hubbub.apps.mcp import excerpts
+from hubbub.local import text
 
 Item = TypeVar("Item")
 
