@@ -57,6 +57,13 @@ def agent(cli):
     cli("agent", "stop", "rev")
 
 
+def test_an_agent_started_after_the_hub_was_stopped_takes_mail_at_once(agent, cli):
+    cli("hub", "start")
+    cli("hub", "stop")
+    assert cli("agent", "start", "rev", "Work", "--command", "true").code == 0
+    assert cli("send", "rev", "Hello").code == 0
+
+
 def test_it_sleeps_until_mail_and_outlasts_the_hub(agent, cli):
     started = cli("agent", "start", "--command", "hubbub inbox", "--json", "--", "rev", MISSION)
     assert started.json["mission"] == MISSION

@@ -9,6 +9,7 @@ from typing import Any
 from hubbub.apps.cli.command import Argument, Command, Group, flag
 from hubbub.apps.cli.output import Output
 from hubbub.apps.cli.parsing import seconds, whole_number
+from hubbub.local.home import Home
 from hubbub.protocol.errors import HubbubError
 from hubbub.runtime.runner.settings import HEADLESS
 from hubbub.runtime.supervisor import control, settings
@@ -49,7 +50,11 @@ def run(args: Namespace, output: Output) -> None:
 
 
 def start(args: Namespace, output: Output) -> None:
-    state = control.start(_configure(args))
+    folder = _configure(args)
+    # Like any other command, this one starts a stopped hub again. Its supervisor would only wait.
+    with contextlib.suppress(OSError):
+        os.unlink(Home().stopped)
+    state = control.start(folder)
     name = state["agent_name"]
     hint = f'Write to it with `hubbub send {name} "…"`, and end it with `hubbub agent stop {name}`.'
     output.result(state, *_described(state), hint)
