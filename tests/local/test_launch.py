@@ -43,7 +43,7 @@ def test_racing_programs_start_one_hub_and_return(home, tmp_path):
     python.write_text(f'#!/bin/sh\necho >> {tmp_path}/spawns\nexec {sys.executable} "$@"\n')
     python.chmod(0o700)
     program = (
-        "import sys; from hubbub.client import control; from hubbub.local.home import Home;"
+        "import sys; from hubbub.client.link import control; from hubbub.local.home import Home;"
         "sys.executable = sys.argv[1]; sys.stdin.read(); print(control.start(Home())['pid'])"
     )
     pipes = dict.fromkeys(["stdin", "stdout"], subprocess.PIPE)
