@@ -6,6 +6,7 @@ import re
 
 import pytest
 
+from hubbub.hosts.claude.installing import ClaudeInstallation
 from hubbub.hosts.slash_commands import SLASH_COMMANDS
 from tests.hosts.checks import notices, wait_until
 from tests.hosts.rig.machine import DRIVERS, Machine, require_hosts
@@ -99,4 +100,4 @@ def test_claude_code_has_only_the_commands_that_set_up_avoids(machine):
     host = machine.host("claude")
     # A command that Claude Code does not know goes to the model as it was typed.
     taken = [command.name for command in SLASH_COMMANDS if not host.run(f"/{command.name}")]
-    assert taken == [command.name for command in SLASH_COMMANDS if "claude" in command.built_into]
+    assert taken == list(ClaudeInstallation.built_in_commands)
