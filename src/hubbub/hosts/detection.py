@@ -42,6 +42,7 @@ class Signs:
         pid: str = "",
         conversation: str = "",
         parent: str = "",
+        part: str = "",
         one_shot_words: tuple[str, ...] = (),
         driven_words: tuple[str, ...] = (),
         one_shot_marks: tuple[str, ...] = (),
@@ -58,6 +59,8 @@ class Signs:
         self.pid, self.conversation = pid, conversation
         # The variable that holds the id of the conversation that a subagent works for.
         self.parent = parent
+        # The variable that tells apart the folders that one process serves, each as an agent.
+        self.part = part
         # Arguments that make it answer once and exit, and those by which an editor drives it.
         self.one_shot_words, self.driven_words = one_shot_words, driven_words
         # Variables that it has when a program runs it.
@@ -94,7 +97,7 @@ def shell_host(known: Collection[Signs]) -> tuple[Signs, Process | None] | None:
         for signs in sought:
             pid = os.environ.get(signs.pid)
             if str(process.pid) == pid if pid else signs.is_its(process):
-                return signs, process
+                return signs, _our_part(signs, process)
         ancestors.append(process)
     if not ancestors or any(process.program in SANDBOXES for process in ancestors):
         return (marked[0][0], None) if marked else None
@@ -122,7 +125,8 @@ def _by_mark(
 def named_process(signs: Signs) -> Process | None:
     """Return the process that the host's variable names, if it lives."""
     pid = os.environ.get(signs.pid, "")
-    return processes.find_process(int(pid)) if pid.isdecimal() and len(pid) < 12 else None
+    process = processes.find_process(int(pid)) if pid.isdecimal() and len(pid) < 12 else None
+    return process and _our_part(signs, process)
 
 
 def launching_process(signs: Signs | None = None) -> Process | None:
@@ -134,8 +138,17 @@ def launching_process(signs: Signs | None = None) -> Process | None:
     nearest = next(programs, None)
     if nearest and signs and not signs.is_its(nearest):
         outer = next(programs, None)
-        return outer if outer and signs.is_its(outer) else nearest
-    return nearest
+        nearest = outer if outer and signs.is_its(outer) else nearest
+    return _our_part(signs, nearest) if signs and nearest else nearest
+
+
+def _our_part(signs: Signs, process: Process) -> Process:
+    """Narrow a host's process to the part of it that runs this one."""
+    part = os.environ.get(signs.part, "")
+    if part.isalnum():
+        process.part = f"-{part}"
+        process.key += process.part
+    return process
 
 
 def is_one_shot(signs: Signs | None, process: Process | None, actor: str | None = None) -> bool:

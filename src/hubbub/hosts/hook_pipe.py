@@ -1,6 +1,6 @@
 """How a hook outside the MCP server reaches the server of the same host process.
 
-The server keeps a folder, `hosts/<the host's pid>` in the home:
+The server keeps a folder in the home, `hosts/<the host's pid, and its part if it has several>`:
 
     server  holds the server's pid, and the script that it acts as, if any
     pipe    a FIFO of lines `VERB WORD…`, which hooks write without waiting
@@ -85,9 +85,9 @@ def shell_relay(turn: str | None, otherwise: str) -> str:
 class HookPipe:
     """The pipe only saves time or adds to what works without it, so only opening it can fail."""
 
-    def __init__(self, home: Home, host_pid: int) -> None:
+    def __init__(self, home: Home, host: Process) -> None:
         self._home = home
-        self._folder = os.path.join(home.file(FOLDER), str(host_pid))
+        self._folder = os.path.join(home.file(FOLDER), f"{host.pid}{host.part}")
         self._descriptor: int | None = None
 
     # The hook's side

@@ -61,7 +61,7 @@ def _object(data: bytearray) -> dict[str, object] | None:
 def run_hook(hooks: Hooks, event: Event, actor: str | None) -> str:
     """Return the hook's output, which is empty if there is nothing to tell or no hub."""
     process = hooks.process()
-    pipe = HookPipe(Home(), process.pid) if process else None
+    pipe = HookPipe(Home(), process) if process else None
     if NEEDS_SERVER in os.environ:
         is_served, actor = pipe.server() if pipe else (False, None)
         if not is_served and event.begins and pipe and process and event.conversation:

@@ -83,7 +83,7 @@ class Presence:
         process = launching_process(signs)
         one_shot = is_one_shot(signs, process, self._actor)
         if host and hooks and process and not host.shares_process:
-            pipe = HookPipe(self._home, process.pid)
+            pipe = HookPipe(self._home, process)
             # The variable is wrong for a conversation that was resumed at start-up.
             conversation = pipe.take_conversation(process) or os.environ.get(
                 host.signs.conversation

@@ -16,6 +16,8 @@ class Process:
         self.pid = pid
         self.parent = parent
         self.key = f"{pid}-{started}"
+        # Which of its parts is meant, if it holds several that each count as a process.
+        self.part = ""
         self.arguments = arguments
         # A login shell has a dash before its name.
         self.program = os.path.basename(arguments[0]).lstrip("-") if arguments else ""

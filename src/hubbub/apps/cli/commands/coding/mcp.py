@@ -44,7 +44,7 @@ def _announce_server(actor: str | None) -> None:
         if hooks.needs_server and not is_one_shot(host.signs, process, actor):
             # The tools will name what is wrong with the home.
             with suppress(OSError, HubbubError):
-                HookPipe(Home(), process.pid).announce(actor)
+                HookPipe(Home(), process).announce(actor)
 
 
 COMMAND = Command(
