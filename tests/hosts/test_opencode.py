@@ -1,5 +1,8 @@
 """opencode in a window, through hubbub's plugin. The tests that all hosts share cover the rest."""
 
+import json
+import re
+
 import pytest
 
 from tests.hosts.checks import (
@@ -120,3 +123,49 @@ def test_the_plugin_is_silent_without_hubbub(opencode, ci, trouble):
     assert "hubbub" not in printed
     assert "hubbub_" not in opencode.model.requests[-1].text
     assert coding_agents(ci) == {}
+
+
+def test_a_server_has_an_agent_for_each_folder_and_none_for_an_attached_run(opencode, machine, ci):
+    opencode.options, opencode.ready = lambda: ["serve"], "listening on"
+    [url] = re.findall(r"http://127\.0\.0\.1:\d+", opencode.open().terminal.screen)
+    model = opencode.model
+
+    def call(path, folder, body=None):
+        options = {"method": "POST", "body": json.dumps(body)} if body is not None else {}
+        options["headers"] = {"content-type": "application/json"}
+        address = f"{url}{path}?directory={folder}"
+        script = f"fetch({address!r}, {json.dumps(options)}).then(r => r.text()).then(console.log)"
+        return json.loads(machine.run("node", "-e", script))
+
+    for folder in machine.api, machine.web:
+        model.script(Shell(f"hubbub send nightly-ci opencode-{folder.name}"))
+        prompt = {"parts": [{"type": "text", "text": f"Work in {folder.name}."}]}
+        call(f"/session/{call('/session', folder, {})['id']}/message", folder, prompt)
+        wait_until(ci, f"opencode-{folder.name}", "idle")
+    assert [each["from_name"] for each in ci.inbox()] == ["opencode-api", "opencode-web"]
+
+    opencode.headless = lambda prompt, _: ["run", "--attach", url, "--dir", machine.api, prompt]
+    *_, checked = opencode.run("Sum up.", CHECK, attended=False)
+    assert "its subagent" in checked.news
+
+    # This reloads the plugin and the server, as a change of settings does.
+    call("/instance/dispose", machine.api, {})
+    wait_until(ci, "opencode-api", "offline")
+    call("/mcp", machine.api)
+    eventually(lambda: coding_agents(ci)["opencode-api"] != "offline", "the new server")
+    index = len(model.requests)
+    ci.send("opencode-api", "Still there?")
+    assert is_wake(model.request(index))
+    assert "Work in api." in model.request(index).text
+    assert sorted(coding_agents(ci)) == ["opencode-api", "opencode-web"]
+
+
+def test_set_up_previews_its_files_and_takes_them_away_again(machine):
+    folder = machine.home / ".config/opencode"
+    installed = set(folder.rglob("*"))
+    assert {folder / "plugins/hubbub.js", folder / "commands/who.md"} < installed
+    machine.run("hubbub", "setup", "--host", "opencode", "--remove")
+    left = {"opencode.json", "package-lock.json", "node_modules"}
+    assert {path.name for path in folder.rglob("*")} == left
+    assert "plugins/hubbub.js" in machine.run("hubbub", "setup", "--host", "opencode", "--dry-run")
+    assert {path.name for path in folder.rglob("*")} == left

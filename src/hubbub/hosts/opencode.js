@@ -1,5 +1,6 @@
 // hubbub's plugin for opencode. It passes opencode's events to hubbub, and shows hubbub's answers.
 import { execFile } from "node:child_process";
+import { createHash, randomUUID } from "node:crypto";
 import fs from "node:fs";
 import net from "node:net";
 import os from "node:os";
@@ -7,14 +8,19 @@ import path from "node:path";
 import { json } from "node:stream/consumers";
 
 const hubbub = FILLED_IN_BY_SETUP;
+// opencode runs the plugin once for each folder, and afresh whenever it reloads its settings.
+const latestBeforeReload = new Map();
 
 export const Hubbub = async ({ client, directory }) => {
   if (!fs.existsSync(hubbub.hook[0])) return {};
-  const env = { ...process.env, ...hubbub.env, HUBBUB_NEEDS_SERVER: "1" };
+  const started = Date.now();
+  const part = createHash("sha256").update(directory).digest("hex").slice(0, 12);
+  const ourVariables = { ...hubbub.env, HUBBUB_OPENCODE_FOLDER: part };
+  const env = { ...process.env, ...ourVariables, HUBBUB_NEEDS_SERVER: "1" };
   const home = env.HUBBUB_HOME || path.join(os.homedir(), ".hubbub");
-  const serverFile = (name) => path.join(home, "hosts", String(process.pid), name);
+  const serverFile = (name) => path.join(home, "hosts", `${process.pid}-${part}`, name);
   // The latest message to the conversation that was last prompted. Any other counts as a subagent.
-  let latest;
+  let latest = latestBeforeReload.get(directory);
   let isWorking = false;
   let refusalToStop;
 
@@ -54,6 +60,12 @@ export const Hubbub = async ({ client, directory }) => {
     return (lastHook = lastHook.then(() => runHook(event)).catch(() => {}));
   }
 
+  // `opencode run --attach` makes its conversation in this process, with nobody to answer questions.
+  function isAttachedRun({ permission = [], time }) {
+    const isRun = permission.some((rule) => rule.permission === "question" && rule.action === "deny");
+    return isRun && time.created >= started && !process.argv.includes("run");
+  }
+
   // A prompt that named no agent would move a conversation from Plan to Build.
   async function prompt(text) {
     const { sessionID, agent, model } = latest;
@@ -62,7 +74,7 @@ export const Hubbub = async ({ client, directory }) => {
   }
 
   // The MCP server writes its wake-ups here. If one fails, the hub sees that no turn follows.
-  const socket = path.join(os.tmpdir(), `hubbub-${crypto.randomUUID().slice(0, 8)}`, "wake");
+  const socket = path.join(os.tmpdir(), `hubbub-${randomUUID().slice(0, 8)}`, "wake");
   const listener = net.createServer((peer) => json(peer).then(prompt).catch(() => {}));
   const listens = await new Promise((resolve, reject) => {
     fs.mkdirSync(path.dirname(socket), { mode: 0o700 });
@@ -72,7 +84,7 @@ export const Hubbub = async ({ client, directory }) => {
   return {
     async config(config) {
       const theirs = config.mcp?.hubbub;
-      const environment = { ...hubbub.env, ...theirs?.environment };
+      const environment = { ...theirs?.environment, ...ourVariables };
       environment.HUBBUB_OPENCODE_SOCKET = listens ? socket : "";
       config.mcp = { ...config.mcp, hubbub: { ...hubbub.entry, ...theirs, environment } };
       // Tools run unasked by default. The last rule that matches wins, so a person's own come last.
@@ -84,7 +96,8 @@ export const Hubbub = async ({ client, directory }) => {
     },
 
     async "chat.message"({ sessionID }, { message, parts }) {
-      if ((await client.session.get({ path: { id: sessionID } })).data?.parentID) return;
+      const { data: session } = await client.session.get({ path: { id: sessionID } });
+      if (session && (session.parentID || isAttachedRun(session))) return;
       [latest, isWorking] = [message, true];
       // This waits for servers that are still starting, as opencode is about to do anyway.
       await client.mcp.status();
@@ -93,6 +106,11 @@ export const Hubbub = async ({ client, directory }) => {
       const text = await hook(isRefusal ? "tool" : "prompt");
       const id = `${parts.at(-1)?.id ?? `prt_${message.id}`}hubbub`;
       if (text) parts.push({ id, sessionID, messageID: message.id, type: "text", text, synthetic: true });
+    },
+
+    async "shell.env"({ sessionID }, shell) {
+      // Without a conversation, the shell is a terminal that the person has opened.
+      Object.assign(shell.env, sessionID ? ourVariables : { OPENCODE: "" });
     },
 
     async "tool.execute.before"({ tool, sessionID }, { args }) {
@@ -125,6 +143,7 @@ export const Hubbub = async ({ client, directory }) => {
     },
 
     async dispose() {
+      latestBeforeReload.set(directory, latest);
       listener.close();
       fs.rmSync(path.dirname(socket), { recursive: true, force: true });
     },

@@ -30,6 +30,7 @@ class Opencode(Host):
         marks=("OPENCODE",),
         programs=("opencode",),
         pid="OPENCODE_PID",
+        part="HUBBUB_OPENCODE_FOLDER",
         one_shot_words=("run",),
         driven_words=("--interactive", "-i"),
     )
