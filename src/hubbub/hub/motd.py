@@ -5,7 +5,8 @@ import os
 
 from hubbub.hub.setting_values import MOTD_CHARACTERS
 from hubbub.hub.settings import Settings
-from hubbub.local.files import decode_settings, stray_byte
+from hubbub.local.bad_bytes import stray_byte
+from hubbub.local.files import decode_settings
 from hubbub.protocol.errors import HubbubError
 
 log = logging.getLogger(__name__)

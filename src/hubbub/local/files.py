@@ -45,10 +45,10 @@ def decode_settings(data: bytes, errors: str = _WINDOWS_1252) -> str:
     """Decode a file whose line ends do not matter.
 
     A byte that is not UTF-8 is read as older Windows editors meant it, and leaves its neighbours
-    as they are. Another code page would come out wrong, so warn of it with `stray_byte`.
+    as they are. Another code page would come out wrong, so warn of it with `bad_bytes`.
     """
     encoding, mark = encoding_of(data)
-    return _with_plain_line_ends(data[len(mark) :].decode(encoding, errors))
+    return data[len(mark) :].decode(encoding, errors).replace("\r\n", "\n").replace("\r", "\n")
 
 
 def open_private(path: str, flags: int) -> int:
@@ -80,33 +80,3 @@ def write_atomically(
 def remove_if_present(path: str) -> None:
     if os.path.lexists(path):
         os.unlink(path)
-
-
-def not_text(error: UnicodeDecodeError) -> str:
-    """Say which line could not be decoded, and what to do."""
-    before = error.object[: error.start].decode(error.encoding, "replace")
-    line = _with_plain_line_ends(before).count("\n") + 1
-    return f"line {line} has a character that is not UTF-8. Type it again, and save as UTF-8"
-
-
-def stray_byte(path: str, data: bytes, without_comments: Callable[[str], str] = str) -> str | None:
-    """Return a warning about the first character that was read as Windows-1252, if there is one."""
-    from json import detect_encoding
-
-    read = decode_settings(data)
-    marked = _with_plain_line_ends(data.decode(detect_encoding(data), "replace"))
-    if read == marked:
-        return None
-    lines = zip(*(without_comments(each).split("\n") for each in (read, marked)), strict=False)
-    for number, (line, as_marked) in enumerate(lines, 1):
-        for character, mark in zip(line, as_marked, strict=False):
-            if character != mark:
-                return (
-                    f"{path}: line {number} has a character that is not UTF-8. It is read as "
-                    f"Windows-1252's {character!r}. Check it, and save the file as UTF-8."
-                )
-    return None
-
-
-def _with_plain_line_ends(text: str) -> str:
-    return text.replace("\r\n", "\n").replace("\r", "\n")

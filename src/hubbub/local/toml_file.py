@@ -5,7 +5,8 @@ import sys
 from collections.abc import Callable
 from typing import Any
 
-from hubbub.local.files import decode_settings, stray_byte
+from hubbub.local.bad_bytes import stray_byte
+from hubbub.local.files import decode_settings
 from hubbub.protocol.errors import HubbubError
 
 if sys.version_info >= (3, 11):

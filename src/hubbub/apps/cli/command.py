@@ -122,7 +122,6 @@ def parse(command: Command, words: list[str]) -> Namespace:
     import re
 
     dashes = words.index("--") if "--" in words else len(words)
-    args: Namespace
     args, operands = _read_options(command.options, words[:dashes])
     for word in operands:
         if word.startswith("-") and re.fullmatch(r"--?[A-Za-z][\w-]*(=.*)?", word, re.DOTALL):
@@ -136,7 +135,7 @@ def parse(command: Command, words: list[str]) -> Namespace:
     return args
 
 
-def _read_options(options: list[Argument], words: list[str]) -> tuple[Any, list[str]]:
+def _read_options(options: list[Argument], words: list[str]) -> tuple[Namespace, list[str]]:
     """Return the options' values, and the words that are left.
 
     Loading argparse adds a seventh to a send, so flags and plain text are read without it.
@@ -156,7 +155,8 @@ def _read_options(options: list[Argument], words: list[str]) -> tuple[Any, list[
             values[option.dest] = value
         else:
             return option_parser("hubbub", options).parse_known_args(words)
-    return SimpleNamespace(**values), operands
+    args: Any = SimpleNamespace(**values)
+    return args, operands
 
 
 def _deal(command: Command, words: list[str], args: Namespace) -> None:

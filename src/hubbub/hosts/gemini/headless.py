@@ -16,7 +16,8 @@ from typing import Any
 from hubbub.hosts.headless import Headless, RunSettings, invalid, read_users_file
 from hubbub.hosts.installing import SERVER, Json
 from hubbub.hosts.output import Event, JsonLines, call, entry
-from hubbub.local.files import decode_settings, stray_byte, write_atomically
+from hubbub.local.bad_bytes import stray_byte
+from hubbub.local.files import decode_settings, write_atomically
 
 # The ends are optional so that an unclosed string or comment is scanned only once.
 _STRING_OR_COMMENT = re.compile(r'("(?:[^"\\]|\\.)*"?)|//[^\n]*|/\*.*?(?:\*/|\Z)', re.DOTALL)

@@ -9,7 +9,8 @@ import re
 from hubbub.client.manage.supervised import SupervisedClient
 from hubbub.client.results import Message
 from hubbub.hosts.headless import invalid, read_users_file
-from hubbub.local.files import decode_settings, stray_byte
+from hubbub.local.bad_bytes import stray_byte
+from hubbub.local.files import decode_settings
 from hubbub.runtime.runner.settings import HEADLESS, Settings
 from hubbub.runtime.runner.transcript import printable
 

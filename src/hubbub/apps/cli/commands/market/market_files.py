@@ -8,7 +8,8 @@ import os
 from typing import Any, NoReturn
 
 from hubbub.client.operations.receipts import RECEIPT_BYTES
-from hubbub.local.files import decode_settings, not_text, write_atomically
+from hubbub.local.bad_bytes import not_text
+from hubbub.local.files import decode_settings, write_atomically
 from hubbub.protocol import limits
 from hubbub.protocol.errors import HubbubError
 
