@@ -14,7 +14,8 @@ from tests.hosts.checks import (
 )
 from tests.hosts.rig.host import write_json
 from tests.hosts.rig.machine import Machine
-from tests.hosts.rig.steps import Call, Held, Say, Shell
+from tests.hosts.rig.steps import HOST_PATIENCE, Call, Held, Say, Shell
+from tests.support.waiting import eventually
 
 
 @pytest.fixture
@@ -76,9 +77,11 @@ def test_mail_is_announced_in_mid_turn_and_before_stopping(machine, ci, home, pr
     process = host.start("Work.", Call("list_active_sessions"), working, check, stopping, check)
     for step in (working, stopping):
         step.reached()
-        ci.send(host.name, "The schema changed.")
+        sent = ci.send(host.name, "The schema changed.")
         wait_until_servers_know_of_mail(home)
         step.release()
+        # Mail is marked read a moment after the host has its text.
+        eventually(lambda sent=sent: ci.state(sent) == "read", "the read", HOST_PATIENCE)
     assert not hook_complaints(host.finish(process))
     _, _, worked, read, continued, read_again = host.model.requests
     assert notices(worked) == notices(continued) == ["1 unread message from nightly-ci"]

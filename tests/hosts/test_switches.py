@@ -8,7 +8,7 @@ import pytest
 
 from tests.hosts.checks import coding_agents, notices
 from tests.hosts.rig.host import write
-from tests.hosts.rig.steps import Shell
+from tests.hosts.rig.steps import Say, Shell
 
 LOCAL = "api/.claude/settings.local.json"
 CASES = [
@@ -51,7 +51,11 @@ def has_tools(request):
 
 
 def test_with_no_such_setting_the_host_has_the_tools(host):
-    assert has_tools(host.run("hi", Shell("true"))[-1])
+    def work_until_they_come(request):
+        # A host may begin before the server has loaded.
+        return Say("Done.") if has_tools(request) else Shell("sleep 1")
+
+    assert has_tools(host.run("hi", *[work_until_they_come] * 30)[-1])
 
 
 @pytest.mark.parametrize(("program", "name", "text", "part"), CASES)

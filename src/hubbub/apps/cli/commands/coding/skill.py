@@ -38,7 +38,7 @@ def _folders(args: Namespace) -> list[str]:
     else:
         chosen = choose(args.host) if args.host else [it for it in installations() if it.is_present]
         if not (parents := [each.skills_folder for each in chosen if each.skills_folder]):
-            advice = "Found no coding host that takes this skill. Name one with --host, or use --dir."
+            advice = "Found no coding host that takes this skill. Give --host or --dir."
             raise HubbubError("SETUP_FAILED", advice)
     return [os.path.join(parent, skill.NAME) for parent in dict.fromkeys(parents)]
 
