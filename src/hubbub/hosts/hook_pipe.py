@@ -183,16 +183,13 @@ class HookPipe:
         try:
             # A host that restarts its server may have let the new one in already.
             if os.path.samestat(os.fstat(pipe), os.stat(self._file("pipe"))):
-                self._empty()
+                for name in self._names():
+                    remove_if_present(self._file(name))
                 os.rmdir(self._folder)
         except OSError:
             return  # The home is gone or damaged.
         finally:
             os.close(pipe)
-
-    def _empty(self) -> None:
-        for name in self._names():
-            remove_if_present(self._file(name))
 
     def _names(self) -> list[str]:
         try:

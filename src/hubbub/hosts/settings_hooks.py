@@ -38,6 +38,13 @@ class SettingsHooks(Hooks):
         `command` runs hubbub, `home` is a HUBBUB_HOME other than the default, and `server` is the
         host's name for the MCP server. Without `version`, every supported version accepts them.
         """
+        if self.host.hooks_vary and version and version < self.host.oldest:
+            return {}
+        return self.entries([*command, "hook", self.host.name], home, server, version)
+
+    def entries(
+        self, words: list[str], home: str | None, server: str, version: Version | None
+    ) -> Json:
         raise NotImplementedError
 
     def is_ours(self, hook: Mapping[str, object]) -> bool:

@@ -44,6 +44,7 @@ def test_the_hub_is_asked_for_as_long_as_there_is_mail(gemini, bob, by_tool):
 
 
 def test_the_flag_of_a_dead_server_counts_for_nothing(gemini):
+    eventually(gemini.flag.read_text, "the server's pid to be written")
     # The live server is held still, or it might raise its own flag again.
     os.kill(server := int(gemini.flag.read_text()), signal.SIGSTOP)
     try:

@@ -12,54 +12,43 @@ from hubbub.hosts.claude import STOP_CONTEXT_SINCE
 from hubbub.hosts.detection import named_process
 from hubbub.hosts.hook_pipe import shell_gate, shell_relay
 from hubbub.hosts.hooks import NEEDS_SERVER, text_at
-from hubbub.hosts.settings_hooks import (
-    SettingsHooks,
-    command_hook,
-    shell_home,
-    shell_line,
-)
+from hubbub.hosts.settings_hooks import SettingsHooks, command_hook, shell_home, shell_line
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Mapping
+
     from hubbub.hosts.base import Version
     from hubbub.hosts.hooks import Fields
     from hubbub.hosts.settings_hooks import Json
     from hubbub.local.platform.processes import Process
 
-TURNS = {
-    "SessionStart": "idle",
-    "UserPromptSubmit": "prompt",
-    "PostToolUse": "tool",
-    "PostToolBatch": "tool",
-    "Stop": "stop",
-    # A turn that fails or is interrupted has no Stop.
-    "StopFailure": "idle",
-    "PostToolUseFailure": "idle",
-    "Notification": "idle",
-    "SessionEnd": "end",
-}
-
 
 class ClaudeHooks(SettingsHooks):
     calls_server = needs_server = True
-    turns = TURNS
+    turns: Mapping[str, str] = {
+        "SessionStart": "idle",
+        "UserPromptSubmit": "prompt",
+        "PostToolUse": "tool",
+        "PostToolBatch": "tool",
+        "Stop": "stop",
+        # A turn that fails or is interrupted has no Stop.
+        "StopFailure": "idle",
+        "PostToolUseFailure": "idle",
+        "Notification": "idle",
+        "SessionEnd": "end",
+    }
     edit_tools = ("Edit", "Write", "MultiEdit", "NotebookEdit")
 
-    def installed_hooks(
-        self,
-        command: list[str],
-        home: str | None,
-        server: str = "hubbub",
-        version: Version | None = None,
-    ) -> dict[str, list[Json]]:
+    def entries(
+        self, words: list[str], home: str | None, server: str, version: Version | None
+    ) -> Json:
         import re
 
-        if version and version < self.host.oldest:
-            return {}
         folder = shell_home(home)
         # VS Code and Cursor run these hooks too. No server belongs to their processes.
         gate = shell_gate(folder, "$CLAUDE_PID")
-        run = f"{NEEDS_SERVER}=1 {shell_line([*command, 'hook', self.host.name], home)}"
+        run = f"{NEEDS_SERVER}=1 {shell_line(words, home)}"
         plain = f"{gate}; {run}"
 
         def relayed(turn: str) -> list[Json]:

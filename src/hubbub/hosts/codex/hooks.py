@@ -2,47 +2,37 @@
 
 from __future__ import annotations
 
-from hubbub.hosts.settings_hooks import (
-    SettingsHooks,
-    command_hook,
-    server_hook,
-    shell_line,
-)
+from hubbub.hosts.settings_hooks import SettingsHooks, command_hook, server_hook, shell_line
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Mapping
+
     from hubbub.hosts.base import Version
     from hubbub.hosts.settings_hooks import Json
 
-TURNS = {
-    "SessionStart": "idle",
-    "UserPromptSubmit": "prompt",
-    "PostToolUse": "tool",
-    "Stop": "stop",
-    "Interrupt": "idle",
-    "SessionEnd": "end",
-}
 # Codex warns of a longer one at every start.
 INTERRUPT_LIMIT_SECONDS = 3
 
 
 class CodexHooks(SettingsHooks):
     calls_server = True
-    turns = TURNS
+    turns: Mapping[str, str] = {
+        "SessionStart": "idle",
+        "UserPromptSubmit": "prompt",
+        "PostToolUse": "tool",
+        "Stop": "stop",
+        "Interrupt": "idle",
+        "SessionEnd": "end",
+    }
     edit_tools = ("apply_patch",)
 
-    def installed_hooks(
-        self,
-        command: list[str],
-        home: str | None,
-        server: str = "hubbub",
-        version: Version | None = None,
-    ) -> dict[str, list[Json]]:
-        if version and version < self.host.oldest:
-            return {}
+    def entries(
+        self, words: list[str], home: str | None, server: str, version: Version | None
+    ) -> Json:
         if self.host.knows("mcp_tool", version):
             return self._server_hooks(server)
-        line = shell_line([*command, "hook", self.host.name], home)
+        line = shell_line(words, home)
         return {
             "SessionStart": command_hook(line, "clear"),
             "UserPromptSubmit": command_hook(line),
@@ -55,7 +45,9 @@ class CodexHooks(SettingsHooks):
     def _server_hooks(self, server: str) -> dict[str, list[Json]]:
         # Codex fails a hook that names a field its event lacks, as `agent_id` may be, and allows
         # no server hook at the end of a conversation. The server's own end says as much.
-        entries = {event: server_hook(server, event) for event in TURNS if event != "SessionEnd"}
+        entries = {
+            event: server_hook(server, event) for event in self.turns if event != "SessionEnd"
+        }
         entries["SessionStart"] = server_hook(server, "SessionStart", "source", matcher="clear")
         entries["Interrupt"][0]["hooks"][0]["timeout"] = INTERRUPT_LIMIT_SECONDS
         entries["PreToolUse"] = server_hook(

@@ -4,45 +4,35 @@ from __future__ import annotations
 
 from hubbub.hosts.hook_pipe import shell_shortcut
 from hubbub.hosts.hooks import BEFORE_STOPPING, NAMING_TURNS, text_at
-from hubbub.hosts.settings_hooks import (
-    HOST_LIMIT_SECONDS,
-    SettingsHooks,
-    shell_home,
-    shell_line,
-)
+from hubbub.hosts.settings_hooks import HOST_LIMIT_SECONDS, SettingsHooks, shell_home, shell_line
 from hubbub.local.platform.machine import POSIX_SHELL
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Mapping
+
     from hubbub.hosts.base import Version
     from hubbub.hosts.hooks import Fields
     from hubbub.hosts.settings_hooks import Json
 
-TURNS = {
-    "SessionStart": "idle",
-    "BeforeAgent": "prompt",
-    "AfterTool": "tool",
-    "AfterAgent": "stop",
-    "SessionEnd": "end",
-}
-
 
 class GeminiHooks(SettingsHooks):
-    turns = TURNS
+    turns: Mapping[str, str] = {
+        "SessionStart": "idle",
+        "BeforeAgent": "prompt",
+        "AfterTool": "tool",
+        "AfterAgent": "stop",
+        "SessionEnd": "end",
+    }
     before_tool = "BeforeTool"
     edit_tools = ("write_file", "replace")
     refuses_edits = True
 
-    def installed_hooks(
-        self,
-        command: list[str],
-        home: str | None,
-        server: str = "hubbub",
-        version: Version | None = None,
-    ) -> dict[str, list[Json]]:
-        words = [*command, "hook", self.host.name]
+    def entries(
+        self, words: list[str], home: str | None, server: str, version: Version | None
+    ) -> Json:
         entries: dict[str, list[Json]] = {}
-        for event, turn in {**TURNS, self.before_tool: None}.items():
+        for event, turn in {**self.turns, self.before_tool: None}.items():
             line = _shell(words, home, turn) if POSIX_SHELL else _powershell(words, home)
             hook = {"type": "command", "name": "hubbub", "command": line}
             entries[event] = [{"hooks": [{**hook, "timeout": HOST_LIMIT_SECONDS * 1000}]}]
