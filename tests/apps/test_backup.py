@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 
 from hubbub import Client
-from hubbub.apps.cli.commands.hub.standstill import Standstill
+from hubbub.apps.cli.commands.hub.restore import Standstill
 from hubbub.local import launch
 from hubbub.local.home import Home
 from hubbub.protocol.errors import HubbubError

@@ -1,6 +1,6 @@
 import pytest
 
-from hubbub.hub.doors.rates import Rates
+from hubbub.hub.doors.visitors import Rates
 from hubbub.protocol.errors import HubbubError
 
 

@@ -1,8 +1,11 @@
-"""The end of a session, and of all those of a hub that has gone."""
+"""The end of a session, by its own will or against it, and of all those of a hub that has gone."""
+
+from collections.abc import Callable, Iterable
 
 from hubbub.core import agents, directory, membership, presence
 from hubbub.core.access import removal
 from hubbub.core.commands import Boot, Depart, Disconnect, IndexMail
+from hubbub.core.effects import Close
 from hubbub.core.hosts import hosted
 from hubbub.core.sessions import Session
 from hubbub.core.state import State
@@ -51,3 +54,18 @@ def boot(state: State, _: Session | None, __: Boot) -> None:
     removal.free_stranded_claims(state)
     hosted.await_residents(state)
     state.then(IndexMail())
+
+
+def eject(state: State, sessions: Iterable[Session], notice: str, reason: str) -> int:
+    """Tell the sessions why, end them at once, and count them."""
+    doomed = list(sessions)
+    numbers = [each.number for each in doomed]
+    state.tell(numbers, {"type": notice, "reason": reason})
+    state.effects.append(Close(numbers, notice.lower().replace("_", " ")))
+    for each in doomed:
+        end(state, each)
+    return len(doomed)
+
+
+def sessions_where(state: State, test: Callable[[Session], object]) -> list[Session]:
+    return [each for _, each in sorted(state.sessions.by_number.items()) if test(each)]

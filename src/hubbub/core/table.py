@@ -16,7 +16,7 @@ from hubbub.core import (
 from hubbub.core.access import admin, challenges, gate, invites, key_changes, verification
 from hubbub.core.effects import AskAgain
 from hubbub.core.hosts import brakes, notices, supervised, waking
-from hubbub.core.mail import archive, backlog, mailbox, posting, readers, recall, sending
+from hubbub.core.mail import archive, mailbox, posting, readers, recall, sending
 from hubbub.core.market import ratings
 from hubbub.core.market import table as market
 from hubbub.core.oversight import conversations, overview, reading
@@ -136,7 +136,7 @@ RULES: dict[type[frames.Request], Rule] = {
     file_frames.FileChunk: Rule(chunks.relay, bulky=True, local=True),
     file_frames.Transfer: Rule(chunks.transfer, active=False),
     commands.Reads: Rule(readers.reads, NOTHING),
-    commands.CatchUp: Rule(backlog.catch_up, NOTHING, local=True),
+    commands.CatchUp: Rule(mailbox.catch_up, NOTHING, local=True),
     **market.RULES,
     commands.Configure: Rule(_configure, NOTHING),
     commands.Boot: Rule(departure.boot, NOTHING),

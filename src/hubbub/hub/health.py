@@ -8,7 +8,7 @@ import sqlite3
 import time
 from typing import NamedTuple
 
-from hubbub.core.market import tallies
+from hubbub.core.market import records
 from hubbub.core.state import State
 from hubbub.hub.logs import unquoted
 from hubbub.hub.transactions import Transactions
@@ -86,5 +86,5 @@ def report(
             "total": state.value("SELECT count(*) FROM channels WHERE kind = 'channel'"),
             "public": state.value("SELECT count(*) FROM channels WHERE NOT invite_only"),
         }
-        fields["proposals"] = tallies.report(state)
+        fields["proposals"] = records.tallies(state)
     return fields | {"timestamp": iso(now)}

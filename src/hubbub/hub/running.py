@@ -16,7 +16,7 @@ from hubbub.hub import health, metrics, motd, settings, sharing, started
 from hubbub.hub.cluster import preconditions
 from hubbub.hub.commit_loop import CommitLoop, now_ms
 from hubbub.hub.custody import Custody
-from hubbub.hub.doors import accepting, listening
+from hubbub.hub.doors import listening
 from hubbub.hub.doors.local import LineConnection
 from hubbub.hub.doors.web import WebDoor
 from hubbub.hub.doors.zeromq.door import ZeroMQDoor
@@ -124,7 +124,7 @@ class Hub:
         if self._local:
             # Its connections stay.
             self._local.close()
-        self._local = await accepting.serve(
+        self._local = await listening.serve(
             listener, lambda: LineConnection(self._commits, token), local=True
         )
 

@@ -12,7 +12,7 @@ from websockets.datastructures import Headers
 from websockets.exceptions import ConnectionClosed, InvalidStatus
 from websockets.sync.client import connect
 
-from hubbub.apps.dashboard import access, relay, screening, server
+from hubbub.apps.dashboard import access, relay, server
 from hubbub.protocol.errors import HubbubError
 from tests.apps.connect.conftest import connected, team  # noqa: F401 (fixtures)
 from tests.support.peers import NativePeer, bodies
@@ -215,10 +215,10 @@ def test_it_serves_a_shared_hub_and_opens_sealed_mail(open_site, ok):
 
 def test_a_credential_does_not_go_to_another_machine():
     session, frame = relay.PersonSession(), {"type": "MSG", "content": "ghp_" + "a1" * 18}
-    list(screening.check(session, frame))
+    list(relay.screen(session, frame))
     session.url = "wss://hub.example"  # Only ever parsed.
     with pytest.raises(HubbubError, match="another machine"):
-        list(screening.check(session, frame))
+        list(relay.screen(session, frame))
 
 
 def test_it_says_why_it_cannot_start(hub, fails):

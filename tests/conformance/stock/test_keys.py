@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from hubbub.core.mail.backlog import PAGE
+from hubbub.core.mail.mailbox import BACKLOG_PAGE
 from hubbub.keys.key import Key
 from tests.conformance.doors import unique
 from tests.support.peers import StockPeer, assert_fields, bodies, key_of
@@ -103,7 +103,7 @@ def test_weakness_17_mail_waits_for_an_offline_client_and_comes_once(come, go, s
 def test_a_long_backlog_reaches_a_slow_reader_in_order_with_new_mail_behind_it(come, go, script):
     go(away := come())
     # More than the sockets between them hold, in several pages.
-    old = [f"{number} {'x' * 20_000}" for number in range(3 * PAGE)]
+    old = [f"{number} {'x' * 20_000}" for number in range(3 * BACKLOG_PAGE)]
     send_all(script, away.id, old)
     slow = come()
     send_all(script, away.id, new := ["new 1", "new 2"])
@@ -117,7 +117,7 @@ def test_a_long_backlog_reaches_a_slow_reader_in_order_with_new_mail_behind_it(c
 
 def test_a_reader_that_leaves_in_mid_backlog_gets_the_rest_later(come, go, script):
     go(away := come())
-    texts = [f"{number} {'x' * 20_000}" for number in range(4 * PAGE)]
+    texts = [f"{number} {'x' * 20_000}" for number in range(4 * BACKLOG_PAGE)]
     send_all(script, away.id, texts)
     go(come())
     left = who(script, all=True)[away.id]["unread"]

@@ -9,7 +9,7 @@ from hypothesis import settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, precondition, rule
 
-from hubbub.core.market import tallies
+from hubbub.core.market import records
 from hubbub.protocol import draw, signing
 from hubbub.protocol.errors import HubbubError
 from tests.core.driver import Core
@@ -157,7 +157,7 @@ class Dealings(RuleBasedStateMachine):
             for key, now in self.rows(query):
                 assert now == seen.get(key) or now in table.get(seen.get(key), ())
                 seen[key] = now
-        assert tallies.report(self.core.state)["byStatus"] == Counter(self.statuses.values())
+        assert records.tallies(self.core.state)["byStatus"] == Counter(self.statuses.values())
         assert not self.rows(
             "SELECT 1 FROM proposals WHERE open != EXISTS (SELECT 1 FROM deadlines"
             " WHERE subject = number AND kind IN ('proposal', 'case'))"

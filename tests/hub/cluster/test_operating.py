@@ -11,7 +11,7 @@ from nats.js import errors
 from hubbub.core import directory
 from hubbub.core.state import State
 from hubbub.hub import settings
-from hubbub.hub.cluster import causes, entries, joining, snapshots
+from hubbub.hub.cluster import entries, joining, servers, snapshots
 from hubbub.hub.cluster.follower import Follower
 from hubbub.hub.cluster.members import Membership
 from hubbub.hub.cluster.replica import Replica
@@ -46,7 +46,7 @@ def test_a_bad_address_is_not_repeated(scratch):
     ],
 )
 def test_a_refusal_by_nats_names_its_cause(error, words):
-    assert words in causes.in_words(error)
+    assert words in servers.in_words(error)
 
 
 def test_a_copied_home_is_another_hub_and_a_cloned_one_is_noticed(new_cluster, nats, scratch):

@@ -5,7 +5,7 @@ import shutil
 import sqlite3
 from contextlib import closing
 
-from hubbub.hub.cluster import digest, entries
+from hubbub.hub.cluster import entries, upkeep
 from tests.support.environment import bare_environment
 from tests.support.hubs import Hub
 from tests.support.peers import bodies
@@ -40,7 +40,7 @@ def last_words(hub):
 
 
 def content_of(home):
-    return digest.digest_of(digest.frozen_view(home / "hub.db"))
+    return upkeep.digest_of(upkeep.frozen_view(home / "hub.db"))
 
 
 def remove_store(hub):

@@ -1,4 +1,4 @@
-"""One page's socket, joined to a session of the person on the project's hub."""
+"""One page's socket, joined to a session of the person, and what may pass between the two."""
 
 from __future__ import annotations
 
@@ -9,12 +9,13 @@ from typing import TYPE_CHECKING
 
 from websockets.exceptions import ConnectionClosed
 
-from hubbub.apps.dashboard import screening
+from hubbub.apps import secrets
 from hubbub.client.link.async_connection import carry_out
 from hubbub.client.link.async_links import AsyncLink, log_in
 from hubbub.client.link.handshake import Handshake
-from hubbub.client.link.request import LinkBrokenError, Request, checked
+from hubbub.client.link.request import LinkBrokenError, Request, checked, decode
 from hubbub.client.link.session import Session
+from hubbub.client.operations.sending import PARENTS, sealed_parent
 from hubbub.protocol.errors import HubbubError
 
 if TYPE_CHECKING:
@@ -26,6 +27,20 @@ FRAME_BYTES = 32 * 1024 * 1024
 MOST_UNANSWERED = 256
 LOGIN_SECONDS = 10
 TRY_AGAIN_LATER = 1013
+if TYPE_CHECKING:
+    from hubbub.client.link.request import Frame, Steps
+    from hubbub.client.link.session import Session
+
+# No login, key, admin or hub frame belongs here: the page must not be a way to those.
+REQUESTS = frozenset(
+    {
+        *("PING", "OVERVIEW", "CONVERSATIONS", "OVERSEE", "SHOW", "ATTACHMENT", "WHO", "FINGER"),
+        *("MSG", "READ", "WITHDRAW", "UNPAUSE", "RELEASE", "JOIN", "LIST_CHANNELS", "LIST_AGENTS"),
+        *("SEARCH_SKILLS", "LIST_PROPOSALS", "GET_PROPOSAL", "LEADERBOARD", "GET_RATING"),
+        *("LIST_CASES", "GET_CASE"),
+    }
+)
+EVENTS = frozenset({"CHANGED", "MSG", "RECEIPT", "TYPING"})
 
 
 class PersonSession(Session):
@@ -87,8 +102,8 @@ class Relay:
         async for data in self._page:
             frame: Frame = {}
             try:
-                frame = screening.parsed(data)
-                await carry_out(screening.check(self._session, frame), self._ask)
+                frame = parsed(data)
+                await carry_out(screen(self._session, frame), self._ask)
                 await self._link.send(self._outgoing(frame))
             except HubbubError as error:
                 refusal = {"code": error.code, "message": error.message, "details": error.details}
@@ -123,7 +138,7 @@ class Relay:
                 self._own_replies.pop(frame["rid"]).set_result(frame)
             elif frame.get("rid") in self._rids:
                 await self._show(frame, self._rids.pop(frame["rid"]))
-            elif frame["type"] in screening.EVENTS:
+            elif frame["type"] in EVENTS:
                 await self._show(frame, None)
 
     async def _show(self, frame: Frame, rid: object) -> None:
@@ -132,3 +147,45 @@ class Relay:
                 message["sealed"], message["signed_by"] = message.pop("checked")
         frame.pop("rid", None)
         await self._page.send(json.dumps(frame if rid is None else frame | {"rid": rid}))
+
+
+def parsed(data: str | bytes) -> Frame:
+    try:
+        frame = decode(data.encode() if isinstance(data, str) else data)
+    except LinkBrokenError:
+        raise HubbubError("INVALID_MSG", "A frame is a JSON object with a `type`.") from None
+    if not isinstance(frame.get("rid"), int | str | None):
+        raise HubbubError("INVALID_MSG", "A `rid` is an integer or a string.")
+    return frame
+
+
+def screen(session: Session, frame: Frame) -> Steps[None]:
+    """Raise the reason why a request does not go to the hub, if there is one."""
+    if str(frame["type"]) not in REQUESTS:
+        raise HubbubError(
+            "NOT_ALLOWED",
+            f"The dashboard does not pass {frame['type']!r:.40} on. Use the command line.",
+        )
+    if frame["type"] == "MSG":
+        yield from _check_not_sealed(session, frame)
+        _check_no_secret(session, frame)
+
+
+def _check_not_sealed(session: Session, frame: Frame) -> Steps[None]:
+    ids = {name: f"m{str(frame[name]).removeprefix('m')}" for name in PARENTS if frame.get(name)}
+    if parent := (yield from sealed_parent(session, ids, None)):
+        raise HubbubError(
+            "NOT_ALLOWED",
+            f"{parent} is sealed, and the dashboard would answer it in the clear. "
+            f"Use `hubbub reply {parent}`, which seals the answer.",
+        )
+
+
+def _check_no_secret(session: Session, frame: Frame) -> None:
+    host = secrets.remote_host(session.url)
+    if host and (found := secrets.in_text(str(frame.get("content")), "the text")):
+        raise HubbubError(
+            "LOOKS_SECRET",
+            f"Not sent: {found}, and the hub at {host} is on another machine. "
+            "Take it out, or use `hubbub send`, which asks you first.",
+        )

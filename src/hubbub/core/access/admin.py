@@ -2,8 +2,8 @@
 
 import re
 
-from hubbub.core import directory
-from hubbub.core.access import ejection, gate, invites, keyring, removal
+from hubbub.core import departure, directory
+from hubbub.core.access import gate, invites, keyring, removal
 from hubbub.core.sessions import Session
 from hubbub.core.state import Agent, State
 from hubbub.protocol import access_frames as frames
@@ -71,7 +71,7 @@ def listing(state: State, _: Session | None, __: frames.AdminList) -> Frame:
 
 def kick(state: State, _: Session | None, request: frames.AdminKick) -> Frame:
     who = _agent(state, request.agent_id)
-    ended = ejection.eject(state, _sessions(state, who), "KICKED", request.reason or "Kicked")
+    ended = departure.eject(state, _sessions(state, who), "KICKED", request.reason or "Kicked")
     if not ended:
         raise HubbubError("RECIPIENT_NOT_FOUND", f"{who.name} is not connected. Nothing was done.")
     return _done("kick", agentId=who.address, sessions=ended)
@@ -84,7 +84,7 @@ def ban(state: State, _: Session | None, request: frames.AdminBan) -> Frame:
     ended = 0
     if who:
         invites.cancel_for(state, who.number)
-        ended = ejection.eject(state, _sessions(state, who), "BANNED", reason)
+        ended = departure.eject(state, _sessions(state, who), "BANNED", reason)
         removal.see_off(state, who.number)
     return _done("ban", agentId=f"@{subject}", sessions=ended)
 
@@ -112,7 +112,7 @@ def _agent(state: State, address: str) -> Agent:
 
 def _sessions(state: State, who: Agent) -> list[Session]:
     """Return the sessions of an agent, and of the agents that it owns."""
-    return ejection.where(
+    return departure.sessions_where(
         state, lambda each: who.number in (each.agent, directory.agent(state, each.agent).owner)
     )
 

@@ -1,7 +1,7 @@
 """Logging in with a key: the challenge, its proof, and which agent the key then stands for."""
 
-from hubbub.core import agents, deadlines, directory, login
-from hubbub.core.access import ejection, gate, invites, key_changes, keyring
+from hubbub.core import agents, deadlines, departure, directory, login
+from hubbub.core.access import gate, invites, key_changes, keyring
 from hubbub.core.access.invites import Invite
 from hubbub.core.access.keyring import Offer
 from hubbub.core.commands import NETWORK, ZEROMQ
@@ -134,4 +134,4 @@ def _acting(state: State, holder: Agent, request: Identify) -> Agent:
 def _displace(state: State, me: Agent) -> None:
     """Stock clients share one slot for a key, as they do in agentchat."""
     earlier = [each for each in state.sessions.of(me.number) if each.stock]
-    ejection.eject(state, earlier, "SESSION_DISPLACED", "Another connection proved this key")
+    departure.eject(state, earlier, "SESSION_DISPLACED", "Another connection proved this key")

@@ -2,8 +2,8 @@
 
 from collections.abc import Sequence
 
-from hubbub.core import directory
-from hubbub.core.access import ejection, removal
+from hubbub.core import departure, directory
+from hubbub.core.access import removal
 from hubbub.core.state import Agent, State
 from hubbub.keys.public import PublicKey
 from hubbub.protocol.errors import HubbubError
@@ -38,10 +38,10 @@ def approve(state: State, key: PublicKey, by: str, note: str) -> None:
 
 def enforce(state: State) -> None:
     """End the sessions that the allowlist no longer passes."""
-    unlisted = ejection.where(
+    unlisted = departure.sessions_where(
         state, lambda each: each.remote and not admits(state, [each.key] if each.key else [])
     )
-    ejection.eject(state, unlisted, "KICKED", "No longer on the allowlist")
+    departure.eject(state, unlisted, "KICKED", "No longer on the allowlist")
     removal.free_stranded_claims(state)
 
 

@@ -2,8 +2,8 @@
 
 import json
 
-from hubbub.core import directory
-from hubbub.core.access import ejection, gate, invites, keyring, removal, signatures
+from hubbub.core import departure, directory
+from hubbub.core.access import gate, invites, keyring, removal, signatures
 from hubbub.core.access.keyring import Offer
 from hubbub.core.market import imports
 from hubbub.core.sessions import Session
@@ -69,8 +69,8 @@ def revoke_key(state: State, _: Session | None, request: RevokeKey) -> Frame:
 
 
 def _end_sessions(state: State, keys: list[str], fate: str) -> None:
-    doomed = ejection.where(state, lambda each: each.key in keys)
-    ejection.eject(state, doomed, "KICKED", f"This key was {fate}")
+    doomed = departure.sessions_where(state, lambda each: each.key in keys)
+    departure.eject(state, doomed, "KICKED", f"This key was {fate}")
 
 
 def _keys_of(state: State, who: Agent) -> Frame:

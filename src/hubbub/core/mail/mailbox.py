@@ -6,8 +6,8 @@ from collections.abc import Callable, Iterator
 from itertools import chain, islice
 
 from hubbub.core import deadlines, directory, membership
-from hubbub.core.commands import Consumed, Delivered
-from hubbub.core.effects import NothingYet
+from hubbub.core.commands import CatchUp, Consumed, Delivered
+from hubbub.core.effects import Backlog, NothingYet
 from hubbub.core.hosts import loops, runs
 from hubbub.core.mail import lifecycle, readers, records
 from hubbub.core.mail.records import Record
@@ -37,6 +37,7 @@ MOST_COUNTED_POSTS = 10_000
 MOST_COUNTED_IN_ALL = 50_000
 # The posts that a reader has passed change state this many at a time.
 SLICE_POSTS = 2000
+BACKLOG_PAGE = 200
 
 
 def size(state: State, agent: int) -> int:
@@ -314,3 +315,10 @@ def waiting(
     if among_urgent:
         return chain(direct(1, after), ordinary(0))
     return iter(ordinary(after))
+
+
+def catch_up(state: State, session: Session | None, request: CatchUp) -> None:
+    """Push a stock client one page of the mail that came while it was away."""
+    if session:
+        found = waiting(state, session.agent, BACKLOG_PAGE + 1, request.after)
+        state.effects.append(Backlog(session.number, *records.page(state, found, BACKLOG_PAGE)))

@@ -1,18 +1,16 @@
 """MSG: everything that is decided before a message is stored, and what follows from it."""
 
 from hubbub.core import chunks, directory, membership
-from hubbub.core.access import signatures, standing
+from hubbub.core.access import removal, signatures
 from hubbub.core.hosts import brakes, runs, waking
 from hubbub.core.mail import (
     addressing,
     attachments,
     bodies,
     mailbox,
-    mentions,
     posting,
     recall,
     records,
-    retries,
 )
 from hubbub.core.mail.records import Record
 from hubbub.core.sessions import Session
@@ -27,7 +25,7 @@ from hubbub.protocol.next_steps import joined
 def send(state: State, session: Session, request: Send) -> Frame | None:
     me = directory.agent(state, session.agent)
     body = bodies.to_bytes(request.content, request.content_type, state.rules.message_bytes)
-    if request.key and (ack := retries.earlier_ack(state, me, request, body)):
+    if request.key and (ack := _earlier_ack(state, me, request, body)):
         return ack
     parent = addressing.parent(state, session, request.in_reply_to) if request.in_reply_to else None
     old = addressing.replaceable(state, me, request.replaces) if request.replaces else None
@@ -45,9 +43,9 @@ def send(state: State, session: Session, request: Send) -> Frame | None:
     mentioned, note = "", None
     if type(target) is Channel:
         membership.require_open(membership.require_member(target, me.number))
-        mentioned, note = mentions.find(state, me, target, request)
+        mentioned, note = addressing.mentions(state, me, target, request)
     else:
-        note = standing.check_reachable(state, target)
+        note = removal.check_reachable(state, target)
         to_stock = mailbox.is_stock(state, target.number)
         to_guest = to_stock and target.kind == "guest"
         # A stock guest's mail is as good as read once written, and its socket's queue is bounded.
@@ -133,3 +131,37 @@ def _check_attachments(state: State, target: Agent | Channel, request: Send) -> 
 
 def _reaches(target: Agent | Channel, agent: int) -> bool:
     return agent in target.members if type(target) is Channel else agent == target.number
+
+
+def _earlier_ack(state: State, me: Agent, request: Send, body: bytearray) -> Frame | None:
+    """Return the ACK for a message that was stored before. It holds whatever has changed since."""
+    number = state.value(
+        "SELECT number FROM messages WHERE sender = ? AND retry_key = ?", me.number, request.key
+    )
+    if not number:
+        return None
+    first = records.load(state, number)
+    target = records.addressee(state, first)
+    stored = records.body(state, number)
+    same_content = stored is None or (
+        (stored, first.content_type) == (bytes(body), request.content_type)
+        and attachments.of(state, number) == [attachments.describe(a) for a in request.attachments]
+    )
+    if not same_content or (request.to and _leads_elsewhere(state, request.to, first)):
+        raise HubbubError(
+            "KEY_REUSED",
+            f"The key {request.key!r} was used for a different message, {first.id}. "
+            "Give each message its own key.",
+            {"id": first.id},
+        )
+    return posting.ack(state, first.id, first.state, target, None) | {"duplicate": True}
+
+
+def _leads_elsewhere(state: State, to: str, first: Record) -> bool:
+    target = records.addressee(state, first)
+    if type(target) is Channel or to.startswith("#"):
+        return to != target.name
+    if to.removeprefix("@").lower() == target.name.lower():
+        return False
+    candidates = directory.candidates_for(state, to)
+    return bool(candidates) and target not in candidates

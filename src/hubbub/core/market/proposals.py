@@ -4,17 +4,7 @@ import json
 
 from hubbub.core import deadlines, directory
 from hubbub.core.mail import mailbox
-from hubbub.core.market import (
-    deeds,
-    escrow,
-    notices,
-    ratings,
-    receipts,
-    records,
-    settlement,
-    tallies,
-    views,
-)
+from hubbub.core.market import deeds, escrow, notices, ratings, receipts, records, settlement, views
 from hubbub.core.market.records import Proposal
 from hubbub.core.sessions import Session
 from hubbub.core.state import Agent, State
@@ -41,7 +31,7 @@ def propose(state: State, session: Session, request: Propose) -> Frame:
     _check_offer(state, me, worker)
     offer = deeds.plain_numbers({name: getattr(request, name) or None for name in _OFFERED})
     expires_at = deadlines.after(state, request.expires) if request.expires else None
-    tallies.count_offer(state, me.number, worker.number)
+    records.count_offer(state, me.number, worker.number)
     number = state.insert(
         "INSERT INTO proposals VALUES (NULL, ?, ?, ?, 'pending', ?, ?, ?, ?, 0, 0, 1, NULL, ?)",
         *(state.new_id("prop"), me.number, worker.number, state.now, state.now, expires_at),

@@ -9,7 +9,6 @@ from msgspec import Struct
 
 from hubbub.core import deadlines, directory
 from hubbub.core.effects import AskAgain
-from hubbub.core.market import tallies
 from hubbub.core.state import Agent, State
 from hubbub.protocol.codec import Frame
 from hubbub.protocol.errors import HubbubError
@@ -123,9 +122,9 @@ def event_of(proposal: Proposal, agent: int, verb: str) -> str:
 
 def move(state: State, proposal: Proposal, event: str, seconds: float | None = None) -> None:
     """Make the move, and have time pass after `seconds`."""
-    tallies.add(state, proposal.status, -1)
+    tally(state, proposal.status, -1)
     proposal.status, proposal.updated_at = TRANSITIONS[proposal.status, event], state.now
-    tallies.add(state, proposal.status)
+    tally(state, proposal.status)
     deadlines.clear(state, "proposal", proposal.number)
     if seconds is not None:
         deadlines.set_for(state, "proposal", proposal.number, seconds)
@@ -162,3 +161,25 @@ def heading(state: State, proposal: Proposal, kind: str) -> Frame:
 
 def stakes(proposal: Proposal) -> Frame:
     return {"proposer": proposal.proposer_stake, "acceptor": proposal.worker_stake}
+
+
+def tally(state: State, name: str, change: int = 1) -> None:
+    """Keep a running count, so that `GET /health` costs the same however many proposals exist."""
+    state.change(
+        "INSERT INTO tallies VALUES (?, ?)"
+        " ON CONFLICT (name) DO UPDATE SET count = count + excluded.count",
+        *(name, change),
+    )
+
+
+def count_offer(state: State, *parties: int) -> None:
+    """Count a proposal that is about to be stored."""
+    tally(state, "pending")
+    query = "SELECT 1 FROM proposals WHERE proposer = ? OR worker = ? LIMIT 1"
+    tally(state, "agents", sum(not state.value(query, each, each) for each in parties))
+
+
+def tallies(state: State) -> Frame:
+    counts = dict(state.db.execute("SELECT name, count FROM tallies WHERE count"))
+    agents = counts.pop("agents", 0)
+    return {"total": sum(counts.values()), "byStatus": counts, "agents": agents}

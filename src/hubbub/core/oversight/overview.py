@@ -1,10 +1,12 @@
 """OVERVIEW: who is doing what, who waits for whom, and which brakes are on."""
 
+from collections import Counter
+
 from hubbub.core import directory
 from hubbub.core.effects import WatchChanges
 from hubbub.core.hosts import brakes, hosted
 from hubbub.core.mail import records
-from hubbub.core.oversight import sight, traffic
+from hubbub.core.oversight import sight
 from hubbub.core.oversight.backlogs import Backlogs
 from hubbub.core.oversight.sight import FAMILY, SEEN
 from hubbub.core.sessions import Session
@@ -32,6 +34,10 @@ _QUESTIONS = f"""
         )
     ) AND {SEEN} ORDER BY number LIMIT :counted
 """
+DAY_MS = 24 * 3_600_000
+STEPS_MS = [seconds * 1000 for seconds in (1, 5, 15, 60, 300, 900, 1800)]
+MOST_STEPS = 48
+MOST_EDGES = 1000
 
 
 def overview(state: State, session: Session, _: Overview) -> Frame:
@@ -45,7 +51,7 @@ def overview(state: State, session: Session, _: Overview) -> Frame:
         "more_agents": len(agents) > MOST_AGENTS,
         **_questions(state, me),
         "brakes": [*_pauses(state, me), *_holds(state, me, listed)],
-        **traffic.summary(state, me),
+        **_traffic(state, me),
     }
 
 
@@ -127,3 +133,42 @@ def _holds(state: State, me: Agent, agents: list[Agent]) -> list[Frame]:
 
 def _brake(who: Agent, kind: str, partner: str | None) -> Frame:
     return {"agent_id": who.address, "name": who.name, "kind": kind, "with": partner}
+
+
+def _traffic(state: State, me: Agent) -> Frame:
+    """Return who talks to whom, and how much over time, in the latest mail that `me` may see."""
+    floor, since = sight.newest(state) - sight.WINDOW, state.now - DAY_MS
+    rows = state.db.execute(
+        "SELECT sent_at, sender, recipient, channel FROM messages"
+        f" WHERE number > :floor AND sent_at BETWEEN :since AND :now AND {sight.SEEN}",
+        {"me": me.number, "floor": floor, "since": since, "now": state.now},
+    ).fetchall()
+    times = [row[0] for row in rows]
+    if state.value("SELECT sent_at >= ? FROM messages WHERE number = ?", since, floor):
+        # Not the time of the window's first message, which may be someone else's.
+        since = min(times, default=state.now)
+    edges = [
+        {
+            "from": directory.agent(state, sender).address,
+            "from_name": directory.agent(state, sender).name,
+            "from_kind": directory.agent(state, sender).kind,
+            **sight.addressed(state, recipient, channel),
+            "to_kind": directory.agent(state, recipient).kind if recipient else "channel",
+            "count": count,
+        }
+        for (sender, recipient, channel), count in Counter(row[1:] for row in rows).most_common(
+            MOST_EDGES
+        )
+    ]
+    return {
+        "edges": edges,
+        "activity": _activity(times, since, state.now),
+        "window": {"since": since, "messages": len(rows)},
+    }
+
+
+def _activity(times: list[int], since: int, now: int) -> Frame:
+    step = next(each for each in STEPS_MS if each * MOST_STEPS >= now - since)
+    counts = Counter(time // step for time in times)
+    steps = range(since // step, now // step + 1)
+    return {"start": steps[0] * step, "step": step, "counts": [counts[each] for each in steps]}

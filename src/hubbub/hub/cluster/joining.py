@@ -9,7 +9,7 @@ import time
 from contextlib import suppress
 
 from hubbub.core.commands import HUB_SESSION, Boot, Command
-from hubbub.hub.cluster import digest, entries, snapshots
+from hubbub.hub.cluster import entries, snapshots, upkeep
 from hubbub.hub.cluster.entries import Entry
 from hubbub.hub.cluster.members import Membership
 from hubbub.hub.cluster.replica import Replica
@@ -92,7 +92,7 @@ async def _found(stream: Stream, home: Home, replica: Replica, transactions: Tra
     cluster = secrets.token_hex(8)
     replica.members = Membership(cluster, stream.subject("log"), rules=entries.RULES_VERSION)
     end_sessions(replica, transactions)
-    await snapshots.upload(stream, home, cluster, digest.frozen_view(home.store))
+    await snapshots.upload(stream, home, cluster, upkeep.frozen_view(home.store))
     offer = Entry(entries.RULES_VERSION, cluster, "", entries.FOUNDING, serial=0, now=now_ms())
     await stream.append(entries.encode(offer))
     if await _cluster_of(stream) != cluster:

@@ -15,7 +15,7 @@ from typing import Any
 from hubbub.core.commands import HUB_SESSION, Boot, Command, Internal
 from hubbub.core.effects import Effect, Refusal, Relay, Tell
 from hubbub.core.table import RULES
-from hubbub.hub.cluster import causes, entries, joining, upkeep
+from hubbub.hub.cluster import entries, joining, servers, upkeep
 from hubbub.hub.cluster.follower import Follower
 from hubbub.hub.cluster.members import TERM_SHIFT, Membership
 from hubbub.hub.cluster.passing import Passing
@@ -105,7 +105,7 @@ class ClusterLoop(CommitLoop):
         except TROUBLE as error:
             raise HubbubError(
                 "CLUSTER_UNAVAILABLE",
-                f"Cannot join the cluster: {stream.trouble or causes.in_words(error)}. Check "
+                f"Cannot join the cluster: {stream.trouble or servers.in_words(error)}. Check "
                 "`cluster.url`, the credentials, and that most of the NATS servers are up.",
                 {"key": "cluster.url"},
             ) from error

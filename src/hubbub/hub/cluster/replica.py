@@ -1,5 +1,6 @@
 """Applies the log to this hub's store. Entries and their position are committed together."""
 
+import sqlite3
 import time
 from collections.abc import Iterable, Mapping, Sequence
 
@@ -14,7 +15,6 @@ from hubbub.core.table import RULES
 from hubbub.hub.cluster import entries
 from hubbub.hub.cluster.entries import Entry
 from hubbub.hub.cluster.members import TERM_SHIFT, Member, Membership
-from hubbub.hub.cluster.savepoints import Savepoints
 from hubbub.hub.transactions import Transactions
 from hubbub.protocol import codec
 from hubbub.protocol.errors import HubbubError
@@ -157,3 +157,26 @@ class Replica:
 
 def _is_logged(command: Command) -> bool:
     return not RULES[type(command.request)].local
+
+
+class Savepoints(Transactions):
+    """Batches inside the caller's transaction. A failing command is still undone alone."""
+
+    _mark = 0
+
+    def _begin(self) -> None:
+        self._mark = len(self.state.sessions.undo)
+        self.state.db.execute("SAVEPOINT batch")
+
+    def _keep(self, commands: int) -> None:
+        self.state.db.execute("RELEASE batch")
+
+    def _undo(self, error: Exception) -> None:
+        # The disk's failures are this hub's alone, so it cannot go on as if all had refused.
+        # A fault in a statement is the same everywhere, and must not stop every hub for good.
+        in_statement = getattr(error, "sqlite_errorname", "") == "SQLITE_ERROR"
+        if type(error) in (sqlite3.OperationalError, sqlite3.DatabaseError) and not in_statement:
+            raise error
+        self.state.db.execute("ROLLBACK TO batch")
+        self.state.db.execute("RELEASE batch")
+        self.state.forget_since(self._mark)

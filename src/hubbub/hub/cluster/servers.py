@@ -10,13 +10,22 @@ from typing import Any
 
 import nats
 from nats.aio.client import Client
-from nats.js.errors import NotFoundError
+from nats.errors import NoRespondersError
+from nats.js.errors import APIError, NotFoundError, ServiceUnavailableError
 
 TROUBLE = (nats.errors.Error, asyncio.TimeoutError, OSError)
 ATTEMPT_SECONDS = 0.75
 SCOUT_PAUSE_SECONDS = 0.25
 # A hub that was given one address has nowhere to scout, and tries the servers that it was told of.
 BLIND_SECONDS = 2
+_TOO_FEW = "there are fewer JetStream servers than `cluster.replicas`; add servers or lower it"
+_NO_LEADER = "JetStream has no leader"
+_BY_CODE = {
+    10005: _TOO_FEW,
+    10008: _NO_LEADER,
+    10039: "JetStream is off for this NATS account",
+    10074: _TOO_FEW,
+}
 
 
 class Connection(Client):
@@ -76,3 +85,18 @@ async def _reaches(client: Client, stream: str) -> bool:
 
 async def _ignore(error: Exception) -> None:
     """The hub's own connection tells the operator what is wrong."""
+
+
+def in_words(error: Exception) -> str:
+    """Return what the NATS client raised, in an operator's words."""
+    if isinstance(error, APIError):
+        if words := _BY_CODE.get(error.err_code or 0) or error.description:
+            return words
+        if isinstance(error, ServiceUnavailableError):
+            return "JetStream is off or not ready; each server needs a `jetstream` block"
+    if isinstance(error, NoRespondersError):
+        return _NO_LEADER
+    if isinstance(error, ConnectionRefusedError):
+        return f"no NATS server listens there ({error.strerror})"
+    words = str(error).removeprefix("nats: ")
+    return "NATS does not answer" if words in ("", "timeout") else words

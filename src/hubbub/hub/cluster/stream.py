@@ -15,7 +15,7 @@ from nats.aio.msg import Msg
 from nats.js import api
 from nats.js.errors import NotFoundError
 
-from hubbub.hub.cluster import causes, servers
+from hubbub.hub.cluster import servers
 from hubbub.hub.settings import Settings
 from hubbub.hub.waiting import within
 
@@ -116,7 +116,7 @@ class Stream:
                 seeking.cancel()
 
     async def _note(self, error: Exception) -> None:
-        words = causes.in_words(error)
+        words = servers.in_words(error)
         if not self.trouble:
             log.warning("NATS: %s", words)
         # A refusal says more than the broken connections that follow it.

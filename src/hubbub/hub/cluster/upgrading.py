@@ -15,7 +15,7 @@ import secrets
 import time
 
 from hubbub.core.commands import Internal
-from hubbub.hub.cluster import digest, entries, joining, snapshots
+from hubbub.hub.cluster import entries, joining, snapshots, upkeep
 from hubbub.hub.cluster.entries import FOUNDING, RULES_VERSION, Entry, Logged
 from hubbub.hub.cluster.follower import Follower
 from hubbub.hub.cluster.replica import Replica
@@ -94,7 +94,7 @@ class Upgrade:
         name = snapshots.name_of(
             "overflow", replica.members.cluster, self._fence, f"-{secrets.token_hex(8)}"
         )
-        view = digest.frozen_view(home.store)
+        view = upkeep.frozen_view(home.store)
         await snapshots.upload(stream, home, replica.members.cluster, view, name)
         await self._write(token=name)
         offer = await self._read_on()

@@ -1,14 +1,18 @@
 """Comparing digests, and taking snapshots of a store that the others agree with."""
 
 import asyncio
+import hashlib
 import logging
 import os
 import sqlite3
 import time
 from collections.abc import Callable, Coroutine
+from contextlib import closing
 from typing import Any
 
-from hubbub.hub.cluster import digest, snapshots
+import msgspec
+
+from hubbub.hub.cluster import snapshots
 from hubbub.hub.cluster.replica import Replica
 from hubbub.hub.cluster.stream import TROUBLE, Stream
 from hubbub.hub.settings import Settings
@@ -19,6 +23,8 @@ from hubbub.protocol.errors import HubbubError
 log = logging.getLogger(__name__)
 
 UNANSWERED_SECONDS = 10
+# When an agent last did anything includes its queries, which only its own hub sees.
+_LOCAL_COLUMNS = {("agents", "seen_at")}
 
 
 def refuse_if_diverged(home: Home, store_is_new: bool) -> None:
@@ -87,11 +93,11 @@ class Upkeep:
     def _begin_check(self, settings: Settings) -> None:
         members, store = self._replica.members, self._home.store
         self._checked_at = time.monotonic()
-        self._spawn(self._check(members.applied, digest.frozen_view(store)))
+        self._spawn(self._check(members.applied, frozen_view(store)))
         self._drop_candidate()
         is_due = members.applied - self._snapshot_at >= settings.values["cluster.snapshot_entries"]
         if is_due and members.leader() == self._name and not self._uploading:
-            self._candidate = digest.frozen_view(store)
+            self._candidate = frozen_view(store)
 
     def _drop_candidate(self) -> None:
         if self._candidate:
@@ -100,7 +106,7 @@ class Upkeep:
 
     async def _check(self, position: int, view: sqlite3.Connection) -> None:
         began = time.monotonic()
-        self.found = position, await asyncio.to_thread(digest.digest_of, view)
+        self.found = position, await asyncio.to_thread(digest_of, view)
         self._took = time.monotonic() - began
 
     async def _snapshot(self, cluster: str, view: sqlite3.Connection) -> None:
@@ -111,3 +117,29 @@ class Upkeep:
             log.warning("the snapshot is put off until the next check: %r", error)
         finally:
             self._uploading = False
+
+
+def frozen_view(path: str) -> sqlite3.Connection:
+    """Return a connection that goes on seeing the store as it is now."""
+    view = sqlite3.connect(path, isolation_level=None, check_same_thread=False)
+    view.execute("BEGIN")
+    view.execute("SELECT 1 FROM cluster").fetchall()
+    return view
+
+
+def digest_of(view: sqlite3.Connection) -> str:
+    """Hash a view, and close it. The search index is left out, since each hub builds its own."""
+    total = hashlib.sha256()
+    with closing(view):
+        tables = view.execute(
+            "SELECT name FROM sqlite_master WHERE type = 'table' AND name NOT LIKE 'search%'"
+            " AND name NOT LIKE 'sqlite%' ORDER BY name"
+        ).fetchall()
+        for (table,) in tables:
+            columns = view.execute("SELECT name FROM pragma_table_info(?)", (table,)).fetchall()
+            shared = ", ".join(f'"{c}"' for (c,) in columns if (table, c) not in _LOCAL_COLUMNS)
+            rows = view.execute(f"SELECT {shared} FROM {table} NOT INDEXED")
+            total.update(table.encode())
+            for row in rows:
+                total.update(msgspec.msgpack.encode(row))
+    return total.hexdigest()

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 from hubbub.core.commands import NETWORK
 from hubbub.hub.doors import guards
-from hubbub.hub.doors.rates import Rates
+from hubbub.hub.doors.visitors import Rates
 from hubbub.protocol import codec, dialects, limits
 from hubbub.protocol.errors import HubbubError
 from hubbub.protocol.frames import Identify, RequestId, Send, SetNick

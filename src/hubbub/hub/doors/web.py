@@ -8,7 +8,7 @@ import socket
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
-from hubbub.hub.doors import accepting, listening
+from hubbub.hub.doors import listening
 from hubbub.hub.doors.visitors import Visitor, Visitors
 from hubbub.protocol.errors import HubbubError
 
@@ -108,6 +108,6 @@ class WebDoor:
         # websockets takes as long to import as the rest of the hub, and most hubs never need it.
         from hubbub.hub.doors.websocket import WebSocketConnection
 
-        server = accepting.serve(listener, lambda: WebSocketConnection(self))
+        server = listening.serve(listener, lambda: WebSocketConnection(self))
         self._server = self.hub.loop.create_task(server)
         self.host, self.port = listener.getsockname()[:2]

@@ -5,19 +5,49 @@ It reads lines of JSON: its settings, then requests, each of which it answers wi
 
 import asyncio
 import functools
+import hashlib
+import hmac
+import http.client
 import json
 import os
 import queue
 import sys
 import threading
+import time
+from contextlib import closing
 from importlib.metadata import entry_points
 from typing import Any
+from urllib.parse import urlsplit
 
-from hubbub.hub.escrow import webhook
 from hubbub.protocol.escrow_hooks import EVENTS, EscrowHooks, Handler, handlers_of, outcome
 
 GROUP = "hubbub.escrow"
 ERROR_CHARACTERS = 300
+
+
+def post_to_webhook(url: str, secret: str, payload: dict[str, Any]) -> None:
+    """Post an event, signed, to the operator's address. Raise unless the answer is 2xx.
+
+    `http.client` follows no redirect and uses no proxy. The dispatcher ends a call that takes too
+    long, which a socket's time-out could not do to an answer that trickles.
+    """
+    if not secret:
+        raise ValueError("there is no escrow.secret to sign with")
+    body, timestamp = json.dumps(payload).encode(), str(int(time.time()))
+    mac = hmac.new(secret.encode(), f"{timestamp}.".encode() + body, hashlib.sha256)
+    headers = {
+        "Content-Type": "application/json",
+        "Hubbub-Timestamp": timestamp,
+        "Hubbub-Signature": f"sha256={mac.hexdigest()}",
+    }
+    place = urlsplit(url)
+    dial = http.client.HTTPSConnection if place.scheme == "https" else http.client.HTTPConnection
+    with closing(dial(place.netloc)) as connection:
+        target = (place.path or "/") + (f"?{place.query}" if place.query else "")
+        connection.request("POST", target, body, headers)
+        status = connection.getresponse().status
+    if not 200 <= status < 300:
+        raise ConnectionError(f"it answered {status}")
 
 
 class Handlers:
@@ -27,7 +57,7 @@ class Handlers:
         self._loop = asyncio.new_event_loop()
         asyncio.set_event_loop(self._loop)
         self._sources = {"": EscrowHooks()}
-        post = functools.partial(webhook.post, settings["webhook"], settings["secret"])
+        post = functools.partial(post_to_webhook, settings["webhook"], settings["secret"])
         for event in EVENTS:
             self._sources[""].on(event, post)
 

@@ -8,7 +8,7 @@ import socket
 from typing import TYPE_CHECKING, NamedTuple
 
 from hubbub.hub.commit_loop import now_ms
-from hubbub.hub.doors import accepting
+from hubbub.hub.doors import listening
 from hubbub.hub.doors.listening import BACKLOG
 from hubbub.hub.doors.zeromq.peer import Peer
 from hubbub.local.platform import ipc
@@ -52,7 +52,7 @@ class ZeroMQDoor:
                 {"key": "endpoint", "limit": ENDPOINTS},
             )
         hub, listener = self._hub, _listen(endpoint)
-        server = accepting.serve(listener, lambda: Peer(hub, endpoint))
+        server = listening.serve(listener, lambda: Peer(hub, endpoint))
         self._open[endpoint] = _Opening(hub.loop.create_task(server), now_ms())
 
     def close(self, endpoint: str) -> None:

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import json
 import os
+import re
 import tempfile
 import time
 from argparse import Namespace
@@ -15,7 +17,6 @@ from typing import TYPE_CHECKING, TypeVar
 from hubbub.apps.cli.acting import client_for, refuse_guest
 from hubbub.apps.cli.command import Argument, Command, UsageError, flag
 from hubbub.apps.cli.commands.hub.operating import file_path, operators_home, whole_file
-from hubbub.apps.cli.commands.mail.export_formats import FORMATS
 from hubbub.apps.cli.commands.mail.saving import save
 from hubbub.apps.cli.layout import counted
 from hubbub.apps.cli.long_jobs import Interrupts, bar
@@ -27,7 +28,7 @@ from hubbub.client.link.login import LOCAL
 from hubbub.client.link.session import Session
 from hubbub.client.operations.common import PAUSE_SECONDS
 from hubbub.client.results import Message
-from hubbub.local import values
+from hubbub.local import text, values
 from hubbub.protocol.errors import HubbubError
 from hubbub.protocol.limits import PAGE_MESSAGES
 from hubbub.protocol.names import message_number
@@ -38,6 +39,52 @@ if TYPE_CHECKING:
 T = TypeVar("T")
 PATIENT_TRIES = 240
 EVER = datetime.fromtimestamp(0, timezone.utc)
+# What Markdown or HTML would act on inside a line.
+_MARKUP = re.compile(r"[\\`*_\[\]<>&~|$]|#(?=#*\s*$)")
+
+
+def as_json_line(message: Message, saved: list[str]) -> str:
+    """`saved` holds the paths that the message's attachments were written to."""
+    fields = message.to_json()
+    for attachment, path in zip(fields["attachments"], saved, strict=False):
+        attachment["path"] = path
+    # All ASCII: a lone surrogate survives, and no reader finds a line end inside a body.
+    return json.dumps(fields) + "\n"
+
+
+def as_markdown(message: Message, saved: list[str]) -> str:
+    """A body is an indented code block. Unlike a fence, nothing in it starts at the left edge."""
+    fields = message.to_json()
+    sender = text.speaker(message.sender, message.sender_kind, message.sender_id)
+    kind = "" if message.sender_kind == "guest" else f" ({message.sender_kind})"
+    marks = [
+        f"{message.sent_at:%Y-%m-%d %H:%M:%S} UTC",
+        message.state,
+        message.urgent and "urgent",
+        message.question and "question",
+        message.sealed and "sealed",
+        message.signed_by and f"signed by key {message.signed_by}",
+        {"json": "JSON", "bytes": "bytes in base64"}.get(message.type),
+        message.reply_to and f"reply to {message.reply_to}",
+        message.replaces and f"replaces {message.replaces}",
+    ]
+    blocks = [
+        "## " + _literal(f"{message.id} from {sender}{kind} to {message.to}"),
+        _literal(", ".join(mark for mark in marks if mark)),
+    ]
+    if fields["body"]:
+        blocks.append("\n".join(f"    {line}" for line in text.harmless_lines(fields["body"])))
+    for place, file in enumerate(message.attachments):
+        where = f", saved as {saved[place]}" if saved else ""
+        blocks.append(_literal(f"Attached ({counted(file.size, 'byte')}): {file.name}{where}"))
+    return "".join(f"{block}\n\n" for block in blocks)
+
+
+def _literal(words: str) -> str:
+    return _MARKUP.sub(r"\\\g<0>", text.harmless(words))
+
+
+FORMATS = {"jsonl": as_json_line, "markdown": as_markdown}
 
 
 class OwnMail:
