@@ -60,6 +60,7 @@ def test_a_window_from_its_first_prompt_to_its_exit(opencode, ci, home):
     wait_until(ci, opencode.name, "busy")
     assert coding_agents(ci) == {opencode.name: "busy"}
 
+    ci.send("alice", "For the person.")
     ci.send(opencode.name, "The schema changed.")
     wait_until_servers_know_of_mail(home)
     working.release()
@@ -69,6 +70,7 @@ def test_a_window_from_its_first_prompt_to_its_exit(opencode, ci, home):
     ci.send(opencode.name, "It changed back.")
     wait_until_servers_know_of_mail(home)
     stopping.release()
+    terminal.wait_for("you have 1 unread message")
     assert notices(model.request(4)) == ONE_FROM_CI
     assert "before you stop" in model.request(4).news
     assert "It changed back." in model.request(5).news
