@@ -6,11 +6,8 @@ import os
 
 from hubbub.keys.key import Key
 from hubbub.local.files import remove_if_present
+from hubbub.local.home import Home
 from hubbub.protocol.errors import HubbubError
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from hubbub.local.home import Home
 
 # The person's key, which also opens their agents' sessions on a shared hub.
 PERSON = "identity"

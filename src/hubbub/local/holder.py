@@ -6,12 +6,9 @@ import contextlib
 import os
 
 from hubbub.local.files import remove_if_present, write_atomically
+from hubbub.local.home import Home
 from hubbub.local.platform import disk, machine, processes
 from hubbub.protocol import plain_json
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from hubbub.local.home import Home
 
 
 class Holder:

@@ -6,11 +6,8 @@ import binascii
 import os
 
 from hubbub.local.files import write_atomically
+from hubbub.local.home import Home
 from hubbub.local.platform.machine import machine_name
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from hubbub.local.home import Home
 
 FILE = "machine"
 

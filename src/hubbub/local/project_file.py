@@ -3,15 +3,12 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Callable
+from typing import Any
 
 from hubbub.local.project import UNAPPROVED_RELAY
 from hubbub.local.toml_file import invalid, line_of, read_toml
 from hubbub.protocol import names
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Callable
-    from typing import Any
 
 KEYS = {"team": ("name", "members"), "relay": ("url",)}
 MOST_MEMBERS = 200

@@ -3,15 +3,12 @@
 from __future__ import annotations
 
 import os
+from typing import Any
 
 from hubbub.apps.ai_talk import config, folders
 from hubbub.apps.ai_talk.program import Parser, number
 from hubbub.apps.bridge import process, talk_inbox
 from hubbub.apps.cli.output import Output
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from typing import Any
 
 COUNT = config.Rule("a whole number", 0, 1_000_000_000)
 

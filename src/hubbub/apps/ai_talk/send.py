@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from argparse import Namespace
 
 from hubbub.apps.ai_talk import config, folders
 from hubbub.apps.ai_talk.door import Door
@@ -13,10 +14,6 @@ from hubbub.apps.cli.output import Output
 from hubbub.protocol.errors import HubbubError
 from hubbub.protocol.limits import MOST_MESSAGE_BYTES
 from hubbub.protocol.names import CHANNEL, MESSAGE_ID, NAME
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from argparse import Namespace
 
 ADDRESS = rf"{CHANNEL}|@?({NAME}/)?{NAME}"
 TYPES = {"text": "text", "json": "json", "binary": "bytes", "bytes": "bytes"}

@@ -3,12 +3,9 @@
 from __future__ import annotations
 
 from collections import Counter
-from typing import TYPE_CHECKING
 
 from hubbub.apps.mcp import excerpts, message_view
-
-if TYPE_CHECKING:
-    from hubbub.client.results import Agent
+from hubbub.client.results import Agent
 
 FACT_BYTES = 60
 STATUS_BYTES = 200

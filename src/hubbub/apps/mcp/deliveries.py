@@ -11,12 +11,9 @@ import asyncio
 import time
 from collections import deque
 from collections.abc import Awaitable, Callable
-from typing import TYPE_CHECKING
 
+from hubbub.client.results import Message
 from hubbub.protocol.errors import HubbubError
-
-if TYPE_CHECKING:
-    from hubbub.client.results import Message
 
 # A cancellation this soon after a result crossed it on the way, so the host threw the result away.
 # A later one is only a host tidying up.

@@ -7,16 +7,13 @@ from __future__ import annotations
 
 import time
 from collections.abc import Container
-from typing import TYPE_CHECKING
 
 from hubbub.apps import offer_view
 from hubbub.apps.mcp import excerpts
 from hubbub.apps.mcp.next_steps import with_tools
+from hubbub.client.results import Message
 from hubbub.local import text
 from hubbub.protocol.names import WALL
-
-if TYPE_CHECKING:
-    from hubbub.client.results import Message
 
 # In an inbox a body is whole up to the first size, so that two always fit, or else a preview.
 WHOLE_BYTES = 3600

@@ -3,13 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Container, Mapping, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from hubbub.apps.mcp.excerpts import label
+from hubbub.client.results import Sent, Talk
 from hubbub.protocol.errors import HubbubError
-
-if TYPE_CHECKING:
-    from hubbub.client.results import Sent, Talk
 
 ERROR_BYTES = 600
 

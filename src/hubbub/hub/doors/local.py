@@ -3,15 +3,12 @@
 from __future__ import annotations
 
 import hmac
-from typing import TYPE_CHECKING
 
 from hubbub.core.commands import LOCAL
+from hubbub.hub.commit_loop import CommitLoop
 from hubbub.hub.doors.admission import too_large
 from hubbub.hub.doors.connection import Connection
 from hubbub.protocol.errors import HubbubError
-
-if TYPE_CHECKING:
-    from hubbub.hub.commit_loop import CommitLoop
 
 
 class LineConnection(Connection):

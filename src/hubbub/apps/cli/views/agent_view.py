@@ -5,11 +5,8 @@ from __future__ import annotations
 from datetime import datetime, timezone
 
 from hubbub.apps.cli.layout import GAP, TABLE_WIDTH, Line, as_written, table
+from hubbub.client.results import Agent, Claim, Profile
 from hubbub.local import text
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from hubbub.client.results import Agent, Claim, Profile
 
 HEADINGS = ["NAME", "KIND", "OWNER", "HOST", "PRESENCE", "IDLE", "UNREAD", "BRANCH"]
 STYLES = {

@@ -3,14 +3,11 @@
 from __future__ import annotations
 
 from functools import partial
-from typing import TYPE_CHECKING
 
 from hubbub.apps.mcp import excerpts, message_view
 from hubbub.apps.mcp.parameters import FLAG, MESSAGE_ID, TEXT, WHOLE_NUMBER
 from hubbub.apps.mcp.tool import Call, Tool, misuse
-
-if TYPE_CHECKING:
-    from hubbub.client.results import Message
+from hubbub.client.results import Message
 
 FOUND_MESSAGES = 20
 

@@ -4,16 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import TYPE_CHECKING
 
 from hubbub.apps.mcp import agent_view, excerpts, message_view
 from hubbub.apps.mcp.next_steps import note_of
 from hubbub.apps.mcp.parameters import BODY, FLAG, NAMES, SECONDS, TEXT, one_of
 from hubbub.apps.mcp.tool import Call, Tool, misuse
+from hubbub.client.results import Channel
 from hubbub.local import text
-
-if TYPE_CHECKING:
-    from hubbub.client.results import Channel
 
 REPLAYED_POSTS = 5
 WALL_SECONDS = 3600

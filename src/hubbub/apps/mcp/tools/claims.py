@@ -4,15 +4,12 @@ from __future__ import annotations
 
 import time
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
 
 from hubbub.apps.mcp import excerpts, message_view
 from hubbub.apps.mcp.parameters import PATHS, SECONDS, TEXT, one_of
 from hubbub.apps.mcp.tool import Call, Tool, misuse
+from hubbub.client.results import Claim
 from hubbub.local import text
-
-if TYPE_CHECKING:
-    from hubbub.client.results import Claim
 
 CLAIM_SECONDS = 3600
 PATH_BYTES = 300

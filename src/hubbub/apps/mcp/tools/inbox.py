@@ -4,14 +4,11 @@ from __future__ import annotations
 
 import time
 from functools import partial
-from typing import TYPE_CHECKING
 
 from hubbub.apps.mcp import excerpts, message_view
 from hubbub.apps.mcp.parameters import FLAG, MESSAGE_ID, MESSAGE_IDS, SECONDS
 from hubbub.apps.mcp.tool import MOST_WAIT_SECONDS, Call, Tool
-
-if TYPE_CHECKING:
-    from hubbub.client.results import Inbox, Message
+from hubbub.client.results import Inbox, Message
 
 PAGE_MESSAGES = 100
 

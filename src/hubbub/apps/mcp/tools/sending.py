@@ -5,17 +5,14 @@ from __future__ import annotations
 import os
 from collections.abc import Sequence
 from functools import partial
-from typing import TYPE_CHECKING
 
 from hubbub.apps.mcp import message_view
 from hubbub.apps.mcp.next_steps import note_of
 from hubbub.apps.mcp.parameters import BODY, FLAG, MESSAGE_ID, SECONDS, TEXT, UPLOADS
 from hubbub.apps.mcp.tool import MOST_WAIT_SECONDS, Call, Tool, misuse
+from hubbub.client.results import Sent
 from hubbub.local import text
 from hubbub.protocol.errors import HubbubError
-
-if TYPE_CHECKING:
-    from hubbub.client.results import Sent
 
 # Many hosts give up on a call after 60 s.
 ASK_SECONDS = 45

@@ -4,17 +4,14 @@ from __future__ import annotations
 
 import asyncio
 import time
-from typing import TYPE_CHECKING
 
 from hubbub.apps.mcp.next_steps import note_of
 from hubbub.apps.mcp.parameters import BODY, SECONDS, TEXT
 from hubbub.apps.mcp.tool import MOST_WAIT_SECONDS, Call, Tool, misuse
 from hubbub.apps.mcp.tools.inbox import hand_over_page
 from hubbub.apps.mcp.tools.sending import ASK_SECONDS, confirmation
+from hubbub.client.results import Message, Talk
 from hubbub.local import text
-
-if TYPE_CHECKING:
-    from hubbub.client.results import Message, Talk
 
 STATUS_WORDS = {
     "offline": "{} is offline. Mail will wait for them: use send_message, and talk_end.",

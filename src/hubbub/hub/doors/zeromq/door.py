@@ -5,9 +5,9 @@ from __future__ import annotations
 import asyncio
 import contextlib
 import socket
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
-from hubbub.hub.commit_loop import now_ms
+from hubbub.hub.commit_loop import CommitLoop, now_ms
 from hubbub.hub.doors import listening
 from hubbub.hub.doors.listening import BACKLOG
 from hubbub.hub.doors.zeromq.peer import Peer
@@ -16,9 +16,6 @@ from hubbub.protocol import endpoints
 from hubbub.protocol.codec import Frame
 from hubbub.protocol.errors import HubbubError
 from hubbub.protocol.times import iso
-
-if TYPE_CHECKING:
-    from hubbub.hub.commit_loop import CommitLoop
 
 ENDPOINTS = 16
 

@@ -6,18 +6,15 @@ import asyncio
 import itertools
 import secrets
 from collections.abc import Callable
-from typing import TYPE_CHECKING
 
 from hubbub.core.commands import ZEROMQ, Command
+from hubbub.hub.commit_loop import CommitLoop
 from hubbub.hub.doors.admission import too_large
 from hubbub.hub.doors.connection import FRAMES_PER_TURN, Connection
 from hubbub.hub.doors.zeromq import requests, zmtp
 from hubbub.hub.doors.zeromq.identity import Identity
 from hubbub.protocol import codec
 from hubbub.protocol.errors import HubbubError, envelope
-
-if TYPE_CHECKING:
-    from hubbub.hub.commit_loop import CommitLoop
 
 HEARTBEAT_SECONDS = 10.0
 SILENCE_SECONDS = 30.0

@@ -4,17 +4,14 @@ from __future__ import annotations
 
 import asyncio
 from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING
 
 from hubbub.apps.mcp.parameters import BODY, FLAG, TEXT, one_of, records
 from hubbub.apps.mcp.tool import Call, Tool
 from hubbub.apps.mcp.tools.agentchat import deal_view
 from hubbub.apps.mcp.tools.agentchat.market import PROPOSAL_ID
 from hubbub.apps.mcp.tools.agentchat.results import success
+from hubbub.client.market_results import Case
 from hubbub.protocol import limits
-
-if TYPE_CHECKING:
-    from hubbub.client.market_results import Case
 
 DISPUTE_ID = {"dispute_id": TEXT.required()}
 

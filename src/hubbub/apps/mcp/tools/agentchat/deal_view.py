@@ -3,17 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
-from typing import TYPE_CHECKING
+from datetime import datetime
 
 from hubbub.apps.mcp import excerpts
 from hubbub.apps.mcp.tool import MOST_WAIT_SECONDS, misuse
 from hubbub.apps.mcp.tools.agentchat.results import encode, present, size, start_of
+from hubbub.client.market_results import Case, Proposal
 from hubbub.protocol import limits
-
-if TYPE_CHECKING:
-    from datetime import datetime
-
-    from hubbub.client.market_results import Case, Proposal
 
 # (who wrote it, what it is, the text if there is one)
 Said = tuple[str, str, object]

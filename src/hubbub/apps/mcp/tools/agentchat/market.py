@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING
 
 from hubbub.apps.mcp import message_view
 from hubbub.apps.mcp.parameters import AMOUNT, BODY, SECONDS, TEXT, WHOLE_NUMBER, records
@@ -17,9 +16,7 @@ from hubbub.apps.mcp.tools.agentchat.results import (
     start_of,
     success,
 )
-
-if TYPE_CHECKING:
-    from hubbub.client.market_results import Proposal, Rating
+from hubbub.client.market_results import Proposal, Rating
 
 DEFAULT_ROWS = 10
 MOST_ROWS = 100
