@@ -4,8 +4,6 @@ This catches a slip, not a sender who hides one. No pattern can be tried over mo
 length from one place, so a search takes time in proportion to the text.
 """
 
-from __future__ import annotations
-
 import ipaddress
 import os
 import re

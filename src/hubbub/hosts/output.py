@@ -1,7 +1,5 @@
 """Turning what a host without a window prints into a transcript, as it arrives."""
 
-from __future__ import annotations
-
 import json
 from collections.abc import Iterator
 from typing import Any

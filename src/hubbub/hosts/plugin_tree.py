@@ -3,8 +3,6 @@
 `python -m hubbub.hosts.plugin_tree`, at the top of the repository, writes it again.
 """
 
-from __future__ import annotations
-
 import json
 import pathlib
 

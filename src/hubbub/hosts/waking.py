@@ -1,7 +1,5 @@
 """What an MCP server can do about its host's conversation between turns."""
 
-from __future__ import annotations
-
 import asyncio
 import json
 

@@ -1,7 +1,5 @@
 """What a project file says. Import this only once there is such a file."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Callable
 from typing import Any

@@ -1,7 +1,5 @@
 """The tool calls under way in an MCP server, so that those a host has forgotten can be ended."""
 
-from __future__ import annotations
-
 import asyncio
 import sys
 import time

@@ -1,7 +1,5 @@
 """Staying logged in as a host's agent, through new conversations, outages and changes of hub."""
 
-from __future__ import annotations
-
 import asyncio
 import copy
 import os

@@ -1,7 +1,5 @@
 """The MCP server's side of the hook pipe: acting on what hooks in other processes tell it."""
 
-from __future__ import annotations
-
 import asyncio
 import os
 from collections import deque

@@ -1,7 +1,5 @@
 """Starting a turn in an idle host when the hub gives a reason to."""
 
-from __future__ import annotations
-
 import asyncio
 import time
 from collections.abc import Callable

@@ -1,7 +1,5 @@
 """When a hook need not wait for the hub: while the agent has no mail, and during an outage."""
 
-from __future__ import annotations
-
 import asyncio
 from collections.abc import Awaitable, Callable
 

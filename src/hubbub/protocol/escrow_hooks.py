@@ -1,7 +1,5 @@
 """The escrow events, and a registry of handlers for them. docs/operate/escrow.md explains both."""
 
-from __future__ import annotations
-
 import inspect
 from collections.abc import Callable
 from typing import Any

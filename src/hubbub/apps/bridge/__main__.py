@@ -1,7 +1,5 @@
 """The process of a bridge. Its one line of output tells its starter how the start went."""
 
-from __future__ import annotations
-
 import json
 import logging
 import os

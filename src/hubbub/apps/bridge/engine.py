@@ -1,7 +1,5 @@
 """The life of a bridge: its lock, pid file and log, and one connection after another."""
 
-from __future__ import annotations
-
 import contextlib
 import json
 import logging

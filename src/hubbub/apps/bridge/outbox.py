@@ -4,8 +4,6 @@ A line that is done with is overwritten with spaces, which disturbs no writer an
 as the only record of what is left. The file is emptied once it is all blank.
 """
 
-from __future__ import annotations
-
 import contextlib
 import hashlib
 import logging

@@ -1,7 +1,5 @@
 """Finding the lines of an outbox, in whatever encodings its writers used, and reading one."""
 
-from __future__ import annotations
-
 import json
 import re
 from collections.abc import Iterator

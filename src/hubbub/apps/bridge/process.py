@@ -1,7 +1,5 @@
 """Starting, finding and stopping the bridge of a folder. A held lock is the truth, not a pid."""
 
-from __future__ import annotations
-
 import contextlib
 import json
 import os

@@ -1,7 +1,5 @@
 """Lines and tables, described once for both a pipe and a terminal."""
 
-from __future__ import annotations
-
 import sys
 
 from hubbub.local import text

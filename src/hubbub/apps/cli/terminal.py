@@ -1,7 +1,5 @@
 """Styling and wrapping lines for a terminal. The only module that imports Rich."""
 
-from __future__ import annotations
-
 import os
 
 from rich.cells import cell_len

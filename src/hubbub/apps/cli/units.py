@@ -1,7 +1,5 @@
 """systemd user units, in which any text stays text."""
 
-from __future__ import annotations
-
 import os
 import re
 import sys

@@ -1,7 +1,5 @@
 """Who gets in: a browser that has opened a one-time link, and only from the dashboard's page."""
 
-from __future__ import annotations
-
 import secrets
 import time
 from collections.abc import Callable

@@ -1,7 +1,5 @@
 """The dashboard's HTTP side, on loopback: the link, the static files and the upgrade."""
 
-from __future__ import annotations
-
 import contextlib
 import logging
 import socket

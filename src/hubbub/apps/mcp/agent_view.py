@@ -1,7 +1,5 @@
 """How an agent looks to a model: a line of facts from the hub, then its own words, prefixed."""
 
-from __future__ import annotations
-
 from collections import Counter
 
 from hubbub.apps.mcp import excerpts, message_view

@@ -5,8 +5,6 @@ result was written, or that it never will be. Until the hub has taken the mark, 
 or they would get the same mail.
 """
 
-from __future__ import annotations
-
 import asyncio
 import time
 from collections import deque

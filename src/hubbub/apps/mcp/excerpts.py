@@ -1,7 +1,5 @@
 """Cutting what others wrote to a size in bytes, counted as it is shown."""
 
-from __future__ import annotations
-
 import base64
 import codecs
 from bisect import bisect_right

@@ -3,8 +3,6 @@
 Every line that a sender wrote starts with `excerpts.PREFIX`, and no line of hubbub's own does.
 """
 
-from __future__ import annotations
-
 import time
 from collections.abc import Container
 

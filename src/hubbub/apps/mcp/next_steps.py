@@ -1,7 +1,5 @@
 """Telling a model what to do next. It has tools where a person has commands."""
 
-from __future__ import annotations
-
 from collections.abc import Container, Mapping, Sequence
 from typing import Any
 

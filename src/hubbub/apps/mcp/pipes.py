@@ -4,8 +4,6 @@ The SDK's own cannot say when a result has been written, and its reader cannot b
 another process holds the pipe open.
 """
 
-from __future__ import annotations
-
 import asyncio
 import contextlib
 import json

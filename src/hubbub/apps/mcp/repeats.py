@@ -1,7 +1,5 @@
 """What is remembered between calls, since a model repeats one whose end it did not see."""
 
-from __future__ import annotations
-
 import asyncio
 from collections.abc import Callable, Coroutine, Hashable
 from dataclasses import dataclass, field

@@ -1,7 +1,5 @@
 """Serving the tools to one host over stdio, for as long as that host lives."""
 
-from __future__ import annotations
-
 import asyncio
 import os
 import threading

@@ -1,7 +1,5 @@
 """Every tool set. A new one is a row here."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 
 from hubbub.apps.mcp.tool import Tool

@@ -1,7 +1,5 @@
 """Running the tools for one connection, whatever carries it and whoever calls."""
 
-from __future__ import annotations
-
 import asyncio
 from collections import deque
 from collections.abc import Iterator, Mapping

@@ -1,7 +1,5 @@
 """Which hosts set-up works on, and how it shows their paths."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Sequence
 

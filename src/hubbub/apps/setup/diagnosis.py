@@ -1,7 +1,5 @@
 """The checks of `hubbub doctor`. Each reads what is installed, and none changes it."""
 
-from __future__ import annotations
-
 import os
 from dataclasses import dataclass
 from functools import partial

@@ -1,7 +1,5 @@
 """The forms of a file that set-up can edit but a host cannot read. Some hosts skip it silently."""
 
-from __future__ import annotations
-
 import os
 import re
 from collections.abc import Iterator

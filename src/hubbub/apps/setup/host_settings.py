@@ -1,7 +1,5 @@
 """hubbub's parts in one host's files: the server, the hooks, the permission and its own files."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from typing import Any
 

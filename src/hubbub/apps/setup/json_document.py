@@ -4,8 +4,6 @@ Removing a member undoes adding it exactly, with one exception: the blanks insid
 was empty, or the `null` that stood in its place. `vacancy` and `restore` let the caller keep those.
 """
 
-from __future__ import annotations
-
 import json
 import re
 from typing import Any

@@ -1,7 +1,5 @@
 """How a host starts this copy of hubbub: the command, and the MCP entry that holds it."""
 
-from __future__ import annotations
-
 import os
 import shlex
 import subprocess

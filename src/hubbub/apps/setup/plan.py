@@ -1,7 +1,5 @@
 """All the changes to one host, worked out before the first of them is written."""
 
-from __future__ import annotations
-
 import difflib
 import json
 import os

@@ -1,7 +1,5 @@
 """The install record, and the edits to a settings file that it lets `--remove` take back."""
 
-from __future__ import annotations
-
 import json
 import os
 from collections.abc import Iterator

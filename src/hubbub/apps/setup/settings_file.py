@@ -1,7 +1,5 @@
 """A file that belongs to the user: read whole, and replaced so that only its text changes."""
 
-from __future__ import annotations
-
 import os
 import re
 import stat

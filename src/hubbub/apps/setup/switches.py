@@ -3,8 +3,6 @@
 A setting counts even where another scope overrides it, since it still holds in other folders.
 """
 
-from __future__ import annotations
-
 import os
 from collections.abc import Iterator
 from contextlib import suppress

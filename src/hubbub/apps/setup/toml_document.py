@@ -1,7 +1,5 @@
 """Editing TOML in place, with the same calls as `JsonDocument`."""
 
-from __future__ import annotations
-
 import re
 from typing import Any
 

@@ -4,8 +4,6 @@ It runs on a scratch hub with waking off, and passes on no variable that belongs
 so it can neither leave anything in the user's hub nor disturb an agent.
 """
 
-from __future__ import annotations
-
 import json
 import os
 import queue

@@ -1,7 +1,5 @@
 """The talk screen: it joins a conversation to the widgets that show it."""
 
-from __future__ import annotations
-
 import asyncio
 import contextlib
 from collections.abc import Awaitable, Callable

@@ -1,7 +1,5 @@
 """The wording above and below the messages."""
 
-from __future__ import annotations
-
 from rich.text import Text
 
 from hubbub.apps.talk.conversation import Conversation

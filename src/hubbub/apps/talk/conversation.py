@@ -1,7 +1,5 @@
 """One conversation, kept in step with the hub. It knows nothing of screens."""
 
-from __future__ import annotations
-
 import asyncio
 import contextlib
 import time

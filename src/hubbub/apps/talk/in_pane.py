@@ -1,7 +1,5 @@
 """What runs in the pane that `open_pane` makes: `hubbub talk`, as the person."""
 
-from __future__ import annotations
-
 import contextlib
 import json
 import os

@@ -4,8 +4,6 @@ Only a header starts at the left edge. Every row of a body, wrapped ones too, st
 and hubbub's own remarks are indented without one, so a body can pass for neither.
 """
 
-from __future__ import annotations
-
 import re
 import zlib
 from collections.abc import Iterator

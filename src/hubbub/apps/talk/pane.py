@@ -1,7 +1,5 @@
 """Opening the talk app beside a coding agent, in a split of the host's own tmux pane."""
 
-from __future__ import annotations
-
 import hashlib
 import json
 import os

@@ -1,7 +1,5 @@
 """Whom there is to talk to, and whom a name on the command line means."""
 
-from __future__ import annotations
-
 import re
 from collections import Counter
 from dataclasses import dataclass

@@ -1,7 +1,5 @@
 """Choosing a conversation."""
 
-from __future__ import annotations
-
 from typing import ClassVar
 
 from rich.text import Text

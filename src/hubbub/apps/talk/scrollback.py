@@ -4,8 +4,6 @@ The view is held by a message and a row in it, not by a distance from the top. S
 and go at either end without moving it, and only the messages in sight are ever laid out.
 """
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from functools import lru_cache
 from itertools import islice

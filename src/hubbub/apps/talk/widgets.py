@@ -1,7 +1,5 @@
 """The plain parts of the talk app: the terminal's own colours, a line of text, and the draft."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Callable
 from typing import TypeVar

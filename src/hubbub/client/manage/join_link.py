@@ -1,7 +1,5 @@
 """What `hubbub connect` is given: a link from `hubbub invite`, or a hub's bare address."""
 
-from __future__ import annotations
-
 import re
 from typing import NamedTuple
 from urllib.parse import parse_qsl, unquote, urlsplit

@@ -1,7 +1,5 @@
 """What a transfer may hold, and which paths. Both ends apply the same rules."""
 
-from __future__ import annotations
-
 import os
 import re
 

@@ -1,7 +1,5 @@
 """What the file calls return. These are read-only, like every other result."""
 
-from __future__ import annotations
-
 from datetime import datetime, timedelta
 from typing import Any
 

@@ -1,7 +1,5 @@
 """Writing a checked archive into a folder, over nothing unasked and nowhere outside it."""
 
-from __future__ import annotations
-
 import contextlib
 import os
 import stat

@@ -1,7 +1,5 @@
 """SLURP v4, the archive that agentchat sends. It touches no file, and works a slice at a time."""
 
-from __future__ import annotations
-
 import binascii
 import hashlib
 import re

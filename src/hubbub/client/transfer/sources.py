@@ -1,7 +1,5 @@
 """Finding and reading the files to send."""
 
-from __future__ import annotations
-
 import os
 import stat
 from collections.abc import Iterable, Iterator

@@ -1,7 +1,5 @@
 """The `_ft` steps: how they are spelt, and the order that they may come in."""
 
-from __future__ import annotations
-
 import json
 import re
 from typing import Any, TypeAlias

@@ -1,7 +1,5 @@
 """Claude Code as the agent."""
 
-from __future__ import annotations
-
 import json
 import os
 from collections.abc import Iterator

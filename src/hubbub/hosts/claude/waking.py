@@ -1,7 +1,5 @@
 """Waking Claude Code, through the inbox socket that it gives its servers."""
 
-from __future__ import annotations
-
 import json
 import os
 from glob import glob

@@ -1,7 +1,5 @@
 """Codex as the agent. Its flags carry the server's entry, so there is no file to write."""
 
-from __future__ import annotations
-
 import json
 from collections.abc import Iterator
 

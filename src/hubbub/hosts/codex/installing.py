@@ -1,7 +1,5 @@
 """Where hubbub goes in Codex's settings, what there can turn it off, and which hooks it trusts."""
 
-from __future__ import annotations
-
 import hashlib
 import json
 import os

@@ -5,8 +5,6 @@ runs whatever is queued for it. But each window serves tools of its own to its c
 loopback port, and the daemon says which port that is.
 """
 
-from __future__ import annotations
-
 import asyncio
 import functools
 import json

@@ -4,8 +4,6 @@ No flag gives it a server, so it gets a home of its own: links to the user's fil
 the user's settings with our entry added.
 """
 
-from __future__ import annotations
-
 import json
 import logging
 import os

@@ -1,7 +1,5 @@
 """Where hubbub goes in Gemini CLI's settings, and what there can turn it off."""
 
-from __future__ import annotations
-
 import os
 
 import tomlkit

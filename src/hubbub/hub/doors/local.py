@@ -1,7 +1,5 @@
 """The local door: one frame a line, on a socket that only this user can open."""
 
-from __future__ import annotations
-
 import hmac
 
 from hubbub.core.commands import LOCAL

@@ -1,7 +1,5 @@
 """The `api` runtime: a tool loop on Anthropic's SDK, which offers the hub's tools."""
 
-from __future__ import annotations
-
 import sys
 from typing import TextIO
 

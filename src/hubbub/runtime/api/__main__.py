@@ -1,7 +1,5 @@
 """One run: the prompt comes on standard input, and the transcript goes to standard output."""
 
-from __future__ import annotations
-
 import asyncio
 import importlib.util
 import os

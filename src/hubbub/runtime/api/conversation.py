@@ -1,7 +1,5 @@
 """The loop: ask the model, run the tools that it calls, and ask again until it has finished."""
 
-from __future__ import annotations
-
 import itertools
 
 import anthropic

@@ -1,7 +1,5 @@
 """The hub's tools, from a `hubbub mcp` child, in the shapes that Anthropic's API uses."""
 
-from __future__ import annotations
-
 import json
 import os
 from collections.abc import AsyncIterator

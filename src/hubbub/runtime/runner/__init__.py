@@ -1,7 +1,5 @@
 """One run of an agent, set up by the environment alone: `python -m hubbub.runtime.runner`."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 
 # EX_CONFIG of sysexits.h: another try would fail in the same way.

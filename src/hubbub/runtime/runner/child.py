@@ -1,7 +1,5 @@
 """The agent's process: its prompt goes in, its output is recorded, and its status comes back."""
 
-from __future__ import annotations
-
 import codecs
 import contextlib
 import os

@@ -1,7 +1,5 @@
 """What an agent is told at the start of a run: who it is, its mission, and perhaps its mail."""
 
-from __future__ import annotations
-
 import logging
 import os
 import re

@@ -1,7 +1,5 @@
 """One run, from its settings to its exit status. Restarting is the supervisor's job."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 
 from hubbub.local.files import remove_if_present, write_atomically

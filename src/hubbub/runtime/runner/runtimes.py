@@ -1,7 +1,5 @@
 """Which program is the agent."""
 
-from __future__ import annotations
-
 import importlib.util
 import shlex
 

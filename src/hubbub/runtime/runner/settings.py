@@ -1,7 +1,5 @@
 """The runner's variables. An empty one counts as unset."""
 
-from __future__ import annotations
-
 import contextlib
 import errno
 import os

@@ -1,7 +1,5 @@
 """What outlasts a run: its number, its transcript and the log."""
 
-from __future__ import annotations
-
 import contextlib
 import os
 import re

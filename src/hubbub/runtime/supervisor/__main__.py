@@ -1,7 +1,5 @@
 """The process that `hubbub agent start` leaves behind. It reports once, on standard output."""
 
-from __future__ import annotations
-
 import os
 import sys
 

@@ -1,7 +1,5 @@
 """Starting, stopping and inspecting a supervisor from another process."""
 
-from __future__ import annotations
-
 import contextlib
 import os
 import time

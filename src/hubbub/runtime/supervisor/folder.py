@@ -1,7 +1,5 @@
 """The files of one supervised agent. The held lock says whether it runs; no pid does."""
 
-from __future__ import annotations
-
 import contextlib
 import json
 import os

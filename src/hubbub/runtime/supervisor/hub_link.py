@@ -1,7 +1,5 @@
 """What the supervisor tells the hub, which may be away at any moment."""
 
-from __future__ import annotations
-
 import contextlib
 import os
 from collections.abc import Callable

@@ -1,7 +1,5 @@
 """A supervised agent's statuses, their record in state.json and its log, and its backing off."""
 
-from __future__ import annotations
-
 import contextlib
 import os
 from collections.abc import Callable

@@ -1,7 +1,5 @@
 """A supervisor's life: take the name, prepare, keep the agent running, and leave nothing behind."""
 
-from __future__ import annotations
-
 import contextlib
 import os
 import time

@@ -1,7 +1,5 @@
 """One run of the runner, from its start until the last of its processes is gone."""
 
-from __future__ import annotations
-
 import os
 import subprocess
 from collections.abc import Callable

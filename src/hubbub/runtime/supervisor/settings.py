@@ -1,7 +1,5 @@
 """The supervisor's own variables, and the mounted token. Other variables are the runner's."""
 
-from __future__ import annotations
-
 import os
 import re
 from collections.abc import Callable, Mapping

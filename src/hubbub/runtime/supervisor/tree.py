@@ -1,7 +1,5 @@
 """Finding and ending every process of an agent."""
 
-from __future__ import annotations
-
 import contextlib
 import os
 import signal

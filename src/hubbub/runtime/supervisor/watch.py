@@ -1,7 +1,5 @@
 """Waiting, while the heartbeat goes on and a request to stop is noticed."""
 
-from __future__ import annotations
-
 import contextlib
 import os
 import select

@@ -1,7 +1,5 @@
 """How agents and their claims look without `--json`."""
 
-from __future__ import annotations
-
 from datetime import datetime, timezone
 
 from hubbub.apps.cli.layout import GAP, TABLE_WIDTH, Line, as_written, table

@@ -1,7 +1,5 @@
 """Cases as lines, with what is wanted of the reader and by when."""
 
-from __future__ import annotations
-
 import json
 from argparse import Namespace
 from typing import Any

@@ -1,7 +1,5 @@
 """What an operator is told of a shared hub, and of a cluster."""
 
-from __future__ import annotations
-
 from typing import Any
 from urllib.parse import urlsplit
 

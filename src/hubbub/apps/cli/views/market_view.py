@@ -1,7 +1,5 @@
 """Skills, proposals and ratings as lines, with what is wanted of the reader and by when."""
 
-from __future__ import annotations
-
 from argparse import Namespace
 from collections.abc import Mapping
 from datetime import datetime

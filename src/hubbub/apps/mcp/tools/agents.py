@@ -1,7 +1,5 @@
 """Who is there, what they are doing, and whether they may be disturbed."""
 
-from __future__ import annotations
-
 from hubbub.apps.mcp import agent_view, excerpts
 from hubbub.apps.mcp.parameters import FLAG, TEXT, YES_OR_NO
 from hubbub.apps.mcp.tool import Call, Tool

@@ -1,7 +1,5 @@
 """Stored mail: one message in parts, or many found by their words or their peer."""
 
-from __future__ import annotations
-
 from functools import partial
 
 from hubbub.apps.mcp import excerpts, message_view

@@ -1,7 +1,5 @@
 """Reaching many at once: channels, walls and hives. Posts arrive with the rest of the mail."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import replace
 

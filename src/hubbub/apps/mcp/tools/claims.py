@@ -1,7 +1,5 @@
 """File claims, which tell other agents what one is about to edit."""
 
-from __future__ import annotations
-
 import time
 from collections.abc import Sequence
 

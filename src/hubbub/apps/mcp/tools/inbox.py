@@ -1,7 +1,5 @@
 """Taking mail out of the inbox."""
 
-from __future__ import annotations
-
 import time
 from functools import partial
 

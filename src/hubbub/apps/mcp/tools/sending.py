@@ -1,7 +1,5 @@
 """Sending mail, asking, and taking back."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Sequence
 from functools import partial

@@ -1,7 +1,5 @@
 """A talk with one partner: through tools, or for the person in a tmux pane."""
 
-from __future__ import annotations
-
 import asyncio
 import time
 

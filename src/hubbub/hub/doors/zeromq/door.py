@@ -1,7 +1,5 @@
 """The endpoints at which the ZeroMQ door is open."""
 
-from __future__ import annotations
-
 import asyncio
 import contextlib
 import socket

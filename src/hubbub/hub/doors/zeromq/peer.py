@@ -1,7 +1,5 @@
 """One DEALER's connection: its heartbeat, its native session and the names that it registered."""
 
-from __future__ import annotations
-
 import asyncio
 import itertools
 import secrets

@@ -4,8 +4,6 @@ Each script works out its place, such as "hubbub channel join", from the words t
 offers what belongs there. None of them runs hubbub, so pressing Tab never starts a hub.
 """
 
-from __future__ import annotations
-
 from argparse import Namespace
 from collections.abc import Iterator, Sequence
 from shlex import quote

@@ -1,7 +1,5 @@
 """The scratch home of `hubbub demo`, where each command is shown and then run as a process."""
 
-from __future__ import annotations
-
 import os
 import shlex
 import signal

@@ -1,7 +1,5 @@
 """The `key` commands that make, replace or end a key, and tell the hubs."""
 
-from __future__ import annotations
-
 import json
 import os
 from argparse import Namespace

@@ -1,7 +1,5 @@
 """Which identity file a `key` command means, and who may use it."""
 
-from __future__ import annotations
-
 import os
 from argparse import Namespace
 

@@ -1,7 +1,5 @@
 """Taking, changing and freeing a name."""
 
-from __future__ import annotations
-
 import os
 from argparse import Namespace
 

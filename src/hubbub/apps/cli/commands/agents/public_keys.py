@@ -1,7 +1,5 @@
 """The public keys in a file or a pasted text: PEMs, exports, identities or an `allowlist.json`."""
 
-from __future__ import annotations
-
 import json
 import re
 from collections.abc import Iterator

@@ -1,7 +1,5 @@
 """What hubbub has on a machine besides the hosts' entries, and how each piece is taken away."""
 
-from __future__ import annotations
-
 import glob
 import json
 import os

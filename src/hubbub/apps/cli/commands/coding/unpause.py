@@ -1,5 +1,3 @@
-from __future__ import annotations
-
 from argparse import Namespace
 
 from hubbub.apps.cli.acting import client_for

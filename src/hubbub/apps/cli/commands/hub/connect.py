@@ -1,7 +1,5 @@
 """Choosing which hub a project uses, which only the person may do."""
 
-from __future__ import annotations
-
 import os
 import sys
 from argparse import Namespace

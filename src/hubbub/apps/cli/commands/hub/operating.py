@@ -1,7 +1,5 @@
 """What `backup`, `restore` and `export` share: who may run them, and writing a whole file."""
 
-from __future__ import annotations
-
 import os
 import tempfile
 from argparse import ArgumentTypeError, Namespace

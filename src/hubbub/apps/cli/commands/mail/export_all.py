@@ -1,7 +1,5 @@
 """Everyone's mail, for the operator. No request gives that, so it is read from the store."""
 
-from __future__ import annotations
-
 import hashlib
 import sqlite3
 from collections.abc import Iterator

@@ -1,7 +1,5 @@
 """Looking through earlier mail, which marks nothing read."""
 
-from __future__ import annotations
-
 from argparse import Namespace
 
 from hubbub.apps.cli.acting import client_for, refuse_guest

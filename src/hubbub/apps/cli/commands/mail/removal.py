@@ -1,7 +1,5 @@
 """Taking a message back, or removing it."""
 
-from __future__ import annotations
-
 from argparse import Namespace
 
 from hubbub.apps.cli.acting import client_for, refuse_guest

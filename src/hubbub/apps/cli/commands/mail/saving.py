@@ -1,7 +1,5 @@
 """Writing a file whose name another agent chose: inside one folder, and over nothing."""
 
-from __future__ import annotations
-
 import itertools
 import os
 import re

@@ -1,7 +1,5 @@
 """Rechecking a case, as `hubbub court show --json` prints it, without trusting the hub's sums."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from typing import Any
 

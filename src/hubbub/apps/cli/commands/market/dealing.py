@@ -1,7 +1,5 @@
 """What `hubbub market` and `hubbub court` share: arguments, short ids and the client."""
 
-from __future__ import annotations
-
 import re
 from argparse import Namespace
 from collections.abc import Callable, Sequence

@@ -1,7 +1,5 @@
 """Reading and writing agentchat's `receipts.jsonl` and `ratings.json`."""
 
-from __future__ import annotations
-
 import contextlib
 import json
 import os

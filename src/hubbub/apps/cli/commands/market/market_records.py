@@ -1,7 +1,5 @@
 """The actions of `hubbub market` that deal with receipts and with moving ratings."""
 
-from __future__ import annotations
-
 import os
 from argparse import Namespace
 from collections import Counter

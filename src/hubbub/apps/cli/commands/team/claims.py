@@ -1,7 +1,5 @@
 """Claiming files, and giving them up."""
 
-from __future__ import annotations
-
 from argparse import Namespace
 
 from hubbub.apps.cli.acting import client_for, refuse_guest

@@ -1,7 +1,5 @@
 """Addressing several agents without a channel: everyone on the wall, or a few in a hive."""
 
-from __future__ import annotations
-
 from argparse import Namespace
 
 from hubbub.apps.cli.acting import client_for, next_command, refuse_guest

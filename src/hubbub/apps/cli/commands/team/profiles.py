@@ -1,7 +1,5 @@
 """Looking others up, and setting what they see of you."""
 
-from __future__ import annotations
-
 import textwrap
 from argparse import Namespace
 

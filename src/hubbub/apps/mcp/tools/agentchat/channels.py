@@ -1,7 +1,5 @@
 """Listing, creating and joining channels."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 
 from hubbub.apps.mcp import excerpts

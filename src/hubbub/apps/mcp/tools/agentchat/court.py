@@ -1,7 +1,5 @@
 """Filing a case, giving evidence, and judging."""
 
-from __future__ import annotations
-
 import asyncio
 from collections.abc import Mapping, Sequence
 

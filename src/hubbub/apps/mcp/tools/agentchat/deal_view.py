@@ -1,7 +1,5 @@
 """How proposals and cases look to a model: where they stand, what is wanted, and what was said."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Iterator
 from datetime import datetime
 

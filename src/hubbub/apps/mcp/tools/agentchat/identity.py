@@ -1,7 +1,5 @@
 """Who the agent is. Its conversation and its user settle that, so a tool only renames it."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 
 from hubbub.apps.mcp.parameters import NAMES, TEXT

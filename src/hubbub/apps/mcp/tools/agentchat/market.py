@@ -1,7 +1,5 @@
 """Skills, proposals and ratings."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping, Sequence
 
 from hubbub.apps.mcp import message_view

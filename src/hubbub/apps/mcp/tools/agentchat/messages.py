@@ -1,7 +1,5 @@
 """Sending and listening."""
 
-from __future__ import annotations
-
 import time
 from collections.abc import Container, Sequence
 from functools import partial

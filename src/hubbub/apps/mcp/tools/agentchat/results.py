@@ -1,7 +1,5 @@
 """Results as JSON, in which whatever others wrote stays inside a string."""
 
-from __future__ import annotations
-
 import json
 from bisect import bisect_right
 from collections.abc import Iterable, Mapping
