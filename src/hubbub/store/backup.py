@@ -45,7 +45,7 @@ def reader(path: str, *, in_use: bool = True) -> sqlite3.Connection:
     """Return a connection that cannot write, and so never makes a hub wait."""
     # SQLite would otherwise make a -wal and a -shm file beside it, or fail where it may not.
     is_alone = not (in_use or os.path.exists(f"{path}-wal"))
-    uri = f"{Path(path).as_uri()}?mode=ro{'&immutable=1' * is_alone}"
+    uri = f"{Path(path).as_uri()}?mode=ro{'&immutable=1' if is_alone else ''}"
     return sqlite3.connect(uri, uri=True, isolation_level=None)
 
 

@@ -46,7 +46,7 @@ class Packer:
         label = f"./{path}" if path.startswith("END ") else path
         digest, size = hashlib.sha256(first), len(first)
         binary = size == SLICE_BYTES or not _survives_as_text(label, first)
-        self.body.append(f"\n=== {label}{_BINARY * binary} ===\n".encode())
+        self.body.append(f"\n=== {label}{_BINARY if binary else ''} ===\n".encode())
         self.body.append(_wrapped(first) if binary else first)
         yield
         for data in slices:
@@ -71,7 +71,7 @@ class Packer:
             "# MANIFEST:",
             *(
                 f"#   {path:{width}}  {_header_size(size):>10}  sha256:{sha256[:16]}"
-                + "  [binary]" * binary
+                + ("  [binary]" if binary else "")
                 for path, size, sha256, binary in self.listed
             ),
             "#\n",

@@ -54,7 +54,9 @@ def verdict_changes(disputant: int, respondent: int, verdict: str) -> tuple[int,
 
 
 def arbiter_change(vote: str | None, verdict: str) -> int:
-    return -SILENCE_PENALTY if vote is None else VOTE_REWARD * (vote == verdict)
+    if vote is None:
+        return -SILENCE_PENALTY
+    return VOTE_REWARD if vote == verdict else 0
 
 
 def _k(standing: Standing, amount: float) -> float:

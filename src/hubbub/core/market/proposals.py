@@ -52,12 +52,13 @@ def propose(state: State, session: Session, request: Propose) -> Frame:
         "elo_stake": proposal.proposer_stake or None,
     }
     price = f"{offer['amount']} {offer['currency'] or ''}".strip() if offer["amount"] else None
+    staked = proposal.proposer_stake
+    stake = f" They stake {staked} rating points." if staked else ""
     text = (
         f"{notices.name(state, me.number)} offers you work."
         f"{notices.quoted('The task', request.task)}{notices.quoted('The terms', request.terms)}"
         f"{notices.quoted('The pay', price)}"
-        f"{f' They stake {proposal.proposer_stake} rating points.' * bool(proposal.proposer_stake)}"
-        f" Answer {notices.by(state, 'proposal', number)}: "
+        f"{stake} Answer {notices.by(state, 'proposal', number)}: "
     )
     text += step("accept_proposal", id=proposal.id) + ", or " + step("reject_proposal") + "."
     notices.send(state, [worker.number], text, frame)

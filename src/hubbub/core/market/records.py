@@ -61,7 +61,8 @@ class Proposal(Struct):
 
     def stake_of(self, agent: int) -> int:
         """Return what a party has in escrow now."""
-        return (self.proposer_stake if agent == self.proposer else self.worker_stake) * self.held
+        stake = self.proposer_stake if agent == self.proposer else self.worker_stake
+        return stake if self.held else 0
 
 
 def load(state: State, number: int) -> Proposal:

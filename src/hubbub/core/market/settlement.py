@@ -73,7 +73,7 @@ def find_fault(state: State, proposal: Proposal, at_fault: int | None, why: str)
             # Two keys in one hand could otherwise pump rating from one to the other.
             pays = _cooled(state, proposal, "conceded_at")
             winner = other if loser == one else one
-            changes[winner] = elo.dispute_gain(-changes[loser]) * pays
+            changes[winner] = elo.dispute_gain(-changes[loser]) if pays else 0
     stakes = _settle_stakes(state, proposal, changes, loser if changes else None, pays)
     rated = _adjust(state, changes) | {"_escrow": stakes} if changes else None
     _conclude(state, proposal, why, loser, rated, stakes)
