@@ -26,8 +26,7 @@ def connect_if_running(home: Home, timeout: float) -> Dialled | None:
         return ipc.connect_local(home, max(timeout, POLL_SECONDS))
     except TimeoutError:
         raise HubbubError(
-            "CONNECTION_TIMEOUT",
-            f"The hub of {home.path} accepts no connections. See {home.log}.",
+            "CONNECTION_TIMEOUT", f"The hub of {home.path} accepts no connections. See {home.log}."
         ) from None
     except OSError as error:
         if ipc.nobody_listens(error):

@@ -3,16 +3,7 @@
 from collections.abc import Iterable
 
 from hubbub.apps.mcp.tool import Tool
-from hubbub.apps.mcp.tools import (
-    agentchat,
-    agents,
-    archive,
-    channels,
-    claims,
-    inbox,
-    sending,
-    talk,
-)
+from hubbub.apps.mcp.tools import agentchat, agents, archive, channels, claims, inbox, sending, talk
 
 TOOL_SETS = {
     "mail": (

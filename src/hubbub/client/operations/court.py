@@ -142,12 +142,7 @@ def arbitrate(
 
 
 def vote(
-    self: Session,
-    case: Case | str,
-    verdict: str,
-    reasoning: str,
-    *,
-    timeout: float | None = None,
+    self: Session, case: Case | str, verdict: str, reasoning: str, *, timeout: float | None = None
 ) -> Steps[Case]:
     """Say who is in the right: "disputant", "respondent", or "mutual" if both are at fault."""
     fields = {"dispute_id": case_id(case), "verdict": verdict, "reasoning": reasoning}

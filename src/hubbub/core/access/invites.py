@@ -23,8 +23,7 @@ def invite(state: State, _: Session | None, request: AdminInvite) -> Frame:
     if request.person and not (person and person.kind == "person"):
         advice = "To invite someone new, " + step("invite_newcomer") + "."
         raise HubbubError(
-            "RECIPIENT_NOT_FOUND",
-            f"No person is called {request.person!r}. " + advice,
+            "RECIPIENT_NOT_FOUND", f"No person is called {request.person!r}. " + advice
         )
     note = request.note or ""
     return _store(

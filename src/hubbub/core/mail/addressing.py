@@ -3,11 +3,7 @@
 import re
 
 from hubbub.core import directory, membership
-from hubbub.core.mail import (
-    mailbox,
-    recall,
-    records,
-)
+from hubbub.core.mail import mailbox, recall, records
 from hubbub.core.mail.records import Record
 from hubbub.core.sessions import Session
 from hubbub.core.state import Agent, Channel, State
