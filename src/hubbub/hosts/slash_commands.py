@@ -1,7 +1,5 @@
 """The slash commands that set-up gives each host. A new command is a row here."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 

@@ -1,7 +1,5 @@
 """The envelope of a sealed message: libsodium's secret box, and a sealed box of its key each."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Callable, Iterable
 

@@ -1,7 +1,5 @@
 """The identity files in a home's `keys` folder."""
 
-from __future__ import annotations
-
 import os
 
 from hubbub.keys.key import Key

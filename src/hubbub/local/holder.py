@@ -1,7 +1,5 @@
 """Who holds a home: the lock that allows it one hub, and the note that names that process."""
 
-from __future__ import annotations
-
 import contextlib
 import os
 

@@ -3,8 +3,6 @@
 `python -m` imports from the working folder first, where anyone's json.py outranks Python's.
 """
 
-from __future__ import annotations
-
 import site
 import sys
 

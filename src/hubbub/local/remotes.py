@@ -1,7 +1,5 @@
 """The one id of a repository's address, however it is spelt."""
 
-from __future__ import annotations
-
 import os
 import re
 from urllib.parse import unquote

@@ -3,8 +3,6 @@
 They go in the home. If the home went too they go beside it, as `.hubbub.rescued-DATE-TIME.db`.
 """
 
-from __future__ import annotations
-
 import contextlib
 import glob
 import os

@@ -4,8 +4,6 @@ Only what is shown changes: a stored body is never altered. The results are plai
 them to Rich as `Text`, never as markup.
 """
 
-from __future__ import annotations
-
 import unicodedata
 
 BODY_PREFIX = "  | "

@@ -1,7 +1,5 @@
 """The environment variables of a hub, which the hub and `hub start` both read."""
 
-from __future__ import annotations
-
 import os
 
 # The original agentchat server's. Any setting of ours outranks them.

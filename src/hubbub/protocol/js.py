@@ -1,7 +1,5 @@
 """JavaScript's spelling of numbers and JSON, which is what agentchat's signatures cover."""
 
-from __future__ import annotations
-
 import json
 import math
 import re

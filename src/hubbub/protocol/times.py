@@ -1,7 +1,5 @@
 """Times as JSON shows them."""
 
-from __future__ import annotations
-
 import datetime as dt
 
 _EPOCH = dt.datetime(1970, 1, 1, tzinfo=dt.timezone.utc)

@@ -1,7 +1,5 @@
 """check.py: print the inbox file. It uses no socket."""
 
-from __future__ import annotations
-
 import os
 from typing import Any
 

@@ -1,7 +1,5 @@
 """The files under ~/.ai-talk. No identity has a dot, and every other name there has one."""
 
-from __future__ import annotations
-
 import os
 
 from hubbub.local.files import open_private

@@ -1,7 +1,5 @@
 """register.py: take a name, and leave a listener that copies its mail to the inbox file."""
 
-from __future__ import annotations
-
 import argparse
 import os
 

@@ -1,7 +1,5 @@
 """send.py: the command line for sending a message, or for following one that was sent."""
 
-from __future__ import annotations
-
 import re
 from argparse import Namespace
 

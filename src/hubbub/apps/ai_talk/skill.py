@@ -1,7 +1,5 @@
 """Installing the skill: SKILL.md, and five scripts that hand over to this copy of hubbub."""
 
-from __future__ import annotations
-
 import os
 import sys
 from contextlib import suppress

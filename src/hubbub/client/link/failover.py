@@ -1,7 +1,5 @@
 """Which of a cluster's addresses a client uses, and when it has run out of them."""
 
-from __future__ import annotations
-
 import time
 
 from hubbub.protocol import endpoints

@@ -1,7 +1,5 @@
 """The blocking link through a hub's ZeroMQ door: native frames in the payload of a DEALER."""
 
-from __future__ import annotations
-
 import math
 import sys
 import time

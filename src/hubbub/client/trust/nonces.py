@@ -1,7 +1,5 @@
 """The secrets that filers have yet to reveal, each in a file named by its commitment."""
 
-from __future__ import annotations
-
 import contextlib
 import os
 import re
