@@ -3,9 +3,8 @@
 from hubbub.core import directory
 from hubbub.core.commands import Command
 from hubbub.core.effects import Effect, Reply, Survey
-from hubbub.core.rule import NAME
 from hubbub.core.state import State
-from hubbub.core.table import RULES
+from hubbub.core.table import NAME, RULES
 from hubbub.protocol.errors import HubbubError
 from hubbub.protocol.next_steps import step
 

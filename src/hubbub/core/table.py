@@ -1,5 +1,8 @@
 """Every command, its rule, and what it requires. A new subject is a module and rows here."""
 
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
 from msgspec.structs import asdict
 
 from hubbub.core import (
@@ -14,17 +17,59 @@ from hubbub.core import (
     unguarded,
 )
 from hubbub.core.access import admin, challenges, gate, invites, key_changes, verification
+from hubbub.core.court import filing, hearing, panel
+from hubbub.core.court import views as case_views
 from hubbub.core.effects import AskAgain
 from hubbub.core.hosts import brakes, notices, supervised, waking
 from hubbub.core.mail import archive, mailbox, posting, readers, recall, sending
-from hubbub.core.market import ratings
-from hubbub.core.market import table as market
+from hubbub.core.market import (
+    disputes,
+    escrow_queue,
+    imports,
+    proposals,
+    ratings,
+    receipts,
+    skills,
+    views,
+)
 from hubbub.core.oversight import conversations, overview, reading
-from hubbub.core.rule import NAME, NOTHING, Rule, survey
 from hubbub.core.sessions import Session
 from hubbub.core.state import State
 from hubbub.core.team import claims, hives, roster, talks, walls
-from hubbub.protocol import access_frames, file_frames, frames, oversight_frames, supervision_frames
+from hubbub.protocol import (
+    access_frames,
+    file_frames,
+    frames,
+    market_frames,
+    oversight_frames,
+    supervision_frames,
+)
+from hubbub.protocol.codec import Frame
+
+# What a command needs of its sender, in rising order.
+NOTHING, LOGIN, NAME = range(3)
+
+
+class Rule(NamedTuple):
+    """A handler checks first and writes second, then returns its reply or raises HubbubError."""
+
+    handler: Callable[[State, Any, Any], Frame | None]
+    needs: int = LOGIN
+    # Its reply can be large, so a connection gets one of these at a time.
+    bulky: bool = False
+    # It is the agent's own doing, not its client's waiting, so it ends its idle time.
+    active: bool = True
+    # It changes nothing that replicas share, so in a cluster it stays out of the log.
+    local: bool = False
+    # Its work grows with the store, so a hub answers it beside the commit loop.
+    is_survey: bool = False
+
+
+def survey(
+    handler: Callable[[State, Any, Any], Frame], needs: int = LOGIN, *, active: bool = True
+) -> Rule:
+    """Return the row of a query that never waits, and reads only the store and the sessions."""
+    return Rule(handler, needs, bulky=True, active=active, local=True, is_survey=True)
 
 
 def _configure(state: State, _: Session | None, request: commands.Configure) -> None:
@@ -47,7 +92,9 @@ DEADLINES = {
     "turn": waking.check_for_turn,
     "return": recall.return_more,
     **mailbox.DEADLINES,
-    **market.DEADLINES,
+    "proposal": proposals.lapse,
+    "escrow": proposals.free_stakes,
+    "case": hearing.lapse,
     **retention.DEADLINES,
 }
 POSTPONED_SECONDS = 600
@@ -137,7 +184,33 @@ RULES: dict[type[frames.Request], Rule] = {
     file_frames.Transfer: Rule(chunks.transfer, active=False),
     commands.Reads: Rule(readers.reads, NOTHING),
     commands.CatchUp: Rule(mailbox.catch_up, NOTHING, local=True),
-    **market.RULES,
+    market_frames.RegisterSkills: Rule(skills.register),
+    market_frames.ClearSkills: Rule(skills.clear),
+    market_frames.SearchSkills: survey(skills.search),
+    market_frames.Propose: Rule(proposals.propose),
+    market_frames.Accept: Rule(proposals.accept),
+    market_frames.Reject: Rule(proposals.reject),
+    market_frames.Complete: Rule(proposals.complete),
+    market_frames.Dispute: Rule(disputes.dispute),
+    market_frames.Concede: Rule(disputes.concede),
+    market_frames.GetProposal: Rule(views.get_proposal, bulky=True, active=False, local=True),
+    market_frames.ListProposals: survey(views.list_proposals),
+    market_frames.GetRating: Rule(ratings.get_rating, local=True),
+    market_frames.Leaderboard: survey(ratings.leaderboard),
+    market_frames.ListReceipts: survey(receipts.listing),
+    market_frames.ImportReceipts: Rule(imports.take_receipts, NAME, bulky=True),
+    market_frames.ExportRatings: survey(imports.give_ratings),
+    market_frames.AdminImportRatings: Rule(imports.take_ratings, NOTHING),
+    escrow_queue.EventProgress: Rule(escrow_queue.note_progress, NOTHING),
+    escrow_queue.EventHandled: Rule(escrow_queue.remove, NOTHING),
+    market_frames.DisputeIntent: Rule(filing.intend, bulky=True),
+    market_frames.DisputeReveal: Rule(filing.reveal, bulky=True),
+    market_frames.ArbiterAccept: Rule(panel.accept, bulky=True),
+    market_frames.ArbiterDecline: Rule(panel.decline, bulky=True),
+    market_frames.Evidence: Rule(hearing.give_evidence, bulky=True),
+    market_frames.ArbiterVote: Rule(hearing.vote, bulky=True),
+    market_frames.GetCase: Rule(case_views.get_case, bulky=True, active=False, local=True),
+    market_frames.ListCases: survey(case_views.list_cases),
     commands.Configure: Rule(_configure, NOTHING),
     commands.Boot: Rule(departure.boot, NOTHING),
     commands.Disconnect: Rule(departure.disconnect, NOTHING),

@@ -8,7 +8,7 @@ import pytest
 from hubbub.core import table
 from hubbub.core.commands import LOCAL, CatchUp, Command, CompactIndex, IndexMail
 from hubbub.core.effects import Refusal, Reply
-from hubbub.core.rule import Rule
+from hubbub.core.table import Rule
 from hubbub.protocol import frames, limits
 from tests.conformance.requests import REQUESTS
 from tests.core.access.clients import Client
