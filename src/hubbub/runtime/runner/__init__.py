@@ -10,8 +10,8 @@ MORE_MAIL = ".more-mail"
 
 def check(environ: Mapping[str, str]) -> None:
     """Raise HubbubError if no run could start with these variables. Nothing is written."""
-    from hubbub.runtime.runner.__main__times import choose_runtime
     from hubbub.runtime.runner.prompt import load_personality
+    from hubbub.runtime.runner.runtimes import choose_runtime
     from hubbub.runtime.runner.settings import Settings
 
     settings = Settings(environ)
@@ -21,7 +21,7 @@ def check(environ: Mapping[str, str]) -> None:
 
 def register(environ: Mapping[str, str]) -> None:
     """Write the agent's own MCP configuration into its state folder. Each run renews it."""
-    from hubbub.runtime.runner.__main__times import choose_runtime, server_entry
+    from hubbub.runtime.runner.runtimes import choose_runtime, server_entry
     from hubbub.runtime.runner.settings import Settings, state_folder
 
     settings = Settings(environ)
