@@ -7,6 +7,7 @@ from collections.abc import Mapping
 
 from hubbub.apps.cli.output import Output
 from hubbub.local.home import Home
+from hubbub.local.python import python_module
 from hubbub.protocol.errors import HubbubError
 
 HUB_UNIT = "hubbub-hub.service"
@@ -61,7 +62,7 @@ def _command(words: list[str]) -> str:
     if os.path.basename(sys.argv[0]) == "hubbub":
         program = os.path.abspath(sys.argv[0])
     else:
-        program, words = sys.executable, ["-m", "hubbub", *words]
+        program, *words = *python_module("hubbub", isolated=True), *words
     return " ".join([_quoted(program), *(_quoted(word.replace("$", "$$")) for word in words)])
 
 
