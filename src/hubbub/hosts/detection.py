@@ -108,7 +108,7 @@ def _by_mark(
     signs: Signs, mark: str, ancestors: list[Process]
 ) -> tuple[Signs, Process | None] | None:
     """Decide whether to believe the mark of a host that was not recognised among the ancestors."""
-    # Whoever set the mark did not begin with it.
+    # The process that set the mark is the nearest ancestor that was started without it.
     setter = next((each for each in ancestors if not processes.began_with(each.pid, mark)), None)
     if setter is None:
         return signs, None

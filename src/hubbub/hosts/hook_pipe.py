@@ -173,7 +173,7 @@ class HookPipe:
         if not quiet or any(name.startswith("owed-") for name in self._names()):
             self._remove("quiet")
         elif not os.path.exists(self._file("quiet")):
-            # A reader that finds it half written fails, which sends it to the hub.
+            # This need not be atomic: a hook that finds the file half written asks the hub.
             self._write("quiet", f"{os.getpid()}\n")
 
     def close(self) -> None:

@@ -24,11 +24,8 @@ def python_module(name: str, *, at_root: bool = False, isolated: bool = False) -
     if not isolated:
         options = ["-m"] if at_root else ["-c", _WITHOUT_FOLDER]
     elif site.getusersitepackages() in sys.path:
-        options = [
-            "-E",
-            "-c",
-            _WITHOUT_FOLDER,
-        ]  # -I would hide what `pip install --user` put there.
+        # -I would hide what `pip install --user` put there.
+        options = ["-E", "-c", _WITHOUT_FOLDER]
     else:
         options = ISOLATED
     return [sys.executable, *options, name]

@@ -106,7 +106,7 @@ class Warned:
                 continue
 
     def _file(self, claim: Claim) -> str:
-        # Without the expiry: a renewed claim is no news.
+        # The name leaves out the expiry, so that renewing a claim brings no second warning.
         key = ascii((self._conversation, claim.holder_id, claim.path, claim._claimed_at))
         return os.path.join(self._folder, hashlib.sha256(key.encode()).hexdigest())
 

@@ -84,10 +84,8 @@ class Presence:
         one_shot = is_one_shot(signs, process, self._actor)
         if host and hooks and process and not host.shares_process:
             pipe = HookPipe(self._home, process)
-            # The variable is wrong for a conversation that was resumed at start-up.
-            conversation = pipe.take_conversation(process) or os.environ.get(
-                host.signs.conversation
-            )
+            # The host's variable has the wrong id if the conversation was resumed at start-up.
+            conversation = pipe.take_conversation(process) or os.getenv(host.signs.conversation)
             seat = Seat(name, cwd, conversation or None, process.key, take=False)
             if not one_shot:
                 # Without the pipe, hooks ask the hub themselves.

@@ -25,7 +25,7 @@ class PipeListener:
         self._descriptor = pipe.open(agent.actor)
         asyncio.get_running_loop().add_reader(self._descriptor, self.read)
         agent.no_mail = self._no_mail = NoMailFlag(agent.client, pipe)
-        # The flag needs the hub's events, and the first login brings them only if asked before.
+        # The flag follows the hub's events, which must be asked for before the first login.
         agent.client.events()
 
     def close(self) -> None:

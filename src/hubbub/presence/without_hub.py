@@ -11,7 +11,7 @@ from hubbub.protocol.errors import HubbubError
 
 # The events after which the count of unread mail may differ.
 MAIL_EVENTS = ("MSG", "RECEIPT", "GAP")
-# Only a turn that has ended is reported late, since the others would bring a notice nobody sees.
+# Only a turn's end is reported late. For any other step the hub would waste a notice.
 _LATE = {"stop": "idle", "idle": "idle", "end": "end"}
 
 

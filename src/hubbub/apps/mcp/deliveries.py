@@ -106,7 +106,7 @@ class Deliveries:
     def was_seen(self, message: Message) -> bool:
         if message.id in self._discarded[False]:
             return False
-        # The state of a post may come from another member.
+        # A channel's post may be marked read because another member has read it.
         is_read = message.state in ("read", "answered") and not message.to.startswith("#")
         return is_read or message.id in self._shown
 

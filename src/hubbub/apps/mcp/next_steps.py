@@ -76,5 +76,5 @@ def _wording(step: Step, offered: Container[str]) -> str | None:
     for tool, wording in TOOLS.get(step["do"], {}).items():
         if tool in offered:
             return wording.format(tool=tool, **step["args"])
-    # The user's history does not hold the agent's mail, and an empty step is no command.
+    # Drop `hubbub history`, which would show the user's mail, and a step that has no command.
     return "" if step["do"] == "list_messages" or step["start"] == step["end"] else None

@@ -173,7 +173,7 @@ class Trial:
                 continue
             hook = entries[0]["hooks"][0]
             if self._installed.home and hook["type"] != "mcp_tool":
-                # The user's home is spelt out in the line, so take the line for the scratch one.
+                # The installed command names the user's home, so build one for the scratch home.
                 lines = declared.installed_hooks(self._scratch.command, self._home.path)
                 if event not in lines:
                     raise Broken(f"the {event} hook is not one that set-up writes")

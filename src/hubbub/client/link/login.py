@@ -254,7 +254,7 @@ class Login:
         self._offered = self._moves
         if self._accepted != self._moves:
             return frame
-        # Only a reconnection. The host may have moved on, which its process follows.
+        # On reconnecting, the hub goes by the host's process, as the conversation may have changed.
         moved_on = {"session": None} if frame.get("process") else {}
         return {**frame, **moved_on, "take": not self._resident, "cleared": False}
 

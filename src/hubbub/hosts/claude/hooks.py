@@ -56,7 +56,7 @@ class ClaudeHooks(SettingsHooks):
 
         our_tools = f"mcp__{re.sub(r'[^A-Za-z0-9_-]', '_', server)}__.*"
         return {
-            # At start-up this comes before the server, so it asks only that the host be real.
+            # This runs before the server starts, so Claude Code as its parent is proof enough.
             "SessionStart": command_hook(
                 f'[ "$CLAUDE_PID" = "$PPID" ] || {{ {gate}; }}; {run}', "resume"
             ),
@@ -96,6 +96,6 @@ class ClaudeHooks(SettingsHooks):
             return None
         import re
 
-        # Some before them tell it their version.
+        # Some older versions give a hook their version number instead.
         told = re.fullmatch(r"claude-code_(\d+)-(\d+)-(\d+)_harness", os.getenv("AI_AGENT", ""))
         return None if told and tuple(map(int, told.groups())) >= STOP_CONTEXT_SINCE else "block"

@@ -11,7 +11,7 @@ if TYPE_CHECKING:
     from hubbub.hosts.base import Version
     from hubbub.hosts.settings_hooks import Json
 
-# Codex warns of a longer one at every start.
+# If these hooks had a longer time-out, Codex would warn of it at every start.
 INTERRUPT_LIMIT_SECONDS = 3
 
 

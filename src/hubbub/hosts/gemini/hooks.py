@@ -43,7 +43,7 @@ class GeminiHooks(SettingsHooks):
         return "deny"
 
     def turn(self, name: str, fields: Fields) -> str | None:
-        # Our refusal to stop comes back as a prompt. As one, it would reset the brake on refusals.
+        # A notice before stopping comes back as a prompt, which must not reset the brake on those.
         if name == "BeforeAgent" and BEFORE_STOPPING in (text_at(fields, "prompt") or ""):
             return "tool"
         return super().turn(name, fields)
