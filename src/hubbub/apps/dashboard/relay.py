@@ -21,15 +21,12 @@ from hubbub.protocol.errors import HubbubError
 if TYPE_CHECKING:
     from websockets.asyncio.server import ServerConnection
 
-    from hubbub.client.link.request import Frame
+    from hubbub.client.link.request import Frame, Steps
 
 FRAME_BYTES = 32 * 1024 * 1024
 MOST_UNANSWERED = 256
 LOGIN_SECONDS = 10
 TRY_AGAIN_LATER = 1013
-if TYPE_CHECKING:
-    from hubbub.client.link.request import Frame, Steps
-    from hubbub.client.link.session import Session
 
 # No login, key, admin or hub frame belongs here: the page must not be a way to those.
 REQUESTS = frozenset(

@@ -12,11 +12,10 @@ from textual.binding import Binding, BindingType
 from textual.events import Resize
 from textual.widgets import Static
 
-from hubbub.apps.talk import bars
 from hubbub.apps.talk.conversation import Conversation
 from hubbub.apps.talk.partners import Partner
 from hubbub.apps.talk.scrollback import ROOMY_ROWS, Scrollback
-from hubbub.apps.talk.widgets import Bar, Composer, PlainApp
+from hubbub.apps.talk.widgets import Bar, Composer, PlainApp, heading, key_hints, status
 from hubbub.client.async_app_client import AsyncAppClient
 from hubbub.client.link.session import Session
 from hubbub.local import text
@@ -86,13 +85,13 @@ class TalkApp(PlainApp[HubbubError]):
 
     def compose(self) -> ComposeResult:
         yield from (self._heading, self._scrollback, self._status, self._failure, self._composer)
-        yield Bar(bars.key_hints(*KEYS), id="keys")
+        yield Bar(key_hints(*KEYS), id="keys")
 
     def on_resize(self, event: Resize) -> None:
         # A short pane has no row to spare for the keys.
         is_short = event.size.height < ROOMY_ROWS
         self.set_class(is_short, "-short")
-        self._composer.placeholder = bars.key_hints(*KEYS).plain if is_short else "Write a message"
+        self._composer.placeholder = key_hints(*KEYS).plain if is_short else "Write a message"
 
     def on_mount(self) -> None:
         conversation = self._conversation
@@ -173,8 +172,8 @@ class TalkApp(PlainApp[HubbubError]):
         scrollback.update()
         now = asyncio.get_running_loop().time()
         is_sending = any(now - began > SLOW_SEND_SECONDS for began in self._sends_began)
-        self._heading.show(bars.heading(conversation))
-        self._status.show(bars.status(conversation, scrollback.is_following, is_sending))
+        self._heading.show(heading(conversation))
+        self._status.show(status(conversation, scrollback.is_following, is_sending))
         if not self._is_paging and (scrollback.needs_earlier or scrollback.needs_later):
             self._is_paging = True
             self._start(self._page_in)

@@ -7,9 +7,8 @@ from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 from textual.widgets import OptionList
 
-from hubbub.apps.talk import bars
 from hubbub.apps.talk.partners import Partner
-from hubbub.apps.talk.widgets import Bar, PlainApp
+from hubbub.apps.talk.widgets import Bar, PlainApp, key_hints, presence
 from hubbub.local import text
 
 WIDEST_NAME = 28
@@ -38,7 +37,7 @@ class Picker(PlainApp[str]):
         columns = min(max(text.width(each.name) for each in self._partners), WIDEST_NAME)
         yield Bar(Text("Talk to", "bold"))
         yield OptionList(*(_row(each, columns) for each in self._partners))
-        yield Bar(bars.key_hints(("↑↓", "choose"), ("Enter", "open"), ("Ctrl-D", "leave")))
+        yield Bar(key_hints(("↑↓", "choose"), ("Enter", "open"), ("Ctrl-D", "leave")))
 
     def on_option_list_option_selected(self, event: OptionList.OptionSelected) -> None:
         self.exit(self._partners[event.option_index].address)
@@ -48,7 +47,7 @@ def _row(partner: Partner, name_columns: int) -> Text:
     cells = [
         (Text(partner.name, "bold"), name_columns),
         (Text(partner.kind, "dim"), len("channel")),
-        (bars.presence(partner), len("● listening")),
+        (presence(partner), len("● listening")),
         (Text(f"{partner.unread} unread" if partner.unread else "", "yellow"), len("999 unread")),
     ]
     for cell, columns in cells:

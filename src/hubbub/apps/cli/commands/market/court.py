@@ -17,7 +17,7 @@ from hubbub.apps.cli.commands.market.dealing import (
 )
 from hubbub.apps.cli.output import Output
 from hubbub.apps.cli.parsing import seconds
-from hubbub.apps.cli.views import court_view
+from hubbub.apps.cli.views import market_view
 from hubbub.apps.cli.views.market_view import said
 from hubbub.client.app_client import AppClient
 from hubbub.client.link.session import UNREACHABLE
@@ -104,14 +104,14 @@ def vote(args: Namespace, output: Output) -> None:
 def show(args: Namespace, output: Output) -> None:
     with dealer(args) as client:
         case = client.case(case_id(client, args.id), wait=args.wait)
-    output.page(case.to_json(), lambda: court_view.case_lines(args, case))
+    output.page(case.to_json(), lambda: market_view.case_lines(args, case))
 
 
 def listing(args: Namespace, output: Output) -> None:
     with dealer(args) as client:
         found = client.cases(args.open, limit=args.limit)
     data = {"cases": [each.to_json() for each in found]}
-    output.page(data, lambda: court_view.case_table(args, found))
+    output.page(data, lambda: market_view.case_table(args, found))
 
 
 def wait(args: Namespace, output: Output) -> None:
@@ -120,7 +120,7 @@ def wait(args: Namespace, output: Output) -> None:
         client.own_key()
         output.aside(f"{client.me.name} is online, and waiting until the court wants something.")
         wanting = _wanting(client, time.monotonic() + args.timeout)
-    lines = [line for each in wanting for line in court_view.case_lines(args, each)]
+    lines = [line for each in wanting for line in market_view.case_lines(args, each)]
     data = {"cases": [each.to_json() for each in wanting]}
     output.page(data, lambda: lines or [said("Nothing is wanted of you.")])
 
@@ -176,7 +176,7 @@ def _saved(path: str) -> object:
 
 
 def _report(args: Namespace, output: Output, did: str, case: Case) -> None:
-    lines = [said(f"{did} {case.id}."), *court_view.standing(args, case)]
+    lines = [said(f"{did} {case.id}."), *market_view.case_standing(args, case)]
     output.page(case.to_json(), lambda: lines)
 
 

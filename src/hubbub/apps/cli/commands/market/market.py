@@ -154,7 +154,10 @@ def _show(args: Namespace, output: Output, proposal: Proposal) -> None:
 
 
 def _report(args: Namespace, output: Output, did: str, proposal: Proposal) -> None:
-    lines = [market_view.said(f"{did} {proposal.id}."), *market_view.standing(args, proposal)]
+    lines = [
+        market_view.said(f"{did} {proposal.id}."),
+        *market_view.proposal_standing(args, proposal),
+    ]
     output.page(proposal.to_json(), lambda: lines)
 
 

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from hubbub.apps.mcp.parameters import NAMES, TEXT
 from hubbub.apps.mcp.tool import Call, Tool
-from hubbub.apps.mcp.tools.agentchat.channels import join_all
+from hubbub.apps.mcp.tools.agentchat.messages import join_all
 from hubbub.apps.mcp.tools.agentchat.results import success
 from hubbub.client.link.login import LOCAL
 from hubbub.protocol.errors import HubbubError
