@@ -1,7 +1,5 @@
 """Every host that hubbub knows, and which of them runs this process. A new host is a row here."""
 
-from __future__ import annotations
-
 import os
 
 from hubbub.hosts.base import Host

@@ -4,11 +4,10 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from hubbub.core.commands import IndexMail
+from hubbub.core.commands import Command, IndexMail
 from hubbub.protocol import frames, market_frames, oversight_frames
 
 if TYPE_CHECKING:
-    from hubbub.core.commands import Command
     from hubbub.hub.commit_loop import CommitLoop
 
 GAP_SECONDS = 1 / 3

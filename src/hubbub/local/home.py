@@ -1,7 +1,5 @@
 """Where a hub keeps its files. Paths are plain strings: pathlib costs every command 5 ms."""
 
-from __future__ import annotations
-
 import errno
 import os
 

@@ -1,7 +1,5 @@
 """Which machine a coding agent is on. The answer is kept in the home, since host names change."""
 
-from __future__ import annotations
-
 import binascii
 import os
 

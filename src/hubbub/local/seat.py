@@ -1,7 +1,5 @@
 """Where a coding agent sits: its host, worktree, conversation and process. The hub names it."""
 
-from __future__ import annotations
-
 import os
 
 from hubbub.local.home import Home

@@ -1,7 +1,5 @@
 """A hook that runs as a process of its own. It needs no MCP server, but keeps one informed."""
 
-from __future__ import annotations
-
 import _thread
 import os
 import time

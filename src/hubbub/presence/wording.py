@@ -2,12 +2,11 @@
 
 from __future__ import annotations
 
-from hubbub.hosts.hooks import BEFORE_STOPPING
+from hubbub.hosts.hooks import BEFORE_STOPPING, Event, Hooks
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from hubbub.client.results import Notice
-    from hubbub.hosts.hooks import Event, Hooks
 
 
 def hook_output(hooks: Hooks, event: Event, mail: Notice) -> str:

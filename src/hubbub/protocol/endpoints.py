@@ -1,7 +1,5 @@
 """A hub's addresses. The ZeroMQ door has no authentication, so its own never leave the machine."""
 
-from __future__ import annotations
-
 from hubbub.protocol.errors import HubbubError
 
 TCP, IPC = "tcp://127.0.0.1:", "ipc://"

@@ -1,7 +1,5 @@
 """The one catalogue of failures, and the one exception that carries them."""
 
-from __future__ import annotations
-
 # code: (what a stock agentchat client is told instead, when it happens).
 # Stock clients know a fixed set of codes; None marks a failure that never crosses the wire.
 CATALOGUE: dict[str, tuple[str | None, str]] = {

@@ -1,7 +1,5 @@
 """What a name, a channel, an address and a message id look like."""
 
-from __future__ import annotations
-
 from hubbub.protocol.errors import HubbubError
 
 NAME_LENGTH = 32

@@ -1,7 +1,5 @@
 """The entry point: find the command, run it, and turn a failure into a report and an exit code."""
 
-from __future__ import annotations
-
 import sys
 
 from hubbub.apps.cli.command import Command, UsageError

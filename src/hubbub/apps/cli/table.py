@@ -3,8 +3,6 @@
 A module with one command calls it `COMMAND`. One with several names each in capitals: `SEND`.
 """
 
-from __future__ import annotations
-
 import gc
 import sys
 

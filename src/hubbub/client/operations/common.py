@@ -5,7 +5,7 @@ from __future__ import annotations
 import time
 
 from hubbub.client.link.request import Request
-from hubbub.client.link.session import UNREACHABLE
+from hubbub.client.link.session import UNREACHABLE, Session
 from hubbub.client.results import Agent, Message, Sent
 from hubbub.protocol import limits
 from hubbub.protocol.errors import HubbubError
@@ -13,7 +13,6 @@ from hubbub.protocol.errors import HubbubError
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from hubbub.client.link.request import Frame, Steps
-    from hubbub.client.link.session import Session
 
 # One call gathers about this much; the rest is left for the next.
 RESULT_BYTES = 64 * 1024 * 1024

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING, Any
 
 from hubbub.client.link.request import checked_seconds
-from hubbub.client.link.session import UNREACHABLE
+from hubbub.client.link.session import UNREACHABLE, Session
 from hubbub.client.market_results import Case, Proposal
 from hubbub.client.operations.common import pause, waiting
 from hubbub.client.operations.dealing import case_id, listing, proposal_id, step, viewer
@@ -16,7 +16,6 @@ from hubbub.protocol.errors import HubbubError
 
 if TYPE_CHECKING:
     from hubbub.client.link.request import Steps
-    from hubbub.client.link.session import Session
 
 # After any other failure the intent may be on record, so its nonce is kept.
 _REFUSALS = (

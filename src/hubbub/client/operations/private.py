@@ -8,7 +8,7 @@ import time
 from hubbub.client.link.request import Request
 from hubbub.client.operations import sending, streams
 from hubbub.client.operations.common import pause, waiting
-from hubbub.client.results import Inbox, Message, Notice
+from hubbub.client.results import Inbox, Message, Notice, Sent
 from hubbub.local.project import branch_at
 
 TYPE_CHECKING = False
@@ -16,7 +16,6 @@ if TYPE_CHECKING:
     from hubbub.client.link.request import Frame, Steps
     from hubbub.client.link.session import Session
     from hubbub.client.operations.outgoing import Body, Files
-    from hubbub.client.results import Sent
     from hubbub.local.seat import Seat
 
 

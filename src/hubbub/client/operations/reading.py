@@ -7,7 +7,7 @@ import time
 
 from hubbub.client.link.request import Request, checked_seconds, seconds_until
 from hubbub.client.operations.common import RESULT_BYTES, address_of, id_of, pause, waiting
-from hubbub.client.results import Inbox, Message
+from hubbub.client.results import Agent, Inbox, Message, Sent
 from hubbub.protocol import limits
 from hubbub.protocol.errors import HubbubError
 
@@ -17,7 +17,6 @@ if TYPE_CHECKING:
 
     from hubbub.client.link.request import Frame, Steps
     from hubbub.client.link.session import Session
-    from hubbub.client.results import Agent, Sent
 
 IDS_A_FRAME = 1000
 DEFAULT_LIMIT = 100

@@ -6,18 +6,16 @@ import os
 import time
 
 from hubbub.client.link.request import Request, checked_seconds
-from hubbub.client.link.session import UNREACHABLE
+from hubbub.client.link.session import UNREACHABLE, Session
 from hubbub.client.operations import keys, outgoing
 from hubbub.client.operations.common import address_of, id_of, pause, waiting
-from hubbub.client.results import Message, Sent, to_base64
+from hubbub.client.results import Agent, Message, Sent, to_base64
 from hubbub.protocol.errors import HubbubError
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from hubbub.client.link.request import Frame, Steps
-    from hubbub.client.link.session import Session
     from hubbub.client.operations.outgoing import Body, Files
-    from hubbub.client.results import Agent
 
 ANSWER_SECONDS = 60
 PARENTS = ("in_reply_to", "replaces")

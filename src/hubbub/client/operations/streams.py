@@ -5,7 +5,7 @@ from __future__ import annotations
 import time
 
 from hubbub.client.link.request import Request, checked_seconds
-from hubbub.client.link.session import UNREACHABLE
+from hubbub.client.link.session import UNREACHABLE, Session
 from hubbub.client.operations.common import pause, waiting
 from hubbub.client.results import Event, Message
 from hubbub.protocol.errors import HubbubError
@@ -13,7 +13,6 @@ from hubbub.protocol.errors import HubbubError
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from hubbub.client.link.request import Frame, Steps
-    from hubbub.client.link.session import Session
 
 
 def next_message(

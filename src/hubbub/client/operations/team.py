@@ -9,8 +9,8 @@ from hubbub.client.link.login import described
 from hubbub.client.link.request import Request, checked_seconds
 from hubbub.client.operations import sending
 from hubbub.client.operations.common import address_of, pause, waiting
-from hubbub.client.results import Agent, Channel, Claim, Profile, Talk
-from hubbub.local.project import current_project, known_work_trees_under, work_tree_at
+from hubbub.client.results import Agent, Channel, Claim, Profile, Sent, Talk
+from hubbub.local.project import Project, current_project, known_work_trees_under, work_tree_at
 from hubbub.protocol.errors import HubbubError
 
 TYPE_CHECKING = False
@@ -19,8 +19,6 @@ if TYPE_CHECKING:
 
     from hubbub.client.link.request import Frame, Steps
     from hubbub.client.link.session import Session
-    from hubbub.client.results import Sent
-    from hubbub.local.project import Project
 
     Path = str | os.PathLike[str]
 

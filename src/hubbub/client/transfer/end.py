@@ -8,7 +8,7 @@ from collections.abc import Callable, Generator
 from typing import TYPE_CHECKING, TypeAlias
 
 from hubbub.client.link.request import Request
-from hubbub.client.link.session import UNREACHABLE
+from hubbub.client.link.session import UNREACHABLE, Session
 from hubbub.client.operations import sending
 from hubbub.client.operations.common import pause
 from hubbub.client.transfer import bounds, steps
@@ -16,7 +16,6 @@ from hubbub.protocol.errors import HubbubError
 
 if TYPE_CHECKING:
     from hubbub.client.link.request import Frame, Steps, T
-    from hubbub.client.link.session import Session
 
 # It is given the bytes done so far, and their total.
 Progress: TypeAlias = Callable[[int, int], object]

@@ -1,7 +1,5 @@
 """File locks, and what else differs about files."""
 
-from __future__ import annotations
-
 import errno
 import os
 import sys

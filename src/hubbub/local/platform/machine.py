@@ -1,7 +1,5 @@
 """The names and the address of this machine and its user."""
 
-from __future__ import annotations
-
 import _socket
 import os
 import sys

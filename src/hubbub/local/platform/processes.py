@@ -1,7 +1,5 @@
 """Finding and listing processes."""
 
-from __future__ import annotations
-
 import os
 import sys
 

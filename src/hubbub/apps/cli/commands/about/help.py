@@ -1,7 +1,5 @@
 """The help pages, made from the command table and each command's own description."""
 
-from __future__ import annotations
-
 import textwrap
 from argparse import Namespace
 
