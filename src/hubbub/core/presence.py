@@ -2,10 +2,9 @@
 
 from msgspec.structs import replace
 
-from hubbub.core import directory, membership
+from hubbub.core import directory, membership, unguarded
 from hubbub.core.effects import AskAgain
 from hubbub.core.hosts import hosted, runs
-from hubbub.core.mail import readers
 from hubbub.core.sessions import Session
 from hubbub.core.state import Agent, Channel, State
 from hubbub.protocol.codec import Frame
@@ -81,7 +80,7 @@ def open_session(state: State, session: Session) -> None:
 def close_session(state: State, session: Session) -> None:
     state.sessions.put(session.number, None)
     state.cache.clear()
-    readers.pass_the_turn(state, session.agent)
+    unguarded.pass_the_turn(state, session.agent)
     me = directory.agent(state, session.agent)
     was_announced = session.events or session.resident or session.presence != "online"
     if was_announced and not (me.kind == "guest" or session.stock or state.sessions.of(me.number)):

@@ -21,7 +21,7 @@ from hubbub.core.court import filing, hearing, panel
 from hubbub.core.court import views as case_views
 from hubbub.core.effects import AskAgain
 from hubbub.core.hosts import brakes, notices, supervised, waking
-from hubbub.core.mail import archive, mailbox, posting, readers, recall, sending
+from hubbub.core.mail import archive, mailbox, posting, recall, sending
 from hubbub.core.market import (
     disputes,
     escrow_queue,
@@ -182,7 +182,7 @@ RULES: dict[type[frames.Request], Rule] = {
     access_frames.AdminUnban: Rule(admin.unban, NOTHING),
     file_frames.FileChunk: Rule(chunks.relay, bulky=True, local=True),
     file_frames.Transfer: Rule(chunks.transfer, active=False),
-    commands.Reads: Rule(readers.reads, NOTHING),
+    commands.Reads: Rule(unguarded.reads, NOTHING),
     commands.CatchUp: Rule(mailbox.catch_up, NOTHING, local=True),
     market_frames.RegisterSkills: Rule(skills.register),
     market_frames.ClearSkills: Rule(skills.clear),

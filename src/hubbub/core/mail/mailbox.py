@@ -5,11 +5,11 @@ import heapq
 from collections.abc import Callable, Iterator
 from itertools import chain, islice
 
-from hubbub.core import deadlines, directory, membership
+from hubbub.core import deadlines, directory, membership, unguarded
 from hubbub.core.commands import CatchUp, Consumed, Delivered
 from hubbub.core.effects import Backlog, NothingYet
 from hubbub.core.hosts import loops, runs
-from hubbub.core.mail import lifecycle, readers, records
+from hubbub.core.mail import lifecycle, records
 from hubbub.core.mail.records import Record
 from hubbub.core.sessions import Session
 from hubbub.core.state import Agent, State
@@ -122,7 +122,7 @@ def inbox(state: State, session: Session, request: Inbox) -> Frame:
         directory.agent(state, session.agent).owner,
     )
     if not request.as_owner:
-        readers.note_asking(state, session)
+        unguarded.note_asking(state, session)
     after = message_number(request.after or "0")
     numbers = waiting(state, me, request.limit + 1, after, urgent_first=request.urgent_first)
     messages, more = records.page(state, numbers, request.limit)

@@ -4,9 +4,8 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from hubbub.core import directory
+from hubbub.core import directory, unguarded
 from hubbub.core.commands import ZEROMQ, Command, Consumed, Disconnect, Reads
-from hubbub.core.mail import readers
 from hubbub.hub.doors.connection import Connection
 from hubbub.hub.doors.zeromq.requests import Options
 from hubbub.protocol import codec
@@ -109,7 +108,7 @@ class Identity(Connection):
 
     def _has_the_turn(self) -> bool:
         is_listening = self._options.listen and self.number in self.hub.connections
-        return is_listening and readers.has_the_turn(self.hub.transactions.state, self.number)
+        return is_listening and unguarded.has_the_turn(self.hub.transactions.state, self.number)
 
     def _push(self, messages: list[Message], more: bool) -> None:
         if not (messages and self._has_the_turn()):
