@@ -1,21 +1,16 @@
 """An inbox of JSON lines, shared with other programs under portalocker's lock on the file."""
 
-from __future__ import annotations
-
 import contextlib
 import json
 import os
 import time
+from collections.abc import Iterable, Iterator
+from typing import IO, Any
 
 import portalocker
 
 from hubbub.local.files import open_private, write_atomically
 from hubbub.protocol.errors import HubbubError
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Iterable, Iterator
-    from typing import IO, Any
 
 NAME = "inbox.jsonl"
 MOST_LINES = 1000

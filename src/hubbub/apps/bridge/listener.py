@@ -9,11 +9,11 @@ from typing import IO, TYPE_CHECKING, Any
 from hubbub.apps.bridge import inbox_file, talk_inbox
 from hubbub.apps.bridge.hub_link import PAGE, HubLink
 from hubbub.apps.bridge.process import Job
+from hubbub.apps.bridge.talk_inbox import Mark
 from hubbub.client.results import checks_of, iso_time
 from hubbub.protocol.names import WALL
 
 if TYPE_CHECKING:
-    from hubbub.apps.bridge.talk_inbox import Mark
     from hubbub.client.link.request import Frame
 
 # How long one wait for mail lasts: short while the file may be cleared at any moment.

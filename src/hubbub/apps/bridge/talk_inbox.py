@@ -1,20 +1,15 @@
 """Reading ai-talk's inbox, and the cursor that keeps a cleared message from coming back."""
 
-from __future__ import annotations
-
 import os
+from collections.abc import Callable
 from itertools import chain
+from typing import IO, Any
 
 from hubbub.apps.bridge import inbox_file
 from hubbub.local.files import open_private
 
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Callable
-    from typing import IO, Any
-
-    # A message's number and timestamp. The number alone starts again when a hub is wiped.
-    Mark = tuple[int, str]
+# A message's number and timestamp. The number alone starts again when a hub is wiped.
+Mark = tuple[int, str]
 
 CURSOR = "inbox.cursor"
 CURSOR_BYTES = 128
