@@ -15,7 +15,7 @@ def of(state: State, agent: int) -> str:
     host = hosted.find(state, agent)
     if host and hosted.is_held(state, host):
         if host.place == hosted.SUPERVISED:
-            # Its hooks report the end of each run as the end of the agent.
+            # Its hooks would say that it is gone after every run, so the run's state decides.
             return "busy" if runs.of(state, agent).running else "idle"
         return host.activity
     numbers = state.sessions.by_agent.get(agent)

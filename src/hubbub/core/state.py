@@ -60,7 +60,7 @@ class Hosted(Struct, frozen=True, gc=False):
     # Prompts since that notice, and stops that mail has met since the last prompt.
     prompts: int = 0
     continuations: int = 0
-    # The last wake-up: its newest message, and its time until the agent shows life. Then a count.
+    # The last wake-up's newest message and its time (until the agent reacts); a count of wake-ups.
     rung: int = 0
     rung_at: int = 0
     rings: int = 0

@@ -149,7 +149,7 @@ class Custody:
         removed = [os.path.basename(path) for path in self._signs if not self._has(path)]
         try:
             if not self._lock.renew():
-                # Whoever asks if a hub runs holds it for an instant. The folder's lock is ours.
+                # A client that checks for a hub holds this lock briefly. We still lock the folder.
                 self._look_soon()
                 return
             if home.holder in self._signs and not self._has(home.holder):

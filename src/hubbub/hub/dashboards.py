@@ -11,7 +11,7 @@ if TYPE_CHECKING:
     from hubbub.hub.commit_loop import CommitLoop
 
 GAP_SECONDS = 1 / 3
-# What a page asks after a nudge must not cause the next.
+# The requests with which a page refreshes itself. They must not cause another CHANGED event.
 _LOOKS = frozenset(
     {
         IndexMail,
@@ -59,7 +59,7 @@ class Dashboards:
     def _rested(self) -> None:
         self._is_resting = False
         if self._is_owed:
-            # Or the event's `ts` would be the time of someone's last message.
+            # Without this, the event's `ts` would reveal when someone last sent a message.
             self._hub.read_clock()
             self._nudge()
             self._hub.flush()

@@ -70,7 +70,7 @@ class Destination:
     def _move(self, files: list[File], stage: str) -> Iterator[None]:
         with contextlib.ExitStack() as undo:
             for file in files:
-                # Again, since other tasks have run in the meantime.
+                # Checked again, because another task may have changed the folder by now.
                 self._check_place(file.name)
                 path = os.path.join(self.folder, file.name)
                 os.makedirs(os.path.dirname(path), exist_ok=True)

@@ -107,7 +107,7 @@ def search(state: State, session: Session, request: Search) -> Frame:
     if not terms:
         raise HubbubError("INVALID_MSG", "Search for at least one word of letters or digits.")
     if state.index.is_behind():
-        # Or each search would index the newest mail afresh, in scratch.
+        # Catch up, or every search would have to build a temporary index of the newest mail.
         state.then(IndexMail())
     hits = state.index.matches(terms, [me], membership.readable(state, me), _before(request.before))
     messages, more = _visible_page(state, me, hits, request.limit)

@@ -51,7 +51,7 @@ def is_stock(state: State, agent: int) -> bool:
     numbers = state.sessions.by_agent.get(agent)
     if numbers is None:
         return directory.agent(state, agent).stock_only
-    # Stock clients share one slot, so of two sessions one is native.
+    # An agent has at most one stock session, so a second session must be native.
     return len(numbers) == 1 and state.sessions.by_number[numbers[0]].stock
 
 

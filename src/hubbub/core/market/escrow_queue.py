@@ -36,7 +36,7 @@ def oldest(state: State) -> Pending | None:
     if not (row := state.db.execute(query).fetchone()):
         return None
     number, payload, done, attempts, error = row
-    # The number alone would come again after a backup is restored.
+    # The id covers the payload too, because a restored backup gives out the same numbers again.
     event_id = "evt_" + signing.digest(f"{state.hub_id()}|{number}|{payload}")[:24]
     return Pending(
         number, json.loads(payload) | {"event_id": event_id}, json.loads(done), attempts, error
@@ -47,7 +47,7 @@ def status(state: State) -> Frame | None:
     if not (first := oldest(state)):
         return None
     return {
-        # Events only ever leave from the front, and counting would cost more the more wait.
+        # Events leave only from the front, so subtracting gives the count without a scan.
         "waiting": state.value("SELECT max(number) FROM escrow_outbox") - first.number + 1,
         "since": first.payload["timestamp"],
         "attempts": first.attempts,

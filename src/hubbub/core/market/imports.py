@@ -75,7 +75,7 @@ def hand_over_rating(state: State, keys: Iterable[str], holder: Agent) -> None:
         if state.change("UPDATE OR IGNORE ratings SET subject = ? WHERE subject = ?", own, key):
             ratings.put(state, own, ratings.of(state, holder))
         elif key != own:
-            # It would stand beside the agent's own, under the same id, in an export.
+            # Otherwise an export would list this rating and the agent's own under one id.
             state.change("DELETE FROM ratings WHERE subject = ?", key)
 
 

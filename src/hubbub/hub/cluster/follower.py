@@ -46,7 +46,7 @@ class Follower:
                 except TROUBLE:
                     await asyncio.sleep(RETRY_SECONDS)
                 self._progress.set()
-                # Or a long way behind, nothing else would run.
+                # Let other tasks run, which a hub that is far behind would otherwise starve.
                 await asyncio.sleep(0)
 
     async def step(self, last: int) -> None:

@@ -41,7 +41,7 @@ class Membership(Struct):
 
     def advance(self, now: int) -> list[Member]:
         """Move the clock on, and remove and return the hubs whose leases have run out."""
-        # While nobody could write, nobody could renew.
+        # A long gap in the log counts against no lease, because no hub could renew during it.
         pause = now - self.now if now - self.now > 2000 * HEARTBEAT_SECONDS else 0
         self.now = max(self.now, now)
         for member in self.hubs.values():
@@ -61,7 +61,7 @@ class Membership(Struct):
         """Return what most hubs found at the last check, once all that saw it have said."""
         asked = sorted(self.hubs.values(), key=lambda each: each.term)
         found = [each.digest for each in asked if each.term <= self.checked]
-        # Of two that are as common, the older hub's comes first.
+        # When two digests are equally common, that of the older hub wins.
         return Counter(found).most_common(1)[0][0] if found and all(found) else None
 
     def report(self, here: str) -> dict[str, object]:

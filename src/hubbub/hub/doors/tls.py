@@ -11,7 +11,7 @@ import contextlib
 import ssl
 from typing import Any
 
-# A record's worth. OpenSSL's memory buffers never shrink, so they are given no more at once.
+# One TLS record. OpenSSL's memory buffers never shrink, so they are given no more at once.
 _SLICE = 16 * 1024
 
 

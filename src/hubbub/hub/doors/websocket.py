@@ -204,7 +204,7 @@ class WebSocketConnection(Connection):
             self.end_input()
 
     def _ping(self) -> None:
-        # Silence is our own doing while we are not reading.
+        # While we have paused reading we cannot hear the client, so its silence does not count.
         if self._heard or not self.transport.is_reading():
             self._heard = False
             self.queue(_PING)
