@@ -70,7 +70,9 @@ def test_a_backup_that_cannot_be_written_leaves_what_was_there(ok, fails, home):
     ]:
         assert words in fails("FILE_ERROR", "backup", path)
     assert "own files" in fails("FILE_ERROR", "backup", home / "hub.db", "--overwrite")
-    assert "room" in fails("FILE_ERROR", "backup", "b.db", "--overwrite", preexec_fn=little_room)
+    # Coverage would have no room for its own file either, and would say so.
+    cramped = {"preexec_fn": little_room, "env": {"COVERAGE_PROCESS_START": ""}}
+    assert "room" in fails("FILE_ERROR", "backup", "b.db", "--overwrite", **cramped)
     assert (sorted(os.listdir()), Path("b.db").read_text()) == (["b.db", "c.db-wal"], "earlier")
     assert ok("backup", "b.db", "--overwrite", "--json").json["size"] == os.path.getsize("b.db")
     assert not ok("hub", "status", "--json").json["running"]

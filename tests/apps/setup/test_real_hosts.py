@@ -10,9 +10,10 @@ from hubbub.hosts.claude.installing import ClaudeInstallation
 from hubbub.hosts.slash_commands import SLASH_COMMANDS
 from tests.hosts.checks import notices, wait_until
 from tests.hosts.rig.machine import DRIVERS, Machine, require_hosts
-from tests.hosts.rig.steps import Call, Held, Say, Shell
+from tests.hosts.rig.steps import HOST_PATIENCE, Call, Held, Say, Shell
 from tests.support.environment import REPOSITORY
 from tests.support.hubs import Hub
+from tests.support.waiting import eventually
 
 
 @pytest.fixture
@@ -34,6 +35,8 @@ def test_a_slash_command_reaches_the_model_only_when_typed_as_set_up_spells_it(
     spellings = re.search(r"Commands: (.*)", said)[1].split()
     assert spellings[0] == ("$mesg" if program == "codex" else "/mesg")
     host, ci = machine.host(program).open(), hub.script("ci")
+    if program == "claude":  # Its hooks do nothing until the server has started.
+        eventually(lambda: any(hub.home.glob("hosts/*/server")), "hubbub's server", HOST_PATIENCE)
 
     def turn(line):
         held = Held(Say("Done."))
