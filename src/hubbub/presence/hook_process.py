@@ -20,6 +20,13 @@ from hubbub.protocol.errors import HubbubError
 READ_BYTES = 1 << 20
 # An event can hold a tool's whole result.
 MOST_EVENT_BYTES = 64 << 20
+_ending = _thread.allocate_lock()
+
+
+def end_now() -> None:
+    """End this process at once. Of two threads that try together, only one does."""
+    with _ending:
+        os._exit(0)
 
 
 def end_in_time() -> None:
@@ -27,7 +34,7 @@ def end_in_time() -> None:
 
     def wait() -> None:
         time.sleep(HOOK_SECONDS)
-        os._exit(0)
+        end_now()
 
     # Not threading, which is slow to import.
     _thread.start_new_thread(wait, ())

@@ -1,10 +1,8 @@
 from __future__ import annotations
 
-import os
-
 from hubbub.apps.cli.command import Argument, Command, UsageError
 from hubbub.hosts.table import HOSTS, WITH_HOOKS
-from hubbub.presence.hook_process import end_in_time, read_fields, run_hook
+from hubbub.presence.hook_process import end_in_time, end_now, read_fields, run_hook
 from hubbub.protocol import plain_json
 from hubbub.protocol.errors import HubbubError
 
@@ -50,7 +48,7 @@ def answer(host: str, actor: str | None, output: Output) -> None:
     except HubbubError:
         pass  # The host has stopped listening, and would show a failure to its user.
     # The host waits for this process, and nothing is left that Python need tidy up.
-    os._exit(0)
+    end_now()
 
 
 COMMAND = Hook(
