@@ -104,7 +104,9 @@ def test_who_follows_claude_code_into_a_worktree_and_onto_a_branch(machine, clau
 
     inner = machine.api / "trees/fix"
     machine.run("git", "worktree", "add", "--quiet", "-b", "fix", inner)
-    claude.open().prompt("Move.", Shell(f"cd {inner}"))
+    moving = Held(Shell(f"cd {inner}"))
+    claude.open().prompt("Move.", moving)
+    moving.release()
     claude.model.request(1)
     wait_until(ci, "claude-api", "idle")
     eventually(lambda: branch() == "fix", "the worktree's branch")
