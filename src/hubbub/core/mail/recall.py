@@ -11,7 +11,7 @@ from hubbub.protocol.frames import Delete, Withdraw
 from hubbub.protocol.next_steps import step
 
 # How much of a mailbox goes back to its senders at a time.
-SLICE_MESSAGES = 200
+SLICE_MESSAGES = 50
 SLICE_BYTES = 128 * 1024
 
 
