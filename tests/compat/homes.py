@@ -15,6 +15,8 @@ from tests.support.hubs import Hub
 FOLDER = Path(__file__).with_name("homes")
 KEPT = (".hubbub", ".ai-talk", ".agentchat", "work/.agentchat")
 PASSING = (".log", ".lock", ".pid", ".sock", ".gate", "-wal", "-shm")
+# A home knows each checkout by its path. This stands for the folder that it is unpacked in.
+SCRATCH = b"<the scratch folder>"
 # These change nothing. Their answers are packed with the home.
 QUESTIONS = (
     *(f"history --as {name}" for name in ("ben", "cy", "keeper")),
@@ -50,6 +52,9 @@ def collect(user):
         if path.is_file() and not path.name.endswith(PASSING)
     }
     for name, data in files.items():
+        if name.endswith(".json"):
+            files[name] = data.replace(bytes(user.folder), SCRATCH)
+    for name, data in files.items():
         for private in (user.folder, sys.prefix, f"\n{machine_name()}\n"):
             assert str(private).encode() not in data, f"{name} holds {private!r}"
     return f"format-{version}.tar.xz", files | {"clock": b"%d" % time.time_ns()}
@@ -73,7 +78,7 @@ def opened(user, files):
     for name, data in files.items():
         (path := user.folder / name).parent.mkdir(parents=True, exist_ok=True)
         path.touch(0o600)
-        path.write_bytes(data)
+        path.write_bytes(data.replace(SCRATCH, bytes(user.folder)))
     # The port that it had may be another program's by now.
     started = user.home / "started.json"
     started.write_text(json.dumps(json.loads(started.read_text()) | {"port": 0}))

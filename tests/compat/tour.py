@@ -220,6 +220,8 @@ def coding_agents(user, hub):
     one.request("WAKE")
     hub.configure({"brakes.exchange": 2})
     two.send(one, "a pause")
+    # That answered the request, and a stored home needs one that a run still has in hand.
+    two.read(hub.script("asker").send(two, "another request"))
     hub.configure({"brakes.exchange": 30})
     one.call("JOIN", channel="#general")
     one.send("#general", "a chain")
